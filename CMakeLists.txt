@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(mesos-policy-proxy VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Policy proxy between Apache Mesos frameworks and their master")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Most of a file's compile time goes to library headers, which a batch of files reads only once.
+option(CMAKE_UNITY_BUILD "Compile the files of a folder in batches" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+option(MPP_TESTS "Build the unit tests and the fuzz targets" OFF)
+option(MPP_WERROR "Treat warnings as errors" OFF)
+set(MPP_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
+                    -fstack-protector-strong $<$<BOOL:${MPP_WERROR}>:-Werror>)
+if(MPP_SANITIZE)
+  add_compile_options(-fsanitize=${MPP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${MPP_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(Threads REQUIRED)
+
+# Makes the calling folder's sources, with those of its subfolders, into one static library.
+function(mpp_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+endfunction()
+
+add_subdirectory(policy)
+add_subdirectory(config)
+add_subdirectory(metrics)
+add_subdirectory(proxy)
+if(MPP_TESTS)
+  add_subdirectory(tests)
+endif()

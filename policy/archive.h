@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace mpp {
+
+// Entries that outlive the process, as found at its start.
+using Archived = std::map<std::string, std::string, std::less<>>;
+
+// Takes what must outlive the process. Calls return at once, and take effect in their order.
+// A key starts with its kind, as in "framework/", and the rest may be any bytes.
+class Archive {
+ public:
+  virtual ~Archive() = default;
+  virtual void put(std::string key, std::string value) = 0;
+  virtual void erase(const std::string& key) = 0;
+};
+
+}  // namespace mpp

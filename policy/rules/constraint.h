@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "policy/mesos/agent_facts.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace mpp {
+
+// One comparison, such as `rack in (r1, r2)`.
+struct Condition {
+  enum class Subject { kAttribute, kHostname, kAgentId, kRegion, kZone, kOffer, kTotal };
+  enum class Test { kExists, kEquals, kMatches, kLess, kAtMost, kAtLeast, kGreater };
+  struct Value {
+    std::string text;
+    std::optional<double> number;  // if the text reads as one
+  };
+
+  Subject subject = Subject::kAttribute;
+  std::string name;  // of the attribute or resource
+  Test test = Test::kExists;
+  bool negated = false;                   // `!=`, `not in`, `!~` and `missing`
+  std::vector<Value> values;              // several for `in`
+  std::shared_ptr<const re2::RE2> regex;  // for kMatches, compiled with RE2's default options
+};
+
+// An entry of a constraint list. It holds when one of its conditions does.
+struct Constraint {
+  std::vector<Condition> any;
+  std::string text;  // as written
+  int line = 0;
+  int column = 0;
+};
+
+// The condition, or what is wrong with the text.
+[[nodiscard]] std::variant<Condition, std::string> parse_condition(std::string_view text);
+
+// Without an offer in `agent`, a condition on `offer.NAME` holds. Without totals, one on
+// `total.NAME` fails, negated or not. A resource that is absent has the amount zero.
+[[nodiscard]] bool holds(const Condition& condition, const AgentFacts& agent);
+[[nodiscard]] bool holds(const Constraint& constraint, const AgentFacts& agent);
+// Null if all hold.
+[[nodiscard]] const Constraint* first_failure(std::span<const Constraint> constraints,
+                                              const AgentFacts& agent);
+
+[[nodiscard]] bool mentions(const Constraint& constraint, Condition::Subject subject);
+[[nodiscard]] bool mentions(std::span<const Constraint> constraints, Condition::Subject subject);
+
+}  // namespace mpp

@@ -1,0 +1,99 @@
+#pragma once
+
+// A loaded policy file. It never changes once loaded, and is shared as shared_ptr<const Policy>.
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/mesos/amounts.h"
+#include "policy/mesos/record.pb.h"
+#include "policy/rules/constraint.h"
+#include "policy/rules/match.h"
+#include "policy/rules/role_map.h"
+
+namespace mpp {
+
+struct OfferRule {
+  std::vector<std::string> resources;  // none shows every type
+  bool totals = false;
+  bool whole_agent = false;
+  bool first_pick = false;
+};
+
+struct PoolUse {
+  std::string pool;
+  Milli per_task = 0;  // zero shows the pool in offers; whole thousands for a pool of items
+};
+
+struct Rule {
+  std::string name;
+  int line = 0;
+  int column = 0;
+  Match match;
+  std::optional<std::string> reject;  // the reason
+  bool audit = false;
+  RoleMap role;
+  std::vector<Constraint> constraints;
+  std::vector<Constraint> dedicated;
+  std::optional<ContainerRule> container;
+  std::vector<std::string> reveal;
+  OfferRule offers;
+  std::vector<PoolUse> pools;
+};
+
+// So much of a pool: an amount, or items.
+struct PoolShare {
+  Milli amount = 0;  // a thousand for each item
+  std::vector<std::string> items;
+};
+
+struct Pool {
+  std::string name;
+  int line = 0;
+  bool itemized = false;
+  PoolShare capacity;
+  std::map<std::string, PoolShare, std::less<>> reserved;  // by real role; disjoint parts of `capacity`
+};
+
+struct Quota {
+  std::string role;
+  int line = 0;
+  Amounts guarantee;
+  Amounts limit;
+};
+
+struct ReservationRule {
+  std::string name;
+  int line = 0;
+  std::string role;
+  int count = 1;
+  Amounts each;  // empty for `each: agent`
+  std::vector<Constraint> constraints;
+};
+
+struct Policy {
+  std::string file;  // for messages
+  std::string hash;  // of the file's bytes, for the logs
+  std::vector<Rule> rules;
+  // Governs frameworks that no rule matches. It has `reject` under `unmatched: reject`.
+  Rule unmatched{.name = "(unmatched)"};
+  std::vector<Pool> pools;
+  std::vector<Quota> quotas;
+  std::vector<ReservationRule> reservations;
+  std::vector<std::string> abandon_volumes;
+};
+
+struct RuleChoice {
+  const Rule* rule = nullptr;  // never null
+  // Set where the choice hangs on a principal that the proxy cannot read. `rule` is the one in doubt.
+  bool undecidable = false;
+};
+
+[[nodiscard]] RuleChoice choose_rule(const Policy& policy, const Applicant& applicant);
+
+// Whether some part of the policy cannot be applied without the cluster view.
+[[nodiscard]] bool needs_view(const Policy& policy);
+
+}  // namespace mpp

@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# One program for each folder under unit/, which mirrors the source tree: unit/proxy/http gives
+# test_proxy_http.
+file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*.cpp)
+enable_testing()
+add_custom_target(unit_tests)
+foreach(source ${unit_sources})
+  cmake_path(GET source PARENT_PATH folder)
+  string(REPLACE "/" "_" program "test_${folder}")
+  if(NOT TARGET ${program})
+    string(REGEX MATCH "^[a-z]+" library ${folder})
+    add_executable(${program})
+    target_compile_definitions(${program} PRIVATE MPP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    target_link_libraries(${program} PRIVATE mpp_${library} mpp_config GTest::gmock_main rapidcheck)
+    add_test(NAME ${program} COMMAND ${program})
+    set_tests_properties(${program} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
+    add_dependencies(unit_tests ${program})
+  endif()
+  target_sources(${program} PRIVATE unit/${source})
+endforeach()
