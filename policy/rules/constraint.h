@@ -52,6 +52,14 @@ struct Constraint {
 [[nodiscard]] const Constraint* first_failure(std::span<const Constraint> constraints,
                                               const AgentFacts& agent);
 
+// The subject as a constraint spells it: "rack", "agent.hostname", "total.mem".
+[[nodiscard]] std::string subject_text(const Condition& condition);
+// What the agent has for the subject, as text: one entry for each attribute of that name, none if
+// it has nothing.
+[[nodiscard]] std::vector<std::string> actual_values(const Condition& condition, const AgentFacts& agent);
+// The same for people, over all of a constraint's subjects: "rack is r3, ssd is missing".
+[[nodiscard]] std::string actual_text(const Constraint& constraint, const AgentFacts& agent);
+
 [[nodiscard]] bool mentions(const Constraint& constraint, Condition::Subject subject);
 [[nodiscard]] bool mentions(std::span<const Constraint> constraints, Condition::Subject subject);
 

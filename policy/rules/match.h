@@ -2,9 +2,13 @@
 
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "policy/mesos/common.pb.h"
 #include "policy/mesos/record.pb.h"
+#include "policy/rules/network.h"
+#include "policy/rules/pattern.h"
 
 namespace mpp {
 
@@ -12,9 +16,36 @@ namespace mpp {
 struct Applicant {
   const mesos::FrameworkInfo& info;
   const Peer& peer;
+
+  // Null if it has none, or none that the proxy can read.
+  [[nodiscard]] const std::string* principal() const;
 };
 
+// One of them must match. An empty list stands for a key that was not given.
+using Patterns = std::vector<Pattern>;
+
 // The `match` section of a rule.
-struct Match {};
+struct Match {
+  Patterns name;
+  Patterns principal;
+  Patterns user;
+  Patterns role;
+  std::vector<std::pair<std::string, Patterns>> labels;
+  std::vector<Network> source;
+  Patterns listener;
+  Patterns certificate;
+};
+
+enum class Matched {
+  kNo,
+  kYes,
+  kInDoubt,  // all else holds, and the principal is in credentials that the proxy cannot read
+};
+
+[[nodiscard]] Matched matches(const Match& match, const Applicant& applicant);
+
+// The first key that fails, in a line such as "name is 'etl', not 'Spark*' or 'spark-*'". It quotes
+// the framework's text. Empty if the framework matches.
+[[nodiscard]] std::string why_not(const Match& match, const Applicant& applicant);
 
 }  // namespace mpp

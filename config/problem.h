@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace mpp::config {
+
+// Something wrong in a file. Lines and columns count from 1; line 0 means the file as a whole.
+struct Problem {
+  std::string file;
+  int line = 0;
+  int column = 0;
+  std::string message;
+};
+
+// As "file:line:column: message", on one line, with control characters escaped.
+[[nodiscard]] std::string to_text(const Problem& problem);
+// One a line, with no newline after the last.
+[[nodiscard]] std::string to_text(std::span<const Problem> problems);
+
+// Either a value or at least one problem.
+template <typename T>
+struct Loaded {
+  std::optional<T> value;
+  std::vector<Problem> problems;
+
+  explicit operator bool() const { return value.has_value(); }
+  T& operator*() { return *value; }
+  const T& operator*() const { return *value; }
+  T* operator->() { return &*value; }
+  const T* operator->() const { return &*value; }
+  [[nodiscard]] std::string error() const { return to_text(problems); }
+};
+
+}  // namespace mpp::config
