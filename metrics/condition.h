@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/cluster/upkeep_status.h"
+
+namespace mpp {
+
+// Why the policy file, or a part of it, is not applied.
+enum class Lapse {
+  kFile,          // the last reload was refused, and an earlier policy is in force
+  kFrameworks,    // the master refused a framework's new roles; found at scrape time
+  kView,          // the policy needs the cluster view, which is unknown; found at scrape time
+  kQuotas,        // the master refused one
+  kReservations,  // one cannot be placed
+};
+
+// How the proxy as a whole stands. Its parts write here, and the metrics and the status page read.
+struct ProxyCondition {
+  bool ready = false;  // frameworks can be served
+  bool active = true;  // false on a standby
+  bool master_up = false;
+  std::string reload_error;  // why the last reload was refused; empty after a good one
+  std::string view_error;    // why the cluster view is unknown, where a cause is known
+  UpkeepStatus upkeep;
+};
+
+class Governor;
+
+// Every cause that keeps `policy_in_force` at 0, each with a sentence for people.
+[[nodiscard]] std::map<Lapse, std::string> lapses(const ProxyCondition& condition, const Governor* governor);
+// A fixed word, such as "quotas".
+[[nodiscard]] std::string_view name_of(Lapse lapse);
+
+}  // namespace mpp

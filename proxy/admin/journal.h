@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "metrics/metrics.h"
+#include "policy/findings.h"
+
+namespace mpp {
+
+namespace net {
+class Loop;
+}
+class Recollection;
+
+// Where the governor's findings go: the metrics, the log, the decision log, and what explanations
+// recall of each framework. Give it to the Governor as its Findings.
+class Journal final : public Findings {
+ public:
+  // `decision_log` is a path, or empty for none. Throws std::runtime_error if it cannot be opened.
+  Journal(net::Loop& loop, Metrics& metrics, const std::string& decision_log);
+  ~Journal() override;
+
+  // Call it before the governor gets a policy, the first too. It tells the metrics, and counts and
+  // logs every policy but the first as a reload.
+  void policy_loaded(std::shared_ptr<const Policy> policy);
+  // A reload was refused, or the start fell back on the last good policy. Counts and logs it.
+  void policy_refused(const std::string& error);
+  // For SIGHUP, after the decision log was rotated.
+  void reopen();
+
+  void report(const Finding& finding) override;
+
+  [[nodiscard]] const Recollection& recollection() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace mpp
