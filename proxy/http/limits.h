@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <string_view>
+
+#include "config/config.h"
+
+namespace mpp::http {
+
+// The server reads header_bytes, body_bytes, connections, http2_streams, http2_resets and
+// request_time. The defaults stand in that struct.
+using Limits = config::Limits;
+
+// The words by which a Server reports a breach.
+namespace breach {
+inline constexpr std::string_view kHeaderBytes = "header_bytes";          // 431
+inline constexpr std::string_view kBodyBytes = "body_bytes";              // 413
+inline constexpr std::string_view kRequestTime = "request_time";          // 408
+inline constexpr std::string_view kConnections = "connections";           // 503
+inline constexpr std::string_view kFileDescriptors = "file_descriptors";  // 503
+inline constexpr std::string_view kHttp2Streams = "http2_streams";        // REFUSED_STREAM or GOAWAY
+inline constexpr std::string_view kHttp2Resets = "http2_resets";          // GOAWAY
+inline constexpr std::string_view kMalformed = "malformed_http";          // 400, 415, 501 or GOAWAY
+
+inline constexpr std::array kAll = {kHeaderBytes,     kBodyBytes,    kRequestTime, kConnections,
+                                    kFileDescriptors, kHttp2Streams, kHttp2Resets, kMalformed};
+}  // namespace breach
+
+}  // namespace mpp::http
