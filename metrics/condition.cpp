@@ -1,0 +1,59 @@
+#include "metrics/condition.h"
+
+#include "policy/session/governor.h"
+
+namespace mpp {
+namespace {
+
+std::string lagging_frameworks(const Governor& governor) {
+  for (const auto& [id, session] : governor.sessions()) {
+    if (!session->update_refusal().empty()) {
+      return "the master refused the new roles of framework " + id + ": " + session->update_refusal();
+    }
+  }
+  return governor.policy_applied() ? "" : "some frameworks have yet to take the new policy over";
+}
+
+}  // namespace
+
+std::map<Lapse, std::string> lapses(const ProxyCondition& condition, const Governor* governor) {
+  std::map<Lapse, std::string> found;
+  const auto add = [&](Lapse lapse, const std::string& prefix, const std::string& problem) {
+    if (problem.empty()) return;
+    std::string& text = found[lapse];
+    text += (text.empty() ? "" : "\n") + prefix + problem;
+  };
+  add(Lapse::kFile, "", condition.reload_error);
+  if (governor == nullptr) return found;
+
+  add(Lapse::kFrameworks, "", lagging_frameworks(*governor));
+  if (!governor->view().known() && needs_view(*governor->policy())) {
+    add(Lapse::kView, "the policy needs the master's operator API: ",
+        condition.view_error.empty() ? "it has not answered yet" : condition.view_error);
+  }
+  for (const auto& [role, quota] : condition.upkeep.quotas) {
+    add(Lapse::kQuotas, "quota of " + role + ": ", quota.problem);
+  }
+  for (const ReservationStatus& reservation : condition.upkeep.reservations) {
+    add(Lapse::kReservations, "reservation " + reservation.name + ": ", reservation.problem);
+  }
+  return found;
+}
+
+std::string_view name_of(Lapse lapse) {
+  switch (lapse) {
+    case Lapse::kFile:
+      return "file";
+    case Lapse::kFrameworks:
+      return "frameworks";
+    case Lapse::kView:
+      return "view";
+    case Lapse::kQuotas:
+      return "quotas";
+    case Lapse::kReservations:
+      break;
+  }
+  return "reservations";
+}
+
+}  // namespace mpp
