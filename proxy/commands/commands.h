@@ -1,0 +1,58 @@
+#pragma once
+
+// The subcommands. Each returns the exit status, and main.cpp holds all of their flags.
+
+#include <string>
+#include <vector>
+
+#include "config/config.h"
+
+namespace mpp {
+
+inline constexpr int kExitFine = 0;
+inline constexpr int kExitFailed = 1;  // a bad policy or other file, a failed case, a start that failed
+inline constexpr int kExitUsage = 2;
+
+// In each of these, `config` is the file of --config, or the defaults, with the flags laid over it.
+// An empty string stands for a flag that was not given.
+
+struct ServeOptions {
+  config::Config config;  // has a master's address
+  std::string policy_file;
+};
+
+struct CheckOptions {
+  config::Config config;
+  std::string policy_file;
+  bool ask_master = false;  // --master was given, and is in `config`
+  std::string agents_file;
+};
+
+struct TestOptions {
+  config::Config config;
+  std::string policy_file;
+  std::vector<std::string> case_files;
+};
+
+struct ExplainOptions {
+  config::Config config;
+  std::string framework;  // an id or a name
+  bool json = false;
+};
+
+struct RunOptions {
+  config::Config config;  // has a master's address
+  std::vector<std::string> constraints;
+  std::string role;
+  std::string containerizer;
+  std::string image;
+  std::vector<std::string> command;  // never empty
+};
+
+int serve_command(const ServeOptions& options);
+int check_command(const CheckOptions& options);
+int test_command(const TestOptions& options);
+int explain_command(const ExplainOptions& options);
+int run_command(const RunOptions& options);
+
+}  // namespace mpp

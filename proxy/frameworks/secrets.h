@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "config/config.h"
+#include "config/credentials.h"
+
+namespace mpp {
+
+// What credentials_file and framework_credentials_file hold.
+class Secrets {
+ public:
+  Secrets() = default;
+  Secrets(config::Credentials accepted, std::optional<config::Credentials> for_master);
+  // Blocks. Throws std::runtime_error with a message for the administrator.
+  [[nodiscard]] static Secrets load(const config::Config& config);
+
+  // Every framework must authenticate to the proxy.
+  [[nodiscard]] bool required() const { return accepted_.has_value(); }
+  // What a framework must know to be this principal. Null for an unknown one.
+  [[nodiscard]] const std::string* secret_of(std::string_view principal) const;
+  // Compares in constant time.
+  [[nodiscard]] bool accepts(const config::Credential& credential) const;
+  // The Authorization header that stands for this principal at the master. Empty if there is none.
+  [[nodiscard]] std::string authorization(std::string_view principal) const;
+
+ private:
+  std::optional<config::Credentials> accepted_;
+  std::optional<config::Credentials> for_master_;
+};
+
+// The value of an Authorization header, and back. Nothing for what a master would not read as Basic.
+[[nodiscard]] std::string basic_authorization(const config::Credential& credential);
+[[nodiscard]] std::optional<config::Credential> read_basic_authorization(std::string_view header);
+
+}  // namespace mpp
