@@ -1,0 +1,113 @@
+#include "proxy/wire/schema.h"
+
+#include <google/protobuf/descriptor.h>
+
+#include <mutex>
+#include <stdexcept>
+#include <unordered_map>
+
+namespace mpp::wire {
+namespace {
+
+using google::protobuf::Descriptor;
+using google::protobuf::FieldDescriptor;
+using Schemas = std::unordered_map<const Descriptor*, Schema>;
+
+Kind kind_of_field(const FieldDescriptor& field) {
+  const bool repeated = field.is_repeated();
+  switch (field.type()) {
+    case FieldDescriptor::TYPE_MESSAGE:
+      if (!field.is_map()) return Kind::kMessage;
+      if (field.message_type()->map_key()->type() == FieldDescriptor::TYPE_STRING) return Kind::kMap;
+      break;
+    case FieldDescriptor::TYPE_ENUM:
+      if (!repeated) return Kind::kEnum;  // an unknown name would lose its place in a list
+      break;
+    case FieldDescriptor::TYPE_STRING:
+      return Kind::kString;
+    case FieldDescriptor::TYPE_BYTES:
+      return Kind::kBytes;
+    case FieldDescriptor::TYPE_BOOL:
+      return Kind::kBool;
+    case FieldDescriptor::TYPE_DOUBLE:
+      return Kind::kDouble;
+    case FieldDescriptor::TYPE_INT32:
+      return Kind::kInt32;
+    case FieldDescriptor::TYPE_UINT32:
+      return Kind::kUint32;
+    case FieldDescriptor::TYPE_INT64:
+      return Kind::kInt64;
+    case FieldDescriptor::TYPE_UINT64:
+      return Kind::kUint64;
+    default:
+      break;
+  }
+  throw std::logic_error("the JSON codec does not handle the type of " + field.full_name());
+}
+
+WireType wire_type_of(Kind kind) {
+  switch (kind) {
+    case Kind::kMessage:
+    case Kind::kMap:
+    case Kind::kString:
+    case Kind::kBytes:
+      return WireType::kBytes;
+    case Kind::kDouble:
+      return WireType::kFixed64;
+    default:
+      return WireType::kVarint;
+  }
+}
+
+template <typename T>
+T& grown_to(std::vector<T>& table, int number) {
+  const auto index = static_cast<std::size_t>(number);
+  if (table.size() <= index) table.resize(index + 1);
+  return table[index];
+}
+
+const Schema& build_schema(const Descriptor& descriptor, Schemas& schemas) {
+  const auto [entry, is_new] = schemas.try_emplace(&descriptor);
+  Schema& schema = entry->second;
+  if (!is_new) return schema;
+  if (descriptor.field_count() > 64) throw std::logic_error(descriptor.full_name() + " has over 64 fields");
+
+  schema.read_by_master = descriptor.name().ends_with("Call");
+  schema.fields.resize(static_cast<std::size_t>(descriptor.field_count()));
+  for (int i = 0; i < descriptor.field_count(); ++i) {
+    const FieldDescriptor& declared = *descriptor.field(i);
+    FieldSchema& field = schema.fields[static_cast<std::size_t>(i)];
+    field.name = declared.name();
+    field.label = '"' + declared.name() + "\":";
+    field.number = declared.number();
+    field.kind = kind_of_field(declared);
+    field.wire_type = wire_type_of(field.kind);
+    field.repeated = declared.is_repeated();
+    field.required = declared.is_required();
+    field.bit = std::uint64_t{1} << i;
+    if (const auto* type = declared.message_type()) field.message = &build_schema(*type, schemas);
+    if (const auto* type = declared.enum_type()) {
+      for (int j = 0; j < type->value_count(); ++j) {
+        grown_to(field.enum_names, type->value(j)->number()) = type->value(j)->name();
+      }
+    }
+    grown_to(schema.by_number, field.number) = &field;
+  }
+  return schema;
+}
+
+}  // namespace
+
+int FieldSchema::enum_number(std::string_view enum_name) const {
+  const auto found = std::find(enum_names.begin(), enum_names.end(), enum_name);
+  return enum_name.empty() || found == enum_names.end() ? -1 : static_cast<int>(found - enum_names.begin());
+}
+
+const Schema& schema_of(const Descriptor& descriptor) {
+  static std::mutex mutex;
+  static Schemas schemas;
+  const std::lock_guard lock(mutex);
+  return build_schema(descriptor, schemas);
+}
+
+}  // namespace mpp::wire
