@@ -1,0 +1,29 @@
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Iterator
+
+import pytest
+
+from lab import JSON, MESOS_BIN, PROTOBUF, Cluster, Lab
+
+
+@pytest.fixture
+def lab(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Lab]:
+    if request.node.get_closest_marker("real") and not MESOS_BIN:
+        pytest.skip("needs real Mesos binaries in MESOS_BIN")
+    if request.node.get_closest_marker("simulated") and MESOS_BIN:
+        pytest.skip("needs the simulated master")
+    with ExitStack() as cleanup:
+        made = Lab(tmp_path, cleanup)
+        cleanup.callback(lambda: [print(f"{p.folder}/log:\n{p.log()[-6000:]}") for p in made.proxies])
+        yield made
+
+
+@pytest.fixture
+def cluster(lab: Lab) -> Cluster:
+    return lab.cluster
+
+
+@pytest.fixture(params=[JSON, PROTOBUF], ids=["json", "protobuf"])
+def encoding(request: pytest.FixtureRequest) -> str:
+    return str(request.param)

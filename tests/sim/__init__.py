@@ -1,0 +1,1 @@
+"""A simulated Mesos master. It shares no code and no schema with the proxy."""

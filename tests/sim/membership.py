@@ -1,0 +1,97 @@
+"""Frameworks and agents coming and going."""
+
+import uuid
+
+from . import tasks
+from .codec import Message
+from .reports import describe_agent, describe_framework
+from .state import Agent, Framework, State
+
+
+def detach(state: State, framework: Framework) -> None:
+    """Ends the stream. Offers die with it, without a RESCIND."""
+    if framework.stream:
+        framework.stream.end()
+    if framework.timer:
+        framework.timer.cancel()
+    framework.stream = None
+    framework.filters.clear()
+    framework.inverse_offers.clear()
+    for offer in state.offers_of(framework):
+        state.withdraw(offer)
+
+
+def disconnect(state: State, framework: Framework) -> None:
+    detach(state, framework)
+    framework.timer = state.later(framework.info.get("failover_timeout", 0), remove_framework, state, framework)
+
+
+def remove_framework(state: State, framework: Framework) -> None:
+    detach(state, framework)
+    for task in list(framework.tasks.values()):
+        tasks.declare(state, task, "TASK_KILLED", "REASON_FRAMEWORK_REMOVED", f"Framework {framework.id} removed")
+    for agent in state.agents.values():
+        agent.executors = {key: info for key, info in agent.executors.items() if key[0] != framework.id}
+    state.removed[framework.id] = state.frameworks.pop(framework.id)
+    state.publish("FRAMEWORK_REMOVED", {"framework_info": framework.info})
+    state.changed()
+
+
+def admit_agent(state: State, agent: Agent) -> None:
+    """An agent registers, or returns after a partition or a failover."""
+    was, agent.status = agent.status, "active"
+    state.agents[agent.id] = agent
+    for framework in {task.framework for task in agent.tasks if task.framework.recovered}:
+        state.publish("FRAMEWORK_ADDED", {"framework": describe_framework(state, framework)})
+    for task in agent.tasks:
+        state.publish("TASK_ADDED", {"task": tasks.describe_task(task)})
+        if was == "unreachable":
+            state.report(task.framework, task.info, task.state, "REASON_AGENT_REREGISTERED",
+                         "Unreachable agent re-reregistered")
+        tasks.forward(state, task)
+    state.publish("AGENT_ADDED", {"agent": describe_agent(agent)})
+    state.changed()
+
+
+def lose_agent(state: State, agent: Agent, status: str) -> None:
+    """`status` is "unreachable" or "gone". Operators get no AGENT_REMOVED for either."""
+    agent.status = status
+    for task in list(agent.tasks):
+        if status == "gone":
+            tasks.declare(state, task, "TASK_GONE_BY_OPERATOR", "REASON_AGENT_REMOVED_BY_OPERATOR",
+                          f"Agent {agent.info['hostname']} has been marked gone")
+        else:
+            tasks.declare(state, task, "TASK_UNREACHABLE", "REASON_AGENT_REMOVED",
+                          f"Agent {agent.info['hostname']} is unreachable: health check timed out")
+    for offer in list(agent.offers.values()):
+        state.withdraw(offer, rescind=True)
+    for framework in state.frameworks.values():
+        state.send(framework, "FAILURE", {"agent_id": {"value": agent.id}})
+
+
+def set_unavailability(state: State, agent: Agent, unavailability: Message | None) -> None:
+    if unavailability != agent.unavailability:
+        agent.unavailability = unavailability
+        for offer in list(agent.offers.values()):
+            state.withdraw(offer, rescind=True)
+        for framework in state.frameworks.values():
+            if name := framework.inverse_offers.pop(agent.id, ""):
+                state.send(framework, "RESCIND_INVERSE_OFFER", {"inverse_offer_id": {"value": name}})
+        state.changed()
+
+
+def forget_leadership(state: State) -> None:
+    """Keeps only what a new leader finds in the registry or will learn from the agents."""
+    state.id = str(uuid.uuid4())
+    for stream in [*state.subscribers, *(f.stream for f in state.frameworks.values() if f.stream)]:
+        stream.open = False
+    state.subscribers.clear()
+    state.removed.clear()
+    for framework in list(state.frameworks.values()):
+        detach(state, framework)
+        framework.recovered = True
+        framework.completed.clear()
+        if not framework.tasks and all(key[0] != framework.id for a in state.agents.values() for key in a.executors):
+            del state.frameworks[framework.id]
+    for agent in state.active_agents():
+        agent.status = "recovered"
