@@ -1,11 +1,12 @@
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
 
 set(generated ${PROJECT_BINARY_DIR}/generated)
-file(GLOB protos CONFIGURE_DEPENDS mesos/*.proto)
+file(GLOB protos CONFIGURE_DEPENDS */*.proto)
 foreach(proto ${protos})
-  cmake_path(GET proto STEM name)
-  list(APPEND message_sources ${generated}/policy/mesos/${name}.pb.cc)
-  list(APPEND message_headers ${generated}/policy/mesos/${name}.pb.h)
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${proto})
+  cmake_path(REMOVE_EXTENSION name)
+  list(APPEND message_sources ${generated}/${name}.pb.cc)
+  list(APPEND message_headers ${generated}/${name}.pb.h)
 endforeach()
 file(MAKE_DIRECTORY ${generated})
 add_custom_command(

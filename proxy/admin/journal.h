@@ -4,14 +4,13 @@
 #include <string>
 
 #include "metrics/metrics.h"
+#include "policy/explain/recollection.h"
 #include "policy/findings.h"
+#include "proxy/net/loop.h"
 
 namespace mpp {
 
-namespace net {
-class Loop;
-}
-class Recollection;
+class DecisionLog;
 
 // Where the governor's findings go: the metrics, the log, the decision log, and what explanations
 // recall of each framework. Give it to the Governor as its Findings.
@@ -31,11 +30,17 @@ class Journal final : public Findings {
 
   void report(const Finding& finding) override;
 
-  [[nodiscard]] const Recollection& recollection() const;
+  [[nodiscard]] const Recollection& recollection() const { return recollection_; }
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  void record(const Finding& finding, const char* event);
+  void record_sums();
+
+  net::Loop& loop_;
+  Metrics& metrics_;
+  Recollection recollection_;
+  std::unique_ptr<DecisionLog> decisions_;
+  net::Timer sums_timer_;
 };
 
 }  // namespace mpp
