@@ -5,7 +5,7 @@
 #include <string>
 
 #include "policy/archive.h"
-#include "proxy/state/medium.h"
+#include "proxy/state/state_log.h"
 
 namespace mpp {
 
@@ -24,6 +24,7 @@ class Store final : public Archive {
   explicit Store(net::Loop& loop);
   // Loads, which blocks. Throws StateError if the state is unreadable, damaged or too new.
   Store(net::Loop& loop, std::unique_ptr<Medium> medium, std::function<void()> on_write_error = {});
+  Store(net::Loop& loop, StateLog loaded, std::function<void()> on_write_error);
   // Blocks to write what is left. Flush callbacks that still wait are dropped.
   ~Store() override;
 

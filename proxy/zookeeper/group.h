@@ -1,0 +1,78 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "config/address.h"
+#include "proxy/net/backoff.h"
+#include "proxy/net/loop.h"
+#include "proxy/net/worker.h"
+#include "proxy/zookeeper/session.h"
+
+namespace mpp {
+
+// A group as Mesos masters form one: each member has an ephemeral child `json.info_NUMBER` of one
+// node, and the lowest number leads. This reads the group at every change and four times in a
+// session's time-out, off the loop, and replaces the session when it has ended.
+class ZooKeeperGroup {
+ public:
+  // One reading.
+  struct Roll {
+    std::string first;  // the leading member's path; empty if there is no member
+    std::string first_data;
+    bool has_masters_log = false;  // masters keep their replicated log here
+    std::string own;               // our path, if we are a member
+    Time asked;                    // ZooKeeper's leader knew `own` at some time after this
+    std::shared_ptr<ZooKeeperSession> session;
+  };
+  // Gives the data with which to join, or nothing to stay out for now. It is asked after each
+  // reading that finds us outside.
+  using Application = std::function<std::optional<std::string>()>;
+
+  // With no `application`, it only watches. `on_roll` must not destroy the group.
+  ZooKeeperGroup(net::Loop& loop, config::ZooKeeperAddress address, std::chrono::milliseconds timeout,
+                 Application application, std::function<void(const Roll&)> on_roll);
+
+  void read_soon();
+  // Ends the session, and the membership with it, and starts anew.
+  void leave();
+
+ private:
+  struct Outcome {
+    Roll roll;
+    std::string error;
+  };
+
+  void read();
+  void on_outcome(const Outcome& outcome);
+  // These two run on the worker.
+  Outcome try_reading(bool leave, const std::optional<std::string>& join);
+  Roll take_roll(const std::optional<std::string>& join);
+
+  net::Loop& loop_;
+  const config::ZooKeeperAddress address_;
+  const std::chrono::milliseconds timeout_;
+  Application application_;
+  std::function<void(const Roll&)> on_roll_;
+  std::shared_ptr<net::Task> wake_;
+  std::function<void()> on_event_;  // wakes from any thread
+  std::optional<std::string> join_;
+  bool reading_ = false;
+  bool again_ = false;
+  bool leaving_ = false;
+  bool failing_ = false;
+  net::Backoff backoff_;
+  net::Timer timer_;
+
+  // The worker's own.
+  std::shared_ptr<ZooKeeperSession> session_;
+  std::string own_;
+  std::chrono::steady_clock::time_point heard_;
+
+  net::Worker worker_;
+};
+
+}  // namespace mpp

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "config/address.h"
+#include "proxy/state/medium.h"
+
+struct _zhandle;
+
+namespace mpp {
+
+class ZooKeeperError : public StateError {
+ public:
+  using StateError::StateError;
+};
+
+// One session of ZooKeeper's C client. Every call but `timeout` and `ended` blocks, the constructor
+// and the destructor too, and throws ZooKeeperError. Any thread may call.
+class ZooKeeperSession {
+ public:
+  // With a digest in the address, what this session creates is closed to others, save for reading
+  // where it is public. Without one, it is open to all.
+  enum class Access { kPublic, kPrivate };
+
+  struct Write {
+    enum class Kind { kCreate, kSet, kRemove };
+    Kind kind;
+    std::string path;
+    std::string data;
+  };
+
+  // `on_event` runs on the client's own thread, when a watch fires or the connection changes.
+  ZooKeeperSession(const config::ZooKeeperAddress& address, std::chrono::milliseconds timeout,
+                   std::function<void()> on_event);
+  ZooKeeperSession(ZooKeeperSession&&) = delete;
+  ~ZooKeeperSession();
+
+  // As the server has granted it.
+  [[nodiscard]] std::chrono::milliseconds timeout() const;
+  // Expired or refused, and of no further use.
+  [[nodiscard]] bool ended() const;
+
+  // None if the node is missing. A watch fires at the next change, also the node's creation.
+  [[nodiscard]] std::vector<std::string> children(const std::string& path, bool watch = false);
+  [[nodiscard]] std::optional<std::string> get(const std::string& path);
+  // Creates what is missing of the path.
+  void ensure(const std::string& path, Access access);
+  // A public node that ends with the session. Gives its path, which is `prefix` and a number.
+  [[nodiscard]] std::string create_member(const std::string& prefix, const std::string& data);
+  // All or nothing, and only while the node `fence` exists. It passes through the ensemble's leader
+  // even with no writes, so later reads are current. What it creates is private.
+  void transact(const std::string& fence, std::span<const Write> writes);
+
+ private:
+  std::function<void()> on_event_;
+  bool authenticated_;
+  _zhandle* handle_;
+};
+
+}  // namespace mpp
