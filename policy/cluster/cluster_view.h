@@ -31,6 +31,8 @@ class ClusterView {
   struct Task {
     std::string agent_id;
     std::vector<std::string> pool_labels;  // the values of its kPoolLabel labels
+
+    bool operator==(const Task&) const = default;
   };
   using TaskKey = std::pair<std::string, std::string>;  // framework id, task id
 
@@ -38,6 +40,8 @@ class ClusterView {
   class Observer {
    public:
     virtual ~Observer() = default;
+    // A changed agent is counted out (-1) and in again (1), at the same address.
+    virtual void agent_counted(const Agent& agent, int sign) = 0;
     virtual void task_added(const TaskKey& key, const Task& task) = 0;
     virtual void task_removed(const TaskKey& key, const Task& task) = 0;
   };
@@ -62,6 +66,8 @@ class ClusterView {
   [[nodiscard]] bool known() const { return known_; }
   // Known, and no agent has yet to bring its tasks back to a new master.
   [[nodiscard]] bool complete() const { return known_ && !recovering_; }
+  // A task was reported lost since the last snapshot, and is kept until the next one says more.
+  [[nodiscard]] bool in_doubt() const { return in_doubt_; }
   [[nodiscard]] Time snapshot_time() const { return snapshot_time_; }
   // Changes whenever an agent comes or goes, or its facts change.
   [[nodiscard]] std::uint64_t agents_version() const { return agents_version_; }
@@ -77,13 +83,15 @@ class ClusterView {
  private:
   void put_agent(const AgentMessage& message);
   void erase_agent(const std::string& id);
-  void count_repeats(const Agent& agent, int change);
+  void count_agent(const Agent& agent, int sign);
   void put_task(const TaskKey& key, Task task);
+  void update_task(const TaskKey& key, mesos::TaskState state);
   std::map<TaskKey, Task>::iterator erase_task(std::map<TaskKey, Task>::iterator task);
 
   Observer* observer_;
   bool known_ = false;
   bool recovering_ = false;
+  bool in_doubt_ = false;
   Time snapshot_time_;
   std::uint64_t agents_version_ = 0;
   ById<Agent> agents_;

@@ -7,6 +7,8 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "policy/mesos/amounts.h"
 #include "policy/mesos/resource.pb.h"
@@ -31,6 +33,9 @@ void to_legacy(mesos::Resource& resource);
 // The role of the last reservation, or "*". Takes any format.
 [[nodiscard]] std::string_view owner_of(const mesos::Resource& resource);
 
+// Keys and values in one fixed order, for comparing.
+[[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> sorted_labels(
+    const mesos::Labels& labels);
 [[nodiscard]] bool same_reservations(const Reservations& left, const Reservations& right);
 // Whether one could draw on the other. Values and allocation roles do not count.
 [[nodiscard]] bool same_identity(const mesos::Resource& left, const mesos::Resource& right);

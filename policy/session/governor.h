@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <string>
@@ -7,22 +8,11 @@
 #include "policy/archive.h"
 #include "policy/cluster/cluster_view.h"
 #include "policy/findings.h"
+#include "policy/session/commons.h"
 #include "policy/session/session.h"
 #include "policy/session/verdict.h"
 
 namespace mpp {
-
-struct GovernorOptions {
-  Duration failover_grace = std::chrono::hours(24);
-  bool pushdown = true;  // false where the "master" may be another proxy
-};
-
-struct PoolStatus {
-  std::string name;
-  Milli capacity = 0;
-  Milli used = 0;
-  Milli reserved = 0;  // set aside for roles, by the policy or by frameworks
-};
 
 // What all sessions share: the policy in force, the cluster view, the pools and the memory of
 // frameworks. It must outlive them.
@@ -32,9 +22,8 @@ class Governor {
   // one is damaged. Frameworks that were subscribed are absent until they open or resume a session.
   Governor(std::shared_ptr<const Policy> policy, GovernorOptions options, Findings& findings,
            Archive& archive, const Archived& archived);
-  ~Governor();
 
-  [[nodiscard]] const std::shared_ptr<const Policy>& policy() const;
+  [[nodiscard]] const std::shared_ptr<const Policy>& policy() const { return commons_.policy; }
   // Sessions take the new policy over the next ticks, paced.
   void set_policy(std::shared_ptr<const Policy> policy, Time now);
   // No session is still under an older policy.
@@ -44,16 +33,20 @@ class Governor {
   void tick(Time now);
 
   // The operator client feeds it, and sessions see its changes at the next tick.
-  [[nodiscard]] ClusterView& view();
-  [[nodiscard]] const ClusterView& view() const;
+  [[nodiscard]] ClusterView& view() { return commons_.view; }
+  [[nodiscard]] const ClusterView& view() const { return commons_.view; }
   // A launch has not shown up in the view, and only a new snapshot can tell that it never will.
   [[nodiscard]] bool wants_snapshot(Time now) const;
 
   // Subscribed sessions, by framework id.
-  [[nodiscard]] const std::map<std::string, Session*, std::less<>>& sessions() const;
+  [[nodiscard]] const std::map<std::string, Session*, std::less<>>& sessions() const {
+    return commons_.sessions;
+  }
   // Every framework that may still exist at the master, by id. One with neither a session nor
   // `left_at` lives on the failover grace. One with `left_at` is dropped when its time-out has run.
-  [[nodiscard]] const std::map<std::string, FrameworkRecord, std::less<>>& records() const;
+  [[nodiscard]] const std::map<std::string, FrameworkRecord, std::less<>>& records() const {
+    return commons_.memory.frameworks();
+  }
   // Drops the record of a framework without a session, which the master no longer knows.
   void forget(const std::string& framework_id);
   // Sets `left_at` for a framework without a session, whose own time-out is back in effect.
@@ -63,9 +56,27 @@ class Governor {
   [[nodiscard]] Verdict judge(const Session& session, const AgentFacts& agent, Time now) const;
   // How many agents in the view pass the rule's constraints and are not dedicated to others.
   [[nodiscard]] std::size_t eligible_agents(const Rule& rule) const;
-  [[nodiscard]] std::vector<PoolStatus> pools() const;
+  [[nodiscard]] std::vector<PoolStatus> pools() const { return commons_.pools.status(); }
   // How much of the pool the session could draw now, in its best role.
   [[nodiscard]] Milli pool_available(const Session& session, const std::string& pool) const;
+
+ private:
+  friend class Session;
+
+  void follow_view();
+  void sweep(Time now);
+  void expire_records(Time now);
+
+  Commons commons_;
+  std::deque<std::string> sweep_;  // sessions that have yet to catch up with a change
+  bool sweep_again_ = false;
+  // What the sessions have been told of.
+  bool view_known_ = false;
+  Time snapshot_;
+  std::uint64_t agents_version_ = 0;
+  std::uint64_t pool_draws_ = 0;
+  std::uint64_t pool_releases_ = 0;
+  Time next_expiry_;
 };
 
 }  // namespace mpp

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "policy/archive.h"
+#include "policy/mesos/resources.h"
+#include "policy/rules/policy.h"
+
+namespace mpp {
+
+struct PoolStatus {
+  std::string name;
+  Milli capacity = 0;
+  Milli used = 0;
+  Milli reserved = 0;  // set aside for roles, by the policy or by frameworks
+};
+
+// What is free in each pool. A pool is made of resources, some of them reserved, so that it can go
+// through view and bind like an agent's. Use is known only from the labels of tasks:
+//
+//   pool=matlab;from=*;amount=2      pool=public-ip;from=5c0fe1a2b3d4e5f6;item=192.0.2.10
+//
+// where `from` is "*" or a hash of the reservation that the share was drawn from.
+class PoolLedger {
+ public:
+  PoolLedger(Archive& archive, const Archived& archived);
+
+  // Reservations and use outlast a change of the pools, so a pool that shrinks ends nothing.
+  void define(const std::vector<Pool>& pools);
+  [[nodiscard]] bool defines(std::string_view pool) const { return pools_.contains(pool); }
+  [[nodiscard]] Milli capacity(std::string_view pool) const;
+  [[nodiscard]] std::vector<PoolStatus> status() const;
+
+  // What a framework in this real role could draw, in normal form, its nearest reservations first.
+  [[nodiscard]] Resources available(std::string_view pool, std::string_view role) const;
+  // `amount` of that, without the reservations of frameworks, or all that there is if it is less.
+  [[nodiscard]] Resources draw(std::string_view pool, std::string_view role, Milli amount) const;
+
+  // The values of the labels that record a share.
+  [[nodiscard]] static std::vector<std::string> labels_for(mesos::Resource share);
+  // Counts a task's labels in (1) or out (-1). What it cannot read it passes over.
+  void charge(const std::vector<std::string>& labels, int sign);
+
+  // These take bound resources, in any format.
+  void reserve(mesos::Resource resource);
+  void unreserve(mesos::Resource resource);
+
+  // Changes whenever less may be available.
+  [[nodiscard]] std::uint64_t draws() const { return draws_; }
+  // Changes whenever more may have become available.
+  [[nodiscard]] std::uint64_t releases() const { return releases_; }
+
+ private:
+  struct Use {
+    std::map<std::string, Milli, std::less<>> amounts;  // by `from`
+    std::map<std::string, int, std::less<>> items;
+  };
+
+  [[nodiscard]] Resources parts_of(const Pool& pool) const;
+  [[nodiscard]] const Resources& free_parts(const Pool& pool) const;
+  void store(const std::string& pool);
+
+  Archive& archive_;
+  std::map<std::string, Pool, std::less<>> pools_;
+  std::map<std::string, PoolRecord, std::less<>> reserved_;
+  std::map<std::string, Use, std::less<>> use_;
+  mutable std::map<std::string, Resources, std::less<>> free_;  // a cache
+  std::uint64_t draws_ = 0;
+  std::uint64_t releases_ = 0;
+};
+
+}  // namespace mpp

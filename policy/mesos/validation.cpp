@@ -1,0 +1,173 @@
+#include "policy/mesos/validation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <vector>
+
+#include "policy/mesos/resources.h"
+#include "policy/mesos/roles.h"
+
+namespace mpp {
+namespace {
+
+using Fault = std::optional<std::string>;
+
+Fault expect(bool present, std::string_view field) {
+  if (present) return std::nullopt;
+  return "Expecting '" + std::string(field) + "' to be present";
+}
+
+Fault uuid_error(const std::string& uuid) {
+  const int version = uuid.size() == 16 ? static_cast<unsigned char>(uuid[6]) >> 4 : 0;
+  if (version >= 1 && version <= 5) return std::nullopt;
+  return "Not a valid UUID";
+}
+
+Fault value_error(const mesos::Resource& resource) {
+  const int values = int{resource.has_scalar()} + int{resource.has_ranges()} + int{resource.has_set()};
+  if (values == 1 && resource.type() == mesos::Value::SCALAR && resource.has_scalar()) {
+    const double value = resource.scalar().value();
+    if (value == 0 || (std::isfinite(value) && to_milli(value) > 0)) return std::nullopt;
+    return "Invalid scalar resource: value <= 0";
+  }
+  if (values == 1 && resource.type() == mesos::Value::RANGES && resource.has_ranges()) {
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> ranges;
+    for (const auto& range : resource.ranges().range()) {
+      if (range.begin() > range.end()) return "Invalid ranges resource: begin > end";
+      ranges.emplace_back(range.begin(), range.end());
+    }
+    std::sort(ranges.begin(), ranges.end());
+    const auto overlap = [](const auto& low, const auto& high) { return high.first <= low.second; };
+    if (std::adjacent_find(ranges.begin(), ranges.end(), overlap) == ranges.end()) return std::nullopt;
+    return "Invalid ranges resource: overlapping ranges";
+  }
+  if (values == 1 && resource.type() == mesos::Value::SET && resource.has_set()) {
+    const auto& items = resource.set().item();
+    if (std::ssize(std::set<std::string_view>(items.begin(), items.end())) == items.size())
+      return std::nullopt;
+    return "Invalid set resource: duplicated elements";
+  }
+  return "Invalid resource: its value does not fit its type";
+}
+
+Fault reservations_error(const mesos::Resource& resource) {
+  if (resource.reservations().empty()) {
+    if (!resource.has_reservation()) return role_error(resource.role());
+    if (resource.reservation().has_type() || resource.reservation().has_role()) {
+      return "'type' and 'role' must not be set in 'Resource.reservation'";
+    }
+    if (resource.role() == kDefaultRole)
+      return "Invalid reservation: role \"*\" cannot be dynamically reserved";
+    return role_error(resource.role());
+  }
+  const Reservation* below = nullptr;
+  for (const Reservation& reservation : resource.reservations()) {
+    if (!reservation.has_type()) return "Invalid reservation: 'type' must be set";
+    if (reservation.role() == kDefaultRole) return "Invalid reservation: role \"*\" cannot be reserved";
+    if (auto error = role_error(reservation.role())) return error;
+    if (below &&
+        (reservation.type() == Reservation::STATIC || !is_ancestor(below->role(), reservation.role()))) {
+      return "Invalid refined reservation: it must be dynamic, and for a role below the one before";
+    }
+    below = &reservation;
+  }
+  if (resource.has_role() && (resource.reservations_size() > 1 || resource.role() != owner_of(resource))) {
+    return "Invalid resource format: 'role' does not match 'reservations'";
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Fault resource_error(const mesos::Resource& resource) {
+  if (resource.name().empty()) return "Empty resource name";
+  if (auto error = value_error(resource)) return error;
+  return reservations_error(resource);
+}
+
+Fault call_error(const mesos::Call& call) {
+  using mesos::Call;
+  if (!call.has_type()) return expect(false, "type");
+  if (call.type() == Call::SUBSCRIBE) {
+    if (call.subscribe().framework_info().id().value() != call.framework_id().value() &&
+        call.has_subscribe()) {
+      return "'framework_id' differs from 'subscribe.framework_info.id'";
+    }
+    return expect(call.has_subscribe(), "subscribe");
+  }
+  if (!call.has_framework_id()) return expect(false, "framework_id");
+  switch (call.type()) {
+    case Call::SUBSCRIBE:
+    case Call::TEARDOWN:
+    case Call::REVIVE:
+    case Call::SUPPRESS:
+      return std::nullopt;
+    case Call::ACCEPT:
+      return expect(call.has_accept(), "accept");
+    case Call::DECLINE:
+      return expect(call.has_decline(), "decline");
+    case Call::ACCEPT_INVERSE_OFFERS:
+      return expect(call.has_accept_inverse_offers(), "accept_inverse_offers");
+    case Call::DECLINE_INVERSE_OFFERS:
+      return expect(call.has_decline_inverse_offers(), "decline_inverse_offers");
+    case Call::KILL:
+      return expect(call.has_kill(), "kill");
+    case Call::SHUTDOWN:
+      return expect(call.has_shutdown(), "shutdown");
+    case Call::RECONCILE:
+      return expect(call.has_reconcile(), "reconcile");
+    case Call::RECONCILE_OPERATIONS:
+      return expect(call.has_reconcile_operations(), "reconcile_operations");
+    case Call::MESSAGE:
+      return expect(call.has_message(), "message");
+    case Call::REQUEST:
+      return expect(call.has_request(), "request");
+    case Call::ACKNOWLEDGE:
+      return call.has_acknowledge() ? uuid_error(call.acknowledge().uuid()) : expect(false, "acknowledge");
+    case Call::ACKNOWLEDGE_OPERATION_STATUS:
+      if (!call.has_acknowledge_operation_status()) return expect(false, "acknowledge_operation_status");
+      if (auto error = uuid_error(call.acknowledge_operation_status().uuid())) return error;
+      return expect(call.acknowledge_operation_status().has_agent_id(), "agent_id");
+    case Call::UPDATE_FRAMEWORK:
+      if (!call.has_update_framework()) return expect(false, "update_framework");
+      if (call.update_framework().framework_info().id().value() == call.framework_id().value())
+        return std::nullopt;
+      return "'framework_id' differs from 'update_framework.framework_info.id'";
+    case Call::UNKNOWN:
+      break;
+  }
+  return "A call of type UNKNOWN is not supported";
+}
+
+Fault subscription_error(const mesos::Call::Subscribe& subscribe) {
+  const mesos::FrameworkInfo& info = subscribe.framework_info();
+  if (has_capability(info, mesos::FrameworkInfo::Capability::MULTI_ROLE)) {
+    if (info.has_role())
+      return "'FrameworkInfo.role' must not be set when the framework is MULTI_ROLE capable";
+  } else if (!info.roles().empty()) {
+    return "'FrameworkInfo.roles' must not be set when the framework is not MULTI_ROLE capable";
+  }
+  std::set<std::string, std::less<>> roles;
+  for (const std::string& role : roles_of(info)) {
+    if (auto error = role_error(role))
+      return "'" + role + "' in FrameworkInfo is not a valid role: " + *error;
+    if (!roles.insert(role).second) return "'FrameworkInfo.roles' contains duplicate items: { " + role + " }";
+  }
+  for (const std::string& role : subscribe.suppressed_roles()) {
+    if (!roles.contains(role)) return "Suppressed role '" + role + "' is not contained in the set of roles";
+  }
+  for (const auto& [role, constraints] : subscribe.offer_constraints().role_constraints()) {
+    if (!roles.contains(role)) {
+      return "Offer constraints specify role '" + role + "', which is not contained in the set of roles";
+    }
+    const auto is_empty = [](const auto& group) { return group.attribute_constraints().empty(); };
+    const auto& groups = constraints.groups();
+    if (groups.empty() || std::any_of(groups.begin(), groups.end(), is_empty)) {
+      return "Offer constraints are not valid: role '" + role + "' has no groups, or an empty one";
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace mpp

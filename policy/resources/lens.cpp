@@ -1,0 +1,99 @@
+#include "policy/resources/lens.h"
+
+#include <algorithm>
+
+#include "policy/mesos/roles.h"
+
+namespace mpp {
+namespace {
+
+// A volume or a label marks a reservation that some scheduler counts on finding again.
+bool is_claimed(const mesos::Resource& resource) {
+  if (is_volume(resource)) return true;
+  for (const Reservation& reservation : resource.reservations()) {
+    for (const auto& label : reservation.labels().labels()) {
+      if (!label.key().starts_with(kProxyLabelPrefix)) return true;
+    }
+  }
+  return false;
+}
+
+bool lists_type(const Lens& lens, const mesos::Resource& resource) {
+  return lens.types.empty() ||
+         std::find(lens.types.begin(), lens.types.end(), resource.name()) != lens.types.end();
+}
+
+// Adds each resource at one of `indexes` to another that looks the same, if there is one.
+void merge_lookalikes(Resources& resources, const std::vector<int>& indexes) {
+  for (auto index = indexes.rbegin(); index != indexes.rend(); ++index) {
+    const mesos::Resource& resource = resources[*index];
+    const auto twin = std::find_if(resources.begin(), resources.end(), [&](const mesos::Resource& other) {
+      return &other != &resource && same_identity(other, resource);
+    });
+    if (twin == resources.end() || !is_divisible(resource)) continue;
+    add_value(*twin, resource);
+    resources.DeleteSubrange(*index, 1);
+  }
+}
+
+}  // namespace
+
+bool Lens::show(mesos::Resource& resource) const {
+  if (!lists_type(*this, resource)) return false;
+  if (resource.has_allocation_info()) resource.mutable_allocation_info()->set_role(shown);
+  Reservations& stack = *resource.mutable_reservations();
+  if (stack.empty()) return true;
+  if (!visible.contains(owner_of(resource))) {
+    if (!borrows || is_claimed(resource)) return false;
+    stack.Clear();
+    return true;
+  }
+  // What is shown must still be a stack that a master could send: each role below the one before.
+  const std::string* above = nullptr;
+  for (int index = stack.size() - 1; index >= 0; --index) {
+    const auto name = visible.find(stack[index].role());
+    if (name != visible.end() && (!above || is_ancestor(name->second, *above))) {
+      stack[index].set_role(name->second);
+      above = &name->second;
+    } else {
+      stack.DeleteSubrange(index, 1);
+    }
+  }
+  return true;
+}
+
+Lens::Effect Lens::show(Resources& resources) const {
+  Effect effect;
+  if (resources.empty()) return effect;
+  const bool legacy = resources[0].has_role() && resources[0].reservations().empty();
+  const auto is_plain = [&](const mesos::Resource& resource) {
+    return owner_of(resource) == kDefaultRole && lists_type(*this, resource);
+  };
+  if (std::all_of(resources.begin(), resources.end(), is_plain)) {
+    for (auto& resource : resources) {
+      if (resource.has_allocation_info()) resource.mutable_allocation_info()->set_role(shown);
+    }
+    return effect;
+  }
+
+  std::vector<int> redacted;
+  int kept = 0;
+  for (int index = 0; index < resources.size(); ++index) {
+    mesos::Resource& resource = resources[index];
+    normalize(resource);
+    const int depth = resource.reservations_size();
+    if (!show(resource)) {
+      effect.withheld = effect.withheld || lists_type(*this, resource);
+      continue;
+    }
+    if (resource.reservations_size() != depth) redacted.push_back(kept);
+    resources.SwapElements(index, kept++);
+  }
+  resources.DeleteSubrange(kept, resources.size() - kept);
+  merge_lookalikes(resources, redacted);
+  if (legacy) std::for_each(resources.begin(), resources.end(), to_legacy);
+  effect.redacted = effect.withheld || !redacted.empty();
+  return effect;
+}
+
+}  // namespace mpp
