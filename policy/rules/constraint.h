@@ -29,7 +29,7 @@ struct Condition {
   std::string name;  // of the attribute or resource
   Test test = Test::kExists;
   bool negated = false;                   // `!=`, `not in`, `!~` and `missing`
-  std::vector<Value> values;              // several for `in`
+  std::vector<Value> values;              // several for `in`; the pattern for kMatches
   std::shared_ptr<const re2::RE2> regex;  // for kMatches, compiled with RE2's default options
 };
 
@@ -54,6 +54,8 @@ struct Constraint {
 
 // The subject as a constraint spells it: "rack", "agent.hostname", "total.mem".
 [[nodiscard]] std::string subject_text(const Condition& condition);
+// As an agent's --attributes would spell the value.
+[[nodiscard]] std::string attribute_text(const mesos::Attribute& attribute);
 // What the agent has for the subject, as text: one entry for each attribute of that name, none if
 // it has nothing.
 [[nodiscard]] std::vector<std::string> actual_values(const Condition& condition, const AgentFacts& agent);

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "policy/rules/match.h"
 
@@ -19,5 +21,10 @@ struct MappedRoles {
 };
 
 [[nodiscard]] MappedRoles map_roles(const RoleMap& map, const Applicant& applicant);
+
+// What is wrong with a target whatever the framework, or nothing.
+[[nodiscard]] std::optional<std::string> target_error(std::string_view target);
+// A glob for all the roles that a valid target can give.
+[[nodiscard]] std::string target_glob(std::string_view target);
 
 }  // namespace mpp

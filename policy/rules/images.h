@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "policy/mesos/common.pb.h"
+#include "policy/mesos/record.pb.h"
+
+namespace mpp {
+
+// Whether the container, under its own type, would run in an image.
+[[nodiscard]] bool has_image(const mesos::ContainerInfo& container);
+
+// False for text that `docker run` or a puller could take for an option or a path.
+[[nodiscard]] bool is_image_name(std::string_view name);
+
+// Whether one of `allowed_images` matches the name, or there are none.
+[[nodiscard]] bool image_allowed(const ContainerRule& rule, std::string_view name);
+
+// Why `allowed_images` refuses some image that the container names, wherever it does; or nothing.
+[[nodiscard]] std::optional<std::string> image_refusal(const ContainerRule& rule,
+                                                       const mesos::ContainerInfo& container);
+
+}  // namespace mpp
