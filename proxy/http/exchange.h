@@ -29,7 +29,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   // Starts an answer of unknown length, which is never closed for being quiet.
   void begin_stream(int status, const Headers& headers);
   // Sends exactly one chunk, in this turn of the loop. Empty input sends nothing.
-  void write(std::string_view chunk) { write({chunk}); }
+  void write(std::string_view chunk) { write(std::initializer_list<std::string_view>{chunk}); }
   void write(std::initializer_list<std::string_view> parts_of_one_chunk);
   // Ends the stream in good order, after what is queued.
   void finish();
@@ -55,7 +55,6 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   friend class ServerConnection;
 
   ServerConnection* release();
-  void lose_client();
   void notify(net::Task Exchange::*callback);
 
   net::Loop& loop_;

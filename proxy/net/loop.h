@@ -10,6 +10,7 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -55,6 +56,9 @@ class Loop {
   void retire(std::unique_ptr<T> object) {
     defer([kept = std::shared_ptr<T>(std::move(object))] {});
   }
+  // Keeps an object that has work left and no other owner, until disown() or the end of the loop.
+  void adopt(const std::shared_ptr<void>& object) { adopted_.emplace(object.get(), object); }
+  void disown(const void* object);
   // Like defer, from any thread.
   void post(Task task);
   // The same, for a thread that may outlive the loop.
@@ -67,11 +71,14 @@ class Loop {
   friend class Stream;
 
   void turn();
+  void flush_streams();
 
   Handle<event_base, free_event_base> base_;
   Duration wall_offset_;
   bool stopped_ = false;
   std::vector<Task> deferred_;
+  std::vector<Task> running_;
+  std::map<const void*, std::shared_ptr<void>> adopted_;
   std::vector<Stream*> unflushed_;  // null where a stream has gone
   std::vector<char> read_buffer_;   // shared by all streams
   std::shared_ptr<Mailbox> mailbox_;
@@ -102,8 +109,12 @@ class Timer : public Watch {
  public:
   Timer(Loop& loop, Task on_fire);
 
-  // Fires once. Replaces an earlier start.
-  void start(Duration delay) { add(&delay); }
+  // Fires once, and by Loop::now() never early. Replaces an earlier start.
+  void start(Duration delay);
+
+ private:
+  Loop& loop_;
+  Time due_;
 };
 
 // Calls back on the loop each time the signal arrives, for as long as it lives.

@@ -47,8 +47,6 @@ class Stream {
   Stream(Stream&&) = delete;
   ~Stream();
 
-  void set_handler(Handler& handler) { handler_ = &handler; }
-
   // Append to this, at once, to send. It may be used before the connection is open.
   [[nodiscard]] std::string& output();
   void write(std::string_view bytes) { output().append(bytes); }
@@ -85,9 +83,12 @@ class Stream {
 
   void attach(Fd socket);
   void on_dialled(Fd socket, const std::string& error, const Endpoint& endpoint, Time deadline);
+  void start_tls(TlsSession session, Duration timeout);
   void shake_hands();
+  void become_open();
   void on_readable();
   Transfer receive(std::span<char> buffer);
+  Transfer receive_tls(std::span<char> buffer);
   Transfer transmit(std::string_view bytes);
   void schedule_flush();
   void flush();

@@ -1,0 +1,37 @@
+#pragma once
+
+// What HTTP/1.1 and HTTP/2, and the server and the client, do alike to a message that arrives.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "proxy/http/message.h"
+
+namespace mpp::http {
+
+// Why a message is not accepted. The text holds nothing that the peer sent.
+struct Refusal {
+  int status = 400;
+  std::string_view word;  // one of breach::kAll
+  std::string text;
+
+  [[nodiscard]] static Refusal malformed(std::string_view what, int status = 400);
+  [[nodiscard]] static Refusal head_too_large(std::size_t limit);
+  [[nodiscard]] static Refusal body_too_large(std::size_t limit);
+  [[nodiscard]] static Refusal too_slow();
+
+  [[nodiscard]] Response response() const { return text_response(status, text + "\n"); }
+};
+
+// Sets path and query, and Host too if the target is absolute.
+[[nodiscard]] std::optional<Refusal> set_target(Request& request, std::string_view target);
+
+// Undoes and removes Content-Encoding. No memory is taken for a body that would pass `limit`.
+[[nodiscard]] std::optional<Refusal> decode_body(Headers& headers, std::string& body, std::size_t limit);
+
+// Whether a response with this status may have a body.
+[[nodiscard]] constexpr bool has_body(int status) { return status >= 200 && status != 204 && status != 304; }
+
+}  // namespace mpp::http

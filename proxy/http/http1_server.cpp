@@ -1,0 +1,260 @@
+// The server's side of an HTTP/1 connection.
+
+#include <algorithm>
+#include <vector>
+
+#include "proxy/http/http1_parser.h"
+#include "proxy/http/http1_writer.h"
+#include "proxy/http/server_connection.h"
+
+namespace mpp::http {
+namespace {
+
+class Http1Server final : public ServerConnection {
+ public:
+  explicit Http1Server(Accepted& socket) : socket_(socket), limits_(socket.core().limits) {}
+
+  void receive(std::string_view bytes) override {
+    if (backlog_.empty()) parse(bytes);
+    if (!last_request_read_) backlog_.append(bytes);
+    settle();
+  }
+
+  void on_input_end() override {
+    input_ended_ = true;
+    proceed();
+  }
+
+  void on_drain() override {
+    if (!answers_.empty()) tell_drained(answers_.front().exchange);
+    socket_.proceed_soon();
+  }
+
+  void on_deadline() override {
+    refuse(Refusal::too_slow());
+    settle();
+  }
+
+  void proceed() override {
+    parse_backlog();
+    const auto watching = [](const Answer& answer) { return watches_client(answer.exchange); };
+    if (input_ended_ && std::any_of(answers_.begin(), answers_.end(), watching)) {
+      lose_client(true);
+      parse_backlog();
+    }
+    settle();
+  }
+
+  void lose_client(bool tell) override {
+    client_lost_ = true;
+    for (Answer& answer : answers_) cut_loose(answer.exchange, tell);
+    answers_.clear();
+    held_bytes_ = 0;
+  }
+
+  void respond(std::uint64_t id, const Response& response) override {
+    emit(id, [&](std::string& out, AnswerStyle style) { append_response(out, response, style); });
+    complete(id);
+  }
+
+  void begin_stream(std::uint64_t id, int status, const Headers& headers) override {
+    if (AnswerStyle& style = answers_[id - first_id_].style; style.http10) style.keep_alive = false;
+    emit(id, [&](std::string& out, AnswerStyle style) { append_stream_head(out, status, headers, style); });
+  }
+
+  void write(std::uint64_t id, std::initializer_list<std::string_view> parts) override {
+    emit(id, [&](std::string& out, AnswerStyle style) { append_chunk(out, parts, style); });
+  }
+
+  void finish(std::uint64_t id) override {
+    emit(id, append_stream_end);
+    complete(id);
+  }
+
+  void abort(std::uint64_t id) override {
+    answers_[id - first_id_].exchange = nullptr;
+    socket_.close();
+  }
+
+  void on_watched() override {
+    if (input_ended_) socket_.proceed_soon();
+  }
+
+  [[nodiscard]] std::size_t queued_bytes(std::uint64_t id) const override {
+    return socket_.stream().queued_bytes() + answers_[id - first_id_].held.size();
+  }
+
+  [[nodiscard]] bool congested(std::uint64_t id) const override {
+    if (id == first_id_) return socket_.stream().congested();
+    return answers_[id - first_id_].held.size() >= net::Stream::kHighWatermark;
+  }
+
+ private:
+  static constexpr std::size_t kPipelineDepth = 256;
+  // Reading goes on this far while requests must wait, to notice a client that leaves meanwhile.
+  static constexpr std::size_t kBacklogBytes = 64 << 10;
+
+  // The place of one request in the order of answers.
+  struct Answer {
+    AnswerStyle style;
+    Exchange* exchange = nullptr;
+    std::string held;  // what was written before its turn
+    bool complete = false;
+  };
+
+  // Whether new requests must wait until answers have left.
+  [[nodiscard]] bool blocked() const {
+    return !client_lost_ && (answers_.size() >= kPipelineDepth ||
+                             held_bytes_ >= net::Stream::kHighWatermark || socket_.stream().congested());
+  }
+
+  void parse_backlog() {
+    std::string_view rest = backlog_;
+    parse(rest);
+    backlog_.erase(0, last_request_read_ ? backlog_.size() : backlog_.size() - rest.size());
+    if (backlog_.empty()) backlog_.shrink_to_fit();
+  }
+
+  void parse(std::string_view& input) {
+    while (!last_request_read_ && !socket_.ending()) {
+      if (!parser_) {
+        // RFC 9112, 2.2: some clients send an empty line after a body.
+        input.remove_prefix(std::min(input.size(), input.find_first_not_of("\r\n")));
+        if (input.empty() || blocked()) return;
+        parser_.emplace(Http1Parser::Kind::kRequest, limits_.header_bytes);
+      }
+      switch (parser_->next(input)) {
+        case Http1Parser::Step::kNeedMore:
+          return;
+        case Http1Parser::Step::kHead:
+          on_head(parser_->head());
+          break;
+        case Http1Parser::Step::kBody:
+          on_body(parser_->body());
+          break;
+        case Http1Parser::Step::kDone:
+          on_request();
+          break;
+        case Http1Parser::Step::kRefused:
+          refuse(parser_->refusal());
+          break;
+      }
+    }
+  }
+
+  void on_head(const Http1Head& head) {
+    if (head.content_length > limits_.body_bytes) return refuse(Refusal::body_too_large(limits_.body_bytes));
+    continue_due_ = head.expects_continue && !head.http10;
+  }
+
+  void on_body(std::string_view piece) {
+    if (body_.size() + piece.size() > limits_.body_bytes) {
+      return refuse(Refusal::body_too_large(limits_.body_bytes));
+    }
+    continue_due_ = false;
+    body_.append(piece);
+  }
+
+  void on_request() {
+    Http1Head& head = parser_->head();
+    Request request{.method = std::move(head.method), .headers = std::move(head.headers)};
+    request.body.swap(body_);
+    std::optional<Refusal> refusal = set_target(request, head.target);
+    if (!refusal) refusal = decode_body(request.headers, request.body, limits_.body_bytes);
+    const AnswerStyle style{head.http10, head.keep_alive, request.method == "HEAD"};
+    // The framing is intact, so a refusal here need not cost a framework its connection.
+    if (refusal) return refuse(*refusal, style);
+
+    end_request(style);
+    if (client_lost_) return socket_.dispatch(std::move(request), socket_.new_exchange(nullptr, 0));
+    ExchangePtr exchange = socket_.new_exchange(this, first_id_ + answers_.size());
+    answers_.push_back({.style = style, .exchange = exchange.get()});
+    socket_.dispatch(std::move(request), std::move(exchange));
+  }
+
+  void refuse(const Refusal& refusal, AnswerStyle style = {.keep_alive = false}) {
+    socket_.core().report(refusal.word);
+    const Response response = refusal.response();  // before the parser goes, which may own the refusal
+    end_request(style);
+    if (client_lost_) return;
+    answers_.push_back({.style = style});
+    respond(first_id_ + answers_.size() - 1, response);
+  }
+
+  void end_request(AnswerStyle style) {
+    parser_.reset();
+    std::string().swap(body_);
+    continue_due_ = false;
+    last_request_read_ = !style.keep_alive;
+    socket_.deadline().clear();
+  }
+
+  // Brings the socket into line with the state, after anything that may have changed it.
+  void settle() {
+    if (socket_.ending()) return;
+    if ((last_request_read_ || (input_ended_ && backlog_.empty())) && answers_.empty()) {
+      return client_lost_ ? socket_.close() : socket_.finish();
+    }
+    if (continue_due_ && answers_.empty()) {
+      continue_due_ = false;
+      socket_.stream().write("HTTP/1.1 100 Continue\r\n\r\n");
+    }
+    socket_.set_paused(backlog_.size() >= kBacklogBytes);
+    const bool awaits_client = (parser_ || !socket_.proven()) && !continue_due_ && !last_request_read_;
+    if (!awaits_client) {
+      socket_.deadline().clear();
+    } else if (!socket_.deadline().is_set()) {
+      socket_.deadline().set(limits_.request_time);
+    }
+  }
+
+  template <typename Append>
+  void emit(std::uint64_t id, Append append) {
+    Answer& answer = answers_[id - first_id_];
+    if (id == first_id_) return append(socket_.stream().output(), answer.style);
+    held_bytes_ -= answer.held.size();
+    append(answer.held, answer.style);
+    held_bytes_ += answer.held.size();
+  }
+
+  // Marks an answer as whole, and lets those through that were waiting for it.
+  void complete(std::uint64_t id) {
+    answers_[id - first_id_].exchange = nullptr;
+    answers_[id - first_id_].complete = true;
+    auto next = answers_.begin();
+    while (next != answers_.end() && next->complete) {
+      if (!next->style.keep_alive) {
+        lose_client(true);
+        return socket_.finish();
+      }
+      if (++next == answers_.end() || next->held.empty()) continue;
+      held_bytes_ -= next->held.size();
+      socket_.stream().write(std::exchange(next->held, {}));
+    }
+    first_id_ += static_cast<std::uint64_t>(next - answers_.begin());
+    answers_.erase(answers_.begin(), next);
+    if (answers_.empty() && answers_.capacity() > 2) answers_.shrink_to_fit();
+    if (!backlog_.empty() || input_ended_ || continue_due_) socket_.proceed_soon();
+  }
+
+  Accepted& socket_;
+  const Limits& limits_;
+  std::optional<Http1Parser> parser_;  // only while a request is arriving
+  std::string body_;
+  std::string backlog_;  // input that waits while blocked
+  std::vector<Answer> answers_;
+  std::uint64_t first_id_ = 0;
+  std::size_t held_bytes_ = 0;
+  bool continue_due_ = false;
+  bool last_request_read_ = false;  // later input is thrown away, but still read to see its end
+  bool input_ended_ = false;
+  bool client_lost_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ServerConnection> serve_http1(Accepted& socket) {
+  return std::make_unique<Http1Server>(socket);
+}
+
+}  // namespace mpp::http

@@ -1,0 +1,156 @@
+#include "proxy/http/message.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace mpp::http {
+namespace {
+
+constexpr char ascii_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+constexpr bool is_unreserved(char c) {
+  return (ascii_lower(c) >= 'a' && ascii_lower(c) <= 'z') || (c >= '0' && c <= '9') || c == '-' || c == '.' ||
+         c == '_' || c == '~';
+}
+
+bool is_field_name(std::string_view name) {
+  return !name.empty() && std::all_of(name.begin(), name.end(), [](char c) {
+    return is_unreserved(c) || std::string_view("!#$%&'*+^`|").find(c) != std::string_view::npos;
+  });
+}
+
+bool belongs_to_codec(std::string_view name) {
+  static constexpr std::array<std::string_view, 8> kNames = {
+      "content-length",   "transfer-encoding", "connection", "keep-alive",
+      "proxy-connection", "upgrade",           "te",         "expect"};
+  return std::any_of(kNames.begin(), kNames.end(), [&](auto own) { return equal_ignoring_case(name, own); });
+}
+
+// Takes the first line off `lines`, and gives it without its end.
+std::string_view take_field_line(std::string_view& lines) {
+  const std::string_view line = lines.substr(0, lines.find('\r'));
+  lines.remove_prefix(line.size() + 2);
+  return line;
+}
+
+bool line_has_name(std::string_view line, std::string_view name) {
+  return line.size() >= name.size() + 2 && line[name.size()] == ':' &&
+         equal_ignoring_case(line.substr(0, name.size()), name);
+}
+
+}  // namespace
+
+Headers::Headers(std::initializer_list<Field> fields) {
+  for (const auto& [name, value] : fields) add(name, value);
+}
+
+void Headers::add(std::string_view name, std::string_view value) {
+  if (!is_field_name(name) || belongs_to_codec(name)) return;
+  // Built apart when it must grow, as the name or the value may be a view of these very lines.
+  const std::size_t needed = lines_.size() + name.size() + value.size() + 4;
+  std::string previous;
+  if (needed > lines_.capacity()) {
+    constexpr std::size_t kUsualBytes = 256;
+    previous.reserve(std::max(kUsualBytes, 2 * needed));
+    previous.append(lines_).swap(lines_);
+  }
+  lines_.append(name).append(": ").append(value);
+  std::replace_if(
+      lines_.end() - static_cast<std::ptrdiff_t>(value.size()), lines_.end(),
+      [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; }, ' ');
+  lines_.append("\r\n");
+}
+
+void Headers::set(std::string_view name, std::string_view value) {
+  Headers changed = *this;
+  changed.remove(name);
+  changed.add(name, value);
+  *this = std::move(changed);
+}
+
+void Headers::remove(std::string_view name) {
+  if (!has(name)) return;
+  std::string kept;
+  for (std::string_view rest = lines_; !rest.empty();) {
+    const std::string_view line = take_field_line(rest);
+    if (!line_has_name(line, name)) kept.append(line).append("\r\n");
+  }
+  lines_ = std::move(kept);
+}
+
+std::optional<std::string_view> Headers::find(std::string_view name) const {
+  std::optional<std::string_view> value;
+  for (std::string_view rest = lines_; !rest.empty();) {
+    const std::string_view line = take_field_line(rest);
+    if (line_has_name(line, name)) value = line.substr(name.size() + 2);
+  }
+  return value;
+}
+
+std::vector<Headers::Field> Headers::fields() const {
+  std::vector<Field> all;
+  for (std::string_view rest = lines_; !rest.empty();) {
+    const std::string_view line = take_field_line(rest);
+    const std::size_t colon = line.find(':');
+    all.emplace_back(line.substr(0, colon), line.substr(colon + 2));
+  }
+  return all;
+}
+
+Response text_response(int status, std::string text) {
+  return {status,
+          {{"Content-Type", "text/plain; charset=utf-8"}, {"X-Content-Type-Options", "nosniff"}},
+          std::move(text)};
+}
+
+bool equal_ignoring_case(std::string_view a, std::string_view b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                    [](char x, char y) { return ascii_lower(x) == ascii_lower(y); });
+}
+
+std::string percent_decode(std::string_view text) {
+  std::string decoded;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    unsigned char byte = 0;
+    const char* digits = text.data() + i + 1;
+    const bool escaped = text[i] == '%' && i + 2 < text.size() &&
+                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    decoded += escaped ? static_cast<char>(byte) : text[i];
+    if (escaped) i += 2;
+  }
+  return decoded;
+}
+
+std::string percent_encode(std::string_view text, std::string_view keep) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  std::string encoded;
+  encoded.reserve(text.size());
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (is_unreserved(c) || keep.find(c) != std::string_view::npos) {
+      encoded += c;
+    } else {
+      encoded += {'%', kDigits[byte / 16], kDigits[byte % 16]};
+    }
+  }
+  return encoded;
+}
+
+std::optional<std::string> query_parameter(std::string_view query, std::string_view name) {
+  const auto decode = [](std::string_view part) {
+    std::string spaced(part);
+    std::replace(spaced.begin(), spaced.end(), '+', ' ');
+    return percent_decode(spaced);
+  };
+  std::optional<std::string> value;
+  while (!query.empty()) {
+    const std::string_view pair = query.substr(0, query.find('&'));
+    query.remove_prefix(std::min(query.size(), pair.size() + 1));
+    const std::string_view key = pair.substr(0, pair.find('='));
+    if (decode(key) == name) value = decode(pair.substr(std::min(pair.size(), key.size() + 1)));
+  }
+  return value;
+}
+
+}  // namespace mpp::http

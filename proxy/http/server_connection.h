@@ -1,0 +1,120 @@
+#pragma once
+
+// The parts of a Server, for this folder only. ServerCore owns an Accepted for each socket, which
+// gets the ServerConnection for its protocol when its first bytes arrive.
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "proxy/http/decoding.h"
+#include "proxy/http/server.h"
+#include "proxy/net/listener.h"
+#include "proxy/net/stream.h"
+
+namespace mpp::http {
+
+class Accepted;
+
+class ServerCore {
+ public:
+  ServerCore(net::Loop& event_loop, const Limits& chosen, Server::Handler on_request,
+             Server::OnBreach on_breach);
+  ~ServerCore();
+
+  void accept(net::Fd socket, Peer peer, const net::TlsContext* tls);
+  void report(std::string_view word) const;
+
+  net::Loop& loop;
+  const Limits limits;
+  const Server::Handler handler;
+  std::list<net::Listener> listeners;
+  std::unordered_map<const Accepted*, std::shared_ptr<Accepted>> accepted;
+  std::size_t surplus = 0;  // of those, how many are over the limit and only being refused
+  std::unordered_map<std::string, std::size_t> proven;  // connections with a complete request, by IP
+
+ private:
+  Server::OnBreach on_breach_;
+};
+
+// One protocol on one socket: bytes become requests, and what Exchanges write becomes bytes.
+class ServerConnection {
+ public:
+  virtual ~ServerConnection() = default;
+
+  // From the socket.
+  virtual void receive(std::string_view bytes) = 0;
+  virtual void on_input_end() = 0;
+  virtual void on_drain() = 0;
+  virtual void on_deadline() = 0;
+  virtual void proceed() = 0;  // see Accepted::proceed_soon
+  // No answer can be delivered any more: cuts every exchange loose. Requests may still be received.
+  virtual void lose_client(bool tell) = 0;
+
+  // From an Exchange. After respond, finish or abort it calls no more, and may be gone.
+  virtual void respond(std::uint64_t id, const Response& response) = 0;
+  virtual void begin_stream(std::uint64_t id, int status, const Headers& headers) = 0;
+  virtual void write(std::uint64_t id, std::initializer_list<std::string_view> parts) = 0;
+  virtual void finish(std::uint64_t id) = 0;
+  virtual void abort(std::uint64_t id) = 0;
+  virtual void on_watched() {}  // it now wants to know if the client leaves
+  [[nodiscard]] virtual std::size_t queued_bytes(std::uint64_t id) const = 0;
+  [[nodiscard]] virtual bool congested(std::uint64_t id) const = 0;
+
+ protected:
+  static void cut_loose(Exchange*& exchange, bool tell);
+  static void tell_drained(Exchange* exchange);
+  static bool watches_client(const Exchange* exchange);
+};
+
+[[nodiscard]] std::unique_ptr<ServerConnection> serve_http1(Accepted& socket);
+[[nodiscard]] std::unique_ptr<ServerConnection> serve_http2(Accepted& socket);
+
+// A client's socket.
+class Accepted final : public std::enable_shared_from_this<Accepted>, private net::Stream::Handler {
+ public:
+  Accepted(ServerCore& core, net::Fd socket, Peer peer, const net::TlsContext* tls, bool surplus);
+
+  [[nodiscard]] ServerCore& core() const { return core_; }
+  [[nodiscard]] net::Stream& stream() { return stream_; }
+  [[nodiscard]] net::Deadline& deadline() { return deadline_; }  // for the request that is arriving
+  [[nodiscard]] bool proven() const { return proven_; }          // it has completed a request
+  [[nodiscard]] bool ending() const { return finishing_ || closed_; }
+
+  // Hands a request over. With a null `connection` nobody awaits the answer.
+  [[nodiscard]] ExchangePtr new_exchange(ServerConnection* connection, std::uint64_t id) const;
+  void dispatch(Request&& request, ExchangePtr exchange);
+  // Calls the connection's proceed() from the loop, where no handler is on the stack.
+  void proceed_soon();
+  void set_paused(bool paused);
+
+  void finish();  // after what is queued
+  void close(bool tell_exchanges = true);
+
+ private:
+  void on_open() override;
+  void on_data(std::string_view bytes) override;
+  void on_end(const std::string& error) override;
+  void on_unwritable() override;
+  void on_drain() override;
+  void on_deadline();
+  void refuse_surplus();
+
+  ServerCore& core_;
+  std::shared_ptr<Peer> peer_;
+  net::Stream stream_;
+  net::Deadline deadline_;
+  std::unique_ptr<ServerConnection> connection_;
+  std::string first_bytes_;  // too few to tell the protocol by
+  bool surplus_;
+  bool proven_ = false;
+  bool proceeding_ = false;
+  bool paused_ = false;
+  bool finishing_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace mpp::http

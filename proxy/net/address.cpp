@@ -1,0 +1,69 @@
+#include "proxy/net/address.h"
+
+#include <arpa/inet.h>
+
+#include <cstring>
+
+namespace mpp::net {
+
+Address::Address(const sockaddr& address) {
+  if (address.sa_family == AF_INET) std::memcpy(&storage_, &address, sizeof(sockaddr_in));
+  if (address.sa_family != AF_INET6) return;
+  const auto& v6 = reinterpret_cast<const sockaddr_in6&>(address);
+  if (IN6_IS_ADDR_V4MAPPED(&v6.sin6_addr)) {
+    storage_.v4.sin_port = v6.sin6_port;
+    std::memcpy(&storage_.v4.sin_addr, &v6.sin6_addr.s6_addr[12], sizeof(in_addr));
+  } else {
+    storage_.v6 = v6;
+  }
+}
+
+std::optional<Address> Address::parse(std::string_view ip, std::uint16_t port) {
+  if (ip.find('\0') != std::string_view::npos) return std::nullopt;
+  const std::string text(ip);
+  sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
+  if (inet_pton(AF_INET, text.c_str(), &v4.sin_addr) == 1) {
+    Address address;
+    address.storage_.v4 = v4;
+    return address;
+  }
+  sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+  if (inet_pton(AF_INET6, text.c_str(), &v6.sin6_addr) != 1) return std::nullopt;
+  return Address(reinterpret_cast<const sockaddr&>(v6));
+}
+
+Address Address::local_of(int socket) {
+  sockaddr_storage storage{};
+  socklen_t size = sizeof storage;
+  auto& address = reinterpret_cast<sockaddr&>(storage);
+  return getsockname(socket, &address, &size) == 0 ? Address(address) : Address();
+}
+
+std::string Address::ip() const {
+  char text[INET6_ADDRSTRLEN] = "";
+  inet_ntop(is_ipv6() ? AF_INET6 : AF_INET, bytes().data(), text, sizeof text);
+  return text;
+}
+
+std::uint16_t Address::port() const {
+  return ntohs(is_ipv6() ? storage_.v6.sin6_port : storage_.v4.sin_port);
+}
+
+Address Address::with_port(std::uint16_t port) const {
+  Address copy = *this;
+  (is_ipv6() ? copy.storage_.v6.sin6_port : copy.storage_.v4.sin_port) = htons(port);
+  return copy;
+}
+
+std::string_view Address::bytes() const {
+  if (is_ipv6()) return {reinterpret_cast<const char*>(&storage_.v6.sin6_addr), sizeof(in6_addr)};
+  return {reinterpret_cast<const char*>(&storage_.v4.sin_addr), sizeof(in_addr)};
+}
+
+bool Address::is_loopback() const {
+  return is_ipv6() ? IN6_IS_ADDR_LOOPBACK(&storage_.v6.sin6_addr) : bytes().front() == IN_LOOPBACKNET;
+}
+
+bool Address::is_wildcard() const { return bytes().find_first_not_of('\0') == std::string_view::npos; }
+
+}  // namespace mpp::net
