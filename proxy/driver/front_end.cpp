@@ -1,0 +1,155 @@
+#include "proxy/driver/front_end.h"
+
+#include "proxy/wire/json_text.h"
+
+namespace mpp {
+
+DriverFrontEnd::DriverFrontEnd(net::Loop& loop, const config::Config& config, Frameworks& frameworks,
+                               Metrics& metrics)
+    : faults_(loop, metrics),
+      dial_backs_(loop, config.drivers, faults_),
+      authenticator_(loop, dial_backs_, faults_),
+      services_{loop, frameworks, dial_backs_, faults_, config.limits, [this](const std::string& pid) {
+                  services_.loop.retire(std::move(bridges_.extract(pid).mapped()));
+                }} {
+  for (const auto& [id, record] : frameworks.governor().records()) {
+    const Peer& peer = record.peer();
+    const auto pid = Pid::parse(peer.driver_pid());
+    if (!pid || record.has_left_at() || bridges_.contains(pid->text())) continue;
+    if (!dial_backs_.allows(*pid, peer.source())) continue;
+    const mesos::Address& master = peer.driver_master();
+    add_bridge(*pid, {peer, {master.hostname(), master.ip(), static_cast<std::uint16_t>(master.port())}})
+        .resume(id);
+  }
+}
+
+int DriverFrontEnd::receive(const http::Request& request, Arrival arrival) {
+  constexpr std::string_view kReceiver = "/master/";
+  const std::string_view sender = libprocess_sender(request).value_or("");
+  const std::string path = http::percent_decode(request.path);
+  const auto pid = Pid::parse(sender);
+  if (!pid) {
+    faults_.report("malformed", "at " + arrival.peer.source(),
+                   "its pid " + wire::excerpt(sender) + " is not a plain name@IPv4:port");
+    return 202;
+  }
+  if (!path.starts_with(kReceiver)) {
+    faults_.report("unknown_message", pid->text(),
+                   "it wrote to " + wire::excerpt(path) + ", not to the master");
+    return 404;
+  }
+  if (!dial_backs_.allows(*pid, arrival.peer.source())) return 202;
+
+  const std::string_view name = std::string_view(path).substr(kReceiver.size());
+  if (authenticator_.receive(*pid, arrival, name, request.body, services_.frameworks.secrets())) return 202;
+
+  auto message = read_driver_message(name, request.body);
+  arrival.peer.set_driver_pid(pid->text());
+  if (const auto* unread = std::get_if<UnreadMessage>(&message)) {
+    faults_.report(unread->known ? "malformed" : "unknown_message", pid->text(), unread->why);
+  } else if (auto& asked = std::get<DriverRequest>(message); asked.call.type() == mesos::Call::SUBSCRIBE) {
+    subscribe(*pid, std::move(arrival), std::move(asked), std::hash<std::string>()(request.body));
+  } else {
+    call(*pid, arrival, asked);
+  }
+  return 202;
+}
+
+void DriverFrontEnd::leave_all() {
+  while (!bridges_.empty()) bridges_.begin()->second->leave();
+}
+
+void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest request,
+                               std::size_t fingerprint) {
+  const std::string from = pid.text();
+  const std::string id = request.call.framework_id().value();
+  DriverBridge* bridge = bridge_of(from);
+  if (bridge != nullptr && bridge->hung_up())
+    std::exchange(bridge, nullptr)->leave();  // its port has a new owner
+  if (bridge != nullptr && !same_origin(bridge->peer(), arrival.peer)) {
+    return faults_.report("not_owner", from, "that pid is subscribed from another address or listener");
+  }
+  if (bridge != nullptr && !id.empty() && id != bridge->framework_id()) {
+    return faults_.report("not_owner", from, "that pid is subscribed as another framework");
+  }
+  if (bridge == nullptr && bridges_.size() >= services_.limits.connections) {
+    return faults_.report_limit("connections", from, "too many drivers are subscribed");
+  }
+
+  mesos::FrameworkInfo& info = *request.call.mutable_subscribe()->mutable_framework_info();
+  if (const auto refusal = identify(arrival.peer, bridge, info)) {
+    faults_.report("authentication", from, wire::excerpt(*refusal));
+    return dial_backs_.refuse(pid, arrival, *refusal);
+  }
+  // v1 has no `force` and lets every newcomer win, so a stale scheduler would displace the live one.
+  if (!request.force && has_other_owner(id, from)) {
+    faults_.report("not_owner", from,
+                   "framework " + wire::excerpt(id) + " has failed over to another scheduler");
+    return dial_backs_.refuse(pid, arrival, "Framework failed over");
+  }
+
+  mesos::Address& master = *arrival.peer.mutable_driver_master();
+  master.set_hostname(arrival.proxy.hostname);
+  master.set_ip(arrival.proxy.ip);
+  master.set_port(arrival.proxy.port);
+  if (bridge == nullptr) bridge = &add_bridge(pid, arrival);
+  authenticator_.forget(from);
+  bridge->subscribe(std::move(request), fingerprint, std::move(arrival));
+}
+
+// Fills in the principal, or returns a master's words for refusing the driver.
+std::optional<std::string> DriverFrontEnd::identify(Peer& peer, const DriverBridge* bridge,
+                                                    mesos::FrameworkInfo& info) const {
+  const Secrets& secrets = services_.frameworks.secrets();
+  if (!secrets.required()) return std::nullopt;
+  auto principal = authenticator_.principal_of(peer);
+  if (!principal && bridge != nullptr && bridge->peer().has_principal())
+    principal = bridge->peer().principal();
+  if (!principal || secrets.secret_of(*principal) == nullptr) {
+    return "Framework at " + peer.driver_pid() + " is not authenticated";
+  }
+  if (info.has_principal() && info.principal() != *principal) {
+    return "Framework principal '" + info.principal() + "' does not match authenticated principal '" +
+           *principal + "'";
+  }
+  peer.set_principal(*principal);
+  info.set_principal(*principal);
+  return std::nullopt;
+}
+
+void DriverFrontEnd::call(const Pid& pid, const Arrival& arrival, DriverRequest& request) {
+  const std::string& from = arrival.peer.driver_pid();
+  const std::string& id = request.call.framework_id().value();
+  DriverBridge* bridge = bridge_of(from);
+  if (bridge != nullptr && !id.empty() && bridge->framework_id() == id &&
+      same_origin(bridge->peer(), arrival.peer)) {
+    return bridge->call(request);
+  }
+  const mesos::Call::Type type = request.call.type();
+  const bool orphan = bridge == nullptr && !has_other_owner(id, from);
+  // These are a driver's ordinary last words after a TEARDOWN or an error.
+  if (orphan && (type == mesos::Call::ACKNOWLEDGE || type == mesos::Call::TEARDOWN || request.deactivate))
+    return;
+  faults_.report("not_owner", from,
+                 "its " + mesos::Call::Type_Name(type) + " is for framework " + wire::excerpt(id) +
+                     ", which it has not subscribed");
+  // It believes that it is registered, and nothing else would ever tell it otherwise.
+  if (orphan) dial_backs_.refuse(pid, arrival, kDisconnectedError);
+}
+
+DriverBridge* DriverFrontEnd::bridge_of(const std::string& pid) const {
+  const auto found = bridges_.find(pid);
+  return found == bridges_.end() ? nullptr : found->second.get();
+}
+
+DriverBridge& DriverFrontEnd::add_bridge(const Pid& pid, Arrival arrival) {
+  return *(bridges_[pid.text()] = std::make_unique<DriverBridge>(services_, pid, std::move(arrival)));
+}
+
+bool DriverFrontEnd::has_other_owner(const std::string& framework_id, const std::string& pid) const {
+  const auto& records = services_.frameworks.governor().records();
+  const auto found = records.find(framework_id);
+  return found != records.end() && found->second.peer().driver_pid() != pid;
+}
+
+}  // namespace mpp
