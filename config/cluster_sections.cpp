@@ -1,0 +1,184 @@
+#include "config/cluster_sections.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "config/rule_section.h"
+#include "policy/mesos/roles.h"
+#include "policy/rules/words.h"
+
+namespace mpp::config {
+namespace {
+
+std::string read_owning_role(Reader& reader, const Node& node) {
+  std::string role = reader.role(node);
+  if (role == kDefaultRole) reader.fail(node, "nothing can be set aside for the default role '*'");
+  return role;
+}
+
+// `variables` holds the names so far, as they stand in POOL_NAME.
+std::string read_pool_name(Reader& reader, const Node& node, std::set<std::string>& variables) {
+  std::string name = reader.text(node);
+  std::string variable = words::lower(name);
+  std::replace_if(
+      variable.begin(), variable.end(), [](char c) { return c == '-' || c == '.'; }, '_');
+  if (!std::all_of(variable.begin(), variable.end(),
+                   [](unsigned char c) { return std::isalnum(c) || c == '_'; })) {
+    reader.fail(node, "a pool's name may hold only letters, digits, '-', '_' and '.'");
+  } else if (name == "cpus" || name == "mem" || name == "disk" || name == "gpus" || name == "ports") {
+    reader.fail(node, words::quote(name) + " is a resource of agents, and cannot name a pool");
+  } else if (!variables.insert(variable).second) {
+    reader.fail(node,
+                "pool " + words::quote(name) + " would have the same environment variable as an earlier one");
+  }
+  return name;
+}
+
+void read_pool_items(Reader& reader, const Node& node, Pool& pool) {
+  pool.itemized = true;
+  std::set<std::string> seen;
+  for (const Node* item : reader.list(reader.unjoined(node))) {
+    const std::string& text = pool.capacity.items.emplace_back(reader.text(*item));
+    if (text.find_first_of(", \t\n") != std::string::npos)
+      reader.fail(*item, "an item cannot hold a comma or white space");
+    if (!seen.insert(text).second) reader.fail(*item, "repeated item " + words::quote(text));
+    pool.capacity.amount += 1000;
+  }
+}
+
+// A role's share is named items, or a count of them.
+void reserve_pool_items(Reader& reader, const Node& node, Pool& pool) {
+  const std::set<std::string> all(pool.capacity.items.begin(), pool.capacity.items.end());
+  std::set<std::string> free = all;
+  std::vector<PoolShare*> counted;
+  for (const Node::Entry& entry : reader.entries(node)) {
+    PoolShare& share = pool.reserved[read_owning_role(reader, *entry.key)];
+    const Node& value = *entry.value;
+    if (value.kind == Node::Kind::kText && words::number(value.text)) {
+      if (all.contains(value.text))
+        reader.fail(value, "this is both a count and an item; list the items in brackets");
+      share.amount = 1000 * static_cast<Milli>(reader.whole(value, 0, all.size()));
+      counted.push_back(&share);
+      continue;
+    }
+    for (const Node* item : reader.list(reader.unjoined(value))) {
+      const std::string& text = share.items.emplace_back(reader.text(*item));
+      share.amount += 1000;
+      if (free.erase(text) > 0) continue;
+      reader.fail(*item, words::quote(text) +
+                             (all.contains(text) ? " is reserved twice" : " is not an item of the pool"));
+    }
+  }
+  // From the front, so that adding items to the end of the list moves no share.
+  auto next = pool.capacity.items.begin();
+  for (PoolShare* share : counted) {
+    for (; next != pool.capacity.items.end() && 1000 * std::ssize(share->items) < share->amount; ++next) {
+      if (free.contains(*next)) share->items.push_back(*next);
+    }
+  }
+}
+
+void read_pool_reservations(Reader& reader, const Node& node, Pool& pool) {
+  const std::size_t problems = reader.problem_count();
+  if (pool.itemized) {
+    reserve_pool_items(reader, node, pool);
+  } else {
+    for (const Node::Entry& entry : reader.entries(node)) {
+      pool.reserved[read_owning_role(reader, *entry.key)].amount = reader.amount(*entry.value);
+    }
+  }
+  Milli left = pool.capacity.amount;
+  for (const auto& [role, share] : pool.reserved) left = std::max<Milli>(left - share.amount, -1);
+  if (left < 0 && problems == reader.problem_count()) {
+    reader.fail(node, "more is reserved than the " + milli_text(pool.capacity.amount) + " that the pool has");
+  }
+}
+
+Amounts read_reserved_shape(Reader& reader, const Node& node) {
+  if (node.kind != Node::Kind::kMap) {
+    if (node.text != "agent")
+      reader.fail(node, "'each' takes amounts, as in {cpus: 4, mem: 1024}, or the word 'agent'");
+    return {};
+  }
+  const std::size_t problems = reader.problem_count();
+  Amounts each = read_amounts(reader, node);
+  const bool zero =
+      std::any_of(each.begin(), each.end(), [](const auto& entry) { return entry.second == 0; });
+  if ((each.empty() || zero) && problems == reader.problem_count())
+    reader.fail(node, "'each' needs amounts above 0");
+  return each;
+}
+
+}  // namespace
+
+Amounts read_amounts(Reader& reader, const Node& node) {
+  Amounts amounts;
+  for (const Node::Entry& entry : reader.entries(node)) {
+    amounts[read_resource_name(reader, *entry.key)] = reader.amount(*entry.value);
+  }
+  return amounts;
+}
+
+std::vector<Pool> read_pools(Reader& reader, const Node& node) {
+  std::vector<Pool> pools;
+  std::set<std::string> variables;
+  for (const Node::Entry& entry : reader.entries(node)) {
+    Pool& pool = pools.emplace_back(
+        Pool{.name = read_pool_name(reader, *entry.key, variables), .line = entry.key->line});
+    const std::size_t problems = reader.problem_count();
+    reader.fields(*entry.value,
+                  {{"amount", [&](const Node& value) { pool.capacity.amount = reader.amount(value); }},
+                   {"items", [&](const Node& value) { read_pool_items(reader, value, pool); }},
+                   {"reserved", [&](const Node& value) { read_pool_reservations(reader, value, pool); }}});
+    if (pool.itemized == (entry.value->find("amount") != nullptr) && problems == reader.problem_count()) {
+      reader.fail(*entry.key, "a pool has either 'amount' or 'items'");
+    }
+  }
+  return pools;
+}
+
+std::vector<Quota> read_quotas(Reader& reader, const Node& node) {
+  std::vector<Quota> quotas;
+  for (const Node::Entry& entry : reader.entries(node)) {
+    Quota& quota =
+        quotas.emplace_back(Quota{.role = read_owning_role(reader, *entry.key), .line = entry.key->line});
+    const std::size_t problems = reader.problem_count();
+    reader.fields(*entry.value,
+                  {{"guarantee", [&](const Node& value) { quota.guarantee = read_amounts(reader, value); }},
+                   {"limit", [&](const Node& value) { quota.limit = read_amounts(reader, value); }}});
+    if (problems != reader.problem_count()) continue;
+    if (quota.guarantee.empty() && quota.limit.empty())
+      reader.fail(*entry.key, "a quota needs a 'guarantee' or a 'limit'");
+    for (const auto& [name, limit] : quota.limit) {
+      const auto guarantee = quota.guarantee.find(name);
+      if (guarantee == quota.guarantee.end() || guarantee->second <= limit) continue;
+      reader.fail(*entry.value->find("limit"), "the limit of " + words::quote(name) +
+                                                   " is below its guarantee of " +
+                                                   milli_text(guarantee->second));
+    }
+  }
+  return quotas;
+}
+
+std::vector<ReservationRule> read_reservations(Reader& reader, const Node& node) {
+  constexpr std::size_t kMostSets = 100'000;
+  std::vector<ReservationRule> reservations;
+  std::set<std::string> names;
+  for (const Node* item : reader.list(node)) {
+    ReservationRule& rule = reservations.emplace_back(ReservationRule{.line = item->line});
+    reader.fields(
+        *item,
+        {{"name", [&](const Node& value) { rule.name = reader.unique_name(value, names); },
+          Reader::kRequired},
+         {"role", [&](const Node& value) { rule.role = read_owning_role(reader, value); }, Reader::kRequired},
+         {"count",
+          [&](const Node& value) { rule.count = static_cast<int>(reader.whole(value, 0, kMostSets)); }},
+         {"each", [&](const Node& value) { rule.each = read_reserved_shape(reader, value); },
+          Reader::kRequired},
+         {"constraints",
+          [&](const Node& value) { rule.constraints = read_constraints(reader, value, true); }}});
+  }
+  return reservations;
+}
+
+}  // namespace mpp::config

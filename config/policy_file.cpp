@@ -1,0 +1,69 @@
+#include "config/policy_file.h"
+
+#include <openssl/sha.h>
+
+#include <cstdio>
+
+#include "config/cluster_sections.h"
+#include "config/file.h"
+#include "config/rule_section.h"
+#include "config/yaml/reader.h"
+
+namespace mpp::config {
+namespace {
+
+// What sha256sum prints for the file.
+std::string sha256_hex(std::string_view bytes) {
+  unsigned char digest[SHA256_DIGEST_LENGTH];
+  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest);
+  std::string hex;
+  for (const unsigned char byte : digest) {
+    char pair[3];
+    std::snprintf(pair, sizeof pair, "%02x", byte);
+    hex += pair;
+  }
+  return hex;
+}
+
+void read_policy(Reader& reader, const Node& root, Policy& policy) {
+  const auto version = [&](const Node& value) { (void)reader.choice(value, {"1"}); };
+  const auto unmatched = [&](const Node& value) {
+    policy.unmatched.line = value.line;
+    policy.unmatched.column = value.column;
+    if (reader.choice(value, {"pass", "reject"}) == "reject") {
+      policy.unmatched.reject = "No rule of the policy matches this framework";
+    }
+  };
+  const auto rules = [&](const Node& value) {
+    std::set<std::string> names = {policy.unmatched.name};
+    for (const Node* item : reader.list(value))
+      policy.rules.push_back(read_rule(reader, *item, policy.pools, names));
+  };
+  const auto abandon_volumes = [&](const Node& value) {
+    for (const Node* item : reader.list(reader.unjoined(value)))
+      policy.abandon_volumes.push_back(reader.role(*item));
+  };
+  reader.fields(root, {{"version", version, Reader::kRequired},
+                       {"unmatched", unmatched},
+                       {"pools", [&](const Node& value) { policy.pools = read_pools(reader, value); }},
+                       {"rules", rules},
+                       {"quotas", [&](const Node& value) { policy.quotas = read_quotas(reader, value); }},
+                       {"reservations",
+                        [&](const Node& value) { policy.reservations = read_reservations(reader, value); }},
+                       {"abandon_volumes", abandon_volumes}});
+}
+
+}  // namespace
+
+LoadedPolicy parse_policy(std::string_view text, const std::string& file) {
+  auto policy = std::make_shared<Policy>();
+  policy->file = file;
+  policy->hash = sha256_hex(text);
+  Reader reader(text, file);
+  if (const Node* root = reader.root()) read_policy(reader, *root, *policy);
+  return reader.finish<std::shared_ptr<const Policy>>(std::move(policy));
+}
+
+LoadedPolicy load_policy(const std::string& path) { return load_with(parse_policy, path); }
+
+}  // namespace mpp::config

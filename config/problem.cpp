@@ -1,0 +1,19 @@
+#include "config/problem.h"
+
+#include "policy/rules/words.h"
+
+namespace mpp::config {
+
+std::string to_text(const Problem& problem) {
+  std::string place = problem.file;
+  if (problem.line > 0) place += ':' + std::to_string(problem.line) + ':' + std::to_string(problem.column);
+  return words::printable(place + ": " + problem.message);
+}
+
+std::string to_text(std::span<const Problem> problems) {
+  std::vector<std::string> lines;
+  for (const Problem& problem : problems) lines.push_back(to_text(problem));
+  return words::join(lines, "\n");
+}
+
+}  // namespace mpp::config

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "config/problem.h"
+#include "config/yaml/tree.h"
+#include "policy/mesos/amounts.h"
+
+namespace mpp::config {
+
+// Reads typed values from one YAML file and collects what is wrong. After a problem each function
+// gives an empty value, so that a loader goes on and finds the other problems too.
+class Reader {
+ public:
+  struct Field {
+    std::string_view key;
+    std::function<void(const Node&)> read;
+    bool required = false;
+  };
+  static constexpr bool kRequired = true;
+
+  Reader(std::string_view bytes, std::string file);
+  Reader(Reader&&) = delete;
+
+  // Null, with a problem, if the file cannot be parsed or is empty. With `comments_will_do`, a file
+  // of comments is an empty mapping.
+  [[nodiscard]] const Node* root(bool comments_will_do = false);
+
+  void fail(const Node& node, std::string message);
+  [[nodiscard]] std::size_t problem_count() const { return problems_.size(); }
+
+  template <typename T>
+  [[nodiscard]] Loaded<T> finish(T value) {
+    if (problems_.empty()) return {.value = std::move(value)};
+    return {.problems = sorted_problems()};
+  }
+
+  // A mapping with these keys and no others. They are read in the order given.
+  void fields(const Node& node, const std::vector<Field>& fields);
+  // A mapping whose keys are the writer's.
+  [[nodiscard]] std::span<const Node::Entry> entries(const Node& node);
+  // A list, or one value that stands for a list of one.
+  [[nodiscard]] std::vector<const Node*> list(const Node& node);
+  // The same, with at least one entry.
+  [[nodiscard]] std::vector<const Node*> some(const Node& node);
+  // Refuses `key: a, b`, which is one value to YAML and two to most writers. Returns `node`.
+  const Node& unjoined(const Node& node);
+
+  [[nodiscard]] std::optional<std::string> text_or_empty(const Node& node);
+  // Never empty, unless there is a problem.
+  [[nodiscard]] std::string text(const Node& node);
+  [[nodiscard]] std::string choice(const Node& node, const std::vector<std::string>& choices);
+  [[nodiscard]] bool flag(const Node& node);
+  [[nodiscard]] std::size_t whole(const Node& node, std::size_t least, std::size_t most);
+  // Zero or more, in thousandths.
+  [[nodiscard]] Milli amount(const Node& node);
+  [[nodiscard]] std::string role(const Node& node);
+  // A name that `taken` does not hold yet.
+  [[nodiscard]] std::string unique_name(const Node& node, std::set<std::string>& taken);
+
+  // For a `parse` that gives a value, or what is wrong with the text.
+  template <typename T>
+  [[nodiscard]] std::optional<T> parsed(const Node& node,
+                                        std::variant<T, std::string> (*parse)(std::string_view)) {
+    const std::string written = text(node);
+    if (written.empty()) return std::nullopt;
+    auto result = parse(written);
+    if (result.index() == 0) return std::move(std::get<0>(result));
+    fail(node, std::move(std::get<1>(result)));
+    return std::nullopt;
+  }
+
+ private:
+  bool expect(const Node& node, Node::Kind kind);
+  void unknown_key(const Node& map, const Node::Entry& entry, const std::vector<std::string>& known);
+  std::vector<Problem> sorted_problems();
+
+  std::string file_;
+  bool blank_ = false;
+  Tree tree_;
+  std::set<int> slipped_lines_;
+  std::vector<Problem> problems_;
+};
+
+}  // namespace mpp::config
