@@ -23,14 +23,15 @@ ClusterView::TaskKey key_of(const mesos::Task& task) {
 
 }  // namespace
 
-AgentFacts ClusterView::Agent::facts() const {
-  const mesos::AgentInfo& info = message.agent_info();
+AgentFacts facts_of(const mesos::AgentInfo& info, const Amounts* totals) {
   return {.id = info.id().value(),
           .hostname = info.hostname(),
           .attributes = &info.attributes(),
           .domain = info.has_domain() ? &info.domain() : nullptr,
-          .totals = &totals};
+          .totals = totals};
 }
+
+AgentFacts ClusterView::Agent::facts() const { return facts_of(message.agent_info(), &totals); }
 
 const ClusterView::Agent* ClusterView::agent(std::string_view id) const {
   const auto found = agents_.find(id);

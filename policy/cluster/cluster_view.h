@@ -13,6 +13,8 @@
 
 namespace mpp {
 
+[[nodiscard]] AgentFacts facts_of(const mesos::AgentInfo& info, const Amounts* totals);
+
 // The cluster as the master's operator API tells it: agents, frameworks and the tasks that may
 // still be running. While it is not `known()`, it keeps what it last heard.
 class ClusterView {

@@ -135,6 +135,15 @@ Store::Store(net::Loop& loop, StateLog loaded, std::function<void()> on_write_er
 
 Store::~Store() = default;
 
+Archived Store::under(std::string_view prefix) const {
+  Archived found;
+  for (auto entry = entries_.lower_bound(prefix); entry != entries_.end() && entry->first.starts_with(prefix);
+       ++entry) {
+    found.emplace(entry->first.substr(prefix.size()), entry->second);
+  }
+  return found;
+}
+
 void Store::put(std::string key, std::string value) {
   const auto [entry, added] = entries_.try_emplace(std::move(key));
   if (!added && entry->second == value) return;

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "policy/archive.h"
 #include "proxy/state/state_log.h"
@@ -29,6 +30,8 @@ class Store final : public Archive {
   ~Store() override;
 
   [[nodiscard]] const Archived& entries() const { return entries_; }
+  // A copy of those whose keys start with `prefix`, without it.
+  [[nodiscard]] Archived under(std::string_view prefix) const;
   void put(std::string key, std::string value) override;
   void erase(const std::string& key) override;
 

@@ -158,11 +158,10 @@ std::optional<std::uint64_t> parse_integer(std::string_view text) {
   return static_cast<std::uint64_t>(static_cast<std::int64_t>(std::max(*value, -0x1p63)));
 }
 
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t kLongest = 120;
+std::string excerpt(std::string_view text, std::size_t longest) {
   Scratch out;
-  put_json_string(text.substr(0, kLongest), out);
-  if (text.size() > kLongest) out.put("...");
+  put_json_string(text.substr(0, longest), out);
+  if (text.size() > longest) out.put("...");
   return std::string(out.view());
 }
 

@@ -28,6 +28,6 @@ void put_double(double value, Scratch& out);
 [[nodiscard]] std::optional<std::uint64_t> parse_integer(std::string_view text);
 
 // A peer's text made fit for a log or an error: quoted, escaped and cut to a line's worth.
-[[nodiscard]] std::string excerpt(std::string_view text);
+[[nodiscard]] std::string excerpt(std::string_view text, std::size_t longest = 120);
 
 }  // namespace mpp::wire

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "policy/cluster/cluster_view.h"
+#include "policy/mesos/resources.h"
+
+namespace mpp {
+
+// Marks the proxy's own reservations. Its value is the name of the policy's entry.
+inline constexpr std::string_view kReservationLabel = "mesos-policy-proxy/reservation";
+static_assert(kReservationLabel.starts_with(kProxyLabelPrefix));
+
+// One agent's resources, sorted by who may reserve or release them.
+struct AgentStock {
+  // What is reserved here for one entry of the policy, present or past.
+  struct Holding {
+    Amounts amounts;  // with what is in use, refined or made into volumes
+    Resources idle;   // the rest, which could be released
+    bool has_volume = false;
+  };
+  using HoldingKey = std::pair<std::string, std::string>;  // the entry's name and role
+
+  // Reservations that carry the label with a name outside `own_names` are another proxy's.
+  AgentStock(const ClusterView::AgentMessage& agent, const std::set<std::string>& own_names);
+
+  // The master would pass an operation on to it now.
+  [[nodiscard]] bool connected() const { return message->active(); }
+  [[nodiscard]] bool takes_work() const {
+    return connected() && !message->deactivated() && !message->has_drain_info();
+  }
+
+  const ClusterView::AgentMessage* message;
+  Amounts totals;
+  Resources free;                // unreserved and in no task's use
+  bool unreserved_busy = false;  // some task runs on unreserved resources
+  std::set<std::string> other_owners;
+  std::map<HoldingKey, Holding> holdings;
+};
+
+// Whether it can make up part of a set: not a disk of its own, nor from a resource provider.
+[[nodiscard]] bool is_plain(const mesos::Resource& resource);
+
+// Moves up to `amount` of the named resource from `from` to `to`.
+void move_amount(Resources& from, Resources& to, std::string_view name, Milli amount, bool plain_only);
+
+}  // namespace mpp

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "config/credentials.h"
+#include "policy/mesos/operator.pb.h"
+#include "proxy/http/client.h"
+#include "proxy/master/master.h"
+#include "proxy/net/worker.h"
+
+namespace mpp {
+
+// Passes on to `master` what a result says of who leads. Gives whether the leader itself answered.
+bool heard_from_leader(Master& master, const http::Result& result);
+
+// Calls to the leader's operator API, with the proxy's own credential.
+class OperatorApi {
+ public:
+  struct Reply {
+    enum class Outcome {
+      kDone,
+      kRefused,  // and would be again
+      kNotDone,  // but a retry may work
+      kUnknown,  // the master may have done it, or may yet
+    };
+    Outcome outcome = Outcome::kDone;
+    std::string error;                                        // fit for a log; empty when done
+    std::shared_ptr<const mesos::OperatorResponse> response;  // when done, though maybe empty
+  };
+  using Call = std::shared_ptr<void>;  // dropping it cancels the callback
+
+  OperatorApi(net::Loop& loop, Master& master) : loop_(loop), master_(master), worker_(loop) {}
+
+  void set_credential(std::optional<config::Credential> credential) { credential_ = std::move(credential); }
+  [[nodiscard]] std::string principal() const { return credential_ ? credential_->principal : ""; }
+
+  [[nodiscard]] Call call(const mesos::OperatorCall& call, std::function<void(const Reply&)> done);
+
+  // The two halves of a call, for a stream.
+  [[nodiscard]] http::Request request(const mesos::OperatorCall& call) const;
+  [[nodiscard]] Reply judge(const http::Result& result);
+
+  [[nodiscard]] Master& master() { return master_; }
+  // For work that grows with the cluster.
+  [[nodiscard]] net::Worker& worker() { return worker_; }
+
+ private:
+  net::Loop& loop_;
+  Master& master_;
+  std::optional<config::Credential> credential_;
+  net::Worker worker_;
+};
+
+[[nodiscard]] mesos::OperatorCall operator_call(mesos::OperatorCall::Type type);
+// In protobuf, with no credential.
+[[nodiscard]] http::Request operator_request(const mesos::OperatorCall& call);
+
+}  // namespace mpp

@@ -1,0 +1,88 @@
+#include "proxy/cluster/operator_stream.h"
+
+#include <utility>
+
+#include "proxy/wire/codec.h"
+
+namespace mpp {
+
+OperatorStream::OperatorStream(net::Loop& loop, OperatorApi& api, std::size_t record_bytes,
+                               Callbacks callbacks)
+    : api_(api),
+      callbacks_(std::move(callbacks)),
+      address_(api.master().leader()->address),
+      reader_(record_bytes),
+      silence_(loop, [this] { break_off("the master has fallen silent"); }),
+      connection_(loop, *api.master().leader()) {
+  silence_.set(patience_);
+  connection_.stream(api.request(operator_call(mesos::OperatorCall::SUBSCRIBE)),
+                     {.on_head = [](const http::Response&) {},
+                      .on_data = [this](std::string_view bytes) { on_data(bytes); },
+                      .on_end =
+                          [this](http::Result&& result) {
+                            const OperatorApi::Reply reply = api_.judge(result);
+                            if (reply.error.empty()) return break_off("the master ended the stream");
+                            const auto on_end = callbacks_.on_end;
+                            on_end(reply);
+                          }});
+}
+
+void OperatorStream::hold() {
+  ++holds_;
+  connection_.pause();
+  silence_.clear();
+}
+
+void OperatorStream::release() {
+  connection_.resume();
+  if (--holds_ == 0) on_data(std::exchange(unread_, {}));
+}
+
+void OperatorStream::on_data(std::string_view bytes) {
+  if (holds_ == 0) silence_.set(patience_);
+  mesos::OperatorEvent event;
+  while (holds_ == 0) {
+    const auto record = reader_.next(bytes);
+    if (!record) break;
+    if (!subscribed_) {
+      decode_snapshot(reader_.keep(*record));
+    } else if (const auto error = wire::decode(*record, wire::Encoding::kProtobuf, event)) {
+      return break_off("an event is unreadable: " + *error);
+    } else {
+      callbacks_.on_event(event);
+    }
+  }
+  if (!reader_.error().empty()) return break_off("the stream is unreadable: " + reader_.error());
+  unread_ += bytes;
+}
+
+void OperatorStream::decode_snapshot(std::string record) {
+  hold();
+  api_.worker().run(
+      [record = std::move(record)] {
+        auto event = std::make_shared<mesos::OperatorEvent>();
+        if (wire::decode(record, wire::Encoding::kProtobuf, *event)) event->Clear();
+        return event;
+      },
+      [this, alive = std::weak_ptr(alive_)](std::shared_ptr<const mesos::OperatorEvent> event) {
+        if (!alive.expired()) on_decoded(std::move(event));
+      });
+}
+
+void OperatorStream::on_decoded(std::shared_ptr<const mesos::OperatorEvent> event) {
+  if (!event->subscribed().has_get_state())
+    return break_off("the stream does not begin with a readable snapshot");
+  subscribed_ = true;
+  const double heartbeat = event->subscribed().heartbeat_interval_seconds();
+  patience_ = from_seconds(3 * (heartbeat > 0 ? heartbeat : 15));
+  callbacks_.on_snapshot(std::move(event));
+  release();
+}
+
+void OperatorStream::break_off(std::string error) {
+  api_.master().report_failure();
+  const auto on_end = callbacks_.on_end;  // may destroy this
+  on_end({OperatorApi::Reply::Outcome::kNotDone, std::move(error)});
+}
+
+}  // namespace mpp

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "proxy/cluster/operator_api.h"
+#include "proxy/wire/recordio.h"
+
+namespace mpp {
+
+// One subscription to the leader's operator events. It may be destroyed inside `on_end` only.
+class OperatorStream {
+ public:
+  struct Callbacks {
+    // SUBSCRIBED, which was decoded off the loop.
+    std::function<void(std::shared_ptr<const mesos::OperatorEvent>)> on_snapshot;
+    std::function<void(const mesos::OperatorEvent&)> on_event;
+    // Also for a master that has missed its heartbeats.
+    std::function<void(const OperatorApi::Reply&)> on_end;
+  };
+
+  // A leader must be known.
+  OperatorStream(net::Loop& loop, OperatorApi& api, std::size_t record_bytes, Callbacks callbacks);
+
+  // While it is held, events wait with the master, and silence is no fault.
+  void hold();
+  void release();
+
+  [[nodiscard]] const net::HostPort& address() const { return address_; }
+
+ private:
+  void on_data(std::string_view bytes);
+  void decode_snapshot(std::string record);
+  void on_decoded(std::shared_ptr<const mesos::OperatorEvent> event);
+  void break_off(std::string error);
+
+  OperatorApi& api_;
+  Callbacks callbacks_;
+  net::HostPort address_;
+  wire::RecordReader reader_;
+  bool subscribed_ = false;
+  int holds_ = 0;
+  std::string unread_;  // arrived while it was held
+  Duration patience_ = std::chrono::seconds(60);
+  net::Deadline silence_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  http::Connection connection_;
+};
+
+}  // namespace mpp

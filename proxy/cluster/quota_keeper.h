@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "policy/cluster/quota_plan.h"
+#include "proxy/cluster/operator_api.h"
+#include "proxy/state/store.h"
+
+namespace mpp {
+
+// Keeps the policy's quotas true on the master. What it has set is stored under "quota/".
+class QuotaKeeper {
+ public:
+  using Statuses = std::map<std::string, QuotaStatus, std::less<>>;
+
+  // It writes `statuses`. Throws StateError if a stored entry is damaged.
+  QuotaKeeper(OperatorApi& api, Store& store, Statuses& statuses);
+
+  // Compares and mends, unless it is still at work.
+  void run(std::shared_ptr<const Policy> policy,
+           std::shared_ptr<const mesos::OperatorResponse::GetAgents> agents);
+
+ private:
+  void on_read(const Policy& policy, const mesos::QuotaStatus& at_master, Statuses statuses);
+  void remember(OwnQuotas own);
+  void update_next();
+  void set_problem(const std::string& role, const std::string& problem);
+
+  OperatorApi& api_;
+  Store& store_;
+  Statuses& statuses_;
+  OwnQuotas own_;
+  std::map<std::string, std::string> problems_;  // by role
+  std::deque<mesos::QuotaConfig> updates_;
+  bool busy_ = false;
+  OperatorApi::Call call_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+};
+
+}  // namespace mpp

@@ -1,0 +1,117 @@
+#include "proxy/cluster/read_endpoints.h"
+
+#include <chrono>
+#include <utility>
+
+#include "proxy/cluster/operator_api.h"
+#include "proxy/cluster/public_pages.h"
+#include "proxy/wire/codec.h"
+
+namespace mpp {
+namespace {
+
+// The allowed calls have no arguments, so a large body is none of them.
+constexpr std::size_t kLargestReadCall = 64 << 10;
+
+http::Response no_leader_to_read() { return http::text_response(503, "No leader elected"); }
+
+http::Response only_method(std::string_view method) {
+  http::Response response = http::text_response(405, "Expecting one of { '" + std::string(method) + "' }");
+  response.headers.add("Allow", method);
+  return response;
+}
+
+// The master's own text could name it, so only its status and its challenge go on.
+http::Response masters_refusal(const http::Response& given) {
+  const int status = given.status >= 400 ? given.status : 502;
+  http::Response response = http::text_response(status, std::string(http::reason_phrase(status)));
+  if (const auto challenge = given.headers.find("WWW-Authenticate"))
+    response.headers.add("WWW-Authenticate", *challenge);
+  return response;
+}
+
+}  // namespace
+
+void ReadEndpoints::serve_page(std::string_view path, const http::Request& request, Caller caller,
+                               http::ExchangePtr exchange) {
+  if (request.method != "GET") return exchange->respond(only_method("GET"));
+  http::Request ask{.path = std::string(path)};
+  if (const auto id = http::query_parameter(request.query, "slave_id"))
+    ask.query = "slave_id=" + http::percent_encode(*id);
+  enqueue({.request = std::move(ask),
+           .encoding = wire::Encoding::kJson,
+           .show = [proxy = caller.proxy](std::string body) { return public_page(std::move(body), proxy); },
+           .exchange = std::move(exchange)},
+          caller);
+}
+
+void ReadEndpoints::serve_call(const http::Request& request, Caller caller, http::ExchangePtr exchange) {
+  using Call = mesos::OperatorCall;
+  const auto refuse = [&](int status, std::string text) {
+    exchange->respond(http::text_response(status, std::move(text)));
+  };
+  if (request.method != "POST") return exchange->respond(only_method("POST"));
+  const auto type = request.headers.find("Content-Type");
+  if (!type) return refuse(400, "Expecting 'Content-Type' to be present");
+  const auto sent = wire::encoding_of(*type);
+  if (!sent) return refuse(415, "Expecting 'Content-Type' of application/json or application/x-protobuf");
+  Call call;
+  if (request.body.size() <= kLargestReadCall) {
+    if (const auto error = wire::decode(request.body, *sent, call)) {
+      return refuse(400, "Failed to parse body into Call: " + *error);
+    }
+  }
+  if (call.type() != Call::GET_AGENTS && call.type() != Call::GET_MASTER &&
+      call.type() != Call::GET_VERSION && call.type() != Call::GET_HEALTH) {
+    return refuse(403, "mesos-policy-proxy serves only GET_AGENTS, GET_MASTER, GET_VERSION and GET_HEALTH");
+  }
+  const auto accepted = wire::accepted_encoding(request.headers.find("Accept"));
+  if (!accepted) return refuse(406, "Expecting 'Accept' to allow application/json or application/x-protobuf");
+  enqueue({.request = operator_request(operator_call(call.type())),
+           .encoding = *accepted,
+           .show = [proxy = caller.proxy, encoding = *accepted](
+                       const std::string& body) { return public_response(body, proxy, encoding); },
+           .exchange = std::move(exchange)},
+          caller);
+}
+
+void ReadEndpoints::enqueue(Read read, const Caller& caller) {
+  if (queued_.size() >= kQueuedReads) {
+    return read.exchange->respond(http::text_response(503, "Too many reads are waiting for the master"));
+  }
+  if (!caller.authorization.empty()) read.request.headers.add("Authorization", caller.authorization);
+  queued_.push_back(std::move(read));
+  start_next();
+}
+
+void ReadEndpoints::start_next() {
+  while (running_.size() < kRunningReads && !queued_.empty()) {
+    Read next = std::move(queued_.front());
+    queued_.pop_front();
+    if (!master_.up()) next.exchange->respond(no_leader_to_read());
+    if (!master_.up() || !next.exchange->is_open()) continue;
+    const Running read = running_.insert(running_.end(), std::move(next));
+    read->fetch = http::fetch(loop_, *master_.leader(), read->request, std::chrono::seconds(60),
+                              [this, read](http::Result&& result) { on_result(read, std::move(result)); });
+  }
+}
+
+void ReadEndpoints::on_result(Running read, http::Result result) {
+  if (!heard_from_leader(master_, result)) return finish(read, no_leader_to_read());
+  if (result.response.status != 200) return finish(read, masters_refusal(result.response));
+  worker_.run(
+      [show = read->show, body = std::move(result.response.body)]() mutable { return show(std::move(body)); },
+      [this, read](std::optional<std::string> body) {
+        if (!body) return finish(read, http::text_response(502, "The master's answer is unreadable"));
+        finish(read,
+               {.headers = {{"Content-Type", wire::content_type(read->encoding)}}, .body = std::move(*body)});
+      });
+}
+
+void ReadEndpoints::finish(Running read, const http::Response& response) {
+  read->exchange->respond(response);
+  running_.erase(read);
+  start_next();
+}
+
+}  // namespace mpp

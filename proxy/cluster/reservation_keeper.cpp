@@ -1,0 +1,108 @@
+#include "proxy/cluster/reservation_keeper.h"
+
+#include <spdlog/spdlog.h>
+
+#include <chrono>
+#include <utility>
+
+#include "proxy/wire/json_text.h"
+
+namespace mpp {
+namespace {
+
+constexpr std::string_view kReservationKey = "reservation/";
+constexpr Duration kRefusalMemory = std::chrono::seconds(30);
+// For the master to finish a call whose answer was lost. Should it take longer, the excess is released.
+constexpr Duration kLostCallWait = std::chrono::seconds(10);
+
+}  // namespace
+
+ReservationKeeper::ReservationKeeper(net::Loop& loop, OperatorApi& api, Store& store,
+                                     std::vector<ReservationStatus>& statuses, net::Task on_change)
+    : loop_(loop), api_(api), store_(store), statuses_(statuses), on_change_(std::move(on_change)) {
+  for (const auto& entry : store.under(kReservationKey)) context_.past_names.insert(entry.first);
+}
+
+void ReservationKeeper::run(std::shared_ptr<const Policy> policy,
+                            std::shared_ptr<const mesos::OperatorResponse::GetAgents> agents, Time asked) {
+  if (asked < settled_) return;
+  for (const ReservationRule& entry : policy->reservations) {
+    context_.past_names.insert(entry.name);
+    store_.put(std::string(kReservationKey) + entry.name, "");
+  }
+  if (context_.past_names.empty()) return;
+  settled_ = Time::max();
+  context_.principal = api_.principal();
+  std::erase_if(context_.refusals, [&](const auto& refusal) {
+    return retry_at_[refusal.first] <= asked && retry_at_.erase(refusal.first) > 0;
+  });
+  api_.worker().run(
+      [policy, agents, context = context_] {
+        return plan_reservations(policy->reservations, *agents, context);
+      },
+      [this, alive = std::weak_ptr(alive_)](ReservationPlan plan) {
+        if (!alive.expired()) on_planned(std::move(plan));
+      });
+}
+
+void ReservationKeeper::on_planned(ReservationPlan plan) {
+  std::set<std::string> remarks;
+  for (const std::string& sentence : plan.lingering) remarks.insert(wire::excerpt(sentence, 500));
+  for (ReservationStatus& status : plan.statuses) {
+    // While steps are being tried, an earlier problem stands, so that a retry does not hide it.
+    for (const ReservationStatus& last : statuses_) {
+      if (last.name == status.name && status.problem.empty() && status.placed < status.wanted) {
+        status.problem = last.problem;
+      }
+    }
+    if (status.problem.empty()) continue;
+    remarks.insert(fmt::format("reservation {} has {} of {} sets: {}", status.name, status.placed,
+                               status.wanted, status.problem));
+  }
+  for (const std::string& remark : remarks) {
+    if (!logged_.contains(remark)) spdlog::warn("{}", remark);
+  }
+  logged_ = std::move(remarks);
+  statuses_ = std::move(plan.statuses);
+
+  steps_ = std::move(plan.steps);
+  taken_ = 0;
+  changed_ = false;
+  if (steps_.empty()) return take_next_step();
+  store_.flush([this, alive = std::weak_ptr(alive_)](bool) {
+    if (!alive.expired()) take_next_step();
+  });
+}
+
+void ReservationKeeper::take_next_step() {
+  if (taken_ == steps_.size()) {
+    settled_ = steps_.empty() ? Time{} : loop_.now();
+    if (changed_) on_change_();
+    return;
+  }
+  const ReservationStep& step = steps_[taken_++];
+  call_ = api_.call(step.call, [this, &step](const OperatorApi::Reply& reply) { on_reply(step, reply); });
+}
+
+void ReservationKeeper::on_reply(const ReservationStep& step, const OperatorApi::Reply& reply) {
+  using Outcome = OperatorApi::Reply::Outcome;
+  const std::string& name = step.place.first;
+  const std::string action = wire::excerpt(step.text, 500);
+  if (reply.outcome == Outcome::kDone) {
+    spdlog::info("reservation {}: done: {}", name, action);
+    changed_ = true;
+  } else if (reply.outcome == Outcome::kRefused) {
+    // The next plan tells of this, and tries other agents.
+    context_.refusals[step.place] = "cannot " + action + ": " + reply.error;
+    retry_at_[step.place] = loop_.now() + kRefusalMemory;
+  } else {
+    spdlog::warn("reservation {}: will look again after failing to {}: {}", name, action, reply.error);
+    if (reply.outcome == Outcome::kUnknown) {
+      settled_ = loop_.now() + kLostCallWait;
+      return;
+    }
+  }
+  take_next_step();
+}
+
+}  // namespace mpp

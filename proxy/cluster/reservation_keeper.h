@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "policy/cluster/reservation_plan.h"
+#include "proxy/cluster/operator_api.h"
+#include "proxy/state/store.h"
+
+namespace mpp {
+
+// Keeps the policy's reservations true on the master. The names that it has reserved under are stored
+// under "reservation/", so that it releases nothing of another proxy's. They are kept for good, since
+// an agent may return with a reservation at any time.
+class ReservationKeeper {
+ public:
+  // It writes `statuses`, and calls `on_change` when it has changed the master and needs a new look.
+  ReservationKeeper(net::Loop& loop, OperatorApi& api, Store& store, std::vector<ReservationStatus>& statuses,
+                    net::Task on_change);
+
+  // Compares and mends, unless `agents` were asked for before its last call was settled.
+  void run(std::shared_ptr<const Policy> policy,
+           std::shared_ptr<const mesos::OperatorResponse::GetAgents> agents, Time asked);
+
+ private:
+  void on_planned(ReservationPlan plan);
+  void take_next_step();
+  void on_reply(const ReservationStep& step, const OperatorApi::Reply& reply);
+
+  net::Loop& loop_;
+  OperatorApi& api_;
+  Store& store_;
+  std::vector<ReservationStatus>& statuses_;
+  net::Task on_change_;
+  ReservationContext context_;
+  std::map<ReservationContext::Place, Time> retry_at_;  // for each of the context's refusals
+  std::set<std::string> logged_;
+  std::vector<ReservationStep> steps_;
+  std::size_t taken_ = 0;
+  bool changed_ = false;
+  Time settled_;  // Time::max() while it is at work
+  OperatorApi::Call call_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+};
+
+}  // namespace mpp

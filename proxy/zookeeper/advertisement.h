@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "config/address.h"
+#include "proxy/frameworks/proxy_address.h"
+
+namespace mpp {
+
+// Where frameworks reach each listener of one proxy, by the listener's name.
+using ListenerAddresses = std::map<std::string, config::HostPort, std::less<>>;
+
+// What a master would write into its znode, with a fresh id, and one more key that Mesos skips:
+// "proxy_listeners". `version` is the master's.
+[[nodiscard]] std::string advertisement(const ProxyAddress& address, const ListenerAddresses& listeners,
+                                        const std::string& version);
+
+// Nothing if no proxy wrote this.
+[[nodiscard]] std::optional<ListenerAddresses> advertised_listeners(const std::string& advertisement);
+
+}  // namespace mpp

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "config/config.h"
+#include "proxy/state/state_log.h"
+#include "proxy/zookeeper/advertisement.h"
+#include "proxy/zookeeper/group.h"
+
+namespace mpp {
+
+// Chooses the active one among the proxies that share a path in ZooKeeper.
+//
+// The active proxy holds a lease, which each confirmed reading of the group renews for two thirds of
+// the session's time-out. So it has stopped before ZooKeeper can expire its session and another starts.
+class Election {
+ public:
+  struct Callbacks {
+    // The master's version, or nothing while this proxy has not found the master and should not stand.
+    std::function<std::optional<std::string>()> master_version;
+    // Start acting, on the shared state.
+    std::function<void(StateLog state)> on_elected;
+    // Stop acting at once, and drop the state.
+    net::Task on_deposed;
+    // The state is damaged or too new, or the path is the masters'. The process should end.
+    std::function<void(const std::string& error)> on_fatal;
+  };
+
+  // Frameworks that look into ZooKeeper are sent to `address`.
+  Election(net::Loop& loop, const config::HighAvailability& config, ProxyAddress address,
+           ListenerAddresses listeners, Callbacks callbacks);
+
+  // Call it when `master_version` has come to give one.
+  void stand() { group_.read_soon(); }
+  // Where the active proxy has its listener of this name, if another proxy is active and has one.
+  [[nodiscard]] std::optional<config::HostPort> active(std::string_view listener) const;
+
+ private:
+  std::optional<std::string> application() const;
+  void on_roll(const ZooKeeperGroup::Roll& roll);
+  void begin_term(const ZooKeeperGroup::Roll& roll);
+  void end_term(std::string_view why);
+
+  net::Loop& loop_;
+  config::ZooKeeperAddress place_;
+  ProxyAddress address_;
+  ListenerAddresses listeners_;
+  Callbacks callbacks_;
+  bool foreign_ = false;                        // the path is the masters'
+  ListenerAddresses other_;                     // of another proxy that is active
+  std::string term_;                            // our znode, while it leads
+  std::shared_ptr<std::atomic<bool>> revoked_;  // of this term
+  bool acting_ = false;
+  net::Deadline lease_;
+  ZooKeeperGroup group_;
+  net::Worker loader_;  // apart from the group's, so that a long load does not cost the lease
+};
+
+}  // namespace mpp
