@@ -1,6 +1,7 @@
 """What an end-to-end test is made of; see tests/README.md."""
 
 from sim.codec import JSON, PROTOBUF, Message
+from sim.state import tagged
 
 from .certificates import Authority
 from .cluster import MESOS_BIN, Cluster
@@ -11,6 +12,28 @@ from .messages import amounts, labels, reserved, resources, task, task_group, vo
 from .net import PATIENCE, eventually, fetch
 from .proxy import PROXY_BIN, Proxy, run_command
 
-__all__ = ["JSON", "MESOS_BIN", "PATIENCE", "PROTOBUF", "PROXY_BIN", "Authority", "Cluster", "Driver",
-           "Framework", "Lab", "Message", "Proxy", "amounts", "eventually", "fetch", "labels", "reserved",
-           "resources", "run_command", "task", "task_group", "volume"]
+__all__ = [
+    "JSON",
+    "MESOS_BIN",
+    "PATIENCE",
+    "PROTOBUF",
+    "PROXY_BIN",
+    "Authority",
+    "Cluster",
+    "Driver",
+    "Framework",
+    "Lab",
+    "Message",
+    "Proxy",
+    "amounts",
+    "eventually",
+    "fetch",
+    "labels",
+    "reserved",
+    "resources",
+    "run_command",
+    "tagged",
+    "task",
+    "task_group",
+    "volume",
+]

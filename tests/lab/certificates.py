@@ -20,15 +20,44 @@ class Authority:
 
     def _make(self, name: str, *arguments: object) -> Identity:
         made = Identity(self.folder / f"{name}.pem", self.folder / f"{name}.key")
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
-                        "-nodes", "-days", "2", "-subj", f"/CN={name}", "-out", made.certificate,
-                        "-keyout", made.key, *map(str, arguments)], check=True, capture_output=True)
+        subprocess.run(
+            [
+                "openssl",
+                "req",
+                "-x509",
+                "-newkey",
+                "ec",
+                "-pkeyopt",
+                "ec_paramgen_curve:P-256",
+                "-nodes",
+                "-days",
+                "2",
+                "-subj",
+                f"/CN={name}",
+                "-out",
+                made.certificate,
+                "-keyout",
+                made.key,
+                *map(str, arguments),
+            ],
+            check=True,
+            capture_output=True,
+        )
         return made
 
     def issue(self, name: str, alternatives: str = "IP:127.0.0.1,DNS:localhost") -> Identity:
         """For a server or a client; `name` is the common name."""
-        return self._make(name, "-CA", self.certificate, "-CAkey", self._own.key, "-addext",
-                          "basicConstraints=critical,CA:FALSE", "-addext", f"subjectAltName={alternatives}")
+        return self._make(
+            name,
+            "-CA",
+            self.certificate,
+            "-CAkey",
+            self._own.key,
+            "-addext",
+            "basicConstraints=critical,CA:FALSE",
+            "-addext",
+            f"subjectAltName={alternatives}",
+        )
 
     def client(self, identity: Identity | None = None) -> ssl.SSLContext:
         """Trusts this authority, and presents `identity`."""

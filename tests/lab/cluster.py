@@ -67,24 +67,36 @@ class Cluster(ABC):
 
     def framework(self, name: str) -> Message:
         """The entry in GET_FRAMEWORKS with this name or id, or {}."""
-        return next((entry for entry in self.frameworks()
-                     if name in (entry["framework_info"]["name"], entry["framework_info"]["id"]["value"])), {})
+        return next(
+            (
+                entry
+                for entry in self.frameworks()
+                if name in (entry["framework_info"]["name"], entry["framework_info"]["id"]["value"])
+            ),
+            {},
+        )
 
     def roles(self, name: str) -> list[str]:
         return sorted(roles_of(self.framework(name)["framework_info"]))
 
     def offers(self) -> dict[str, Message]:
         """The outstanding offers by id."""
-        return {offer["id"]["value"]: offer for entry in self.frameworks() for offer in entry.get("offers", [])}
+        return {
+            offer["id"]["value"]: offer for entry in self.frameworks() for offer in entry.get("offers", [])
+        }
 
     def tasks(self) -> dict[str, Message]:
         """Every task that the master knows, ended ones too, by id."""
         lists = self.operate("GET_TASKS")
-        return {task["task_id"]["value"]: task
-                for key in ("completed_tasks", "unreachable_tasks", "tasks") for task in lists.get(key, [])}
+        return {
+            task["task_id"]["value"]: task
+            for key in ("completed_tasks", "unreachable_tasks", "tasks")
+            for task in lists.get(key, [])
+        }
 
     def task(self, task_id: str, state: str = "") -> Message:
         """Waits until the master knows the task, in this state if one is given."""
+
         def found() -> Message | None:
             entry = self.tasks().get(task_id)
             return entry if entry and state in ("", entry["state"]) else None
@@ -92,7 +104,9 @@ class Cluster(ABC):
         return eventually(f"task {task_id} {state} at the master", found)
 
     def reserve(self, hostname: str, resources: list[Message]) -> None:
-        self.operate("RESERVE_RESOURCES", agent_id=self.agent(hostname)["agent_info"]["id"], resources=resources)
+        self.operate(
+            "RESERVE_RESOURCES", agent_id=self.agent(hostname)["agent_info"]["id"], resources=resources
+        )
 
     def create_volumes(self, hostname: str, *volumes: Message) -> None:
         self.operate("CREATE_VOLUMES", agent_id=self.agent(hostname)["agent_info"]["id"], volumes=volumes)
@@ -103,14 +117,28 @@ class Cluster(ABC):
 
     def schedule_maintenance(self, *hostnames: str) -> None:
         """Brings inverse offers for these agents, and ends the maintenance of all others."""
-        self.operate("UPDATE_MAINTENANCE_SCHEDULE", schedule={"windows": [
-            {"machine_ids": [{"hostname": hostname, "ip": "127.0.0.1"}],
-             "unavailability": {"start": {"nanoseconds": 2 ** 62}}} for hostname in hostnames]})
+        self.operate(
+            "UPDATE_MAINTENANCE_SCHEDULE",
+            schedule={
+                "windows": [
+                    {
+                        "machine_ids": [{"hostname": hostname, "ip": "127.0.0.1"}],
+                        "unavailability": {"start": {"nanoseconds": 2**62}},
+                    }
+                    for hostname in hostnames
+                ]
+            },
+        )
 
 
 class SimulatedCluster(Cluster):
-    def __init__(self, cleanup: ExitStack, options: Options, masters: int = 1,
-                 tls: tuple[ssl.SSLContext, ssl.SSLContext] | None = None) -> None:
+    def __init__(
+        self,
+        cleanup: ExitStack,
+        options: Options,
+        masters: int = 1,
+        tls: tuple[ssl.SSLContext, ssl.SSLContext] | None = None,
+    ) -> None:
         """`tls` is the masters' context and one that trusts it."""
         super().__init__(options)
         self._sim = Simulator(options, masters, tls[0] if tls else None)
@@ -143,23 +171,33 @@ class RealCluster(Cluster):
         self._cleanup, self._folder = cleanup, folder
         self._port = free_port(cleanup)
         self.address = f"127.0.0.1:{self._port}"
-        flags: Message = {"registry": "in_memory", "allocation_interval": f"{options.allocation_interval}secs",
-                          "role_sorter": options.sorter, "framework_sorter": options.sorter,
-                          "domain": domain(options.region, "master")}
+        flags: Message = {
+            "registry": "in_memory",
+            "allocation_interval": f"{options.allocation_interval}secs",
+            "role_sorter": options.sorter,
+            "framework_sorter": options.sorter,
+            "domain": domain(options.region, "master"),
+        }
         if options.offer_timeout:
             flags["offer_timeout"] = f"{options.offer_timeout}secs"
         if secrets := options.credentials | options.operator_credentials:
             file = folder / "master-credentials.json"
-            file.write_text(json.dumps({"credentials": [{"principal": p, "secret": s} for p, s in secrets.items()]}))
+            file.write_text(
+                json.dumps({"credentials": [{"principal": p, "secret": s} for p, s in secrets.items()]})
+            )
             flags["credentials"] = str(file)
         if options.credentials:
             flags |= {"authenticate_http_frameworks": True, "http_framework_authenticators": "basic"}
         if options.operator_credentials:
             flags |= {"authenticate_http_readwrite": True, "authenticate_http_readonly": True}
         if options.role_acls:
-            flags["acls"] = {"register_frameworks": [
-                {"principals": {"values": [principal]}, "roles": roles} for principal, allowed in
-                options.role_acls.items() for roles in ({"values": allowed}, {"type": "NONE"})]}
+            flags["acls"] = {
+                "register_frameworks": [
+                    {"principals": {"values": [principal]}, "roles": roles}
+                    for principal, allowed in options.role_acls.items()
+                    for roles in ({"values": allowed}, {"type": "NONE"})
+                ]
+            }
         self._start("master", "127.0.0.1", self._port, flags)
         eventually("the master", lambda: self.fetch("/api/v1", b'{"type":"GET_HEALTH"}').status == 200)
 
@@ -168,21 +206,42 @@ class RealCluster(Cluster):
         return self._port
 
     def _start(self, program: str, hostname: str, port: int, flags: Message) -> None:
-        flags |= {"ip": "127.0.0.1", "port": port, "hostname": hostname,
-                  "work_dir": str(self._folder / f"{program}-{port}")}
+        flags |= {
+            "ip": "127.0.0.1",
+            "port": port,
+            "hostname": hostname,
+            "work_dir": str(self._folder / f"{program}-{port}"),
+        }
         arguments = [f"--{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in flags.items() if v]
         with open(self._folder / f"{program}-{hostname}.log", "w") as log:
-            process = subprocess.Popen([f"{MESOS_BIN}/mesos-{program}", *arguments], stdout=log, stderr=log,
-                                       env=os.environ | {"LIBPROCESS_IP": "127.0.0.1"})
+            process = subprocess.Popen(
+                [f"{MESOS_BIN}/mesos-{program}", *arguments],
+                stdout=log,
+                stderr=log,
+                env=os.environ | {"LIBPROCESS_IP": "127.0.0.1"},
+            )
         self._cleanup.callback(kill_tree, process)
 
     def add_agent(self, hostname: str, attributes: str = "", resources: str = AGENT, zone: str = "") -> None:
-        self._start("agent", hostname, free_port(self._cleanup), {
-            "master": self.address, "attributes": attributes, "resources": resources,
-            "domain": zone and domain(self.options.region, zone), "launcher": "posix", "launcher_dir": MESOS_BIN,
-            "isolation": "posix/cpu,posix/mem", "runtime_dir": str(self._folder / f"runtime-{hostname}"),
-            "systemd_enable_support": "false", "switch_user": "false", "registration_backoff_factor": "10ms",
-            "executor_environment_variables": {"LIBPROCESS_IP": "127.0.0.1", "PATH": os.environ["PATH"]}})
+        self._start(
+            "agent",
+            hostname,
+            free_port(self._cleanup),
+            {
+                "master": self.address,
+                "attributes": attributes,
+                "resources": resources,
+                "domain": zone and domain(self.options.region, zone),
+                "launcher": "posix",
+                "launcher_dir": MESOS_BIN,
+                "isolation": "posix/cpu,posix/mem",
+                "runtime_dir": str(self._folder / f"runtime-{hostname}"),
+                "systemd_enable_support": "false",
+                "switch_user": "false",
+                "registration_backoff_factor": "10ms",
+                "executor_environment_variables": {"LIBPROCESS_IP": "127.0.0.1", "PATH": os.environ["PATH"]},
+            },
+        )
         eventually(f"agent {hostname}", lambda: self.agent(hostname))
 
     def allocation_round(self) -> None:

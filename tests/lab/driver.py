@@ -17,9 +17,17 @@ from sim.state import tagged
 from .net import PATIENCE, hang_up
 from .scheduler import Scheduler
 
-_EVENTS = {"FrameworkRegistered": "SUBSCRIBED", "FrameworkReregistered": "SUBSCRIBED", "ResourceOffers": "OFFERS",
-           "RescindResourceOffer": "RESCIND", "StatusUpdate": "UPDATE", "LostSlave": "FAILURE",
-           "ExitedExecutor": "FAILURE", "ExecutorToFramework": "MESSAGE", "FrameworkError": "ERROR"}
+_EVENTS = {
+    "FrameworkRegistered": "SUBSCRIBED",
+    "FrameworkReregistered": "SUBSCRIBED",
+    "ResourceOffers": "OFFERS",
+    "RescindResourceOffer": "RESCIND",
+    "StatusUpdate": "UPDATE",
+    "LostSlave": "FAILURE",
+    "ExitedExecutor": "FAILURE",
+    "ExecutorToFramework": "MESSAGE",
+    "FrameworkError": "ERROR",
+}
 
 
 class Driver(Scheduler):
@@ -63,16 +71,26 @@ class Driver(Scheduler):
             update = body["update"]
             assert update["framework_id"] == self.info["id"], "this crashes libmesos"
             assert ("uuid" in update) == bool(body.get("pid")), "libmesos would acknowledge this wrongly"
-            body = {"status": without(update["status"], "uuid") | {k: update[k] for k in update if k == "uuid"}}
-        self._receive(tagged(_EVENTS[name], {key.replace("slave", "agent"): value for key, value in body.items()}))
+            body = {
+                "status": without(update["status"], "uuid") | {k: update[k] for k in update if k == "uuid"}
+            }
+        self._receive(
+            tagged(_EVENTS[name], {key.replace("slave", "agent"): value for key, value in body.items()})
+        )
 
     def post(self, kind: str, message: Message, sender: str = "", receiver: str = "master") -> None:
         """Sends any message, such as "mesos.internal.KillTaskMessage". As in libprocess, one that
         cannot be delivered is lost without a word."""
         data, sender = codec.to_protobuf(kind, message), sender or self.pid
-        request = (f"POST /{receiver}/{kind} HTTP/1.1\r\nUser-Agent: libprocess/{sender}\r\n"
-                   f"Libprocess-From: {sender}\r\nConnection: Keep-Alive\r\nHost: \r\n").encode()
-        request += b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (len(data), data) if data else b"\r\n"
+        request = (
+            f"POST /{receiver}/{kind} HTTP/1.1\r\nUser-Agent: libprocess/{sender}\r\n"
+            f"Libprocess-From: {sender}\r\nConnection: Keep-Alive\r\nHost: \r\n"
+        ).encode()
+        request += (
+            b"Transfer-Encoding: chunked\r\n\r\n%x\r\n%b\r\n0\r\n\r\n" % (len(data), data)
+            if data
+            else b"\r\n"
+        )
         with self._sending:
             try:
                 if self._link and _has_ended(self._link):
@@ -89,7 +107,9 @@ class Driver(Scheduler):
 
     def send(self, kind: str, **body: Any) -> None:
         call = tagged(kind, body) if kind != "TEARDOWN" else {"type": kind}
-        self.post("mesos.scheduler.Call", call | ({"framework_id": self.info["id"]} if "id" in self.info else {}))
+        self.post(
+            "mesos.scheduler.Call", call | ({"framework_id": self.info["id"]} if "id" in self.info else {})
+        )
 
     def authenticate(self) -> str:
         """Runs CRAM-MD5; returns how it ended: "Completed", "Failed" or "Error"."""
@@ -104,8 +124,12 @@ class Driver(Scheduler):
                 self.post("mesos.internal.AuthenticationStartMessage", {"mechanism": "CRAM-MD5"}, own, peer)
             elif name == "AuthenticationStep":
                 digest = hmac.new(secret.encode(), b64decode(body["data"]), "md5").hexdigest()
-                self.post("mesos.internal.AuthenticationStepMessage",
-                          {"data": codec.b64(f"{principal} {digest}".encode())}, own, peer)
+                self.post(
+                    "mesos.internal.AuthenticationStepMessage",
+                    {"data": codec.b64(f"{principal} {digest}".encode())},
+                    own,
+                    peer,
+                )
             else:
                 return name.removeprefix("Authentication")
 
@@ -147,6 +171,7 @@ def _has_ended(link: socket.socket) -> bool:
 
 def _read_rest(incoming: Any) -> tuple[dict[str, str], bytes]:
     """The headers and body of a request."""
+
     def take(count: int = 0) -> bytes:
         data = bytes(incoming.read(count) if count else incoming.readline())
         if len(data) < count or not count and not data.endswith(b"\n"):

@@ -19,8 +19,14 @@ PATH = "/api/v1/scheduler"
 
 
 class Framework(Scheduler):
-    def __init__(self, port: int, info: Message, encoding: str = JSON, credential: tuple[str, str] | None = None,
-                 tls: ssl.SSLContext | None = None) -> None:
+    def __init__(
+        self,
+        port: int,
+        info: Message,
+        encoding: str = JSON,
+        credential: tuple[str, str] | None = None,
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
         super().__init__(info)
         self.port, self.encoding, self.tls = port, encoding, tls
         self.headers = {"Content-Type": encoding, "Accept": encoding}
@@ -33,15 +39,17 @@ class Framework(Scheduler):
 
     def _encode(self, kind: str, body: Message) -> bytes:
         call = tagged(kind, body) if kind != "TEARDOWN" else {"type": kind}
-        return codec.encode(CALL, call | ({"framework_id": self.info["id"]} if "id" in self.info else {}),
-                            self.encoding)
+        return codec.encode(
+            CALL, call | ({"framework_id": self.info["id"]} if "id" in self.info else {}), self.encoding
+        )
 
     def try_subscribe(self, **body: Any) -> Answer:
         """Sends SUBSCRIBE, with the id if it has one, after closing its earlier stream."""
         self.close()
         connection = connect(self.port, self.tls)
-        connection.request("POST", PATH, self._encode("SUBSCRIBE", {"framework_info": self.info, **body}),
-                           self.headers)
+        connection.request(
+            "POST", PATH, self._encode("SUBSCRIBE", {"framework_info": self.info, **body}), self.headers
+        )
         self._socket = connection.sock
         response = connection.getresponse()
         if response.status != 200:
@@ -75,8 +83,11 @@ class Framework(Scheduler):
             while (line := response.readline()).endswith(b"\n") and self.reading.wait():
                 record = response.read(int(line))
                 self.records.append(record)
-                self._receive(json.loads(record) if self.encoding == JSON
-                              else codec.decode(EVENT, record, self.encoding))
+                self._receive(
+                    json.loads(record)
+                    if self.encoding == JSON
+                    else codec.decode(EVENT, record, self.encoding)
+                )
         except (OSError, http.client.HTTPException):
             pass  # a broken stream is an ended one
         finally:
@@ -94,8 +105,13 @@ class Framework(Scheduler):
         self.offers.clear()
 
     def call(self, kind: str, **body: Any) -> Answer:
-        return fetch(self.port, PATH, self._encode(kind, body), self.headers | {"Mesos-Stream-Id": self.stream_id},
-                     self.tls)
+        return fetch(
+            self.port,
+            PATH,
+            self._encode(kind, body),
+            self.headers | {"Mesos-Stream-Id": self.stream_id},
+            self.tls,
+        )
 
     def send(self, kind: str, **body: Any) -> None:
         try:

@@ -52,7 +52,9 @@ class Lab:
     def new_proxy(self, policy: str = "", config: str = "", master: str | None = None) -> Proxy:
         """Not yet started. `master` is the cluster's address unless given; "" leaves it to the config."""
         address = self.cluster.address if master is None else master
-        self.proxies.append(Proxy(self.cleanup, self.folder / f"proxy-{len(self.proxies)}", address, policy, config))
+        self.proxies.append(
+            Proxy(self.cleanup, self.folder / f"proxy-{len(self.proxies)}", address, policy, config)
+        )
         return self.proxies[-1]
 
     def proxy(self, policy: str = "", config: str = "", master: str | None = None) -> Proxy:
@@ -64,19 +66,27 @@ class Lab:
         self.cleanup.callback(scheduler.close)
         return scheduler
 
-    def new_framework(self, name: str = "demo", port: int = 0, encoding: str = JSON,
-                      credential: tuple[str, str] | None = None, tls: ssl.SSLContext | None = None,
-                      **info: Any) -> Framework:
+    def new_framework(
+        self,
+        name: str = "demo",
+        port: int = 0,
+        encoding: str = JSON,
+        credential: tuple[str, str] | None = None,
+        tls: ssl.SSLContext | None = None,
+        **info: Any,
+    ) -> Framework:
         """Not yet subscribed. `port` is the newest proxy's unless given; `info` is the FrameworkInfo."""
-        return self._keep(Framework(port or self.proxies[-1].port, framework_info(name, **info), encoding,
-                                    credential, tls))
+        return self._keep(
+            Framework(port or self.proxies[-1].port, framework_info(name, **info), encoding, credential, tls)
+        )
 
     def framework(self, name: str = "demo", **arguments: Any) -> Framework:
         """Subscribed."""
         return self.new_framework(name, **arguments).subscribe()
 
-    def new_driver(self, name: str = "demo", port: int = 0, credential: tuple[str, str] | None = None,
-                   **info: Any) -> Driver:
+    def new_driver(
+        self, name: str = "demo", port: int = 0, credential: tuple[str, str] | None = None, **info: Any
+    ) -> Driver:
         return self._keep(Driver(port or self.proxies[-1].port, framework_info(name, **info), credential))
 
     def driver(self, name: str = "demo", **arguments: Any) -> Driver:
@@ -85,6 +95,7 @@ class Lab:
     def settle(self, *schedulers: Scheduler) -> None:
         """Waits until an allocation round changes nothing and these frameworks (by default all that are
         connected) have heard all there is. What they have not been offered by then, they do not get."""
+
         def offers() -> set[str]:
             # The second trip follows the calls with which the proxy answered what the first one flushed.
             for scheduler in 2 * list(schedulers or [s for s in self.schedulers if s.connected]):

@@ -56,8 +56,14 @@ def connect(port: int, tls: ssl.SSLContext | None = None) -> http.client.HTTPCon
     return http.client.HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
 
 
-def fetch(port: int, path: str, body: bytes | None = None, headers: dict[str, str] | None = None,
-          tls: ssl.SSLContext | None = None, method: str = "") -> Answer:
+def fetch(
+    port: int,
+    path: str,
+    body: bytes | None = None,
+    headers: dict[str, str] | None = None,
+    tls: ssl.SSLContext | None = None,
+    method: str = "",
+) -> Answer:
     """One request on a new connection: a GET, or a POST if there is a body."""
     with closing(connect(port, tls)) as connection:
         connection.request(method or ("GET" if body is None else "POST"), path, body, headers or {})

@@ -17,8 +17,14 @@ _SANITIZER = re.compile(r"(Address|Leak|UndefinedBehavior)Sanitizer|: runtime er
 
 def run_command(*arguments: object, cwd: Path | None = None) -> "subprocess.CompletedProcess[str]":
     """Runs a command of the program to its end."""
-    result = subprocess.run([PROXY_BIN, *map(str, arguments)], stdin=subprocess.DEVNULL, capture_output=True,
-                            text=True, timeout=2 * PATIENCE, cwd=cwd)
+    result = subprocess.run(
+        [PROXY_BIN, *map(str, arguments)],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=2 * PATIENCE,
+        cwd=cwd,
+    )
     assert not _SANITIZER.search(result.stderr), result.stderr
     return result
 
@@ -40,11 +46,23 @@ class Proxy:
         self.policy_file, self.config_file = folder / "policy.yaml", folder / "config.yaml"
         self.state_dir = folder / "state"
         self.policy_file.write_text(policy_file(policy))
-        self.arguments = ["--policy", str(self.policy_file), "--state-dir", str(self.state_dir),
-                          "--admin", f"127.0.0.1:{self.admin_port}", *(["--master", master] if master else [])]
+        self.arguments = [
+            "--policy",
+            str(self.policy_file),
+            "--state-dir",
+            str(self.state_dir),
+            "--admin",
+            f"127.0.0.1:{self.admin_port}",
+            *(["--master", master] if master else []),
+        ]
         if config:
-            self.config_file.write_text(re.sub(
-                r"\$port(?:_(\w+))?", lambda found: str(self.ports.get(found[1], self.port)), textwrap.dedent(config)))
+            self.config_file.write_text(
+                re.sub(
+                    r"\$port(?:_(\w+))?",
+                    lambda found: str(self.ports.get(found[1], self.port)),
+                    textwrap.dedent(config),
+                )
+            )
             self.arguments += ["--config", str(self.config_file)]
         if "listeners:" not in config:
             self.arguments += ["--listen", self.address]
@@ -54,8 +72,9 @@ class Proxy:
     def start(self, until: str = "/ready") -> "Proxy":
         """Returns once this admin path answers 200; "" does not wait."""
         with open(self.folder / "log", "a") as log:
-            self.process = process = subprocess.Popen([PROXY_BIN, "serve", *self.arguments],
-                                                      stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            self.process = process = subprocess.Popen(
+                [PROXY_BIN, "serve", *self.arguments], stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
 
         def answers() -> bool:
             assert process.poll() is None, f"the proxy ended with {process.returncode}"
@@ -126,4 +145,6 @@ class Proxy:
         """Replaces the file and waits until the proxy has counted a reload with this result."""
         before = self.metric("policy_reloads_total", result=result)
         self.write_policy(text)
-        eventually(f"a reload ({result})", lambda: self.metric("policy_reloads_total", result=result) > before)
+        eventually(
+            f"a reload ({result})", lambda: self.metric("policy_reloads_total", result=result) > before
+        )

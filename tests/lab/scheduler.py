@@ -16,12 +16,18 @@ T = TypeVar("T")
 LONG = 3600.0
 
 
-def framework_info(name: str, roles: list[str] | None = None, capabilities: Iterable[str] = (),
-                   **fields: Any) -> Message:
+def framework_info(
+    name: str, roles: list[str] | None = None, capabilities: Iterable[str] = (), **fields: Any
+) -> Message:
     """`roles` brings MULTI_ROLE with it. A text `id` is wrapped."""
     names = dict.fromkeys([*capabilities, *(["MULTI_ROLE"] if roles is not None else [])])
-    info = {"user": getpass.getuser(), "name": name, **fields, **({"roles": roles} if roles else {}),
-            **({"capabilities": [{"type": capability} for capability in names]} if names else {})}
+    info: Message = {
+        "user": getpass.getuser(),
+        "name": name,
+        **fields,
+        **({"roles": roles} if roles else {}),
+        **({"capabilities": [{"type": capability} for capability in names]} if names else {}),
+    }
     return info | ({"id": {"value": info["id"]}} if isinstance(info.get("id"), str) else {})
 
 
@@ -36,6 +42,7 @@ class Scheduler(ABC):
         self.changed = threading.Condition()
         self.reading = threading.Event()  # clear it to stop reading
         self.reading.set()
+        self._statuses: dict[str, list[Message]] = {}
         self._markers = itertools.count()
 
     @abstractmethod
@@ -65,6 +72,8 @@ class Scheduler(ABC):
                 self.connected, self.master_info = True, body.get("master_info", {})
             elif kind == "OFFERS":
                 self.offers |= {offer["id"]["value"]: offer for offer in body.get("offers", [])}
+            elif kind == "UPDATE":
+                self._statuses.setdefault(body["status"]["task_id"]["value"], []).append(body["status"])
             elif kind == "RESCIND":
                 self.offers.pop(body["offer_id"]["value"], None)
             self.changed.notify_all()
@@ -88,12 +97,32 @@ class Scheduler(ABC):
 
     def event(self, kind: str, count: int = 1) -> Message:
         """Waits for the `count`th event of this type, and returns its body."""
-        return self.wait(f"{kind} number {count}", lambda: self.seen(kind)[count - 1:])[0]
+        return self.wait(f"{kind} number {count}", lambda: self.seen(kind)[count - 1 :])[0]
 
     def offer(self, hostname: str = "", where: Callable[[Message], object] = bool) -> Message:
         """Waits until it holds such an offer."""
-        return self.wait(f"an offer {hostname}", lambda: next(
-            (offer for offer in self.offers.values() if hostname in ("", offer["hostname"]) and where(offer)), None))
+        return self.wait(
+            f"an offer {hostname}",
+            lambda: next(
+                (
+                    offer
+                    for offer in self.offers.values()
+                    if hostname in ("", offer["hostname"]) and where(offer)
+                ),
+                None,
+            ),
+        )
+
+    def holds(self, expected: dict[str, float], hostname: str = "") -> list[Message]:
+        """Waits until its offers add up to these `amounts`, and returns them."""
+
+        def found() -> list[Message] | None:
+            offers = [offer for offer in self.offers.values() if hostname in ("", offer["hostname"])]
+            return (
+                offers if messages.amounts([r for o in offers for r in o["resources"]]) == expected else None
+            )
+
+        return self.wait(f"offers of {expected}", found)
 
     def hosts(self) -> set[str]:
         """The agents of which it holds offers."""
@@ -103,24 +132,30 @@ class Scheduler(ABC):
         return {offer["hostname"] for body in self.seen("OFFERS") for offer in body.get("offers", [])}
 
     def statuses(self, task_id: str) -> list[Message]:
-        return [body["status"] for body in self.seen("UPDATE") if body["status"]["task_id"]["value"] == task_id]
+        return list(self._statuses.get(task_id, []))
 
     def status(self, task_id: str, state: str = "TASK_RUNNING") -> Message:
         """Waits for this state; fails at once if the task ends in another."""
+
         def found() -> Message | None:
             statuses = self.statuses(task_id)
             return next((s for s in statuses if s["state"] == state), None) or next(
-                (s for s in statuses if s["state"] in TERMINAL), None)
+                (s for s in statuses if s["state"] in TERMINAL), None
+            )
 
         status = self.wait(f"{task_id} to be {state}", found)
         assert status["state"] == state, f"expected {state}: {status}"
         return status
 
-    def sync(self) -> None:
-        """A round trip: the master has had every earlier call, and all that it sent before has arrived."""
+    def ping(self) -> Callable[[], bool]:
+        """Reconciles a task that does not exist; returns the test for the master's answer."""
         marker = f"marker-{next(self._markers)}"
         self.send("RECONCILE", tasks=[{"task_id": {"value": marker}, "agent_id": {"value": marker}}])
-        self.wait("the answer to a reconciliation", lambda: self.statuses(marker))
+        return lambda: marker in self._statuses
+
+    def sync(self) -> None:
+        """A round trip: the master has had every earlier call, and all that it sent before has arrived."""
+        self.wait("the answer to a reconciliation", self.ping())
 
     def _use(self, offers: Message | list[Message]) -> list[Message]:
         ids = [offer["id"] for offer in (offers if isinstance(offers, list) else [offers])]
@@ -130,8 +165,12 @@ class Scheduler(ABC):
         return ids
 
     def accept(self, offers: Message | list[Message], *operations: Message, refuse: float = 0) -> None:
-        self.send("ACCEPT", offer_ids=self._use(offers), operations=list(operations),
-                  filters={"refuse_seconds": refuse})
+        self.send(
+            "ACCEPT",
+            offer_ids=self._use(offers),
+            operations=list(operations),
+            filters={"refuse_seconds": refuse},
+        )
 
     def decline(self, offers: Message | list[Message], refuse: float = LONG) -> None:
         self.send("DECLINE", offer_ids=self._use(offers), filters={"refuse_seconds": refuse})
@@ -139,12 +178,24 @@ class Scheduler(ABC):
     def launch(self, offers: Message | list[Message], *tasks: Message, refuse: float = 0) -> None:
         self.accept(offers, tagged("LAUNCH", {"task_infos": list(tasks)}), refuse=refuse)
 
-    def run(self, task_id: str, needs: str | list[Message] = messages.SMALL, hostname: str = "",
-            refuse: float = 0, **fields: Any) -> Message:
+    def run(
+        self,
+        task_id: str,
+        needs: str | list[Message] = messages.SMALL,
+        hostname: str = "",
+        refuse: float = 0,
+        **fields: Any,
+    ) -> Message:
         """Launches a task on an offer, waits until it runs, and returns that status."""
         offer = self.offer(hostname)
         self.launch(offer, messages.task(offer, task_id, needs, **fields), refuse=refuse)
         return self.status(task_id)
+
+    def refused(self, task_id: str, state: str = "TASK_ERROR") -> str:
+        """Waits for the update that refuses a launch, and returns its text."""
+        status = self.status(task_id, state)
+        assert "uuid" not in status and "agent_id" in status, status
+        return str(status["message"])
 
     def kill(self, task_id: str) -> None:
         """Waits until it is killed."""

@@ -26,8 +26,10 @@ def _holds(constraint: Message, agent: Agent) -> bool:
         return (value is None) == negated
     if not isinstance(value, str):
         return True
-    return bool(re.fullmatch(argument["regex"], value) if "regex" in argument
-                else value == argument["value"]) != negated
+    return (
+        bool(re.fullmatch(argument["regex"], value) if "regex" in argument else value == argument["value"])
+        != negated
+    )
 
 
 def _fits(state: State, framework: Framework, role: str, agent: Agent) -> bool:
@@ -41,27 +43,38 @@ def _fits(state: State, framework: Framework, role: str, agent: Agent) -> bool:
 
 
 def _usable(framework: Framework, role: str, resource: Message) -> bool:
-    needs = {"REVOCABLE_RESOURCES": "revocable" in resource, "SHARED_RESOURCES": "shared" in resource,
-             "RESERVATION_REFINEMENT": len(resource.get("reservations", [])) > 1}
-    return ((owner(resource) == "*" or is_within(role, owner(resource)))
-            and all(framework.can(capability) for capability, needed in needs.items() if needed))
+    needs = {
+        "REVOCABLE_RESOURCES": "revocable" in resource,
+        "SHARED_RESOURCES": "shared" in resource,
+        "RESERVATION_REFINEMENT": len(resource.get("reservations", [])) > 1,
+    }
+    return (owner(resource) == "*" or is_within(role, owner(resource))) and all(
+        framework.can(capability) for capability, needed in needs.items() if needed
+    )
 
 
 def _large_enough(framework: Framework, role: str, resources: Resources) -> bool:
     own = framework.info.get("offer_filters", {}).get(role, {}).get("min_allocatable_resources")
-    choices = [{"cpus": 0.01}, {"mem": 32}] if own is None else [
-        {name: scalar["value"] for name, scalar in entry.get("quantities", {}).items()}
-        for entry in own.get("quantities", [])]
+    choices: list[dict[str, float]] = (
+        [{"cpus": 0.01}, {"mem": 32}]
+        if own is None
+        else [
+            {name: scalar["value"] for name, scalar in entry.get("quantities", {}).items()}
+            for entry in own.get("quantities", [])
+        ]
+    )
     has = resources.quantities()
     return not choices or any(all(has.get(n, 0) >= least for n, least in c.items()) for c in choices)
 
 
 def consumed(state: State, role: str, offered: bool = False) -> dict[str, float]:
     """What counts against a role's quota: its tree's reservations and unreserved allocations."""
+
     def held(agent: Agent) -> Resources:
         allocated = agent.used() + (agent.offered() if offered else Resources())
         return agent.total.where(lambda r: is_within(owner(r), role)) + allocated.where(
-            lambda r: owner(r) == "*" and is_within(r["allocation_info"]["role"], role))
+            lambda r: owner(r) == "*" and is_within(r["allocation_info"]["role"], role)
+        )
 
     return total(map(held, state.active_agents())).quantities()
 
@@ -84,23 +97,34 @@ def _within_quota(state: State, role: str, resources: Resources) -> Resources:
         for name, amount in owed.items():
             spare = max(free.get(name, 0) - amount, 0)
             room[name] = min(spare, room.get(name, spare))
-    return Resources(r | {"scalar": {"value": min(r["scalar"]["value"], room[r["name"]])}}
-                     if r["name"] in room and owner(r) == "*" else r for r in resources)
+    return Resources(
+        r | {"scalar": {"value": min(r["scalar"]["value"], room[r["name"]])}}
+        if r["name"] in room and owner(r) == "*"
+        else r
+        for r in resources
+    )
 
 
 def _location(agent: Agent) -> Message:
     address = {"hostname": agent.info["hostname"], "ip": "127.0.0.1", "port": agent.info["port"]}
-    return {"agent_id": {"value": agent.id},
-            "url": {"scheme": "http", "address": address, "path": "/slave(1)"},
-            **({"unavailability": agent.unavailability} if agent.unavailability else {})}
+    return {
+        "agent_id": {"value": agent.id},
+        "url": {"scheme": "http", "address": address, "path": "/slave(1)"},
+        **({"unavailability": agent.unavailability} if agent.unavailability else {}),
+    }
 
 
 def describe_offer(offer: Offer, in_dialect: bool = True) -> Message:
     framework, agent, resources = offer.framework, offer.agent, list(offer.resources)
     executors = [{"value": name} for owner_id, name in agent.executors if owner_id == framework.id]
-    out = {"id": {"value": offer.id}, "framework_id": {"value": framework.id}, **_location(agent),
-           **{key: agent.info[key] for key in ("hostname", "attributes", "domain") if agent.info.get(key)},
-           **({"executor_ids": executors} if executors else {}), "allocation_info": {"role": offer.role}}
+    out: Message = {
+        "id": {"value": offer.id},
+        "framework_id": {"value": framework.id},
+        **_location(agent),
+        **{key: agent.info[key] for key in ("hostname", "attributes", "domain") if agent.info.get(key)},
+        **({"executor_ids": executors} if executors else {}),
+        "allocation_info": {"role": offer.role},
+    }
     if in_dialect and not framework.can("RESERVATION_REFINEMENT"):
         resources = [without(endpoint(resource), "reservations") for resource in resources]
     if in_dialect and not framework.can("MULTI_ROLE"):
@@ -147,8 +171,13 @@ class Allocator:
             self._next.cancel()
         self._next = None
         self.rounds += 1
-        wanting = [(framework, role) for framework in state.frameworks.values() if framework.stream
-                   for role in framework.roles if role not in framework.suppressed]
+        wanting = [
+            (framework, role)
+            for framework in state.frameworks.values()
+            if framework.stream
+            for role in framework.roles
+            if role not in framework.suppressed
+        ]
         agents = state.active_agents()
         made: dict[Framework, list[Message]] = {}
         for agent in agents:
@@ -163,8 +192,9 @@ class Allocator:
             if agent.unavailability:
                 self._ask_back(agent)
 
-    def _in_order(self, wanting: list[tuple[Framework, str]],
-                  agents: list[Agent]) -> list[tuple[Framework, str]]:
+    def _in_order(
+        self, wanting: list[tuple[Framework, str]], agents: list[Agent]
+    ) -> list[tuple[Framework, str]]:
         if self.state.options.sorter == "random" or len(wanting) < 2:
             return self._random.sample(wanting, len(wanting))
         # Dominant resource fairness, with CPUs as the dominant resource.
@@ -181,8 +211,11 @@ class Allocator:
         if not _fits(state, framework, role, agent):
             return None
         resources = _within_quota(state, role, free.where(lambda r: _usable(framework, role, r)))
-        if (not resources or not _large_enough(framework, role, resources)
-                or any(refused.contains(resources) for refused in framework.filters.get((role, agent.id), []))):
+        if (
+            not resources
+            or not _large_enough(framework, role, resources)
+            or any(refused.contains(resources) for refused in framework.filters.get((role, agent.id), []))
+        ):
             return None
         offer = Offer(state.new_id("O"), framework, agent, role, resources.allocated(role))
         state.offers[offer.id] = agent.offers[offer.id] = offer
@@ -196,8 +229,19 @@ class Allocator:
         for framework in holders:
             if framework.stream and agent.id not in framework.inverse_offers:
                 framework.inverse_offers[agent.id] = name = self.state.new_id("O")
-                self.state.send(framework, "INVERSE_OFFERS", {"inverse_offers": [
-                    {"id": {"value": name}, "framework_id": {"value": framework.id}, **_location(agent)}]})
+                self.state.send(
+                    framework,
+                    "INVERSE_OFFERS",
+                    {
+                        "inverse_offers": [
+                            {
+                                "id": {"value": name},
+                                "framework_id": {"value": framework.id},
+                                **_location(agent),
+                            }
+                        ]
+                    },
+                )
 
     def answer_inverse_offers(self, names: list[str], filters: Message) -> None:
         def expire(framework: Framework, agent_id: str) -> None:

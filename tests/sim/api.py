@@ -23,8 +23,11 @@ def basic(principal: str, secret: str) -> str:
 
 def read_call(request: Request, kind: str) -> Message:
     if request.method != "POST":
-        raise Reply(405, f"405 Method Not Allowed. Expecting one of {{ 'POST' }}, but received "
-                    f"'{request.method}'.", {"Allow": "POST"})
+        raise Reply(
+            405,
+            f"405 Method Not Allowed. Expecting one of {{ 'POST' }}, but received " f"'{request.method}'.",
+            {"Allow": "POST"},
+        )
     if "content-type" not in request.headers:
         raise Reply(400, "Expecting 'Content-Type' to be present")
     if request.headers["content-type"] not in (JSON, PROTOBUF):
@@ -37,7 +40,9 @@ def read_call(request: Request, kind: str) -> Message:
 
 def accepted_encoding(request: Request) -> str:
     """JSON wins whenever it is allowed at all."""
-    entries = [entry.replace(" ", "").partition(";q=") for entry in request.headers.get("accept", "*/*").split(",")]
+    entries = [
+        entry.replace(" ", "").partition(";q=") for entry in request.headers.get("accept", "*/*").split(",")
+    ]
     weights = {name: float(weight or 1) for name, _, weight in entries}
     for encoding in JSON, PROTOBUF:
         if next((weights[name] for name in (encoding, "application/*", "*/*") if name in weights), 0):

@@ -96,7 +96,7 @@ def _scan(data: bytes) -> Iterator[tuple[int, int, Any, bytes]]:
         if at + count > len(data):
             raise Invalid("truncated protobuf")
         at += count
-        return data[at - count:at]
+        return data[at - count : at]
 
     def number() -> int:
         value = 0

@@ -23,13 +23,17 @@ def detach(state: State, framework: Framework) -> None:
 
 def disconnect(state: State, framework: Framework) -> None:
     detach(state, framework)
-    framework.timer = state.later(framework.info.get("failover_timeout", 0), remove_framework, state, framework)
+    framework.timer = state.later(
+        framework.info.get("failover_timeout", 0), remove_framework, state, framework
+    )
 
 
 def remove_framework(state: State, framework: Framework) -> None:
     detach(state, framework)
     for task in list(framework.tasks.values()):
-        tasks.declare(state, task, "TASK_KILLED", "REASON_FRAMEWORK_REMOVED", f"Framework {framework.id} removed")
+        tasks.declare(
+            state, task, "TASK_KILLED", "REASON_FRAMEWORK_REMOVED", f"Framework {framework.id} removed"
+        )
     for agent in state.agents.values():
         agent.executors = {key: info for key, info in agent.executors.items() if key[0] != framework.id}
     state.removed[framework.id] = state.frameworks.pop(framework.id)
@@ -46,8 +50,13 @@ def admit_agent(state: State, agent: Agent) -> None:
     for task in agent.tasks:
         state.publish("TASK_ADDED", {"task": tasks.describe_task(task)})
         if was == "unreachable":
-            state.report(task.framework, task.info, task.state, "REASON_AGENT_REREGISTERED",
-                         "Unreachable agent re-reregistered")
+            state.report(
+                task.framework,
+                task.info,
+                task.state,
+                "REASON_AGENT_REREGISTERED",
+                "Unreachable agent re-reregistered",
+            )
         tasks.forward(state, task)
     state.publish("AGENT_ADDED", {"agent": describe_agent(agent)})
     state.changed()
@@ -58,11 +67,21 @@ def lose_agent(state: State, agent: Agent, status: str) -> None:
     agent.status = status
     for task in list(agent.tasks):
         if status == "gone":
-            tasks.declare(state, task, "TASK_GONE_BY_OPERATOR", "REASON_AGENT_REMOVED_BY_OPERATOR",
-                          f"Agent {agent.info['hostname']} has been marked gone")
+            tasks.declare(
+                state,
+                task,
+                "TASK_GONE_BY_OPERATOR",
+                "REASON_AGENT_REMOVED_BY_OPERATOR",
+                f"Agent {agent.info['hostname']} has been marked gone",
+            )
         else:
-            tasks.declare(state, task, "TASK_UNREACHABLE", "REASON_AGENT_REMOVED",
-                          f"Agent {agent.info['hostname']} is unreachable: health check timed out")
+            tasks.declare(
+                state,
+                task,
+                "TASK_UNREACHABLE",
+                "REASON_AGENT_REMOVED",
+                f"Agent {agent.info['hostname']} is unreachable: health check timed out",
+            )
     for offer in list(agent.offers.values()):
         state.withdraw(offer, rescind=True)
     for framework in state.frameworks.values():
@@ -91,7 +110,9 @@ def forget_leadership(state: State) -> None:
         detach(state, framework)
         framework.recovered = True
         framework.completed.clear()
-        if not framework.tasks and all(key[0] != framework.id for a in state.agents.values() for key in a.executors):
+        if not framework.tasks and all(
+            key[0] != framework.id for a in state.agents.values() for key in a.executors
+        ):
             del state.frameworks[framework.id]
     for agent in state.active_agents():
         agent.status = "recovered"

@@ -12,8 +12,12 @@ from .validation import check_role, require
 
 OPERATOR_CALL = "mesos.v1.master.Call"
 _RESPONSE = "mesos.v1.master.Response"
-_CONVERSIONS = {"RESERVE_RESOURCES": "RESERVE", "UNRESERVE_RESOURCES": "UNRESERVE", "CREATE_VOLUMES": "CREATE",
-                "DESTROY_VOLUMES": "DESTROY"}
+_CONVERSIONS = {
+    "RESERVE_RESOURCES": "RESERVE",
+    "UNRESERVE_RESOURCES": "UNRESERVE",
+    "CREATE_VOLUMES": "CREATE",
+    "DESTROY_VOLUMES": "DESTROY",
+}
 
 
 def handle(state: State, request: Request, call: Message, principal: str | None, port: int) -> Reply | None:
@@ -22,20 +26,33 @@ def handle(state: State, request: Request, call: Message, principal: str | None,
     kind, encoding = call["type"], accepted_encoding(request)
     if kind == "SUBSCRIBE":
         stream = Stream(request, OPERATOR_EVENT, encoding, {})
-        stream.send(tagged("SUBSCRIBED", {"get_state": reports.get_state(state),
-                                          "heartbeat_interval_seconds": float(state.options.heartbeat_seconds)}))
+        stream.send(
+            tagged(
+                "SUBSCRIBED",
+                {
+                    "get_state": reports.get_state(state),
+                    "heartbeat_interval_seconds": float(state.options.heartbeat_seconds),
+                },
+            )
+        )
         stream.beat(state.options.heartbeat_seconds)
         state.subscribers.append(stream)
         stream.on_close = lambda: state.subscribers.remove(stream)
         return None
     if kind == "GET_MASTER" or kind.startswith("GET_") and hasattr(reports, kind.lower()):
-        answer = tagged(kind, {"master_info": reports.master_info(state, port)} if kind == "GET_MASTER"
-                        else getattr(reports, kind.lower())(state))
+        answer = tagged(
+            kind,
+            {"master_info": reports.master_info(state, port)}
+            if kind == "GET_MASTER"
+            else getattr(reports, kind.lower())(state),
+        )
         if encoding == codec.JSON:
             answer = codec.with_defaults(_RESPONSE, answer)
         return Reply(200, codec.encode(_RESPONSE, answer, encoding), {"Content-Type": encoding})
     try:
-        require(kind.lower() in call, f"Failed to validate master::Call: Expecting '{kind.lower()}' to be present")
+        require(
+            kind.lower() in call, f"Failed to validate master::Call: Expecting '{kind.lower()}' to be present"
+        )
         return _change(state, kind, call[kind.lower()], principal)
     except Invalid as error:
         return Reply(400, str(error))
@@ -59,8 +76,11 @@ def _change(state: State, kind: str, body: Message, principal: str | None) -> Re
     elif kind == "MARK_AGENT_GONE":
         membership.lose_agent(state, _agent(state, body, "active", "unreachable", "recovered"), "gone")
     elif kind == "UPDATE_MAINTENANCE_SCHEDULE":
-        windows = {machine.get("hostname"): window["unavailability"]
-                   for window in body["schedule"].get("windows", []) for machine in window["machine_ids"]}
+        windows = {
+            machine.get("hostname"): window["unavailability"]
+            for window in body["schedule"].get("windows", [])
+            for machine in window["machine_ids"]
+        }
         for agent in state.active_agents():
             membership.set_unavailability(state, agent, windows.get(agent.info["hostname"]))
     else:
@@ -90,19 +110,26 @@ def _update_quota(state: State, body: Message) -> None:
         require(role != "*" and "/" not in role, f"{invalid}Updating quota on role '{role}' is not supported")
         has = consumed(state, role)
         for name, limit in config.get("limits", {}).items():
-            require(config.get("guarantees", {}).get(name, limit)["value"] <= limit["value"],
-                    f"{invalid}'QuotaConfig.guarantees' is not contained within the 'QuotaConfig.limits'")
-            require(forced or has.get(name, 0) <= limit["value"], f"{invalid}Role '{role}' is already consuming "
-                    f"'{name}:{has.get(name)}'; this is more than the requested limits (use 'force' flag to "
-                    "bypass this check)")
+            require(
+                config.get("guarantees", {}).get(name, limit)["value"] <= limit["value"],
+                f"{invalid}'QuotaConfig.guarantees' is not contained within the 'QuotaConfig.limits'",
+            )
+            require(
+                forced or has.get(name, 0) <= limit["value"],
+                f"{invalid}Role '{role}' is already consuming "
+                f"'{name}:{has.get(name)}'; this is more than the requested limits (use 'force' flag to "
+                "bypass this check)",
+            )
         quotas[role] = config
     quotas = {role: config for role, config in quotas.items() if len(config) > 1}
     capacity = total(agent.total for agent in state.active_agents()).quantities()
     guarantees = [config.get("guarantees", {}) for config in quotas.values()]
     for name in {name for entry in guarantees for name in entry}:
-        require(forced or sum(g[name]["value"] for g in guarantees if name in g) <= capacity.get(name, 0),
-                "Invalid QuotaConfig: Total quota guarantees exceed cluster capacity (use 'force' flag to "
-                "bypass this check)")
+        require(
+            forced or sum(g[name]["value"] for g in guarantees if name in g) <= capacity.get(name, 0),
+            "Invalid QuotaConfig: Total quota guarantees exceed cluster capacity (use 'force' flag to "
+            "bypass this check)",
+        )
     if quotas != state.quotas:
         state.quotas = quotas
         for offer in list(state.offers.values()):

@@ -10,8 +10,10 @@ from .state import Agent, Framework, State, Task, domain, state_for
 from .tasks import describe_task
 
 _STARTED = time.time_ns()
-_AGENT_CAPABILITIES = ("MULTI_ROLE HIERARCHICAL_ROLE RESERVATION_REFINEMENT RESOURCE_PROVIDER RESIZE_VOLUME "
-                       "AGENT_OPERATION_FEEDBACK AGENT_DRAINING TASK_RESOURCE_LIMITS").split()
+_AGENT_CAPABILITIES = (
+    "MULTI_ROLE HIERARCHICAL_ROLE RESERVATION_REFINEMENT RESOURCE_PROVIDER RESIZE_VOLUME "
+    "AGENT_OPERATION_FEEDBACK AGENT_DRAINING TASK_RESOURCE_LIMITS"
+).split()
 
 
 def _filled(**lists: list[Any]) -> Message:
@@ -23,41 +25,70 @@ def _full(resources: Resources) -> list[Message]:
 
 
 def master_info(state: State, port: int) -> Message:
-    return {"id": state.id, "ip": 0x0100007f, "port": port, "pid": f"master@127.0.0.1:{port}",
-            "hostname": "127.0.0.1", "version": state.options.version,
-            "address": {"hostname": "127.0.0.1", "ip": "127.0.0.1", "port": port},
-            "domain": domain(state.options.region, "master"),
-            "capabilities": [{"type": name} for name in ("AGENT_UPDATE", "AGENT_DRAINING", "QUOTA_V2")]}
+    return {
+        "id": state.id,
+        "ip": 0x0100007F,
+        "port": port,
+        "pid": f"master@127.0.0.1:{port}",
+        "hostname": "127.0.0.1",
+        "version": state.options.version,
+        "address": {"hostname": "127.0.0.1", "ip": "127.0.0.1", "port": port},
+        "domain": domain(state.options.region, "master"),
+        "capabilities": [{"type": name} for name in ("AGENT_UPDATE", "AGENT_DRAINING", "QUOTA_V2")],
+    }
 
 
 def describe_agent(agent: Agent) -> Message:
-    return {"agent_info": agent.info, "active": True, "deactivated": False, "version": "1.12.0",
-            "pid": f"slave(1)@127.0.0.1:{agent.info['port']}", "registered_time": {"nanoseconds": _STARTED},
-            "capabilities": [{"type": name} for name in _AGENT_CAPABILITIES],
-            **_filled(total_resources=_full(agent.total), allocated_resources=_full(agent.used()),
-                      offered_resources=_full(agent.offered()))}
+    return {
+        "agent_info": agent.info,
+        "active": True,
+        "deactivated": False,
+        "version": "1.12.0",
+        "pid": f"slave(1)@127.0.0.1:{agent.info['port']}",
+        "registered_time": {"nanoseconds": _STARTED},
+        "capabilities": [{"type": name} for name in _AGENT_CAPABILITIES],
+        **_filled(
+            total_resources=_full(agent.total),
+            allocated_resources=_full(agent.used()),
+            offered_resources=_full(agent.offered()),
+        ),
+    }
 
 
 def describe_framework(state: State, framework: Framework) -> Message:
     offers = state.offers_of(framework)
-    return {"framework_info": framework.info, "active": bool(framework.stream),
-            "connected": bool(framework.stream), "recovered": framework.recovered,
-            "registered_time": {"nanoseconds": _STARTED}, "offer_constraints": framework.constraints,
-            **_filled(offers=[describe_offer(offer, in_dialect=False) for offer in offers],
-                      offered_resources=[r for offer in offers for r in offer.resources],
-                      allocated_resources=[r for task in framework.tasks.values() for r in task.resources])}
+    return {
+        "framework_info": framework.info,
+        "active": bool(framework.stream),
+        "connected": bool(framework.stream),
+        "recovered": framework.recovered,
+        "registered_time": {"nanoseconds": _STARTED},
+        "offer_constraints": framework.constraints,
+        **_filled(
+            offers=[describe_offer(offer, in_dialect=False) for offer in offers],
+            offered_resources=[r for offer in offers for r in offer.resources],
+            allocated_resources=[r for task in framework.tasks.values() for r in task.resources],
+        ),
+    }
 
 
 def get_agents(state: State) -> Message:
-    return {"agents": [describe_agent(agent) for agent in state.active_agents()],
-            "recovered_agents": [agent.info for agent in state.agents.values() if agent.status == "recovered"]}
+    return {
+        "agents": [describe_agent(agent) for agent in state.active_agents()],
+        "recovered_agents": [agent.info for agent in state.agents.values() if agent.status == "recovered"],
+    }
 
 
 def get_frameworks(state: State) -> Message:
-    known = [f for f in state.frameworks.values()
-             if not f.recovered or any(task.agent.status == "active" for task in f.tasks.values())]
-    return {"frameworks": [describe_framework(state, framework) for framework in known],
-            "completed_frameworks": [describe_framework(state, f) for f in state.removed.values()]}
+    known = [
+        f
+        for f in state.frameworks.values()
+        if not f.recovered or any(task.agent.status == "active" for task in f.tasks.values())
+    ]
+    return {
+        "frameworks": [describe_framework(state, framework) for framework in known],
+        "completed_frameworks": [describe_framework(state, f) for f in state.removed.values()],
+    }
 
 
 def _tasks_on(state: State, status: str) -> list[Task]:
@@ -65,16 +96,28 @@ def _tasks_on(state: State, status: str) -> list[Task]:
 
 
 def get_tasks(state: State) -> Message:
-    return {"tasks": [describe_task(task) for task in _tasks_on(state, "active")],
-            "unreachable_tasks": [describe_task(task) | {"state": state_for(task.framework, "TASK_UNREACHABLE")}
-                                  for task in _tasks_on(state, "unreachable")],
-            "completed_tasks": [describe_task(task) for framework in (state.frameworks | state.removed).values()
-                                for task in framework.completed]}
+    return {
+        "tasks": [describe_task(task) for task in _tasks_on(state, "active")],
+        "unreachable_tasks": [
+            describe_task(task) | {"state": state_for(task.framework, "TASK_UNREACHABLE")}
+            for task in _tasks_on(state, "unreachable")
+        ],
+        "completed_tasks": [
+            describe_task(task)
+            for framework in (state.frameworks | state.removed).values()
+            for task in framework.completed
+        ],
+    }
 
 
 def get_executors(state: State) -> Message:
-    return {"executors": [{"executor_info": info, "agent_id": {"value": agent.id}}
-                          for agent in state.active_agents() for info in agent.executors.values()]}
+    return {
+        "executors": [
+            {"executor_info": info, "agent_id": {"value": agent.id}}
+            for agent in state.active_agents()
+            for info in agent.executors.values()
+        ]
+    }
 
 
 def get_state(state: State) -> Message:
@@ -82,19 +125,43 @@ def get_state(state: State) -> Message:
 
 
 def get_quota(state: State) -> Message:
-    infos = [{"role": role, **_filled(guarantee=[{"name": name, "type": "SCALAR", "scalar": scalar}
-                                                 for name, scalar in quota.get("guarantees", {}).items()])}
-             for role, quota in state.quotas.items()]
+    infos = [
+        {
+            "role": role,
+            **_filled(
+                guarantee=[
+                    {"name": name, "type": "SCALAR", "scalar": scalar}
+                    for name, scalar in quota.get("guarantees", {}).items()
+                ]
+            ),
+        }
+        for role, quota in state.quotas.items()
+    ]
     return {"status": _filled(infos=infos, configs=list(state.quotas.values()))}
 
 
 def get_roles(state: State) -> Message:
-    names = {*state.quotas, *(role for framework in state.frameworks.values() for role in framework.roles),
-             *(owner(r) for agent in state.active_agents() for r in agent.total if owner(r) != "*")}
-    return {"roles": [{"name": name, "weight": 1.0, **_filled(
-        frameworks=[{"value": f.id} for f in state.frameworks.values() if name in f.roles],
-        resources=[{"name": key, "type": "SCALAR", "scalar": {"value": value}}
-                   for key, value in consumed(state, name, offered=True).items()])} for name in sorted(names)]}
+    names = {
+        *state.quotas,
+        *(role for framework in state.frameworks.values() for role in framework.roles),
+        *(owner(r) for agent in state.active_agents() for r in agent.total if owner(r) != "*"),
+    }
+    return {
+        "roles": [
+            {
+                "name": name,
+                "weight": 1.0,
+                **_filled(
+                    frameworks=[{"value": f.id} for f in state.frameworks.values() if name in f.roles],
+                    resources=[
+                        {"name": key, "type": "SCALAR", "scalar": {"value": value}}
+                        for key, value in consumed(state, name, offered=True).items()
+                    ],
+                ),
+            }
+            for name in sorted(names)
+        ]
+    }
 
 
 def get_health(state: State) -> Message:
@@ -102,8 +169,14 @@ def get_health(state: State) -> Message:
 
 
 def get_version(state: State) -> Message:
-    return {"version_info": {"version": state.options.version, "build_date": "2024-08-23 00:00:00",
-                             "build_time": 1724371200.0, "build_user": "mesos"}}
+    return {
+        "version_info": {
+            "version": state.options.version,
+            "build_date": "2024-08-23 00:00:00",
+            "build_time": 1724371200.0,
+            "build_user": "mesos",
+        }
+    }
 
 
 def _plain(value: Message) -> Any:
@@ -111,20 +184,33 @@ def _plain(value: Message) -> Any:
 
 
 def _amounts(resources: Resources) -> Message:
-    merged = total(Resources([{key: r[key] for key in ("name", "type", r["type"].lower())}]) for r in resources)
+    merged = total(
+        Resources([{key: r[key] for key in ("name", "type", r["type"].lower())}]) for r in resources
+    )
     return dict.fromkeys(("disk", "mem", "gpus", "cpus"), 0.0) | {r["name"]: _plain(r) for r in merged}
 
 
 def _slave(agent: Agent, full: bool) -> Message:
     by_role = {role: agent.total.where(lambda r: owner(r) == role) for role in set(map(owner, agent.total))}
-    parts = {"unreserved_resources": by_role.pop("*", Resources()), "used_resources": agent.used(),
-             "offered_resources": agent.offered()}
-    out = {"id": agent.id, **{k: agent.info[k] for k in ("hostname", "port", "domain") if k in agent.info},
-           "attributes": {a["name"]: _plain(a) for a in agent.info["attributes"]},
-           "pid": f"slave(1)@127.0.0.1:{agent.info['port']}", "registered_time": _STARTED / 1e9,
-           "resources": _amounts(agent.total), **{key: _amounts(part) for key, part in parts.items()},
-           "reserved_resources": {role: _amounts(part) for role, part in by_role.items()},
-           "active": True, "deactivated": False, "version": "1.12.0", "capabilities": _AGENT_CAPABILITIES}
+    parts = {
+        "unreserved_resources": by_role.pop("*", Resources()),
+        "used_resources": agent.used(),
+        "offered_resources": agent.offered(),
+    }
+    out = {
+        "id": agent.id,
+        **{k: agent.info[k] for k in ("hostname", "port", "domain") if k in agent.info},
+        "attributes": {a["name"]: _plain(a) for a in agent.info["attributes"]},
+        "pid": f"slave(1)@127.0.0.1:{agent.info['port']}",
+        "registered_time": _STARTED / 1e9,
+        "resources": _amounts(agent.total),
+        **{key: _amounts(part) for key, part in parts.items()},
+        "reserved_resources": {role: _amounts(part) for role, part in by_role.items()},
+        "active": True,
+        "deactivated": False,
+        "version": "1.12.0",
+        "capabilities": _AGENT_CAPABILITIES,
+    }
     if full:
         out |= {f"{key}_full": _full(part) for key, part in parts.items()}
         out["reserved_resources_full"] = {role: _full(part) for role, part in by_role.items()}
@@ -132,10 +218,25 @@ def _slave(agent: Agent, full: bool) -> Message:
 
 
 def _framework(framework: Framework) -> Message:
-    return {**{k: framework.info[k] for k in ("name", "user", "role", "roles", "principal") if k in framework.info},
-            "id": framework.id, "active": bool(framework.stream),
-            "tasks": [{"id": task.id, "name": task.info["name"], "slave_id": task.agent.id, "state": task.state,
-                       "resources": _amounts(task.resources)} for task in framework.tasks.values()]}
+    return {
+        **{
+            k: framework.info[k]
+            for k in ("name", "user", "role", "roles", "principal")
+            if k in framework.info
+        },
+        "id": framework.id,
+        "active": bool(framework.stream),
+        "tasks": [
+            {
+                "id": task.id,
+                "name": task.info["name"],
+                "slave_id": task.agent.id,
+                "state": task.state,
+                "resources": _amounts(task.resources),
+            }
+            for task in framework.tasks.values()
+        ],
+    }
 
 
 def read_endpoint(state: State, name: str, port: int) -> Message:
@@ -148,11 +249,25 @@ def read_endpoint(state: State, name: str, port: int) -> Message:
         return {"frameworks": frameworks, "completed_frameworks": []}
     summary = {"hostname": "127.0.0.1", "slaves": slaves, "frameworks": frameworks}
     info = master_info(state, port)
-    return summary if name == "state-summary" else summary | {
-        **get_version(state)["version_info"], "id": state.id, "pid": info["pid"], "leader": info["pid"],
-        "start_time": _STARTED / 1e9, "elected_time": _STARTED / 1e9, "domain": info["domain"],
-        "capabilities": [entry["type"] for entry in info["capabilities"]],
-        "leader_info": {key: info[key] for key in ("id", "pid", "port", "hostname", "domain")},
-        "activated_slaves": float(len(slaves)), "deactivated_slaves": 0.0, "unreachable_slaves": 0.0,
-        "flags": {"port": str(port), "work_dir": "/var/lib/mesos/master"},
-        "recovered_slaves": [], "completed_frameworks": [_framework(f) for f in state.removed.values()]}
+    return (
+        summary
+        if name == "state-summary"
+        else summary
+        | {
+            **get_version(state)["version_info"],
+            "id": state.id,
+            "pid": info["pid"],
+            "leader": info["pid"],
+            "start_time": _STARTED / 1e9,
+            "elected_time": _STARTED / 1e9,
+            "domain": info["domain"],
+            "capabilities": [entry["type"] for entry in info["capabilities"]],
+            "leader_info": {key: info[key] for key in ("id", "pid", "port", "hostname", "domain")},
+            "activated_slaves": float(len(slaves)),
+            "deactivated_slaves": 0.0,
+            "unreachable_slaves": 0.0,
+            "flags": {"port": str(port), "work_dir": "/var/lib/mesos/master"},
+            "recovered_slaves": [],
+            "completed_frameworks": [_framework(f) for f in state.removed.values()],
+        }
+    )

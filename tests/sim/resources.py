@@ -23,7 +23,7 @@ def _ranges(numbers: Iterable[int]) -> list[Message]:
 
 def amount_of(resource: Message) -> Amount:
     if resource["type"] == "SCALAR":
-        return math.floor(resource["scalar"]["value"] * 1000 + 0.5)
+        return math.floor(float(resource["scalar"]["value"]) * 1000 + 0.5)
     if resource["type"] == "SET":
         return frozenset(resource["set"].get("item", []))
     return frozenset(n for r in resource["ranges"].get("range", []) for n in range(r["begin"], r["end"] + 1))
@@ -100,7 +100,7 @@ def refined(resource: Message) -> Message:
             raise Invalid("Invalid resource format: 'role' or 'reservation' differs from 'reservations'")
     elif "reservation" in resource:
         if role == "*" or {"type", "role"} & resource["reservation"].keys():
-            raise Invalid("Invalid reservation: role \"*\" cannot be dynamically reserved")
+            raise Invalid('Invalid reservation: role "*" cannot be dynamically reserved')
         out["reservations"] = [{"type": "DYNAMIC", "role": role, **resource["reservation"]}]
     elif role != "*":
         out["reservations"] = [{"type": "STATIC", "role": role}]
@@ -143,13 +143,24 @@ def _labels(entry: Message) -> list[tuple[str, str]]:
 
 
 def _identity(resource: Message) -> str:
-    stack = [(entry["type"], entry["role"], entry.get("principal"), "labels" in entry, _labels(entry))
-             for entry in resource.get("reservations", [])]
+    stack = [
+        (entry["type"], entry["role"], entry.get("principal"), "labels" in entry, _labels(entry))
+        for entry in resource.get("reservations", [])
+    ]
     disk = resource.get("disk")
-    return repr((resource["name"], resource["type"], stack, resource.get("allocation_info", {}).get("role"),
-                 resource.get("provider_id"), "revocable" in resource, "shared" in resource,
-                 disk is not None and (json.dumps(disk.get("source"), sort_keys=True),
-                                       disk.get("persistence", {}).get("id"))))
+    return repr(
+        (
+            resource["name"],
+            resource["type"],
+            stack,
+            resource.get("allocation_info", {}).get("role"),
+            resource.get("provider_id"),
+            "revocable" in resource,
+            "shared" in resource,
+            disk is not None
+            and (json.dumps(disk.get("source"), sort_keys=True), disk.get("persistence", {}).get("id")),
+        )
+    )
 
 
 def _is_whole(resource: Message) -> bool:

@@ -19,21 +19,28 @@ def _validate(call: Message, principal: str | None) -> None:
     kind, body = call["type"], call.get(call["type"].lower())
     require(kind == "SUBSCRIBE" or "framework_id" in call, "Expecting 'framework_id' to be present")
     if body is None:
-        return require(kind in ("TEARDOWN", "REVIVE", "SUPPRESS", "UNKNOWN"),
-                       f"Expecting '{kind.lower()}' to be present")
+        return require(
+            kind in ("TEARDOWN", "REVIVE", "SUPPRESS", "UNKNOWN"), f"Expecting '{kind.lower()}' to be present"
+        )
     if info := body.get("framework_info"):
-        require(call.get("framework_id", {}).get("value", "") == info.get("id", {}).get("value", ""),
-                f"'framework_id' differs from '{kind.lower()}.framework_info.id'")
-        require(kind != "SUBSCRIBE" or principal in (None, info.get("principal", principal)),
-                _mismatch(principal, info))
+        require(
+            call.get("framework_id", {}).get("value", "") == info.get("id", {}).get("value", ""),
+            f"'framework_id' differs from '{kind.lower()}.framework_info.id'",
+        )
+        require(
+            kind != "SUBSCRIBE" or principal in (None, info.get("principal", principal)),
+            _mismatch(principal, info),
+        )
     if "uuid" in body:
         raw = base64.b64decode(body["uuid"])
         require(len(raw) == 16 and 1 <= raw[6] >> 4 <= 5, "Not a valid UUID")
 
 
 def _mismatch(principal: str | None, info: Message) -> str:
-    return (f"Authenticated principal '{principal}' does not match principal '{info.get('principal')}' "
-            "set in `FrameworkInfo`")
+    return (
+        f"Authenticated principal '{principal}' does not match principal '{info.get('principal')}' "
+        "set in `FrameworkInfo`"
+    )
 
 
 class SchedulerApi:
@@ -69,15 +76,20 @@ class SchedulerApi:
         if "mesos-stream-id" not in request.headers:
             raise Reply(400, "All non-subscribe calls should include the 'Mesos-Stream-Id' header")
         if request.headers["mesos-stream-id"] != framework.stream_id:
-            raise Reply(400, f"The stream ID '{request.headers['mesos-stream-id']}' included in this request "
-                        f"didn't match the stream ID currently associated with framework ID {framework.id}")
+            raise Reply(
+                400,
+                f"The stream ID '{request.headers['mesos-stream-id']}' included in this request "
+                f"didn't match the stream ID currently associated with framework ID {framework.id}",
+            )
         return framework
 
     def _authorize(self, info: Message) -> None:
         roles = roles_of(info)
-        require(set(roles) <= set(self.state.options.role_acls.get(info.get("principal", ""), roles)),
-                f"Not authorized to register framework {info.get('id', {}).get('value', '')} "
-                f"with roles {braces(roles)}")
+        require(
+            set(roles) <= set(self.state.options.role_acls.get(info.get("principal", ""), roles)),
+            f"Not authorized to register framework {info.get('id', {}).get('value', '')} "
+            f"with roles {braces(roles)}",
+        )
 
     def _subscribe(self, request: Request, body: Message, principal: str | None, port: int) -> None:
         state, encoding = self.state, accepted_encoding(request)
@@ -90,11 +102,13 @@ class SchedulerApi:
         name = info.get("id", {}).get("value")
         known = state.frameworks.get(name)
         try:
-            check_subscription(body)
+            check_subscription(body, self.state.options)
             require(name not in state.removed, "Framework has been removed")
             self._authorize(info)
-            require(not known or known.info.get("principal") == info.get("principal"),
-                    "Changing framework's principal is not allowed.")
+            require(
+                not known or known.info.get("principal") == info.get("principal"),
+                "Changing framework's principal is not allowed.",
+            )
         except Invalid as error:
             stream.send(tagged("ERROR", {"message": str(error)}))
             return stream.end()
@@ -106,23 +120,37 @@ class SchedulerApi:
         membership.detach(state, framework)
         framework.stream, framework.stream_id, framework.recovered = stream, stream_id, False
         stream.on_close = lambda: membership.disconnect(state, framework)
-        state.send(framework, "SUBSCRIBED", {
-            "framework_id": {"value": framework.id}, "master_info": master_info(state, port),
-            "heartbeat_interval_seconds": float(state.options.heartbeat_seconds)})
+        state.send(
+            framework,
+            "SUBSCRIBED",
+            {
+                "framework_id": {"value": framework.id},
+                "master_info": master_info(state, port),
+                "heartbeat_interval_seconds": float(state.options.heartbeat_seconds),
+            },
+        )
         stream.beat(state.options.heartbeat_seconds)
-        state.publish("FRAMEWORK_UPDATED" if known else "FRAMEWORK_ADDED",
-                      {"framework": describe_framework(state, framework)})
+        state.publish(
+            "FRAMEWORK_UPDATED" if known else "FRAMEWORK_ADDED",
+            {"framework": describe_framework(state, framework)},
+        )
 
     def _update(self, framework: Framework, body: Message) -> Reply:
         info, old = body["framework_info"], framework.info
         prefix, status = "'UpdateFramework' call is not valid: ", 400
         try:
-            check_subscription(body)
+            check_subscription(body, self.state.options)
             prefix = "FrameworkInfo update is not valid: "
-            require(info.get("principal") == old.get("principal"), "Changing framework's principal is not allowed.")
+            require(
+                info.get("principal") == old.get("principal"),
+                "Changing framework's principal is not allowed.",
+            )
             for key in "user", "checkpoint":
-                require(info.get(key, False) == old.get(key, False), f"Updating 'FrameworkInfo.{key}' is "
-                        f"unsupported; attempted to update from '{old.get(key)}' to '{info.get(key)}'")
+                require(
+                    info.get(key, False) == old.get(key, False),
+                    f"Updating 'FrameworkInfo.{key}' is "
+                    f"unsupported; attempted to update from '{old.get(key)}' to '{info.get(key)}'",
+                )
             prefix, status = "", 403
             self._authorize(info)
         except Invalid as error:
@@ -163,8 +191,9 @@ class SchedulerApi:
             case "KILL":
                 tasks.kill(state, framework, body)
             case "SHUTDOWN" if body["agent_id"]["value"] in state.agents:
-                tasks.shut_down(state, framework, state.agents[body["agent_id"]["value"]],
-                                body["executor_id"]["value"])
+                tasks.shut_down(
+                    state, framework, state.agents[body["agent_id"]["value"]], body["executor_id"]["value"]
+                )
             case "ACKNOWLEDGE":
                 tasks.acknowledge(state, framework, body)
             case "RECONCILE":
@@ -172,10 +201,17 @@ class SchedulerApi:
             case "ACKNOWLEDGE_OPERATION_STATUS":
                 framework.operations.pop(body["operation_id"]["value"], None)
             case "RECONCILE_OPERATIONS":
-                for name in [o["operation_id"]["value"] for o in body.get("operations", [])] or framework.operations:
-                    status = framework.operations.get(name, {
-                        "operation_id": {"value": name}, "state": "OPERATION_UNKNOWN",
-                        "message": "Reconciliation: Operation is unknown"})
+                for name in [
+                    o["operation_id"]["value"] for o in body.get("operations", [])
+                ] or framework.operations:
+                    status = framework.operations.get(
+                        name,
+                        {
+                            "operation_id": {"value": name},
+                            "state": "OPERATION_UNKNOWN",
+                            "message": "Reconciliation: Operation is unknown",
+                        },
+                    )
                     state.send(framework, "UPDATE_OPERATION_STATUS", {"status": without(status, "uuid")})
             case "MESSAGE":  # a running executor echoes it
                 agent = state.agents.get(body["agent_id"]["value"])

@@ -25,6 +25,7 @@ class Request:
 @dataclass
 class Reply(Exception):
     """An answer; raised where it ends the handling of a request early."""
+
     status: int
     body: bytes | str = b""
     headers: dict[str, str] = field(default_factory=dict)
@@ -109,8 +110,9 @@ class Server:
         self.port: int = self.placeholder.getsockname()[1]
 
     async def start(self) -> None:
-        self.listener = await asyncio.start_server(self._serve, "127.0.0.1", self.port, ssl=self.tls,
-                                                   backlog=1024)
+        self.listener = await asyncio.start_server(
+            self._serve, "127.0.0.1", self.port, ssl=self.tls, backlog=1024
+        )
 
     def stop(self) -> None:
         if self.listener:

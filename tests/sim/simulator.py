@@ -23,6 +23,7 @@ T = TypeVar("T")
 @dataclass
 class Received:
     """A request that reached a master."""
+
     request: Request
     api: str = ""  # "scheduler" or "operator", once the body has been read as a call
     call: Message | None = None
@@ -56,6 +57,7 @@ class Simulator:
 
     def run(self, action: Callable[[], T]) -> T:
         """Runs `action` on the simulator's thread, the only one that may touch `state`."""
+
         async def wrapped() -> T:
             return action()
 
@@ -80,24 +82,43 @@ class Simulator:
         assert "libprocess-from" not in request.headers, "a driver's message went round the policy"
         target = request.target.removeprefix("/master")
         path = target.partition("?")[0]
-        name = "scheduler" if (path + "/").startswith("/api/v1/scheduler/") else (
-            "operator" if (path + "/").startswith("/api/v1/") else path.split("/")[1])
+        name = (
+            "scheduler"
+            if (path + "/").startswith("/api/v1/scheduler/")
+            else ("operator" if (path + "/").startswith("/api/v1/") else path.split("/")[1])
+        )
         if name == "health":
             return Reply(200)
         if name == "version":
             return Reply(200, json.dumps(reports.get_version(state)["version_info"]), {"Content-Type": JSON})
-        if name not in ("scheduler", "operator", "redirect", "state", "state-summary", "slaves", "frameworks"):
+        if name not in (
+            "scheduler",
+            "operator",
+            "redirect",
+            "state",
+            "state-summary",
+            "slaves",
+            "frameworks",
+        ):
             return Reply(404, "404 Not Found.")
-        principal = None if name == "redirect" else authenticate(
-            request, options.credentials if name == "scheduler" else options.operator_credentials,
-            {"scheduler": name, "operator": "readwrite"}.get(name, "readonly"))
+        principal = (
+            None
+            if name == "redirect"
+            else authenticate(
+                request,
+                options.credentials if name == "scheduler" else options.operator_credentials,
+                {"scheduler": name, "operator": "readwrite"}.get(name, "readonly"),
+            )
+        )
         if self.leader is None:
             return Reply(503, "No leader elected")
         if name == "redirect" or server is not self._servers[self.leader]:
             rest = "" if name == "redirect" else "/master" + target
             return Reply(307, "", {"Location": f"//127.0.0.1:{self.ports[self.leader]}{rest}"})
         if name not in ("scheduler", "operator"):
-            return Reply(200, json.dumps(reports.read_endpoint(state, name, server.port)), {"Content-Type": JSON})
+            return Reply(
+                200, json.dumps(reports.read_endpoint(state, name, server.port)), {"Content-Type": JSON}
+            )
         call = read_call(request, CALL if name == "scheduler" else operator_api.OPERATOR_CALL)
         received.api, received.call = name, call
         if reply := self.intercept(received):
@@ -108,8 +129,11 @@ class Simulator:
 
     def calls(self, kind: str, api: str = "scheduler") -> list[Message]:
         """The body of every call of this type so far."""
-        return [r.call.get(kind.lower(), {}) for r in list(self.received)
-                if r.api == api and r.call and r.call.get("type") == kind]
+        return [
+            r.call.get(kind.lower(), {})
+            for r in list(self.received)
+            if r.api == api and r.call and r.call.get("type") == kind
+        ]
 
     def _agent(self, hostname: str) -> Agent:
         return [agent for agent in self.state.agents.values() if agent.info["hostname"] == hostname][-1]
@@ -124,13 +148,25 @@ class Simulator:
         chosen = [self._framework(framework)] if framework else self.state.frameworks.values()
         return [f.stream for f in chosen if f.stream] + ([] if framework else self.state.subscribers)
 
-    def add_agent(self, hostname: str, attributes: str, resources: str, zone: str = "", region: str = "",
-                  containerizers: str = "mesos,docker") -> None:
+    def add_agent(
+        self,
+        hostname: str,
+        attributes: str,
+        resources: str,
+        zone: str = "",
+        region: str = "",
+        containerizers: str = "mesos,docker",
+    ) -> None:
         def add() -> None:
             name, held = self.state.new_id("S"), checked(parse_resources(resources))
-            info = {"hostname": hostname, "port": 5051, "id": {"value": name}, "resources": list(held),
-                    "attributes": parse_attributes(attributes),
-                    **({"domain": domain(region or self.state.options.region, zone)} if zone else {})}
+            info = {
+                "hostname": hostname,
+                "port": 5051,
+                "id": {"value": name},
+                "resources": list(held),
+                "attributes": parse_attributes(attributes),
+                **({"domain": domain(region or self.state.options.region, zone)} if zone else {}),
+            }
             membership.admit_agent(self.state, Agent(name, info, held, containerizers))
 
         self.run(add)
@@ -164,6 +200,7 @@ class Simulator:
 
     def cut(self, framework: str | None = None) -> None:
         """Breaks a framework's stream in mid-record; with none named, every stream, operators' too."""
+
         def cut() -> None:
             for stream in self._streams(framework):
                 stream.cut()
@@ -172,6 +209,7 @@ class Simulator:
 
     def stall(self, stalled: bool = True) -> None:
         """The masters keep their connections, but say nothing on those now open and answer no request."""
+
         def stall() -> None:
             for stream in self._streams(None):
                 stream.stall(stalled)
@@ -182,6 +220,7 @@ class Simulator:
 
     def kill_leader(self) -> None:
         """The leader dies. The others answer 503 until `elect`."""
+
         def kill() -> None:
             assert self.leader is not None
             membership.forget_leadership(self.state)
@@ -192,6 +231,7 @@ class Simulator:
 
     def elect(self, index: int, agents_return: bool = True) -> None:
         """After `kill_leader`: this master leads, and is started first if it is down."""
+
         def lead() -> None:
             self.leader = index
             for agent in self.state.agents.values():

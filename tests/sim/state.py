@@ -12,7 +12,9 @@ from .codec import Message, b64
 from .resources import Resources, total
 from .server import Stream
 
-TERMINAL = {f"TASK_{name}" for name in "FINISHED FAILED KILLED ERROR LOST DROPPED GONE GONE_BY_OPERATOR".split()}
+TERMINAL = {
+    f"TASK_{name}" for name in "FINISHED FAILED KILLED ERROR LOST DROPPED GONE GONE_BY_OPERATOR".split()
+}
 OPERATOR_EVENT = "mesos.v1.master.Event"
 
 
@@ -32,6 +34,7 @@ def tagged(kind: str, body: Message) -> Message:
 @dataclass
 class Options:
     """The master's flags."""
+
     credentials: dict[str, str] = field(default_factory=dict)  # if any, frameworks must authenticate
     operator_credentials: dict[str, str] = field(default_factory=dict)  # the same for /api/v1 and /state
     role_acls: dict[str, list[str]] = field(default_factory=dict)  # the only roles of these principals
@@ -39,10 +42,11 @@ class Options:
     offer_timeout: float = 0
     sorter: str = "drf"  # or "random"
     region: str = "home"
-    # The rest is fixed in a real master.
+    # The rest is for the simulator only.
     version: str = "1.12.0"  # before 1.11, offer constraints are ignored
     heartbeat_seconds: float = 15
     resend_seconds: float = 10  # for updates that are not acknowledged
+    regex_program_size: int = 100
     seed: int = 1
 
 
@@ -60,8 +64,12 @@ class Agent:
     executors: dict[tuple[str, str], Message] = field(default_factory=dict)
 
     def used(self) -> Resources:
-        return total([*(task.resources for task in self.tasks if task.state not in TERMINAL),
-                      *(Resources(info.get("resources", [])) for info in self.executors.values())])
+        return total(
+            [
+                *(task.resources for task in self.tasks if task.state not in TERMINAL),
+                *(Resources(info.get("resources", [])) for info in self.executors.values()),
+            ]
+        )
 
     def offered(self) -> Resources:
         return total(offer.resources for offer in self.offers.values())
@@ -161,9 +169,20 @@ class State:
     def report(self, framework: Framework, task: Message, state: str, reason: str, message: str) -> None:
         """An update made by the master, which is neither acknowledged nor resent."""
         status = {key: task[key] for key in ("task_id", "agent_id") if key in task}
-        self.send(framework, "UPDATE", {"status": status | {
-            "state": state_for(framework, state), "message": message, "source": "SOURCE_MASTER",
-            "reason": reason, "timestamp": time.time()}})
+        self.send(
+            framework,
+            "UPDATE",
+            {
+                "status": status
+                | {
+                    "state": state_for(framework, state),
+                    "message": message,
+                    "source": "SOURCE_MASTER",
+                    "reason": reason,
+                    "timestamp": time.time(),
+                }
+            },
+        )
 
     def withdraw(self, offer: Offer, rescind: bool = False) -> None:
         if self.offers.pop(offer.id, None):

@@ -9,16 +9,32 @@ from .state import TERMINAL, Agent, Framework, State, Task, new_uuid, state_for
 
 
 def describe_task(task: Task) -> Message:
-    out = {key: task.info[key] for key in ("name", "task_id", "agent_id", "labels", "container", "discovery",
-                                           "health_check", "kill_policy", "limits") if key in task.info}
+    out = {
+        key: task.info[key]
+        for key in (
+            "name",
+            "task_id",
+            "agent_id",
+            "labels",
+            "container",
+            "discovery",
+            "health_check",
+            "kill_policy",
+            "limits",
+        )
+        if key in task.info
+    }
     if "user" in task.info.get("command", {}):
         out["user"] = task.info["command"]["user"]
     if task.executor_id:
         out["executor_id"] = {"value": task.executor_id}
     if task.statuses:
         out["statuses"] = task.statuses
-    return out | {"framework_id": {"value": task.framework.id}, "state": task.state,
-                  "resources": list(task.resources)}
+    return out | {
+        "framework_id": {"value": task.framework.id},
+        "state": task.state,
+        "resources": list(task.resources),
+    }
 
 
 def start(state: State, task: Task) -> None:
@@ -31,22 +47,41 @@ def start(state: State, task: Task) -> None:
 def _run(state: State, task: Task) -> None:
     container = task.info.get("executor", task.info).get("container", {"type": "MESOS"})
     if container["type"].lower() not in task.agent.containerizers:
-        return update(state, task, "TASK_FAILED", source="SOURCE_AGENT", reason="REASON_EXECUTOR_TERMINATED",
-                      message="Abnormal executor termination: unknown container")
+        return update(
+            state,
+            task,
+            "TASK_FAILED",
+            source="SOURCE_AGENT",
+            reason="REASON_EXECUTOR_TERMINATED",
+            message="Abnormal executor termination: unknown container",
+        )
     if "image" in container.get("mesos", {}) and "docker" not in task.agent.containerizers:
-        return update(state, task, "TASK_FAILED", source="SOURCE_AGENT", reason="REASON_CONTAINER_LAUNCH_FAILED",
-                      message="Failed to launch container: Unsupported container image type: DOCKER")
+        return update(
+            state,
+            task,
+            "TASK_FAILED",
+            source="SOURCE_AGENT",
+            reason="REASON_CONTAINER_LAUNCH_FAILED",
+            message="Failed to launch container: Unsupported container image type: DOCKER",
+        )
     update(state, task, "TASK_STARTING")
     update(state, task, "TASK_RUNNING")
     if "command" in task.info:
         command = task.info["command"].get("value", "sleep 1000")
         sleep, code = re.search(r"sleep ([\d.]+)", command), re.search(r"exit (\d+)", command)
-        state.later(float(sleep[1]) if sleep else 0, _exit, state, task,
-                    int(code[1]) if code else int(command == "false"))
+        state.later(
+            float(sleep[1]) if sleep else 0,
+            _exit,
+            state,
+            task,
+            int(code[1]) if code else int(command == "false"),
+        )
 
 
 def _exit(state: State, task: Task, code: int) -> None:
-    update(state, task, "TASK_FAILED" if code else "TASK_FINISHED", message=f"Command exited with status {code}")
+    update(
+        state, task, "TASK_FAILED" if code else "TASK_FINISHED", message=f"Command exited with status {code}"
+    )
 
 
 def update(state: State, task: Task, new: str, /, **details: object) -> None:
@@ -54,17 +89,26 @@ def update(state: State, task: Task, new: str, /, **details: object) -> None:
     if task.state in TERMINAL:
         return
     task.state = new
-    task.unacknowledged.append({
-        "task_id": {"value": task.id}, "state": new, "source": "SOURCE_EXECUTOR", "timestamp": time.time(),
-        "agent_id": {"value": task.agent.id}, "executor_id": {"value": task.executor_id or task.id},
-        "uuid": new_uuid(), **details})
+    task.unacknowledged.append(
+        {
+            "task_id": {"value": task.id},
+            "state": new,
+            "source": "SOURCE_EXECUTOR",
+            "timestamp": time.time(),
+            "agent_id": {"value": task.agent.id},
+            "executor_id": {"value": task.executor_id or task.id},
+            "uuid": new_uuid(),
+            **details,
+        }
+    )
     if len(task.unacknowledged) == 1:
         forward(state, task)
     if new in TERMINAL:
         state.changed()
         key = task.framework.id, task.executor_id
         if task.agent.executors.get(key, {}).get("type") == "DEFAULT" and all(
-                other.state in TERMINAL for other in _tasks_of(task.agent, key)):
+            other.state in TERMINAL for other in _tasks_of(task.agent, key)
+        ):
             shut_down(state, task.framework, task.agent, task.executor_id)
 
 
@@ -75,12 +119,15 @@ def _tasks_of(agent: Agent, key: tuple[str, str]) -> list[Task]:
 def _record(state: State, task: Task, status: Message) -> None:
     if status not in task.statuses:
         task.statuses.append(status)
-        state.publish("TASK_UPDATED",
-                      {"framework_id": {"value": task.framework.id}, "status": status, "state": task.state})
+        state.publish(
+            "TASK_UPDATED",
+            {"framework_id": {"value": task.framework.id}, "status": status, "state": task.state},
+        )
 
 
 def forward(state: State, task: Task) -> None:
     """Sends the oldest update that is not acknowledged, now and again until it is."""
+
     def send(status: Message) -> None:
         if task.unacknowledged and task.unacknowledged[0] is status:
             if task.agent.status == "active":
@@ -94,8 +141,13 @@ def forward(state: State, task: Task) -> None:
 
 def acknowledge(state: State, framework: Framework, body: Message) -> None:
     task = framework.tasks.get(body["task_id"]["value"])
-    if (task and task.agent.status == "active" and task.agent.id == body["agent_id"]["value"]
-            and task.unacknowledged and task.unacknowledged[0]["uuid"] == body["uuid"]):
+    if (
+        task
+        and task.agent.status == "active"
+        and task.agent.id == body["agent_id"]["value"]
+        and task.unacknowledged
+        and task.unacknowledged[0]["uuid"] == body["uuid"]
+    ):
         if task.unacknowledged.popleft()["state"] in TERMINAL:
             _forget(task)
         forward(state, task)
@@ -109,10 +161,22 @@ def _forget(task: Task) -> None:
 
 def declare(state: State, task: Task, new: str, reason: str, message: str, tell: bool = True) -> None:
     """The master decides on a task's state without the agent. An unreachable task runs on."""
-    running, task.state = task.state, state_for(task.framework, new)
-    _record(state, task, {"task_id": {"value": task.id}, "state": task.state, "source": "SOURCE_MASTER",
-                          "agent_id": {"value": task.agent.id}, "reason": reason, "message": message,
-                          "timestamp": time.time()})
+    running = task.state
+    if running not in TERMINAL:
+        task.state = state_for(task.framework, new)
+    _record(
+        state,
+        task,
+        {
+            "task_id": {"value": task.id},
+            "state": task.state,
+            "source": "SOURCE_MASTER",
+            "agent_id": {"value": task.agent.id},
+            "reason": reason,
+            "message": message,
+            "timestamp": time.time(),
+        },
+    )
     if tell:
         state.report(task.framework, task.info, new, reason, message)
     if new in TERMINAL:
@@ -125,8 +189,11 @@ def shut_down(state: State, framework: Framework, agent: Agent, executor_id: str
     if agent.executors.pop((framework.id, executor_id), None):
         for task in _tasks_of(agent, (framework.id, executor_id)):
             update(state, task, "TASK_KILLED")
-        state.send(framework, "FAILURE",
-                   {"agent_id": {"value": agent.id}, "executor_id": {"value": executor_id}, "status": 0})
+        state.send(
+            framework,
+            "FAILURE",
+            {"agent_id": {"value": agent.id}, "executor_id": {"value": executor_id}, "status": 0},
+        )
         state.changed()
 
 
@@ -145,12 +212,16 @@ def reconcile(state: State, framework: Framework, asked: list[Message]) -> None:
         if task and task.agent.status == "active":
             latest = task.statuses[-1]["state"] if task.unacknowledged and task.statuses else task.state
             entry, answer, text = task.info, latest, "Latest task state"
-        elif any(a.status == "recovered" for a in ([agent] if agent else
-                                                   [] if "agent_id" in entry else state.agents.values())):
+        elif any(
+            a.status == "recovered"
+            for a in ([agent] if agent else [] if "agent_id" in entry else state.agents.values())
+        ):
             continue
         else:
-            answer, text = {"active": ("TASK_GONE", "Task is unknown to the agent"),
-                            "unreachable": ("TASK_UNREACHABLE", "Task is unreachable"),
-                            "gone": ("TASK_GONE_BY_OPERATOR", "Task is gone"),
-                            "": ("TASK_UNKNOWN", "Task is unknown")}[agent.status if agent else ""]
+            answer, text = {
+                "active": ("TASK_GONE", "Task is unknown to the agent"),
+                "unreachable": ("TASK_UNREACHABLE", "Task is unreachable"),
+                "gone": ("TASK_GONE_BY_OPERATOR", "Task is gone"),
+                "": ("TASK_UNKNOWN", "Task is unknown"),
+            }[agent.status if agent else ""]
         state.report(framework, entry, answer, "REASON_RECONCILIATION", f"Reconciliation: {text}")

@@ -2,8 +2,7 @@
 
 import pytest
 
-from lab import Cluster, Lab, amounts, reserved, task, task_group, volume
-from sim.state import tagged
+from lab import Cluster, Lab, amounts, reserved, tagged, task, task_group, volume
 
 
 def test_a_task_runs_and_its_resources_return(lab: Lab, cluster: Cluster, encoding: str) -> None:
@@ -14,8 +13,7 @@ def test_a_task_runs_and_its_resources_return(lab: Lab, cluster: Cluster, encodi
     framework.run("t", "cpus(eng):1;mem:32;ports:[2-3]")
     assert amounts(framework.offer()) == {"cpus": 2, "mem": 480, "disk": 64, "ports": 2}
     framework.kill("t")
-    lab.settle()
-    assert amounts([r for offer in framework.offers.values() for r in offer["resources"]]) == whole
+    assert framework.holds(whole)
 
 
 def test_a_filter_holds_until_revive(lab: Lab, cluster: Cluster) -> None:
@@ -34,8 +32,12 @@ def test_a_group_runs_on_a_new_volume(lab: Lab, cluster: Cluster) -> None:
     offer, [disk] = framework.offer(), reserved("disk:64", "db", app="x")
     data = volume(disk, "v1")
     needs = [*task(offer, "t")["resources"], data]
-    framework.accept(offer, tagged("RESERVE", {"resources": [disk]}), tagged("CREATE", {"volumes": [data]}),
-                     task_group(offer, "e", task(offer, "t", needs)))
+    framework.accept(
+        offer,
+        tagged("RESERVE", {"resources": [disk]}),
+        tagged("CREATE", {"volumes": [data]}),
+        task_group(offer, "e", task(offer, "t", needs)),
+    )
     framework.status("t")
     assert amounts(cluster.task("t"))["disk(db)"] == 64
     assert framework.offer()["executor_ids"] == [{"value": "e"}]
