@@ -15,8 +15,8 @@ namespace mpp {
 namespace {
 
 constexpr std::string_view kLimitNames[] = {
-    "header_bytes", "body_bytes",   "nesting",      "connections",  "http2_streams",   "http2_resets",
-    "request_time", "queued_calls", "queued_bytes", "record_bytes", "file_descriptors"};
+    "header_bytes", "body_bytes",   "nesting",      "connections",  "http2_streams",    "http2_resets",
+    "request_time", "queued_calls", "queued_bytes", "record_bytes", "file_descriptors", "malformed_http"};
 constexpr std::string_view kDriverErrors[] = {"malformed",    "unknown_message", "not_owner",
                                               "dial_refused", "dial_failed",     "authentication"};
 

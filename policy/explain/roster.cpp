@@ -1,0 +1,110 @@
+#include "policy/explain/roster.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "policy/explain/clipped.h"
+#include "policy/explain/ungoverned.h"
+#include "policy/mesos/roles.h"
+
+namespace mpp {
+namespace {
+
+RosterEntry::State state_of(const Session& session, Time now) {
+  using State = RosterEntry::State;
+  if (!session.barred().empty()) return State::kBarred;
+  if (session.starved(now)) return State::kStarved;
+  return session.wants_offers() ? State::kServed : State::kSuppressed;
+}
+
+void add_roles(const RosterEntry& entry, report::Framework& out) {
+  std::set<std::string_view> suppressed;
+  if (entry.session != nullptr) {
+    const auto& names = entry.record->asked().suppressed_roles();
+    suppressed.insert(names.begin(), names.end());
+  }
+  for (const std::string& asked : roles_of(*entry.info)) {
+    report::Role& role = *out.add_roles();
+    role.set_asked(clipped(asked));
+    if (suppressed.contains(asked)) role.set_suppressed(true);
+    if (entry.record == nullptr) continue;
+    const auto given = entry.record->real_roles().find(asked);
+    if (given != entry.record->real_roles().end()) role.set_given(clipped(given->second));
+  }
+}
+
+}  // namespace
+
+bool RosterEntry::operator<(const RosterEntry& other) const {
+  return std::tie(state, info->name(), id) < std::tie(other.state, other.info->name(), other.id);
+}
+
+std::string_view name_of(RosterEntry::State state) {
+  constexpr std::string_view kStateNames[] = {"starved", "barred", "rejected",  "ungoverned",
+                                              "away",    "served", "suppressed"};
+  return kStateNames[static_cast<std::size_t>(state)];
+}
+
+std::vector<RosterEntry> roster(const Governor& governor, const Recollection& recollection, Time now) {
+  using State = RosterEntry::State;
+  std::vector<RosterEntry> entries;
+  for (const auto& [id, session] : governor.sessions()) {
+    const FrameworkRecord& record = session->record();
+    entries.push_back({state_of(*session, now), &record.asked().framework_info(), id, &record, session});
+  }
+  std::set<std::string_view> direct;
+  if (governor.view().known()) {
+    for (const mesos::FrameworkInfo* info : ungoverned_frameworks(governor)) {
+      entries.push_back({State::kUngoverned, info, info->id().value()});
+      direct.insert(info->id().value());
+    }
+  }
+  for (const auto& [id, record] : governor.records()) {
+    if (governor.sessions().contains(id) || direct.contains(id)) continue;
+    entries.push_back({State::kAway, &record.asked().framework_info(), id, &record});
+  }
+  for (const Recollection::Rejection& rejection : recollection.rejections()) {
+    const mesos::FrameworkInfo& info = rejection.record.asked().framework_info();
+    const auto live = governor.sessions().find(info.id().value());
+    if (live != governor.sessions().end() && !live->second->barred().empty()) continue;
+    entries.push_back({State::kRejected, &info, info.id().value(), &rejection.record, nullptr, &rejection});
+  }
+  return entries;
+}
+
+Placement placement_of(const RosterEntry& entry, const Governor& governor) {
+  if (entry.session != nullptr) return {&entry.session->policy(), &entry.session->rule()};
+  if (entry.rejection != nullptr) {
+    const Policy& policy = *entry.rejection->policy;
+    const auto rule = std::ranges::find(policy.rules, entry.rejection->rule, &Rule::name);
+    return {&policy, rule != policy.rules.end() ? &*rule : &policy.unmatched};
+  }
+  const Policy& policy = *governor.policy();
+  if (entry.record == nullptr) return {&policy, nullptr};
+  return {&policy, choose_rule(policy, {*entry.info, entry.record->peer()}).rule};
+}
+
+report::Framework summary_of(const RosterEntry& entry, const Governor& governor) {
+  report::Framework out;
+  out.set_id(clipped(entry.id));
+  out.set_name(clipped(entry.info->name()));
+  out.set_state(std::string(name_of(entry.state)));
+  out.set_user(clipped(entry.info->user()));
+  add_roles(entry, out);
+  const Rule* rule = placement_of(entry, governor).rule;
+  if (rule == nullptr) return out;
+
+  const Peer& peer = entry.record->peer();
+  out.set_rule(rule->name);
+  if (rule->line > 0) out.set_rule_line(rule->line);
+  out.set_audit(rule->audit);
+  out.set_protocol(peer.has_driver_pid() ? "v0" : "v1");
+  if (const std::string* principal = Applicant{*entry.info, peer}.principal())
+    out.set_principal(clipped(*principal));
+  out.set_source(peer.source());
+  out.set_listener(peer.listener());
+  return out;
+}
+
+}  // namespace mpp

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "policy/explain/recollection.h"
+#include "policy/explain/report.pb.h"
+#include "policy/session/governor.h"
+
+namespace mpp {
+
+// A framework that an administrator may ask about. It points into the governor and the recollection.
+struct RosterEntry {
+  // Those that most need attention come first.
+  enum class State { kStarved, kBarred, kRejected, kUngoverned, kAway, kServed, kSuppressed };
+
+  State state;
+  const mesos::FrameworkInfo* info;
+  std::string_view id;                      // may be empty for a rejected one
+  const FrameworkRecord* record = nullptr;  // null for an ungoverned one
+  const Session* session = nullptr;
+  const Recollection::Rejection* rejection = nullptr;
+
+  bool operator<(const RosterEntry& other) const;
+};
+
+[[nodiscard]] std::string_view name_of(RosterEntry::State state);
+
+// Every framework that is subscribed, away, lately rejected or only at the master, in no order.
+[[nodiscard]] std::vector<RosterEntry> roster(const Governor& governor, const Recollection& recollection,
+                                              Time now);
+
+struct Placement {
+  const Policy* policy;
+  const Rule* rule;  // null for an ungoverned framework
+};
+// For one that is away, the rule that it would get now.
+[[nodiscard]] Placement placement_of(const RosterEntry& entry, const Governor& governor);
+
+[[nodiscard]] report::Framework summary_of(const RosterEntry& entry, const Governor& governor);
+
+}  // namespace mpp

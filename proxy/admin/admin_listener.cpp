@@ -1,0 +1,178 @@
+#include "proxy/admin/admin_listener.h"
+
+#include <spdlog/spdlog.h>
+
+#include <stdexcept>
+
+#include "config/credentials.h"
+#include "policy/explain/explain.h"
+#include "proxy/admin/access.h"
+#include "proxy/admin/status.h"
+#include "proxy/http/server.h"
+#include "proxy/wire/codec.h"
+
+namespace mpp {
+namespace {
+
+struct PageFile {
+  std::string_view path, type, text;
+};
+
+// The build wraps each file of page/ in a raw string literal.
+constexpr PageFile kPageFiles[] = {
+    {
+        "/",
+        "text/html; charset=utf-8",
+#include "proxy/admin/page/index.html.inc"
+    },
+    {
+        "/status.css",
+        "text/css; charset=utf-8",
+#include "proxy/admin/page/status.css.inc"
+    },
+    {
+        "/status.js",
+        "text/javascript; charset=utf-8",
+#include "proxy/admin/page/status.js.inc"
+    },
+};
+
+constexpr std::string_view kContentSecurityPolicy =
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+// Requests here have no body, and must not use up the file descriptors that frameworks need.
+http::Limits admin_limits(http::Limits limits) {
+  limits.body_bytes = 4 << 10;
+  limits.connections = std::min<std::size_t>(limits.connections, 512);
+  return limits;
+}
+
+std::string read_admin_token(const std::string& path) {
+  if (path.empty()) return "";
+  auto token = config::load_token(path);
+  if (!token) throw std::runtime_error(token.error());
+  return *token;
+}
+
+http::Response report_response(const google::protobuf::Message& message) {
+  return {200, {{"Content-Type", "application/json"}}, wire::encode(message, wire::Encoding::kJson) + '\n'};
+}
+
+}  // namespace
+
+class AdminListener::Server {
+ public:
+  Server(net::Loop& loop, const config::Config& config, Metrics& metrics, const Journal& journal)
+      : loop_(loop),
+        metrics_(metrics),
+        recollection_(journal.recollection()),
+        token_file_(config.admin.token_file),
+        http_(
+            loop, admin_limits(config.limits),
+            [this](http::Request&& request, const http::ExchangePtr& exchange) { serve(request, *exchange); },
+            [this](std::string_view word) { metrics_.count_limit(word); }) {
+    const config::AdminConfig& admin = config.admin;
+    // Optional, since probes and scrapers need no certificate.
+    if (admin.tls) tls_ = net::TlsContext::server(*admin.tls, net::TlsContext::ClientCertificate::kOptional);
+    access_.host = admin.address.host;
+    access_.token = read_admin_token(token_file_);
+    access_.client_certificates = admin.tls && !admin.tls->client_ca_file.empty();
+    address_ = http_.listen(admin.address, tls_, "admin");
+    access_.on_loopback = address_.is_loopback();
+    spdlog::info("the status page and metrics are at {}://{}/", tls_ ? "https" : "http", address_.text());
+    if (!access_.on_loopback && access_.token.empty() && !access_.client_certificates) {
+      spdlog::warn(
+          "the admin listener is beyond loopback without admin.token_file or admin.tls.client_ca_file, so it "
+          "serves only /metrics, /health and /ready");
+    }
+  }
+
+  void set_governor(const Governor* governor) { governor_ = governor; }
+  [[nodiscard]] const net::Address& address() const { return address_; }
+
+  void reload_secrets() {
+    std::string token = read_admin_token(token_file_);
+    if (tls_) tls_->reload();
+    access_.token = std::move(token);
+  }
+
+ private:
+  void serve(const http::Request& request, http::Exchange& exchange) const {
+    http::Response response = answer(request);
+    response.headers.add("Cache-Control", "no-store");
+    response.headers.add("Content-Security-Policy", kContentSecurityPolicy);
+    response.headers.add("X-Content-Type-Options", "nosniff");
+    exchange.respond(response);
+  }
+
+  [[nodiscard]] http::Response answer(const http::Request& request) const {
+    if (request.method != "GET" && request.method != "HEAD") {
+      http::Response response = http::text_response(405, "only GET and HEAD are served\n");
+      response.headers.add("Allow", "GET, HEAD");
+      return response;
+    }
+    if (request.path == "/health") return http::text_response(200, "ok\n");
+    if (request.path == "/ready") return readiness();
+    if (request.path == "/metrics") {
+      return {200,
+              {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+              metrics_.scrape(governor_, loop_.now())};
+    }
+    if (auto refusal = access_.refusal(request)) return std::move(*refusal);
+
+    if (request.path == "/api/explain") return explanation(request);
+    if (request.path == "/api/status") {
+      const std::string filter = http::query_parameter(request.query, "filter").value_or("");
+      return report_response(
+          status_report(metrics_.condition(), governor_, recollection_, filter, loop_.now()));
+    }
+    for (const PageFile& file : kPageFiles) {
+      if (request.path == file.path) return {200, {{"Content-Type", file.type}}, std::string(file.text)};
+    }
+    return http::text_response(404, "this is the admin listener: try /, /metrics, /health or /ready\n");
+  }
+
+  [[nodiscard]] http::Response readiness() const {
+    const ProxyCondition& condition = metrics_.condition();
+    if (condition.ready) return http::text_response(200, "ready\n");
+    if (!condition.active) return http::text_response(503, "this proxy is a standby\n");
+    return http::text_response(503, condition.master_up ? "starting\n" : "no leading master answers\n");
+  }
+
+  [[nodiscard]] http::Response explanation(const http::Request& request) const {
+    const auto wanted = http::query_parameter(request.query, "framework");
+    if (!wanted) return http::text_response(400, "name a framework: /api/explain?framework=ID_OR_NAME\n");
+    if (governor_ == nullptr) return http::text_response(503, "this proxy is not the active one\n");
+    const ProxyCondition& condition = metrics_.condition();
+    const Evidence evidence{*governor_,          recollection_,        condition.upkeep,
+                            condition.master_up, condition.view_error, loop_.now()};
+    const report::Explanations found = explain(evidence, *wanted);
+    if (found.matches() == 0) return http::text_response(404, no_such_framework(evidence, *wanted) + '\n');
+    return report_response(found);
+  }
+
+  net::Loop& loop_;
+  Metrics& metrics_;
+  const Recollection& recollection_;
+  const Governor* governor_ = nullptr;
+  std::string token_file_;
+  AdminAccess access_;
+  std::shared_ptr<net::TlsContext> tls_;
+  net::Address address_;
+  http::Server http_;
+};
+
+AdminListener::AdminListener(net::Loop& loop, const config::Config& config, Metrics& metrics,
+                             const Journal& journal)
+    : server_(std::make_unique<Server>(loop, config, metrics, journal)) {}
+
+AdminListener::~AdminListener() = default;
+
+void AdminListener::set_governor(const Governor* governor) { server_->set_governor(governor); }
+
+void AdminListener::reload_secrets() { server_->reload_secrets(); }
+
+config::HostPort AdminListener::address() const { return server_->address().host_port(); }
+
+}  // namespace mpp
