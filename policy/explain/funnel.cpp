@@ -97,7 +97,7 @@ class Funnel {
     }
     if (!failed_.empty() && !rule_.audit) {
       // Only an agent that nothing else keeps away is worth changing a constraint for.
-      if (usable_ == 0 && !fixed_hurdle(agent)) {
+      if (usable_ == 0 && !fixed_hurdle(agent) && !governor_.is_dedicated_away(rule_, facts)) {
         failures_[failed_].push_back(whole);
       }
     } else if (const auto obstacle = obstacle_for(agent, facts)) {

@@ -54,6 +54,10 @@ class Governor {
 
   // The one judgement of an agent, for offers and for explanations alike.
   [[nodiscard]] Verdict judge(const Session& session, const AgentFacts& agent, Time now) const;
+  // Whether other rules' `dedicated` keeps the agent from this rule, whatever its constraints say.
+  [[nodiscard]] bool is_dedicated_away(const Rule& rule, const AgentFacts& agent) const {
+    return !commons_.sharing.judge_dedication(rule, agent).passes();
+  }
   // How many agents in the view pass the rule's constraints and are not dedicated to others.
   [[nodiscard]] std::size_t eligible_agents(const Rule& rule) const;
   [[nodiscard]] std::vector<PoolStatus> pools() const { return commons_.pools.status(); }

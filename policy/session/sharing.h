@@ -35,6 +35,8 @@ class Sharing {
   // The facts of an offer's agent, with totals where they are known and may matter.
   [[nodiscard]] AgentFacts agent_of(const mesos::Offer& offer) const;
   [[nodiscard]] Verdict judge(const Session& session, const AgentFacts& agent, Time now) const;
+  // The part of `judge` that `dedicated` decides.
+  [[nodiscard]] Verdict judge_dedication(const Rule& rule, const AgentFacts& agent) const;
   // The part of `judge` that a launch can change.
   [[nodiscard]] Verdict judge_tenancy(const Session& session, std::string_view agent_id) const;
   // Launches must be entered in the task ledger.
@@ -55,7 +57,6 @@ class Sharing {
     std::map<std::string_view, const ClusterView::Agent*> agents;  // by id; only for `first_pick`
   };
 
-  [[nodiscard]] Verdict judge_dedication(const Rule& rule, const AgentFacts& agent) const;
   [[nodiscard]] Verdict judge_alone(const Session& session, const AgentFacts& agent) const;
   [[nodiscard]] bool waits_for(const Session& session, const AgentFacts& agent, Time now) const;
   void count_for(const Rule& rule, Eligible& eligible, const ClusterView::Agent& agent, int sign) const;

@@ -1,0 +1,53 @@
+# Prometheus alerting rules. Test them with: promtool test rules alerts_test.yaml
+groups:
+  - name: mesos-policy-proxy
+    rules:
+      - alert: MesosProxyStarvedFramework
+        expr: mesos_proxy_starved_frameworks > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Rule {{ $labels.rule }} allows a framework no offers. Run mesos-policy-proxy explain.
+
+      - alert: MesosProxyPolicyNotInForce
+        expr: mesos_proxy_policy_in_force == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The policy, or a part of it, is not applied. The status page says why.
+
+      - alert: MesosProxyMasterDown
+        expr: mesos_proxy_master_up == 0 and mesos_proxy_active == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: The proxy cannot reach a leading master.
+
+      - alert: MesosProxyUngovernedFramework
+        expr: mesos_proxy_ungoverned_frameworks > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A framework is subscribed at the master itself. The status page names it.
+
+      - alert: MesosProxyPoolExhausted
+        expr: mesos_proxy_pool_used >= (mesos_proxy_pool_capacity > 0)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Pool {{ $labels.pool }} has nothing left.
+
+      - alert: MesosProxyStateNotWritten
+        expr: increase(mesos_proxy_state_write_errors_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The proxy cannot store its state. Look at its disk or ZooKeeper.
+
+      - alert: MesosProxyNoneActive
+        expr: >-
+          max by (job) (last_over_time(mesos_proxy_active[1d]))
+          unless max by (job) (mesos_proxy_active) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No proxy is active. Tasks are killed when the failover grace ends.

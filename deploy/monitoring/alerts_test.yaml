@@ -1,0 +1,120 @@
+rule_files: [alerts.yaml]
+
+tests:
+  - name: a starved rule, and one that recovers
+    interval: 1m
+    input_series:
+      - {series: 'mesos_proxy_starved_frameworks{rule="spark"}', values: '0 1x10'}
+      - {series: 'mesos_proxy_starved_frameworks{rule="web"}', values: '0 1 1 0x8'}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: MesosProxyStarvedFramework, exp_alerts: []}
+      - eval_time: 7m
+        alertname: MesosProxyStarvedFramework
+        exp_alerts:
+          - exp_labels: {rule: spark, severity: warning}
+            exp_annotations:
+              summary: Rule spark allows a framework no offers. Run mesos-policy-proxy explain.
+
+  - name: a lasting lapse, but not a paced reload
+    interval: 1m
+    input_series:
+      - {series: 'mesos_proxy_policy_in_force{instance="a"}', values: '1 0x10'}
+      - {series: 'mesos_proxy_policy_in_force{instance="b"}', values: '1 0 1x9'}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: MesosProxyPolicyNotInForce, exp_alerts: []}
+      - eval_time: 7m
+        alertname: MesosProxyPolicyNotInForce
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: The policy, or a part of it, is not applied. The status page says why.
+
+  - name: the active proxy without a master, but not a standby
+    interval: 1m
+    input_series:
+      - {series: 'mesos_proxy_master_up{instance="a"}', values: '1 0x5'}
+      - {series: 'mesos_proxy_active{instance="a"}', values: '1x6'}
+      - {series: 'mesos_proxy_master_up{instance="b"}', values: '0x6'}
+      - {series: 'mesos_proxy_active{instance="b"}', values: '0x6'}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: MesosProxyMasterDown, exp_alerts: []}
+      - eval_time: 3m
+        alertname: MesosProxyMasterDown
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations:
+              summary: The proxy cannot reach a leading master.
+
+  - name: a framework that stays at the master
+    interval: 1m
+    input_series:
+      - {series: 'mesos_proxy_ungoverned_frameworks{instance="a"}', values: '0 2x10'}
+      - {series: 'mesos_proxy_ungoverned_frameworks{instance="b"}', values: '0x11'}
+    alert_rule_test:
+      - {eval_time: 5m, alertname: MesosProxyUngovernedFramework, exp_alerts: []}
+      - eval_time: 7m
+        alertname: MesosProxyUngovernedFramework
+        exp_alerts:
+          - exp_labels: {instance: a, severity: warning}
+            exp_annotations:
+              summary: A framework is subscribed at the master itself. The status page names it.
+
+  - name: a full pool, but not one with room or one of size zero
+    interval: 1m
+    input_series:
+      - {series: 'mesos_proxy_pool_capacity{pool="matlab"}', values: '10x20'}
+      - {series: 'mesos_proxy_pool_used{pool="matlab"}', values: '9 10x19'}
+      - {series: 'mesos_proxy_pool_capacity{pool="ip"}', values: '10x20'}
+      - {series: 'mesos_proxy_pool_used{pool="ip"}', values: '9x20'}
+      - {series: 'mesos_proxy_pool_capacity{pool="closed"}', values: '0x20'}
+      - {series: 'mesos_proxy_pool_used{pool="closed"}', values: '0x20'}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: MesosProxyPoolExhausted, exp_alerts: []}
+      - eval_time: 17m
+        alertname: MesosProxyPoolExhausted
+        exp_alerts:
+          - exp_labels: {pool: matlab, severity: warning}
+            exp_annotations:
+              summary: Pool matlab has nothing left.
+
+  - name: a failed write
+    interval: 1m
+    input_series:
+      - {series: 'mesos_proxy_state_write_errors_total{instance="a"}', values: '0 0 0 1 1'}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: MesosProxyStateNotWritten, exp_alerts: []}
+      - eval_time: 4m
+        alertname: MesosProxyStateNotWritten
+        exp_alerts:
+          - exp_labels: {instance: a, severity: critical}
+            exp_annotations:
+              summary: The proxy cannot store its state. Look at its disk or ZooKeeper.
+
+  - name: the active proxy is gone and no standby takes over
+    interval: 1m
+    input_series:
+      - {series: 'mesos_proxy_active{job="lost",instance="a"}', values: '1 1 1 stale'}
+      - {series: 'mesos_proxy_active{job="lost",instance="b"}', values: '0x6'}
+      - {series: 'mesos_proxy_active{job="fine",instance="c"}', values: '1 1 1 stale'}
+      - {series: 'mesos_proxy_active{job="fine",instance="d"}', values: '0 0 0 1x3'}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: MesosProxyNoneActive, exp_alerts: []}
+      - eval_time: 5m
+        alertname: MesosProxyNoneActive
+        exp_alerts:
+          - exp_labels: {job: lost, severity: critical}
+            exp_annotations:
+              summary: No proxy is active. Tasks are killed when the failover grace ends.
+
+  - name: the only proxy is gone
+    interval: 1m
+    input_series:
+      - {series: 'mesos_proxy_active{job="lost",instance="a"}', values: '1 1 1 stale'}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: MesosProxyNoneActive, exp_alerts: []}
+      - eval_time: 5m
+        alertname: MesosProxyNoneActive
+        exp_alerts:
+          - exp_labels: {job: lost, severity: critical}
+            exp_annotations:
+              summary: No proxy is active. Tasks are killed when the failover grace ends.
