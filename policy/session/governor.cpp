@@ -9,6 +9,11 @@ namespace {
 // Each may send the master an UPDATE_FRAMEWORK, which it passes on to every agent of that framework.
 constexpr int kSessionsPerTick = 50;
 
+template <typename T>
+bool changed_to(T& seen, const T& current) {
+  return std::exchange(seen, current) != current;
+}
+
 }  // namespace
 
 Governor::Governor(std::shared_ptr<const Policy> policy, GovernorOptions options, Findings& findings,
@@ -39,8 +44,9 @@ void Governor::tick(Time now) {
   if (commons_.sharing.update_waits(now)) sweep_again_ = true;
   sweep(now);
 
-  const bool released = std::exchange(pool_releases_, commons_.pools.releases()) != commons_.pools.releases();
-  const bool drawn = std::exchange(pool_draws_, commons_.pools.draws()) != commons_.pools.draws();
+  const bool reopened = changed_to(view_complete_, view().complete()) && view_complete_;
+  const bool released = changed_to(pool_releases_, commons_.pools.releases()) || reopened;
+  const bool drawn = changed_to(pool_draws_, commons_.pools.draws());
   if (released || drawn || !commons_.taken_whole.empty()) {
     for (const auto& [id, session] : sessions()) {
       session->review_tenancy(commons_.taken_whole);
@@ -52,13 +58,12 @@ void Governor::tick(Time now) {
 }
 
 void Governor::follow_view() {
-  if (std::exchange(agents_version_, view().agents_version()) != view().agents_version()) sweep_again_ = true;
-  if (std::exchange(view_known_, view().known()) != view().known()) sweep_again_ = true;
-  if (std::exchange(snapshot_, view().snapshot_time()) == view().snapshot_time()) return;
+  if (changed_to(agents_version_, view().agents_version())) sweep_again_ = true;
+  if (changed_to(view_known_, view().known())) sweep_again_ = true;
+  if (!changed_to(snapshot_, view().snapshot_time())) return;
   sweep_again_ = true;
   commons_.tasks.expire(snapshot_);
   if (!view().complete()) return;
-  --pool_releases_;  // pools may have been closed while agents were returning
   // No offer will tell of the executors on an agent that is gone for good.
   commons_.memory.review_executors("", "", [&](const Memory::Executor& executor) {
     const std::string& agent = executor.record.agent_id();

@@ -76,6 +76,7 @@ class Governor {
   bool sweep_again_ = false;
   // What the sessions have been told of.
   bool view_known_ = false;
+  bool view_complete_ = false;
   Time snapshot_;
   std::uint64_t agents_version_ = 0;
   std::uint64_t pool_draws_ = 0;
