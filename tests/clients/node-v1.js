@@ -1,6 +1,7 @@
 // Runs one task with npm's mesos-framework, in JSON. Usage: node node-v1.js HOST:PORT
 "use strict";
 
+require("fs").mkdirSync("logs"); // the library writes there, and does not make it
 const { Mesos, Scheduler } = require("mesos-framework");
 
 const [masterUrl, port] = process.argv[2].split(":");
@@ -9,7 +10,6 @@ const scheduler = new Scheduler({
   masterUrl,
   port,
   frameworkName: "client",
-  logging: { path: "." },
   tasks: {
     client: {
       instances: 1,

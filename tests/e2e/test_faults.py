@@ -77,7 +77,8 @@ class Storm:
             with suppress(*CALL_FAILURES):
                 offers = list(scheduler.offers.values())
                 if offers:
-                    self.launched[name:=f"task-{next(self.numbers)}"] = scheduler
+                    name = f"task-{next(self.numbers)}"
+                    self.launched[name] = scheduler
                     scheduler.launch(offers[-1], task(offers[-1], name))
                     scheduler.decline(offers[:-1], refuse=0)
         while len(self.running) > self.random.randint(6, 12):

@@ -254,6 +254,15 @@ def test_the_ledger_survives_a_crash_and_shrinking_kills_nothing(
     assert cluster.task("t")["state"] == "TASK_RUNNING" and proxy.metric("pool_used", pool="matlab") == 2
 
 
+@pytest.mark.parametrize("capabilities", [[], ["PARTITION_AWARE"]], ids=["unaware", "aware"])
+def test_a_share_returns_when_its_agent_is_gone(
+    lab: Lab, cluster: Cluster, proxy: Proxy, capabilities: list[str]
+) -> None:
+    draw(lab.framework(capabilities=capabilities), "t", 2)
+    cluster.remove_agent("a1")
+    proxy.await_metric("pool_used", 0, pool="matlab")
+
+
 @pytest.mark.simulated
 def test_a_lost_task_keeps_its_share_until_its_agent_is_gone(
     lab: Lab, cluster: Cluster, proxy: Proxy

@@ -67,7 +67,8 @@ def main(policy: Path) -> None:
         if sys.stdin.isatty():
             program = os.path.relpath(PROXY_BIN)
             print(
-                f"\nFrameworks connect to {proxy.address}. The status page is http://127.0.0.1:{proxy.admin_port}/\n"
+                f"\nFrameworks connect to {proxy.address}.\n"
+                f"The status page is http://127.0.0.1:{proxy.admin_port}/\n"
                 f"Edits to {proxy.policy_file} apply at once. In another terminal, try:\n\n"
                 f"  {program} explain 'Spark sample' --admin 127.0.0.1:{proxy.admin_port}\n"
                 f"  {program} check {proxy.policy_file} --master {lab.cluster.address}\n"

@@ -4,7 +4,7 @@ import getpass
 import itertools
 import threading
 from abc import ABC, abstractmethod
-from typing import Any, Callable, Iterable, TypeVar
+from typing import Any, Callable, Iterable, Mapping, TypeVar
 
 from sim.codec import Message
 from sim.state import TERMINAL, tagged
@@ -113,7 +113,7 @@ class Scheduler(ABC):
             ),
         )
 
-    def holds(self, expected: dict[str, float], hostname: str = "") -> list[Message]:
+    def holds(self, expected: Mapping[str, float], hostname: str = "") -> list[Message]:
         """Waits until its offers add up to these `amounts`, and returns them."""
 
         def found() -> list[Message] | None:

@@ -1,5 +1,6 @@
 """Frameworks and agents coming and going."""
 
+import time
 import uuid
 
 from . import tasks
@@ -15,7 +16,6 @@ def detach(state: State, framework: Framework) -> None:
     if framework.timer:
         framework.timer.cancel()
     framework.stream = None
-    framework.filters.clear()
     framework.inverse_offers.clear()
     for offer in state.offers_of(framework):
         state.withdraw(offer)
@@ -23,6 +23,7 @@ def detach(state: State, framework: Framework) -> None:
 
 def disconnect(state: State, framework: Framework) -> None:
     detach(state, framework)
+    framework.filters.clear()  # a subscription that takes over from a live one keeps them
     framework.timer = state.later(
         framework.info.get("failover_timeout", 0), remove_framework, state, framework
     )
@@ -48,6 +49,7 @@ def admit_agent(state: State, agent: Agent) -> None:
     for framework in {task.framework for task in agent.tasks if task.framework.recovered}:
         state.publish("FRAMEWORK_ADDED", {"framework": describe_framework(state, framework)})
     for task in agent.tasks:
+        task.unreachable = False
         state.publish("TASK_ADDED", {"task": tasks.describe_task(task)})
         if was == "unreachable":
             state.report(
@@ -64,24 +66,19 @@ def admit_agent(state: State, agent: Agent) -> None:
 
 def lose_agent(state: State, agent: Agent, status: str) -> None:
     """`status` is "unreachable" or "gone". Operators get no AGENT_REMOVED for either."""
-    agent.status = status
-    for task in list(agent.tasks):
-        if status == "gone":
-            tasks.declare(
-                state,
-                task,
-                "TASK_GONE_BY_OPERATOR",
-                "REASON_AGENT_REMOVED_BY_OPERATOR",
-                f"Agent {agent.info['hostname']} has been marked gone",
-            )
+    was, agent.status = agent.status, status
+    message = "Agent has been marked gone" if status == "gone" else "health check timed out"
+    for task in list(agent.tasks) if was != "recovered" else []:
+        aware = task.framework.can("PARTITION_AWARE")
+        # Mesos lists the task of a framework without PARTITION_AWARE as unreachable even on a gone agent.
+        if status == "gone" and (aware or was == "unreachable"):
+            reason = "REASON_AGENT_REMOVED" + "_BY_OPERATOR" * aware
+            tasks.declare(state, task, "TASK_GONE_BY_OPERATOR", reason, message)
         else:
-            tasks.declare(
-                state,
-                task,
-                "TASK_UNREACHABLE",
-                "REASON_AGENT_REMOVED",
-                f"Agent {agent.info['hostname']} is unreachable: health check timed out",
-            )
+            tasks.declare(state, task, "TASK_UNREACHABLE", "REASON_AGENT_REMOVED", message)
+            task.unreachable = True
+            if status == "unreachable":
+                task.statuses[-1]["unreachable_time"] = {"nanoseconds": time.time_ns()}
     for offer in list(agent.offers.values()):
         state.withdraw(offer, rescind=True)
     for framework in state.frameworks.values():
@@ -109,7 +106,10 @@ def forget_leadership(state: State) -> None:
     for framework in list(state.frameworks.values()):
         detach(state, framework)
         framework.recovered = True
+        framework.filters.clear()
         framework.completed.clear()
+        for task in framework.tasks.values():
+            task.unreachable = False
         if not framework.tasks and all(
             key[0] != framework.id for a in state.agents.values() for key in a.executors
         ):

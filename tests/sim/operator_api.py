@@ -1,11 +1,13 @@
 """POST /api/v1."""
 
+from collections import Counter
+
 from . import codec, membership, reports
 from .allocator import consumed
 from .api import accepted_encoding
 from .codec import Invalid, Message
 from .operations import conversion
-from .resources import total
+from .resources import is_within, total
 from .server import Reply, Request, Stream
 from .state import OPERATOR_EVENT, Agent, State, tagged
 from .validation import check_role, require
@@ -107,7 +109,7 @@ def _update_quota(state: State, body: Message) -> None:
     for config in body.get("quota_configs", []):
         role, invalid = config["role"], "Invalid QuotaConfig: "
         check_role(role, invalid)
-        require(role != "*" and "/" not in role, f"{invalid}Updating quota on role '{role}' is not supported")
+        require("/" not in role, f"{invalid}Updating quota on role '{role}' is not supported")
         has = consumed(state, role)
         for name, limit in config.get("limits", {}).items():
             require(
@@ -130,8 +132,22 @@ def _update_quota(state: State, body: Message) -> None:
             "Invalid QuotaConfig: Total quota guarantees exceed cluster capacity (use 'force' flag to "
             "bypass this check)",
         )
-    if quotas != state.quotas:
-        state.quotas = quotas
-        for offer in list(state.offers.values()):
+    state.quotas = quotas
+    state.changed()
+    for config in body.get("quota_configs", []):
+        _make_room(state, config)
+
+
+def _make_room(state: State, config: Message) -> None:
+    """Rescinds the role's offers while it is over a limit, then others' until its guarantees are covered."""
+    role, freed = config["role"], Counter[str]()
+    for offer in list(state.offers.values()):
+        has = consumed(state, role, offered=True)
+        if is_within(offer.role, role):
+            if any(has.get(name, 0) > limit["value"] for name, limit in config.get("limits", {}).items()):
+                state.withdraw(offer, rescind=True)
+        elif any(
+            has.get(n, 0) + freed[n] < least["value"] for n, least in config.get("guarantees", {}).items()
+        ):
+            freed.update(offer.resources.quantities())
             state.withdraw(offer, rescind=True)
-        state.changed()

@@ -6,7 +6,7 @@ from typing import Any
 from .allocator import consumed, describe_offer
 from .codec import Message
 from .resources import Resources, endpoint, owner, total, value_text
-from .state import Agent, Framework, State, Task, domain, state_for
+from .state import Agent, Framework, State, domain, state_for
 from .tasks import describe_task
 
 _STARTED = time.time_ns()
@@ -91,16 +91,14 @@ def get_frameworks(state: State) -> Message:
     }
 
 
-def _tasks_on(state: State, status: str) -> list[Task]:
-    return [task for agent in state.agents.values() if agent.status == status for task in agent.tasks]
-
-
 def get_tasks(state: State) -> Message:
+    live = [task for agent in state.agents.values() for task in agent.tasks]
     return {
-        "tasks": [describe_task(task) for task in _tasks_on(state, "active")],
+        "tasks": [describe_task(task) for task in live if task.agent.status == "active"],
         "unreachable_tasks": [
             describe_task(task) | {"state": state_for(task.framework, "TASK_UNREACHABLE")}
-            for task in _tasks_on(state, "unreachable")
+            for task in live
+            if task.unreachable
         ],
         "completed_tasks": [
             describe_task(task)

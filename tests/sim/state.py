@@ -129,6 +129,7 @@ class Task:
     resources: Resources
     executor_id: str  # empty for a command task
     state: str = "TASK_STAGING"
+    unreachable: bool = False  # listed as such; a new leader knows nothing of it
     statuses: list[Message] = field(default_factory=list)
     unacknowledged: deque[Message] = field(default_factory=deque)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import Cluster, Lab, amounts, reserved, tagged, task, task_group, volume
+from lab import Cluster, Lab, Message, amounts, eventually, reserved, tagged, task, task_group, volume
 
 
 def test_a_task_runs_and_its_resources_return(lab: Lab, cluster: Cluster, encoding: str) -> None:
@@ -81,3 +81,118 @@ def test_the_driver_is_good_enough_for_mesos(lab: Lab) -> None:
     driver.run("t")
     driver.kill("t")
     assert cluster.task("t")["state"] == "TASK_KILLED"
+
+
+def test_an_executor_must_be_repeated_exactly_and_ends_with_its_last_task(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a1")
+    framework = lab.framework(port=cluster.port)
+    for name, needs in ("first", "disk:32"), ("other", "disk:64"), ("same", "disk:32"):
+        offer = framework.offer()
+        framework.accept(offer, task_group(offer, "e", task(offer, name), needs=f"cpus:0.1;mem:32;{needs}"))
+        framework.status(name, "TASK_ERROR" if name == "other" else "TASK_RUNNING")
+    assert "not compatible with existing ExecutorInfo" in framework.refused("other")
+    framework.kill("first")
+    framework.kill("same")
+    assert framework.event("FAILURE")["executor_id"] == {"value": "e"}
+    framework.holds({"cpus": 8, "mem": 4096, "disk": 4096, "ports": 20})
+
+
+def test_a_duplicate_task_id_is_an_error_while_the_first_task_runs(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a1")
+    framework = lab.framework(port=cluster.port)
+    framework.run("t")
+    framework.launch(offer := framework.offer(), task(offer, "t"))
+    assert framework.refused("t") == "Task has duplicate ID: t"
+    assert cluster.task("t")["state"] == "TASK_RUNNING"
+
+
+@pytest.mark.parametrize(
+    "capabilities, state", [([], "TASK_LOST"), (["PARTITION_AWARE"], "TASK_GONE_BY_OPERATOR")]
+)
+def test_an_agent_marked_gone(lab: Lab, cluster: Cluster, capabilities: list[str], state: str) -> None:
+    cluster.add_agent("a1")
+    framework = lab.framework(port=cluster.port, capabilities=capabilities)
+    agent_id = framework.run("t")["agent_id"]
+    offer = framework.offer()
+    cluster.remove_agent("a1")
+    assert framework.status("t", state)["message"] == "Agent has been marked gone"
+    assert framework.event("RESCIND")["offer_id"] == offer["id"]
+    assert framework.event("FAILURE") == {"agent_id": agent_id}
+    [entry] = cluster.operate("GET_TASKS")["completed_tasks" if capabilities else "unreachable_tasks"]
+    assert entry["state"] == state and "unreachable_time" not in entry["statuses"][-1]
+    assert not cluster.agent("a1")
+
+
+def test_an_operator_reserves_what_is_offered_but_not_what_is_used(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a1")
+    framework = lab.framework(port=cluster.port)
+    framework.run("t", "cpus:6;mem:32")
+    offer = framework.offer()
+    cluster.reserve("a1", reserved("cpus:1", "eng"))
+    assert framework.event("RESCIND")["offer_id"] == offer["id"]
+    with pytest.raises(AssertionError, match="409"):
+        cluster.reserve("a1", reserved("cpus:2", "eng"))
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"role": "eng", "guarantees": {"cpus": {"value": 9}}},
+        {"role": "eng", "guarantees": {"cpus": {"value": 2}}, "limits": {"cpus": {"value": 1}}},
+        {"role": "eng/web", "limits": {"cpus": {"value": 1}}},
+    ],
+)
+def test_quotas_that_are_refused(cluster: Cluster, config: Message) -> None:
+    cluster.add_agent("a1")
+    with pytest.raises(AssertionError, match="400"):
+        cluster.operate("UPDATE_QUOTA", quota_configs=[config])
+
+
+def test_a_quota_rescinds_only_offers_that_stand_in_its_way(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a1")
+    framework = lab.framework(port=cluster.port, role="web")
+    framework.offer()
+    cluster.operate("UPDATE_QUOTA", quota_configs=[{"role": "eng", "limits": {"cpus": {"value": 3}}}])
+    lab.settle()
+    assert not framework.seen("RESCIND")
+    cluster.operate("UPDATE_QUOTA", quota_configs=[{"role": "eng", "guarantees": {"cpus": {"value": 3}}}])
+    framework.holds({"cpus": 5, "mem": 4096, "disk": 4096, "ports": 20})
+
+
+def test_filters_outlive_a_takeover_but_not_a_disconnection(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a1")
+    first = lab.framework(port=cluster.port)
+    first.decline(first.offer())
+    second = lab.framework(port=cluster.port, id=first.id, failover_timeout=60)
+    lab.settle(second)
+    assert not second.offers
+    second.close()
+    eventually("the disconnection", lambda: not cluster.framework("demo")["connected"])
+    assert second.subscribe().offer()
+
+
+def test_an_update_keeps_filters_but_for_a_role_that_is_no_longer_suppressed(
+    lab: Lab, cluster: Cluster
+) -> None:
+    cluster.add_agent("a1")
+    framework = lab.framework(port=cluster.port, roles=["eng"])
+    framework.decline(framework.offer())
+    framework.update({"name": "renamed"})
+    lab.settle()
+    assert not framework.offers
+    framework.update(suppressed_roles=["eng"])
+    framework.update()
+    assert framework.offer()
+
+
+def test_authentication_and_role_acls(lab: Lab) -> None:
+    cluster = lab.start_cluster(credentials={"alice": "secret"}, role_acls={"alice": ["eng"]})
+    assert lab.new_framework(port=cluster.port).try_subscribe().status == 401
+    assert "Not authorized" in lab.new_framework(port=cluster.port, credential=("alice", "secret")).refusal()
+    lab.framework(port=cluster.port, credential=("alice", "secret"), role="eng")
+    assert cluster.framework("demo")["framework_info"]["principal"] == "alice"
+
+
+def test_an_agent_may_have_nothing_unreserved(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a1", resources="cpus(x):1;mem(x):64;disk:0;ports:[]")
+    assert amounts(cluster.agent("a1")["total_resources"]) == {"cpus(x)": 1, "mem(x)": 64}

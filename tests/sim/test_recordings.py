@@ -23,7 +23,7 @@ STATIC = PLAIN + ";cpus(eng):1;mem(eng):256;cpus(ops):1"
 DIALECTS = "cpus:4;mem:1024;disk:1024;ports:[31000-31009];cpus(eng):1"
 BILLING = reserved("mem:256", "eng", "alice", owner="billing")
 SHOP = reserved(reserved("mem:64", "eng", "alice", owner="billing"), "eng/web", "bob", owner="shop")
-# The cluster of each recording, by the start of its name: each agent's resources, then agent-1's reservations.
+# The cluster of each recording, by the start of its name: agents' resources, and agent-1's reservations.
 CLUSTERS: dict[str, tuple[list[str], list[list[Message]]]] = {
     "v1-": ([STATIC, PLAIN], []),
     "dialect-": ([DIALECTS], [BILLING]),
@@ -135,8 +135,8 @@ class Replay:
                 self.compare(recorded[name], actual[name], name)
         elif isinstance(recorded, list):
             assert len(recorded) == len(actual), f"{key}: {recorded} is not {actual}"
-            for pair in zip(*(sorted(items, key=_order) for items in (recorded, actual))):
-                self.compare(*pair, key)
+            for one, other in zip(*(sorted(items, key=_order) for items in (recorded, actual))):
+                self.compare(one, other, key)
         elif key == "message":  # Mesos lists resources in no fixed order
             assert self.translated(recorded)[:32] == actual[:32] or words(recorded) == words(actual)
         elif isinstance(recorded, str) and GENERATED.fullmatch(recorded):
