@@ -49,6 +49,10 @@ Refusal Refusal::body_too_large(std::size_t limit) {
   return {413, breach::kBodyBytes, "The body exceeds the limit of " + std::to_string(limit) + " bytes"};
 }
 
+Refusal Refusal::too_many_bodies() {
+  return {503, breach::kBodyMemory, "Too many large requests are arriving at once"};
+}
+
 Refusal Refusal::too_slow() { return {408, breach::kRequestTime, "The request took too long to arrive"}; }
 
 std::optional<Refusal> set_target(Request& request, std::string_view target) {

@@ -20,6 +20,7 @@ struct Refusal {
   [[nodiscard]] static Refusal malformed(std::string_view what, int status = 400);
   [[nodiscard]] static Refusal head_too_large(std::size_t limit);
   [[nodiscard]] static Refusal body_too_large(std::size_t limit);
+  [[nodiscard]] static Refusal too_many_bodies();
   [[nodiscard]] static Refusal too_slow();
 
   [[nodiscard]] Response response() const { return text_response(status, text + "\n"); }

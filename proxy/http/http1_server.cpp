@@ -12,7 +12,8 @@ namespace {
 
 class Http1Server final : public ServerConnection {
  public:
-  explicit Http1Server(Accepted& socket) : socket_(socket), limits_(socket.core().limits) {}
+  explicit Http1Server(Accepted& socket)
+      : socket_(socket), limits_(socket.core().limits), body_(socket.core().bodies) {}
 
   void receive(std::string_view bytes) override {
     if (backlog_.empty()) parse(bytes);
@@ -148,17 +149,14 @@ class Http1Server final : public ServerConnection {
   }
 
   void on_body(std::string_view piece) {
-    if (body_.size() + piece.size() > limits_.body_bytes) {
-      return refuse(Refusal::body_too_large(limits_.body_bytes));
-    }
     continue_due_ = false;
-    body_.append(piece);
+    if (const auto refusal = body_.append(piece)) refuse(*refusal);
   }
 
   void on_request() {
     Http1Head& head = parser_->head();
-    Request request{.method = std::move(head.method), .headers = std::move(head.headers)};
-    request.body.swap(body_);
+    Request request{
+        .method = std::move(head.method), .headers = std::move(head.headers), .body = body_.take()};
     std::optional<Refusal> refusal = set_target(request, head.target);
     if (!refusal) refusal = decode_body(request.headers, request.body, limits_.body_bytes);
     const AnswerStyle style{head.http10, head.keep_alive, request.method == "HEAD"};
@@ -183,7 +181,7 @@ class Http1Server final : public ServerConnection {
 
   void end_request(AnswerStyle style) {
     parser_.reset();
-    std::string().swap(body_);
+    body_.take();
     continue_due_ = false;
     last_request_read_ = !style.keep_alive;
     socket_.deadline().clear();
@@ -240,7 +238,7 @@ class Http1Server final : public ServerConnection {
   Accepted& socket_;
   const Limits& limits_;
   std::optional<Http1Parser> parser_;  // only while a request is arriving
-  std::string body_;
+  RequestBody body_;
   std::string backlog_;  // input that waits while blocked
   std::vector<Answer> answers_;
   std::uint64_t first_id_ = 0;

@@ -175,9 +175,12 @@ class Http2Server final : public ServerConnection {
 
   void on_begin(const nghttp2_frame* frame) {
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST) return;
-    streams_.try_emplace(frame->hd.stream_id, memory_, now());
+    streams_.try_emplace(frame->hd.stream_id, socket_.core().bodies, all_queued_, now());
     // A client that takes no answers gets no new ones made for it.
-    if (memory_.answers > limits_.queued_bytes) turn_away(frame->hd.stream_id, breach::kHttp2Streams);
+    if (all_queued_ <= limits_.queued_bytes) return;
+    socket_.core().report(breach::kHttp2Streams);
+    streams_.at(frame->hd.stream_id).drop_request();
+    reset(frame->hd.stream_id, NGHTTP2_REFUSED_STREAM);
   }
 
   void on_field(const nghttp2_frame* frame, const std::uint8_t* name, std::size_t name_size,
@@ -191,10 +194,8 @@ class Http2Server final : public ServerConnection {
   void on_body(std::uint8_t, std::int32_t id, const std::uint8_t* data, std::size_t size) {
     Http2Stream* stream = arriving(id);
     if (stream == nullptr) return;
-    stream->add_body({reinterpret_cast<const char*>(data), size}, limits_);
-    if (stream->refusal) return refuse(id, *stream->refusal);
-    // Many streams together may hold little more than one alone.
-    if (memory_.requests / 2 > limits_.body_bytes) turn_away(id, breach::kBodyBytes);
+    stream->add_body({reinterpret_cast<const char*>(data), size});
+    if (stream->refusal) refuse(id, *stream->refusal);
   }
 
   void on_frame(const nghttp2_frame* frame) {
@@ -295,13 +296,6 @@ class Http2Server final : public ServerConnection {
     respond(id, refusal.response());
   }
 
-  // Tells the client that the request was not handled, and may be sent again.
-  void turn_away(std::uint64_t id, std::string_view word) {
-    socket_.core().report(word);
-    streams_.at(id).drop_request();
-    reset(id, NGHTTP2_REFUSED_STREAM);
-  }
-
   void end(std::uint32_t error, std::string_view word) {
     if (std::exchange(ending_, true)) return;
     socket_.core().report(word);
@@ -318,7 +312,7 @@ class Http2Server final : public ServerConnection {
 
   Accepted& socket_;
   const Limits& limits_;
-  Http2Memory memory_;
+  std::size_t all_queued_ = 0;
   std::map<std::uint64_t, Http2Stream> streams_;
   std::vector<std::pair<std::uint64_t, Request>> arrived_;
   double resets_left_;

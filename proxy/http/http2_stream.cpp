@@ -7,11 +7,6 @@
 
 namespace mpp::http {
 
-Http2Stream::~Http2Stream() {
-  drop_request();
-  drop_queue();
-}
-
 // nghttp2 has already checked the characters, and which pseudo-headers there are.
 void Http2Stream::add_field(std::string_view name, std::string_view value, const Limits& limits) {
   if (head_done || refusal) return;                 // a trailer must not pass for a header
@@ -34,19 +29,10 @@ void Http2Stream::add_field(std::string_view name, std::string_view value, const
   }
 }
 
-void Http2Stream::add_body(std::string_view piece, const Limits& limits) {
-  if (request_.body.size() + piece.size() > limits.body_bytes) {
-    refusal = Refusal::body_too_large(limits.body_bytes);
-    return;
-  }
-  request_.body.append(piece);
-  memory_.requests += piece.size();
-}
-
 std::optional<Request> Http2Stream::take_request(const Limits& limits) {
   arriving = false;
-  memory_.requests -= request_.body.size();
-  Request request = std::exchange(request_, {});
+  Request request = std::move(request_);
+  request.body = body_.take();
   if (!refusal) refusal = set_target(request, target_);
   if (!refusal) refusal = decode_body(request.headers, request.body, limits.body_bytes);
   if (refusal) return std::nullopt;
@@ -55,20 +41,19 @@ std::optional<Request> Http2Stream::take_request(const Limits& limits) {
 
 void Http2Stream::drop_request() {
   arriving = false;
-  memory_.requests -= request_.body.size();
-  std::string().swap(request_.body);
+  body_.take();
 }
 
 void Http2Stream::queue(std::string_view bytes) {
   answer_.append(bytes);
-  memory_.answers += bytes.size();
+  all_queued_ += bytes.size();
   if (queued_bytes() >= net::Stream::kHighWatermark) congested_ = true;
 }
 
 std::size_t Http2Stream::take(char* buffer, std::size_t room) {
   const std::size_t size = answer_.copy(buffer, room, answer_start_);
   answer_start_ += size;
-  memory_.answers -= size;
+  all_queued_ -= size;
   if (queued_bytes() <= net::Stream::kLowWatermark) congested_ = false;
   if (queued_bytes() == 0) drop_queue();
   if (answer_start_ >= queued_bytes()) answer_.erase(0, std::exchange(answer_start_, 0));
@@ -76,7 +61,7 @@ std::size_t Http2Stream::take(char* buffer, std::size_t room) {
 }
 
 void Http2Stream::drop_queue() {
-  memory_.answers -= queued_bytes();
+  all_queued_ -= queued_bytes();
   std::string().swap(answer_);
   answer_start_ = 0;
 }

@@ -9,27 +9,24 @@
 #include "proxy/http/decoding.h"
 #include "proxy/http/limits.h"
 #include "proxy/http/message.h"
+#include "proxy/http/request_body.h"
 
 namespace mpp::http {
 
 class Exchange;
 
-// The bytes that all streams of one connection hold.
-struct Http2Memory {
-  std::size_t requests = 0;
-  std::size_t answers = 0;
-};
-
 // One HTTP/2 stream at the server: the request as it arrives, then the answer until it is framed.
 class Http2Stream {
  public:
-  Http2Stream(Http2Memory& memory, Time now) : began(now), memory_(memory) {}
+  // `all_queued` sums the queues of one connection's streams.
+  Http2Stream(std::shared_ptr<BodyBudget> bodies, std::size_t& all_queued, Time now)
+      : began(now), all_queued_(all_queued), body_(std::move(bodies)) {}
   Http2Stream(Http2Stream&&) = delete;
-  ~Http2Stream();
+  ~Http2Stream() { drop_queue(); }
 
   // Each of these three sets `refusal` if the request cannot be accepted.
   void add_field(std::string_view name, std::string_view value, const Limits& limits);
-  void add_body(std::string_view piece, const Limits& limits);
+  void add_body(std::string_view piece) { refusal = body_.append(piece); }
   [[nodiscard]] std::optional<Request> take_request(const Limits& limits);
   void drop_request();
 
@@ -49,7 +46,8 @@ class Http2Stream {
   bool answer_complete = false;
 
  private:
-  Http2Memory& memory_;
+  std::size_t& all_queued_;
+  RequestBody body_;
   Request request_;
   std::string target_;
   std::size_t header_bytes_ = 0;

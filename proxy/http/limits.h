@@ -17,6 +17,7 @@ using Limits = config::Limits;
 namespace breach {
 inline constexpr std::string_view kHeaderBytes = "header_bytes";          // 431
 inline constexpr std::string_view kBodyBytes = "body_bytes";              // 413
+inline constexpr std::string_view kBodyMemory = "body_memory";            // 503; see BodyBudget
 inline constexpr std::string_view kRequestTime = "request_time";          // 408
 inline constexpr std::string_view kConnections = "connections";           // 503
 inline constexpr std::string_view kFileDescriptors = "file_descriptors";  // 503
@@ -24,7 +25,7 @@ inline constexpr std::string_view kHttp2Streams = "http2_streams";        // REF
 inline constexpr std::string_view kHttp2Resets = "http2_resets";          // GOAWAY
 inline constexpr std::string_view kMalformed = "malformed_http";          // 400, 415, 501 or GOAWAY
 
-inline constexpr std::array kAll = {kHeaderBytes,     kBodyBytes,    kRequestTime, kConnections,
+inline constexpr std::array kAll = {kHeaderBytes,     kBodyBytes,    kBodyMemory,  kRequestTime, kConnections,
                                     kFileDescriptors, kHttp2Streams, kHttp2Resets, kMalformed};
 }  // namespace breach
 

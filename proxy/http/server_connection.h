@@ -11,6 +11,7 @@
 #include <unordered_map>
 
 #include "proxy/http/decoding.h"
+#include "proxy/http/request_body.h"
 #include "proxy/http/server.h"
 #include "proxy/net/listener.h"
 #include "proxy/net/stream.h"
@@ -31,6 +32,7 @@ class ServerCore {
   net::Loop& loop;
   const Limits limits;
   const Server::Handler handler;
+  const std::shared_ptr<BodyBudget> bodies = std::make_shared<BodyBudget>(BodyBudget{limits.body_bytes});
   std::list<net::Listener> listeners;
   std::unordered_map<const Accepted*, std::shared_ptr<Accepted>> accepted;
   std::size_t surplus = 0;  // of those, how many are over the limit and only being refused

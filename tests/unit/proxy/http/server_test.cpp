@@ -1,5 +1,7 @@
 #include <sys/resource.h>
 
+#include <list>
+
 #include "gzip.h"
 #include "loopback.h"
 
@@ -15,7 +17,8 @@ using Http1Test = Loopback;
 const std::string kKeptGet = "GET /kept HTTP/1.1\r\n\r\n";
 
 std::string echo_post(const std::string& body, const std::string& fields = "") {
-  return "POST /echo HTTP/1.1\r\n" + fields + "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body;
+  return "POST /echo HTTP/1.1\r\n" + fields + "Content-Length: " + std::to_string(body.size()) + "\r\n\r\n" +
+         body;
 }
 
 std::string ok_with(const std::string& body) {
@@ -48,7 +51,8 @@ TEST_F(Http1Test, HandlesPipelinedRequestsAtOnceAndAnswersInOrder) {
   exchanges[1]->write("o");
   exchanges[1]->finish();
   EXPECT_EQ(client.until("four"),
-            ok_with("one") + "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\ntw\r\n1\r\no\r\n0\r\n\r\n" +
+            ok_with("one") +
+                "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\ntw\r\n1\r\no\r\n0\r\n\r\n" +
                 ok_with("three") + ok_with("four"));
 }
 
@@ -73,10 +77,13 @@ TEST_F(Http1Test, HandlesAllThatArrivedBeforeTheClientLeft) {
   for (int i = 0; i < 1000; ++i) many += kKeptGet;
   client.send(many);
   client.close();
+  ASSERT_TRUE(handled(256));
+  exchanges[1]->respond({});
+  exchanges[0]->respond({});
   ASSERT_TRUE(handled(1000));
   ASSERT_TRUE(eventually([&] { return server->connections() == 0; }));
   bool told = false;
-  exchanges[0]->on_close([&] { told = true; });
+  exchanges[2]->on_close([&] { told = true; });
   EXPECT_TRUE(eventually([&] { return told; }));
   exchanges[999]->respond({});
 }
@@ -164,7 +171,8 @@ TEST_F(Http1Test, RefusesAndCountsEachBreach) {
   const std::array<std::string, 3> cases[] = {
       {"GET / HTTP/1.1\r\nA: " + std::string(200, 'a'), "431", "header_bytes"},
       {echo_post(std::string(8 << 20, 'a')), "413", "body_bytes"},
-      {"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n3e9\r\n" + std::string(1001, 'a'), "413", "body_bytes"},
+      {"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n3e9\r\n" + std::string(1001, 'a'), "413",
+       "body_bytes"},
       {"nonsense\r\n", "400", "malformed_http"}};
   for (const auto& [bytes, status, word] : cases) {
     RawSocket client(loop, address);
@@ -172,6 +180,21 @@ TEST_F(Http1Test, RefusesAndCountsEachBreach) {
     EXPECT_THAT(client.until_closed(), StartsWith("HTTP/1.1 " + status));
     EXPECT_THAT(std::exchange(breaches, {}), ElementsAre(word));
   }
+}
+
+TEST_F(Http1Test, BoundsUnfinishedBodiesTogetherAndStillTakesSmallOnes) {
+  serve({.body_bytes = 100'000});
+  const std::string post = echo_post(std::string(100'000, 'a'));
+  std::list<RawSocket> clients;
+  for (int i = 0; i < 17; ++i) clients.emplace_back(loop, address).send(post.substr(0, post.size() - 1));
+  ASSERT_TRUE(eventually([&] { return !breaches.empty(); }));
+  EXPECT_THAT(breaches, testing::Each("body_memory"));
+  Request call{.method = "POST", .path = "/echo", .body = std::string(60'000, 'a')};
+  EXPECT_EQ(ask({address.host_port()}, call).response.status, 200);
+  clients.clear();
+  ASSERT_TRUE(eventually([&] { return server->connections() == 0; }));
+  call.body.resize(100'000);
+  EXPECT_EQ(ask({address.host_port()}, call).response.status, 200);
 }
 
 TEST_F(Http1Test, KeepsTheConnectionAfterABodyThatInflatesTooFar) {
