@@ -1,0 +1,171 @@
+"""Masters found through ZooKeeper, and active and standby proxies."""
+
+import json
+import random
+import signal
+import uuid
+from contextlib import ExitStack
+from typing import Iterator
+
+import pytest
+from kazoo.exceptions import NoAuthError  # type: ignore[import]
+
+from lab import Cluster, Lab, Proxy, eventually, fetch
+from lab.relay import Relay
+from lab.zookeeper import ZooKeeper
+
+SPARK = "rules: [{name: spark, role: spark}]"
+
+
+@pytest.fixture(scope="module")
+def zookeeper(tmp_path_factory: pytest.TempPathFactory) -> Iterator[ZooKeeper]:
+    with ExitStack() as cleanup:
+        yield ZooKeeper(cleanup, tmp_path_factory.mktemp("zookeeper"))
+
+
+@pytest.fixture
+def path() -> str:
+    return f"/{uuid.uuid4()}/group"
+
+
+def candidate(lab: Lab, port: int, path: str, policy: str = SPARK, more: str = "", digest: str = "") -> Proxy:
+    address = f"zk://{digest}127.0.0.1:{port}{path}"
+    return lab.new_proxy(policy, f"high_availability: {{zookeeper: '{address}', session_timeout: 3s}}\n{more}")
+
+
+def standby(lab: Lab, port: int, path: str, policy: str = SPARK, more: str = "") -> Proxy:
+    proxy = candidate(lab, port, path, policy, more).start("/health")
+    proxy.logged("standing by")
+    return proxy
+
+
+def await_active(proxy: Proxy) -> None:
+    eventually("the takeover", lambda: proxy.admin("/ready").status == 200)
+
+
+def register_master(zookeeper: ZooKeeper, path: str, port: int) -> str:
+    info = {"id": str(uuid.uuid4()), "ip": 16777343, "port": port, "address": {"ip": "127.0.0.1", "port": port}}
+    data = json.dumps(info).encode()
+    return str(zookeeper.client.create(f"{path}/json.info_", data, sequence=True, makepath=True))
+
+
+@pytest.mark.simulated
+def test_the_leading_master_is_followed(lab: Lab, zookeeper: ZooKeeper, path: str) -> None:
+    cluster = lab.start_cluster(masters=2)
+    cluster.add_agent("a")
+    proxy = lab.new_proxy(master=f"zk://127.0.0.1:{zookeeper.port}{path}").start("/health")
+    proxy.logged("no master is registered")
+    first, _ = [register_master(zookeeper, path, port) for port in cluster.sim.ports]
+    zookeeper.client.create(f"{path}/log_replicas")
+    await_active(proxy)
+
+    cluster.sim.fail_over()
+    zookeeper.client.delete(first)
+    proxy.logged(f"127.0.0.1:{cluster.sim.ports[1]} leads")
+    lab.framework().run("t")
+
+
+def test_the_active_proxy_advertises_itself_as_a_master_does(
+    lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str
+) -> None:
+    cluster.add_agent("a")
+    active = candidate(lab, zookeeper.port, path, digest="user:hidden@").start()
+    info = json.loads(zookeeper.client.get(zookeeper.members(path)[0])[0])
+    assert (info["pid"], info["ip"], info["port"]) == (f"master@{active.address}", 16777343, active.port)
+    assert info["address"] == {"hostname": "127.0.0.1", "ip": "127.0.0.1", "port": active.port}
+    assert info["version"] == cluster.fetch("/version").json()["version"]
+    eventually("the state", lambda: zookeeper.client.exists(f"{path}/state"))
+    with pytest.raises(NoAuthError):
+        zookeeper.client.get_children(f"{path}/state")
+    assert "hidden" not in active.log()
+
+    # So another proxy takes it for a master.
+    lab.proxy(master=f"zk://127.0.0.1:{zookeeper.port}{path}")
+    lab.framework("job").run("t")
+    assert cluster.roles("job") == ["spark"]
+
+
+def test_a_standby_redirects_to_the_listener_of_the_same_name(lab: Lab, zookeeper: ZooKeeper, path: str) -> None:
+    listeners = "listeners: [{name: a, address: '127.0.0.1:$port'}, {name: b, address: '127.0.0.1:$port_b'}]"
+    active = candidate(lab, zookeeper.port, path, more=listeners).start()
+    other = standby(lab, zookeeper.port, path, more=listeners)
+    assert other.admin("/ready").status == 503
+    answer = lab.new_framework(port=other.ports["b"]).try_subscribe()
+    assert answer.status == 307
+    assert answer.headers["Location"].startswith(f"//127.0.0.1:{active.ports['b']}/")
+    assert fetch(other.port, "/redirect").headers["Location"] == f"//{active.address}"
+    assert not lab.cluster.frameworks()
+
+
+@pytest.mark.parametrize("kill", [True, False], ids=["killed", "stopped"])
+def test_a_takeover_keeps_tasks_and_state(
+    lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str, kill: bool
+) -> None:
+    cluster.add_agent("a")
+    active = candidate(lab, zookeeper.port, path, SPARK + "\nquotas: {spark: {limit: {cpus: 4}}}").start()
+    # Its record alone is too large for one znode.
+    bulk = {"labels": [{"key": "bulk", "value": random.Random(1).randbytes(600_000).hex()}]}
+    job = lab.framework("job", labels=bulk)
+    job.run("t")
+    active.logged("the quota of spark is set")
+    other = standby(lab, zookeeper.port, path)
+
+    (active.kill if kill else active.stop)()
+    await_active(other)
+    # Only the shared state tells that this quota was the proxies' own.
+    other.logged("the quota of spark is removed")
+    assert len(zookeeper.client.get_children(f"{path}/state")) > 32
+    job = lab.framework("job", id=job.id)
+    job.run("after")
+    assert cluster.task("t")["state"] == "TASK_RUNNING"
+
+
+def test_a_proxy_cut_off_from_zookeeper_stops_before_another_starts(
+    lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str
+) -> None:
+    cluster.add_agent("a")
+    relay = Relay(lab.cleanup, zookeeper.port)
+    first = candidate(lab, relay.port, path).start()
+    job = lab.framework("job")
+    job.run("t")
+    second = standby(lab, zookeeper.port, path)
+    znode = zookeeper.members(path)[0]
+
+    relay.passing.clear()
+    eventually("the session to expire", lambda: not zookeeper.client.exists(znode))
+    assert "steps down" in first.log() and not job.connected
+    await_active(second)
+    assert cluster.task("t")["state"] == "TASK_RUNNING"
+
+    relay.passing.set()
+    first.logged("standing by")
+    second.stop()
+    await_active(first)
+    lab.framework("job", port=first.port, id=job.id).run("after")
+
+
+def test_a_proxy_that_was_frozen_does_not_go_on_acting(lab: Lab, zookeeper: ZooKeeper, path: str) -> None:
+    first = candidate(lab, zookeeper.port, path).start()
+    second = standby(lab, zookeeper.port, path)
+    first.signal(signal.SIGSTOP)
+    await_active(second)
+    first.signal(signal.SIGCONT)
+    first.logged("standing by")
+    assert lab.new_framework(port=first.port).try_subscribe().status == 307
+
+
+def test_damaged_shared_state_stops_the_start(lab: Lab, zookeeper: ZooKeeper, path: str) -> None:
+    zookeeper.client.create(f"{path}/state/header", b"rubbish", makepath=True)
+    proxy = candidate(lab, zookeeper.port, path).start("")
+    assert proxy.wait() == 1
+    assert f"{path}/state is damaged" in proxy.log()
+    assert zookeeper.client.get(f"{path}/state/header")[0] == b"rubbish"
+
+
+def test_it_never_joins_the_masters(lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str) -> None:
+    register_master(zookeeper, path, cluster.port)
+    changes = zookeeper.client.exists(path).cversion
+    proxy = candidate(lab, zookeeper.port, path).start("")
+    assert proxy.wait() == 1
+    assert "Choose another path" in proxy.log()
+    assert zookeeper.client.exists(path).cversion == changes
