@@ -58,7 +58,11 @@ class Http2Server final : public ServerConnection {
   void on_deadline() override {
     if (!socket_.proven()) end(NGHTTP2_NO_ERROR, breach::kRequestTime);
     for (auto& [id, stream] : streams_) {
-      if (ending_ || !stream.arriving || stream.began + limits_.request_time > now()) continue;
+      if (ending_ || !stream.timed() || stream.began + limits_.request_time > now()) continue;
+      if (std::exchange(stream.discarding, false)) {
+        reset(id, NGHTTP2_NO_ERROR);
+        continue;
+      }
       // Nothing else can arrive on the connection before the rest of a header block.
       stream.head_done ? refuse(id, Refusal::too_slow()) : end(NGHTTP2_NO_ERROR, breach::kRequestTime);
     }
@@ -132,10 +136,12 @@ class Http2Server final : public ServerConnection {
 
   // Makes a member function into a callback of nghttp2.
   template <auto Method, typename... Arguments>
-  static int forward(nghttp2_session*, Arguments... arguments, void* self) noexcept {
-    (static_cast<Http2Server*>(self)->*Method)(arguments...);
-    return 0;
-  }
+  struct Forward {
+    static int call(nghttp2_session*, Arguments... arguments, void* self) noexcept {
+      (static_cast<Http2Server*>(self)->*Method)(arguments...);
+      return 0;
+    }
+  };
 
   static std::uint32_t as_setting(std::size_t limit) { return std::min<std::size_t>(limit, INT32_MAX); }
   [[nodiscard]] Time now() const { return socket_.core().loop.now(); }
@@ -149,16 +155,17 @@ class Http2Server final : public ServerConnection {
     if (nghttp2_session_callbacks_new(&on) != 0 || nghttp2_option_new(&option) != 0) throw std::bad_alloc();
     const net::Handle<nghttp2_session_callbacks, nghttp2_session_callbacks_del> owned_callbacks(on);
     const net::Handle<nghttp2_option, nghttp2_option_del> owned_option(option);
-    nghttp2_session_callbacks_set_on_begin_headers_callback(on, forward<&Self::on_begin, Frame>);
+    nghttp2_session_callbacks_set_on_begin_headers_callback(on, Forward<&Self::on_begin, Frame>::call);
     nghttp2_session_callbacks_set_on_header_callback(
-        on, forward<&Self::on_field, Frame, Bytes, std::size_t, Bytes, std::size_t, std::uint8_t>);
+        on, Forward<&Self::on_field, Frame, Bytes, std::size_t, Bytes, std::size_t, std::uint8_t>::call);
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(
-        on, forward<&Self::on_body, std::uint8_t, std::int32_t, Bytes, std::size_t>);
-    nghttp2_session_callbacks_set_on_frame_recv_callback(on, forward<&Self::on_frame, Frame>);
-    nghttp2_session_callbacks_set_on_invalid_frame_recv_callback(on, forward<&Self::on_invalid, Frame, int>);
-    nghttp2_session_callbacks_set_on_frame_send_callback(on, forward<&Self::on_sent, Frame>);
+        on, Forward<&Self::on_body, std::uint8_t, std::int32_t, Bytes, std::size_t>::call);
+    nghttp2_session_callbacks_set_on_frame_recv_callback(on, Forward<&Self::on_frame, Frame>::call);
+    nghttp2_session_callbacks_set_on_invalid_frame_recv_callback(
+        on, Forward<&Self::on_invalid, Frame, int>::call);
+    nghttp2_session_callbacks_set_on_frame_send_callback(on, Forward<&Self::on_sent, Frame>::call);
     nghttp2_session_callbacks_set_on_stream_close_callback(
-        on, forward<&Self::on_closed, std::int32_t, std::uint32_t>);
+        on, Forward<&Self::on_closed, std::int32_t, std::uint32_t>::call);
     nghttp2_option_set_no_closed_streams(option, 1);
     // Its own count stays as a backstop: ours also sees the resets that a client provokes.
     nghttp2_option_set_stream_reset_rate_limit(option, 2 * limits_.http2_resets + 2, kResetsPerSecond);
@@ -221,14 +228,7 @@ class Http2Server final : public ServerConnection {
   }
 
   void on_sent(const nghttp2_frame* frame) {
-    const nghttp2_frame_hd& head = frame->hd;
-    if (head.type == NGHTTP2_GOAWAY) ending_ = true;
-    // RFC 9113, 8.1: after an early answer, this asks the client to stop sending.
-    if ((head.type == NGHTTP2_HEADERS || head.type == NGHTTP2_DATA) &&
-        (head.flags & NGHTTP2_FLAG_END_STREAM) != 0 &&
-        nghttp2_session_get_stream_remote_close(session_.get(), head.stream_id) == 0) {
-      reset(head.stream_id, NGHTTP2_NO_ERROR);
-    }
+    if (frame->hd.type == NGHTTP2_GOAWAY) ending_ = true;
   }
 
   void on_closed(std::int32_t id, std::uint32_t error) {
@@ -292,7 +292,10 @@ class Http2Server final : public ServerConnection {
 
   void refuse(std::uint64_t id, const Refusal& refusal) {
     socket_.core().report(refusal.word);
-    streams_.at(id).drop_request();
+    Http2Stream& stream = streams_.at(id);
+    // A reset is allowed here (RFC 9113, 8.1), but makes curl lose the answer. It waits for the deadline.
+    stream.discarding = stream.arriving;
+    stream.drop_request();
     respond(id, refusal.response());
   }
 
@@ -305,7 +308,7 @@ class Http2Server final : public ServerConnection {
   void set_deadline() {
     if (!socket_.proven()) return;  // the one from its first byte stands
     const auto oldest = std::find_if(streams_.begin(), streams_.end(),
-                                     [](const auto& entry) { return entry.second.arriving; });
+                                     [](const auto& entry) { return entry.second.timed(); });
     if (oldest == streams_.end() || ending_) return socket_.deadline().clear();
     socket_.deadline().set(oldest->second.began + limits_.request_time - now());
   }

@@ -29,6 +29,8 @@ class Http2Stream {
   void add_body(std::string_view piece) { refusal = body_.append(piece); }
   [[nodiscard]] std::optional<Request> take_request(const Limits& limits);
   void drop_request();
+  // Whether the limit on the time to send a request applies.
+  [[nodiscard]] bool timed() const { return arriving || discarding; }
 
   void queue(std::string_view bytes);
   [[nodiscard]] std::size_t take(char* buffer, std::size_t room);
@@ -40,6 +42,7 @@ class Http2Stream {
   std::optional<Refusal> refusal;
   Exchange* exchange = nullptr;
   bool arriving = true;
+  bool discarding = false;  // refused before its end
   bool head_done = false;
   bool expects_continue = false;
   bool head_only = false;

@@ -23,7 +23,8 @@ class Http2Test : public Loopback {
     return text;
   }
   static std::string frame(int type, int flags, int id, const std::string& payload) {
-    return big_endian(payload.size(), 3) + big_endian(type, 1) + big_endian(flags, 1) + big_endian(id) + payload;
+    return big_endian(payload.size(), 3) + big_endian(type, 1) + big_endian(flags, 1) + big_endian(id) +
+           payload;
   }
   // A literal field of HPACK, for texts of fewer than 127 bytes.
   static std::string literal(const std::string& name, const std::string& value) {
@@ -38,7 +39,9 @@ class Http2Test : public Loopback {
     return frame(NGHTTP2_DATA, last ? NGHTTP2_FLAG_END_STREAM : 0, id, bytes);
   }
   static std::string cancel(int id) { return frame(NGHTTP2_RST_STREAM, 0, id, big_endian(NGHTTP2_CANCEL)); }
-  static std::string window(int id, int bytes) { return frame(NGHTTP2_WINDOW_UPDATE, 0, id, big_endian(bytes)); }
+  static std::string window(int id, int bytes) {
+    return frame(NGHTTP2_WINDOW_UPDATE, 0, id, big_endian(bytes));
+  }
   static std::string preface() { return NGHTTP2_CLIENT_MAGIC + frame(NGHTTP2_SETTINGS, 0, 0, ""); }
 
   void open(const Limits& limits = {}, const std::string& greeting = preface()) {
@@ -91,8 +94,8 @@ class Http2Test : public Loopback {
     std::string fields;
     for (int flags = 0; (flags & NGHTTP2_HD_INFLATE_FINAL) == 0;) {
       nghttp2_nv field{};
-      const ssize_t used = nghttp2_hd_inflate_hd2(inflater_.get(), &field, &flags,
-                                                  reinterpret_cast<std::uint8_t*>(block.data()), block.size(), 1);
+      const ssize_t used = nghttp2_hd_inflate_hd2(
+          inflater_.get(), &field, &flags, reinterpret_cast<std::uint8_t*>(block.data()), block.size(), 1);
       if (used < 0) return "bad HPACK";
       if ((flags & NGHTTP2_HD_INFLATE_EMIT) != 0) {
         fields += std::string(field.name, field.name + field.namelen) + "=" +
@@ -109,8 +112,8 @@ class Http2Test : public Loopback {
 
 TEST_F(Http2Test, ServesARequestThatArrivesAByteAtATime) {
   open({}, "");
-  const std::string bytes = preface() + head(1, "/kept?a", false, literal("content-encoding", "gzip")) +
-                            data(1, gzipped("call"));
+  const std::string bytes =
+      preface() + head(1, "/kept?a", false, literal("content-encoding", "gzip")) + data(1, gzipped("call"));
   for (const char byte : bytes) {
     client->send({&byte, 1});
     loop.run_until([] { return false; }, Duration::zero());
@@ -167,6 +170,7 @@ TEST_F(Http2Test, RefusesOneRequestAndServesTheNext) {
   EXPECT_THAT(answer(1).fields, testing::StartsWith(":status=431"));
   EXPECT_THAT(answer(3).fields, testing::StartsWith(":status=413"));
   EXPECT_THAT(answer(5).fields, testing::StartsWith(":status=100 :status=408"));
+  ASSERT_TRUE(frames_show([&] { return answers[3].reset == 0 && answers[5].reset == 0; }));
   client->send(head(9, "/echo"));
   EXPECT_THAT(answer(9).fields, testing::StartsWith(":status=200"));
   EXPECT_THAT(breaches, testing::ElementsAre("header_bytes", "body_bytes", "request_time"));
