@@ -15,7 +15,7 @@ RosterEntry::State state_of(const Session& session, Time now) {
   using State = RosterEntry::State;
   if (!session.barred().empty()) return State::kBarred;
   if (session.starved(now)) return State::kStarved;
-  return session.wants_offers() ? State::kServed : State::kSuppressed;
+  return session.wants_offers() ? State::kSubscribed : State::kSuppressed;
 }
 
 void add_roles(const RosterEntry& entry, report::Framework& out) {
@@ -41,8 +41,8 @@ bool RosterEntry::operator<(const RosterEntry& other) const {
 }
 
 std::string_view name_of(RosterEntry::State state) {
-  constexpr std::string_view kStateNames[] = {"starved", "barred", "rejected",  "ungoverned",
-                                              "away",    "served", "suppressed"};
+  constexpr std::string_view kStateNames[] = {"starved", "barred",     "rejected",  "ungoverned",
+                                              "away",    "subscribed", "suppressed"};
   return kStateNames[static_cast<std::size_t>(state)];
 }
 

@@ -12,7 +12,7 @@ namespace mpp {
 // A framework that an administrator may ask about. It points into the governor and the recollection.
 struct RosterEntry {
   // Those that most need attention come first.
-  enum class State { kStarved, kBarred, kRejected, kUngoverned, kAway, kServed, kSuppressed };
+  enum class State { kStarved, kBarred, kRejected, kUngoverned, kAway, kSubscribed, kSuppressed };
 
   State state;
   const mesos::FrameworkInfo* info;

@@ -1,7 +1,7 @@
 // Names, roles and messages are chosen by frameworks, so they reach the page only as text nodes.
 
 const REFRESH_MS = 5000;
-const TONES = {starved: "bad", barred: "bad", rejected: "bad", ungoverned: "warn", away: "warn", served: "good"};
+const TONES = {starved: "bad", barred: "bad", rejected: "bad", ungoverned: "warn", away: "warn", subscribed: "good"};
 const LAPSES = {file: "The last reload was refused, and the policy before it is in force:\n"};
 
 const byId = (id) => document.getElementById(id);

@@ -30,7 +30,7 @@ inline Attributes attributes(const std::string& text) {
   return all;
 }
 
-class Rig final : public Findings, public Archive {
+class Rig : public Findings, public Archive {
  public:
   explicit Rig(const std::string& policy) { start(policy); }
 
@@ -46,6 +46,7 @@ class Rig final : public Findings, public Archive {
     auto& agent = *cluster.mutable_get_agents()->add_agents();
     agent.mutable_agent_info()->mutable_id()->set_value(name);
     agent.mutable_agent_info()->set_hostname(name);
+    agent.set_active(true);
     *agent.mutable_agent_info()->mutable_attributes() = attributes(facts);
     *agent.mutable_total_resources() = resources(total);
     snapshot();

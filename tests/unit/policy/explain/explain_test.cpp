@@ -1,0 +1,214 @@
+#include "policy/explain/explain.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include "tests/unit/policy/session/rig.h"
+
+namespace mpp::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+// The policy's text starts in line 2.
+struct Inquiry : Rig {
+  explicit Inquiry(const std::string& policy) : Rig(policy) {
+    recollection.set_policy(governor->policy(), now);
+  }
+
+  void report(const Finding& finding) override { recollection.note(finding, now); }
+  void add_agents() {
+    add_agent("a", "appclass:spark rack:r1 level:1");
+    add_agent("b", "appclass:spark rack:r1 level:3");
+    add_agent("c", "appclass:web rack:east level:3", "cpus:16");
+  }
+  report::Explanations ask(const std::string& name) {
+    return explain({*governor, recollection, upkeep, true, "the master answered 401", now}, name);
+  }
+  report::Explanation about(const std::string& name) {
+    const report::Explanations found = ask(name);
+    if (found.matches() != 1) throw std::out_of_range("not exactly one framework: " + name);
+    return found.explanations(0);
+  }
+
+  Recollection recollection;
+  UpkeepStatus upkeep;
+};
+
+std::vector<std::string> steps(const report::Explanation& explanation) {
+  std::vector<std::string> rows;
+  for (const auto& step : explanation.funnel()) {
+    rows.push_back(step.kind() + ":" + std::to_string(step.line()) + " " +
+                   (step.has_alone() ? std::to_string(step.alone()) + "/" : "") +
+                   std::to_string(step.together()));
+  }
+  return rows;
+}
+
+std::vector<std::string> remedies(const report::Explanation& explanation) {
+  std::vector<std::string> rows;
+  for (const auto& remedy : explanation.remedies())
+    rows.push_back(remedy.text() + " = " + std::to_string(remedy.agents()));
+  return rows;
+}
+
+TEST(Explain, CountsEachConstraintAloneAndTogether) {
+  Inquiry rig("rules:\n- name: r\n  constraints:\n  - appclass == spark\n  - level >= 2\n  - rack == east\n");
+  rig.add_agents();
+  Tenant job(rig, "job");
+  const auto found = rig.about("job");
+  EXPECT_THAT(steps(found), ElementsAre("constraint:5 2/2", "constraint:6 2/1", "constraint:7 1/0"));
+  EXPECT_EQ(found.verdict(),
+            "No agent passes line 7 (rack == east) together with the constraints before it.");
+}
+
+TEST(Explain, FindsTheSmallestChange) {
+  const struct {
+    const char* constraints;
+    std::vector<std::string> remedies;
+  } cases[] = {
+      {"appclass == spark", {}},
+      {"appclas == spark", {"change 'appclas' to 'appclass' in line 2 (appclas == spark) = 2"}},
+      {"appclass == sprak", {"change 'sprak' to 'spark' in line 2 (appclass == sprak) = 2"}},
+      {"appclass == database", {"also allow 'spark' in line 2 (appclass == database) = 2"}},
+      {"level > 3", {"relax the bound to >= 3 in line 2 (level > 3) = 2"}},
+      {"level < 1", {"relax the bound to <= 1 in line 2 (level < 1) = 1"}},
+      {"total.cpus >= 32", {"relax the bound to >= 16 in line 2 (total.cpus >= 32) = 1"}},
+      {"offer.cpus >= 32", {"relax the bound to >= 16 in line 2 (offer.cpus >= 32) = 1"}},
+      {"offer.cpus < 2", {}},
+      {"gpu exists", {"remove line 2 (gpu exists) = 3"}},
+      {"rack missing", {"remove line 2 (rack missing) = 3"}},
+      {"levl == 3, appclas == web",
+       {"change 'levl' to 'level' in line 2 (levl == 3), and change 'appclas' to 'appclass' in line 2 "
+        "(appclas == web) = 1"}},
+      {"appclass == web, level == 1",
+       {"also allow 'spark' in line 2 (appclass == web) = 1", "also allow '3' in line 2 (level == 1) = 1"}},
+  };
+  for (const auto& c : cases) {
+    SCOPED_TRACE(c.constraints);
+    Inquiry rig(std::string("rules: [{name: r, constraints: [") + c.constraints + "]}]");
+    rig.add_agents();
+    Tenant job(rig, "job");
+    EXPECT_EQ(remedies(rig.about("job")), c.remedies);
+  }
+}
+
+TEST(Explain, NeverProposesAgentsThatAreDedicatedToOthers) {
+  Inquiry rig(
+      "rules:\n- {name: spark, match: {name: spark}, dedicated: [appclass == spark]}\n"
+      "- {name: rest, constraints: [level < 2]}\n");
+  rig.add_agents();
+  Tenant job(rig, "job");
+  const auto found = rig.about("job");
+  EXPECT_THAT(steps(found), ElementsAre("constraint:4 1/1", "dedicated:3 0"));
+  EXPECT_THAT(remedies(found), ElementsAre("narrow `dedicated` of rule 'spark' in line 3 = 1",
+                                           "relax the bound to <= 3 in line 4 (level < 2) = 1"));
+}
+
+TEST(Explain, NamesWhatTheMasterKeepsBack) {
+  Inquiry rig("rules: [{name: r, role: eng/web}]");
+  rig.add_agent("gpu", "", "cpus:8 gpus:1");
+  rig.add_agent("theirs", "", "cpus(ads):8");
+  rig.add_agent("ancestors", "", "cpus(eng):8");
+  rig.add_agent("full");
+  *rig.cluster.mutable_get_agents()->mutable_agents(3)->mutable_allocated_resources() = resources("cpus:8");
+  rig.add_agent("drained");
+  rig.cluster.mutable_get_agents()->mutable_agents(4)->set_deactivated(true);
+  rig.snapshot();
+  Tenant job(rig, "job");
+  EXPECT_THAT(steps(rig.about("job")), ElementsAre("inactive:0 4", "gpus:0 3", "busy:0 1"));
+}
+
+TEST(Explain, WithoutTheViewSaysSoAndBlamesWhatDroppedOffers) {
+  Inquiry rig("rules: [{name: r, constraints: [rack == r9]}]");
+  Tenant job(rig, "job");
+  job.offer("a");
+  job.offer("b");
+  const auto found = rig.about("job");
+  EXPECT_FALSE(found.has_agents());
+  EXPECT_FALSE(found.funnel(0).has_together());
+  EXPECT_EQ(found.verdict(), "Its offers are being dropped, most of them for line 2 (rack == r9).");
+  EXPECT_THAT(to_text(rig.ask("job")), HasSubstr("Agents cannot be counted"));
+  EXPECT_THAT(to_text(rig.ask("job")), HasSubstr("the master answered 401"));
+  EXPECT_EQ(found.drops(0).offers(), 2);
+}
+
+TEST(Explain, BlamesTheQuotaOfAnAncestorOnlyAtItsLimit) {
+  Inquiry rig("rules: [{name: r, role: eng/web}]");
+  rig.add_agents();
+  Tenant job(rig, "job");
+  rig.upkeep.quotas["ads"] = {.limit = {{"cpus", 0}}};
+  rig.upkeep.quotas["eng"] = {.limit = {{"cpus", 4000}}, .consumed = {{"cpus", 3999}}};
+  EXPECT_THAT(rig.about("job").verdict(), HasSubstr("may be offered 3 of 3 agents"));
+  rig.upkeep.quotas["eng"].consumed["cpus"] = 4000;
+  EXPECT_EQ(rig.about("job").verdict(), "Role 'eng' has reached its quota limit of 4 cpus.");
+}
+
+TEST(Explain, AnAuditedRuleShowsItsCountsAndBlamesNothing) {
+  Inquiry rig("rules: [{name: r, mode: audit, constraints: [rack == r9]}]");
+  rig.add_agents();
+  Tenant job(rig, "job");
+  EXPECT_THAT(steps(rig.about("job")), ElementsAre("constraint:2 0/0"));
+  EXPECT_EQ(rig.about("job").usable_agents(), 3);
+}
+
+TEST(Explain, TextFromAFrameworkCannotDriveTheTerminal) {
+  Inquiry rig("rules: [{name: r, match: {user: nobody}}]");
+  Tenant job(rig, "job", R"(user: 'a\x1b[2J\nRule')");
+  EXPECT_THAT(to_text(rig.ask("job")), HasSubstr(R"(a\x1b[2J\x0aRule)"));
+  EXPECT_THAT(to_text(rig.ask("job")), Not(HasSubstr("\x1b")));
+}
+
+TEST(Explain, UsableAgentsAreThoseWhoseOffersPass) {
+  const std::vector<std::string> tests = {"rack == r1", "rack != r2", "level >= 2", "ssd exists",
+                                          "ssd missing"};
+  const std::vector<std::string> facts = {"", "rack:r1", "rack:r2 level:3", "rack:r1 level:2 ssd:y", "ssd:y"};
+  EXPECT_TRUE(rc::check([&] {
+    const auto pick = [&] { return *rc::gen::elementOf(tests); };
+    Inquiry rig("rules:\n- {name: other, match: {name: other}, dedicated: [" + pick() + ", " + pick() +
+                "]}\n- {name: r, constraints: [" + pick() + ", {any: [" + pick() + ", " + pick() + "]}]}");
+    std::vector<std::string> agents;
+    for (int i = 0; i < 8; ++i)
+      rig.add_agent(std::to_string(i), agents.emplace_back(*rc::gen::elementOf(facts)));
+    Tenant job(rig, "job");
+    int forwarded = 0;
+    for (int i = 0; i < 8; ++i) forwarded += job.offer(std::to_string(i), "cpus:8", agents[i]).has_value();
+    RC_ASSERT(rig.about("job").usable_agents() == forwarded);
+  }));
+}
+
+TEST(Recollection, KeepsOnlyTheLatestRefusalsAndRejections) {
+  Inquiry rig("unmatched: reject\nrules: [{name: r, match: {name: job}, container: {allowed_images: [ok]}}]");
+  Tenant job(rig, "job");
+  for (int i = 0; i < 25; ++i) job.launch(*job.offer("a"), "t" + std::to_string(i), "cpus:1");
+  for (int i = 0; i <= 100; ++i) Tenant(rig, "x" + std::to_string(i));
+  for (int i = 0; i < 200; ++i) Tenant(rig, "x100");
+
+  const auto refusals = rig.about("job").refusals();
+  EXPECT_EQ(refusals.size(), 10);
+  EXPECT_EQ(refusals[0].subject(), "t24");
+  EXPECT_EQ(rig.ask("x0").matches(), 0);
+  EXPECT_EQ(rig.about("x1").framework().state(), "rejected");
+
+  rig.recollection.take_sums(rig.now + std::chrono::minutes(61), [](const auto&...) {});
+  EXPECT_EQ(rig.recollection.history("job"), nullptr);
+  EXPECT_TRUE(rig.recollection.rejections().empty());
+}
+
+TEST(Recollection, GivesOutEachDroppedOfferOnce) {
+  Inquiry rig("rules: [{name: r, constraints: [rack == r9]}]");
+  Tenant job(rig, "job");
+  std::vector<std::int64_t> sums;
+  for (const int offers : {3, 0, 2}) {
+    for (int i = 0; i < offers; ++i) job.offer("a");
+    rig.recollection.take_sums(rig.now,
+                               [&](const auto&, const auto&, std::int64_t sum) { sums.push_back(sum); });
+  }
+  EXPECT_THAT(sums, ElementsAre(3, 2));
+}
+
+}  // namespace
+}  // namespace mpp::testing
