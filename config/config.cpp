@@ -24,6 +24,7 @@ class ConfigLoader {
                              {"admin", section(&ConfigLoader::admin)},
                              {"drivers", section(&ConfigLoader::drivers)},
                              {"failover_grace", duration(config_.failover_grace, 0)},
+                             {"absence_timeout", duration(config_.absence_timeout, 1)},
                              {"limits", section(&ConfigLoader::limits)},
                              {"high_availability", section(&ConfigLoader::high_availability)},
                              {"state_dir", path(config_.state_dir)},

@@ -80,6 +80,8 @@ struct Config {
   std::string credentials_file;
   DriversConfig drivers;
   std::chrono::milliseconds failover_grace = std::chrono::hours(24);
+  // A framework that stays away this long, while it could be served, has left.
+  std::chrono::milliseconds absence_timeout = std::chrono::minutes(5);
   Limits limits;
   std::optional<HighAvailability> high_availability;
   std::string state_dir;

@@ -126,7 +126,7 @@ int run_program(int argc, char** argv) {
     return app.exit(error) == 0 ? kExitFine : kExitUsage;
   }
 
-  // if (*serve) return serve_command(serving);
+  if (*serve) return serve_command(serving);
   // if (*check) return check_command(checking);
   // if (*test) return test_command(testing);
   if (*explain) return explain_command(explaining);

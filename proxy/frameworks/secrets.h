@@ -9,7 +9,7 @@
 
 namespace mpp {
 
-// What credentials_file and framework_credentials_file hold.
+// What credentials_file, framework_credentials_file and operator_credential_file hold.
 class Secrets {
  public:
   Secrets() = default;
@@ -25,10 +25,13 @@ class Secrets {
   [[nodiscard]] bool accepts(const config::Credential& credential) const;
   // The Authorization header that stands for this principal at the master. Empty if there is none.
   [[nodiscard]] std::string authorization(std::string_view principal) const;
+  // The proxy's own, for the operator API.
+  [[nodiscard]] const std::optional<config::Credential>& operator_credential() const { return operator_; }
 
  private:
   std::optional<config::Credentials> accepted_;
   std::optional<config::Credentials> for_master_;
+  std::optional<config::Credential> operator_;
 };
 
 // The value of an Authorization header, and back. Nothing for what a master would not read as Basic.

@@ -15,6 +15,9 @@ namespace mpp::wire {
 constexpr int kDefaultDepth = 200;  // where a master stops
 constexpr int kDeepest = 1000;      // a larger limit counts as this one
 
+// In the error for JSON that is past `max_depth`.
+constexpr std::string_view kTooDeep = "nested deeper than ";
+
 // JSON keys and enum names that our .proto files lack are kept among a message's unknown fields, under
 // this number. Mesos uses none above 100.
 constexpr int kUnknownJsonField = 18999;

@@ -144,7 +144,7 @@ class JsonToWire : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonTo
   bool repeated_key(std::string_view key) { return fail("the key " + excerpt(key) + " is given twice"); }
 
   bool open(Shape shape, const Schema* schema) {
-    if (depth_ == max_depth_) return fail("nested deeper than " + std::to_string(max_depth_) + " levels");
+    if (depth_ == max_depth_) return fail(std::string(kTooDeep) + std::to_string(max_depth_) + " levels");
     if (depth_ == stack_.size()) stack_.emplace_back();
     top_ = &stack_[depth_++];
     top_->shape = shape;

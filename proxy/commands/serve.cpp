@@ -1,0 +1,125 @@
+#include <spdlog/spdlog.h>
+
+#include <csignal>
+
+#include "proxy/admin/admin_listener.h"
+#include "proxy/commands/commands.h"
+#include "proxy/commands/gateway.h"
+#include "proxy/commands/logging.h"
+#include "proxy/commands/policy_keeper.h"
+#include "proxy/net/listener.h"
+#include "proxy/state/state_dir.h"
+
+namespace mpp {
+namespace {
+
+// For the calls that the proxy has taken and not yet delivered when it is told to stop.
+constexpr auto kLastCallsTime = std::chrono::seconds(1);
+
+std::vector<std::string> secret_files(const config::Config& config) {
+  std::vector<std::string> files{config.credentials_file, config.master.framework_credentials_file,
+                                 config.master.operator_credential_file, config.admin.token_file};
+  const auto add_server = [&](const std::optional<config::ServerTls>& tls) {
+    if (tls) files.insert(files.end(), {tls->certificate_file, tls->key_file, tls->client_ca_file});
+  };
+  const auto add_client = [&](const std::optional<config::ClientTls>& tls) {
+    if (tls) files.insert(files.end(), {tls->certificate_file, tls->key_file, tls->ca_file});
+  };
+  for (const config::ListenerConfig& listener : config.listeners) add_server(listener.tls);
+  add_server(config.admin.tls);
+  add_client(config.master.tls);
+  add_client(config.drivers.tls);
+  std::erase(files, "");
+  return files;
+}
+
+class Serving {
+ public:
+  explicit Serving(const ServeOptions& options)
+      : config_(options.config), policy_(loop_, options.policy_file, journal_) {}
+  Serving(Serving&&) = delete;
+  ~Serving() { deactivate(); }
+
+  void run() {
+    const std::string state_dir = config_.state_dir.empty() ? default_state_dir() : config_.state_dir;
+    activate(open_state_dir(state_dir));
+
+    for (const Router::Listener& listener : gateway_.router().listeners()) {
+      spdlog::info("listener {} serves frameworks on {}", listener.name, listener.bound.text());
+    }
+    spdlog::info("the admin listener is on {}", admin_.address().text());
+    loop_.run();
+
+    spdlog::info("stopping; every framework's tasks run on under the failover grace");
+    loop_.run_until([this] { return !gateway_.active() || !gateway_.active()->frameworks.busy(); },
+                    kLastCallsTime);
+  }
+
+ private:
+  void activate(std::unique_ptr<Medium> medium) {
+    auto store =
+        std::make_unique<Store>(loop_, std::move(medium), [this] { metrics_.count_state_write_error(); });
+    auto policy = policy_.choose(*store);
+    gateway_.activate(std::move(store), std::move(policy), {.failover_grace = config_.failover_grace});
+    Gateway::Active& active = *gateway_.active();
+    policy_.attach(active.governor, *active.store);
+    admin_.set_governor(&active.governor);
+  }
+
+  void deactivate() {
+    admin_.set_governor(nullptr);
+    policy_.detach();
+    gateway_.deactivate();
+  }
+
+  void on_hang_up() {
+    journal_.reopen();
+    policy_.reload();
+    secrets_watch_.request();
+  }
+
+  // Each part stands alone: one bad file keeps its own old content in force, and holds up no other.
+  void reload_secrets() {
+    const auto attempt = [](const auto& reload) {
+      try {
+        reload();
+      } catch (const std::runtime_error& error) {
+        spdlog::error("keeping the previous credentials or certificate: {}", error.what());
+      }
+    };
+    attempt([this] {
+      Secrets secrets = Secrets::load(config_);
+      if (secrets_watch_.undisturbed()) gateway_.secrets() = std::move(secrets);
+    });
+    for (const Router::Listener& listener : gateway_.router().listeners()) {
+      if (listener.tls) attempt([&] { listener.tls->reload(); });
+    }
+    attempt([this] { gateway_.master().reload_tls(); });
+    attempt([this] { admin_.reload_secrets(); });
+    if (gateway_.active()) attempt([this] { gateway_.active()->drivers.reload_tls(); });
+    spdlog::info("read the credentials and certificates again");
+  }
+
+  const config::Config& config_;
+  net::Loop loop_;
+  net::SignalWatch terminate_{loop_, SIGTERM, [this] { loop_.stop(); }};
+  net::SignalWatch interrupt_{loop_, SIGINT, [this] { loop_.stop(); }};
+  net::SignalWatch hang_up_{loop_, SIGHUP, [this] { on_hang_up(); }};
+  Metrics metrics_;
+  Journal journal_{loop_, metrics_, config_.decision_log};
+  PolicyKeeper policy_;
+  FileWatch secrets_watch_{loop_, secret_files(config_), [this] { reload_secrets(); }};
+  Gateway gateway_{loop_, config_, metrics_, journal_};
+  AdminListener admin_{loop_, config_, metrics_, journal_};
+};
+
+}  // namespace
+
+int serve_command(const ServeOptions& options) {
+  const Logging logging(options.config.log_level);
+  net::raise_file_limit();
+  Serving(options).run();
+  return kExitFine;
+}
+
+}  // namespace mpp

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <google/protobuf/arena.h>
+
+#include <vector>
+
+namespace mpp {
+
+// Memory for the messages that live only while one call or event is handled, so that the common
+// ones cost no allocation.
+class MessageArena {
+ public:
+  // A message, valid as long as this object. Leases may nest.
+  template <typename Message>
+  class Lease {
+   public:
+    explicit Lease(MessageArena& owner)
+        : owner_(owner), message_(google::protobuf::Arena::CreateMessage<Message>(&owner.arena_)) {
+      ++owner_.leases_;
+    }
+    Lease(Lease&&) = delete;
+    ~Lease() {
+      if (--owner_.leases_ == 0) owner_.arena_.Reset();
+    }
+
+    Message& operator*() const { return *message_; }
+    Message* operator->() const { return message_; }
+
+   private:
+    MessageArena& owner_;
+    Message* message_;
+  };
+
+ private:
+  static google::protobuf::ArenaOptions options_for(std::vector<char>& block) {
+    google::protobuf::ArenaOptions options;
+    options.initial_block = block.data();
+    options.initial_block_size = options.start_block_size = options.max_block_size = block.size();
+    return options;
+  }
+
+  std::vector<char> block_ = std::vector<char>(2 << 20);  // holds one part of a large OFFERS event
+  google::protobuf::Arena arena_{options_for(block_)};
+  int leases_ = 0;
+};
+
+}  // namespace mpp

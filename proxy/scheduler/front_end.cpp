@@ -1,0 +1,149 @@
+#include "proxy/scheduler/front_end.h"
+
+#include <openssl/crypto.h>
+
+#include "policy/mesos/validation.h"
+#include "proxy/frameworks/scheduler_api.h"
+#include "proxy/wire/codec.h"
+
+namespace mpp {
+namespace {
+
+http::Response bad_request(std::string text) { return http::text_response(400, std::move(text)); }
+
+http::Response no_leader() { return http::text_response(503, std::string(kNoLeaderText)); }
+
+std::string principal_mismatch(const std::string& authenticated, const std::string& claimed) {
+  return std::string(kWrongPrincipalText) + " '" + authenticated + "' does not match principal '" + claimed +
+         "' set in `FrameworkInfo`";
+}
+
+wire::Encoding body_encoding(const http::Request& request) {
+  return *wire::encoding_of(request.headers.get("Content-Type"));
+}
+
+}  // namespace
+
+void SchedulerFrontEnd::receive(const http::Request& request, const Caller& caller,
+                                const std::function<Arrival()>& arrival, http::ExchangePtr exchange) {
+  const MessageArena::Lease<mesos::Call> call(context_.arena);
+  Refusal refusal = read_call(request, caller, *call);
+  if (!refusal) {
+    refusal = call->type() == mesos::Call::SUBSCRIBE ? subscribe(request, caller, *call, arrival(), exchange)
+                                                     : forward(request, caller, *call, exchange);
+  }
+  if (!refusal) return;
+  if (request.method == "POST") context_.metrics.count_call(call->type(), refusal->status);
+  exchange->respond(*refusal);
+}
+
+SchedulerFrontEnd::Refusal SchedulerFrontEnd::read_call(const http::Request& request, const Caller& caller,
+                                                        mesos::Call& call) {
+  // The loss of a leader may be a false alarm, so a framework whose stream still works goes on.
+  if (!context_.master.up() && !request.headers.has(kStreamIdHeader)) return no_leader();
+  if (request.method != "POST") {
+    http::Response response =
+        http::text_response(405, "Expecting one of { 'POST' }, but received '" + request.method + "'");
+    response.headers.add("Allow", "POST");
+    return response;
+  }
+  const auto type = request.headers.find("Content-Type");
+  if (!type) return bad_request("Expecting 'Content-Type' to be present");
+  const auto encoding = wire::encoding_of(*type);
+  if (!encoding) {
+    return http::text_response(415, "Expecting 'Content-Type' of application/json or application/x-protobuf");
+  }
+  const auto depth = static_cast<int>(std::min<std::size_t>(context_.config.limits.nesting, wire::kDeepest));
+  if (const auto error = wire::decode(request.body, *encoding, call, depth)) {
+    if (error->find(wire::kTooDeep) != std::string::npos) context_.metrics.count_limit("nesting");
+    return bad_request("Failed to parse body into Call protobuf: " + *error);
+  }
+
+  auto error = call_error(call);
+  const mesos::FrameworkInfo& info = call.subscribe().framework_info();
+  if (!error && call.type() == mesos::Call::SUBSCRIBE && caller.verified && info.has_principal() &&
+      info.principal() != *caller.principal) {
+    error = principal_mismatch(*caller.principal, info.principal());
+  }
+  if (error) return bad_request("Failed to validate scheduler::Call: " + *error);
+
+  if ((call.type() == mesos::Call::SUBSCRIBE || call.type() == mesos::Call::RECONCILE_OPERATIONS) &&
+      !wire::accepted_encoding(request.headers.find("Accept"))) {
+    return http::text_response(406,
+                               "Expecting 'Accept' to allow 'application/x-protobuf' or 'application/json'");
+  }
+  return std::nullopt;
+}
+
+SchedulerFrontEnd::Refusal SchedulerFrontEnd::subscribe(const http::Request& request, const Caller& caller,
+                                                        mesos::Call& call, Arrival arrival,
+                                                        http::ExchangePtr& exchange) {
+  if (request.headers.has(kStreamIdHeader)) {
+    return bad_request("Subscribe calls should not include the 'Mesos-Stream-Id' header");
+  }
+  if (caller.principal) arrival.peer.set_principal(*caller.principal);
+  if (caller.opaque) arrival.peer.set_opaque_credentials(true);
+  arrival.peer.set_json(body_encoding(request) == wire::Encoding::kJson);
+  arrival.events = *wire::accepted_encoding(request.headers.find("Accept"));
+  if (caller.verified) {
+    // A master that does not authenticate would leave it out, and then let anybody take the id.
+    call.mutable_subscribe()->mutable_framework_info()->set_principal(*caller.principal);
+  } else {
+    arrival.authorization = request.headers.get("Authorization");
+  }
+  auto subscriber =
+      std::make_unique<Subscriber>(*this, call.subscribe(), std::move(arrival), std::move(exchange));
+  subscribers_.emplace(subscriber.get(), std::move(subscriber));
+  return std::nullopt;
+}
+
+SchedulerFrontEnd::Refusal SchedulerFrontEnd::forward(const http::Request& request, const Caller& caller,
+                                                      mesos::Call& call, http::ExchangePtr& exchange) {
+  const std::string& id = call.framework_id().value();
+  const auto found = by_framework_.find(id);
+  const FrameworkRecord* record = nullptr;
+  if (found != by_framework_.end()) {
+    record = &found->second->framework().session().record();
+  } else if (!context_.master.up()) {
+    return no_leader();
+  } else if (const auto known = context_.governor.records().find(id);
+             known != context_.governor.records().end()) {
+    record = &known->second;
+  } else {
+    return bad_request(std::string(kNotFoundText));
+  }
+  const std::string& principal = record->asked().framework_info().principal();
+  if (caller.verified && *caller.principal != principal) {
+    return bad_request(principal_mismatch(*caller.principal, principal));
+  }
+  if (found == by_framework_.end()) {
+    const bool driver = record->peer().has_driver_pid() && context_.governor.sessions().contains(id);
+    return http::text_response(403, std::string(driver ? kNotHttpText : kNotSubscribedText));
+  }
+
+  const auto given = request.headers.find(kStreamIdHeader);
+  if (!given) return bad_request("All non-subscribe calls should include the 'Mesos-Stream-Id' header");
+  const std::string& current = found->second->stream_id();
+  if (given->size() != current.size() || CRYPTO_memcmp(given->data(), current.data(), current.size()) != 0) {
+    return bad_request("The stream ID '" + std::string(*given) + "' included in this request " +
+                       std::string(kWrongStreamText) + ' ' + id);
+  }
+
+  auto reply = [exchange = std::move(exchange)](int status, std::string_view text) {
+    if (status == 401) return exchange->respond(unauthorized({}, std::string(text)));
+    exchange->respond(text.empty() ? http::Response{status} : http::text_response(status, std::string(text)));
+  };
+  found->second->framework().call(
+      call, {.encoding = body_encoding(request),
+             .authorization = caller.verified ? "" : request.headers.get("Authorization"),
+             .reply = std::move(reply)});
+  return std::nullopt;
+}
+
+void SchedulerFrontEnd::remove(Subscriber& subscriber) {
+  const auto found = by_framework_.find(subscriber.framework_id());
+  if (found != by_framework_.end() && found->second == &subscriber) by_framework_.erase(found);
+  subscribers_.erase(&subscriber);
+}
+
+}  // namespace mpp

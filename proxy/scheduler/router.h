@@ -1,0 +1,78 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "config/config.h"
+#include "metrics/metrics.h"
+#include "proxy/frameworks/framework.h"
+#include "proxy/frameworks/secrets.h"
+#include "proxy/http/server.h"
+#include "proxy/master/master.h"
+
+namespace mpp {
+
+class DriverFrontEnd;
+class SchedulerFrontEnd;
+
+// The listeners for frameworks, and the list of what they serve. Any other path gets 404.
+class Router {
+ public:
+  // What serves while the proxy is active.
+  struct Routes {
+    SchedulerFrontEnd& scheduler;
+    DriverFrontEnd& drivers;
+    // The read endpoints. `endpoint` is from `endpoint_of`. False if it is none of theirs.
+    std::function<bool(std::string_view endpoint, const http::Request& request, const ProxyAddress& proxy,
+                       const http::ExchangePtr& exchange)>
+        reads = {};
+  };
+  // Where the active proxy has its listener of this name, if one is known.
+  using FindActive = std::function<std::optional<config::HostPort>(const std::string& listener)>;
+
+  struct Listener {
+    std::string name;
+    net::Address bound;
+    std::optional<ProxyAddress> advertised;
+    std::shared_ptr<net::TlsContext> tls;
+  };
+
+  // Binds every listener. Blocks, and throws std::runtime_error with a message for the administrator.
+  Router(net::Loop& loop, const config::Config& config, const Secrets& secrets, const Master& master,
+         Metrics& metrics);
+
+  // Null, as at first, makes it a standby: v1 clients are redirected, and drivers hear nothing.
+  void set_routes(const Routes* routes) { routes_ = routes; }
+  void set_find_active(FindActive find_active) { find_active_ = std::move(find_active); }
+  // In the order of the config.
+  [[nodiscard]] const std::vector<Listener>& listeners() const { return listeners_; }
+
+ private:
+  void route(const http::Request& request, http::ExchangePtr exchange);
+  void route_call(const http::Request& request, http::ExchangePtr exchange);
+  [[nodiscard]] http::Response redirect(const http::Request& request, std::string_view path) const;
+  [[nodiscard]] http::Response version() const;
+  [[nodiscard]] const Listener& listener_of(const http::Request& request) const;
+  [[nodiscard]] Arrival arrival_of(const http::Request& request) const;
+
+  const Secrets& secrets_;
+  const Master& master_;
+  Metrics& metrics_;
+  const Routes* routes_ = nullptr;
+  FindActive find_active_;
+  std::vector<Listener> listeners_;
+  http::Server server_;
+};
+
+// A path as a master reads it, without "/master" and the slashes at either end: "api/v1/scheduler" for
+// "/master/api/v1/scheduler/". Empty for one that a master refuses.
+[[nodiscard]] std::string_view endpoint_of(std::string_view path);
+
+// Whether `endpoint` is `name`, or below it: a master drops the segments that it does not know.
+[[nodiscard]] bool reaches(std::string_view endpoint, std::string_view name);
+
+}  // namespace mpp

@@ -1,0 +1,89 @@
+#include "proxy/scheduler/subscriber.h"
+
+#include <spdlog/spdlog.h>
+
+#include "proxy/frameworks/scheduler_api.h"
+#include "proxy/scheduler/front_end.h"
+#include "proxy/wire/json_text.h"
+#include "proxy/wire/recordio.h"
+
+namespace mpp {
+namespace {
+
+// Some clients give up after ten quiet seconds, and dropped offers make a stream quiet.
+constexpr auto kQuietTime = std::chrono::seconds(5);
+
+}  // namespace
+
+Subscriber::Subscriber(SchedulerFrontEnd& owner, const mesos::Call::Subscribe& subscribe, Arrival arrival,
+                       http::ExchangePtr exchange)
+    : owner_(owner),
+      exchange_(std::move(exchange)),
+      encoding_(arrival.events),
+      quiet_(owner.context_.loop, [this] { beat(); }),
+      framework_(&owner.frameworks_.subscribe(subscribe, std::move(arrival), *this)) {
+  exchange_->on_drain([this] { framework_->set_paused(false); });
+  exchange_->on_close([this] {
+    framework_->leave();
+    owner_.remove(*this);
+  });
+}
+
+Subscriber::~Subscriber() {
+  exchange_->on_drain(nullptr);
+  exchange_->on_close(nullptr);
+  exchange_->abort();
+}
+
+void Subscriber::on_event(mesos::Event& event) {
+  if (stream_id_.empty()) {
+    stream_id_ = new_stream_id();
+    exchange_->begin_stream(200,
+                            {{"Content-Type", wire::content_type(encoding_)}, {kStreamIdHeader, stream_id_}});
+    owner_.context_.metrics.count_call(mesos::Call::SUBSCRIBE, 200);
+  }
+  if (event.type() == mesos::Event::SUBSCRIBED) {
+    framework_id_ = event.subscribed().framework_id().value();
+    owner_.by_framework_[framework_id_] = this;
+  }
+  write(event);
+
+  if (exchange_->queued_bytes() > owner_.context_.config.limits.queued_bytes) {
+    spdlog::warn("framework {} does not read its events; closing its stream", wire::excerpt(framework_id_));
+    owner_.context_.metrics.count_limit("queued_bytes");
+    framework_->close();
+    owner_.remove(*this);
+  } else if (exchange_->congested()) {
+    framework_->set_paused(true);
+  }
+}
+
+void Subscriber::write(const mesos::Event& event) {
+  std::string& record = owner_.record_;
+  record.clear();
+  wire::append_record(event, encoding_, record);
+  exchange_->write(record);
+  quiet_.set(kQuietTime);
+}
+
+// The stream ends when the master falls silent, so these stop with it.
+void Subscriber::beat() {
+  if (exchange_->queued_bytes() > 0) return quiet_.set(kQuietTime);
+  mesos::Event heartbeat;
+  heartbeat.set_type(mesos::Event::HEARTBEAT);
+  write(heartbeat);
+}
+
+void Subscriber::on_end(const Ending& ending) {
+  if (!stream_id_.empty()) {
+    exchange_->finish();
+  } else {
+    const int status = ending.status == 200 ? 503 : ending.status;
+    owner_.context_.metrics.count_call(mesos::Call::SUBSCRIBE, status);
+    exchange_->respond(status == 401 ? unauthorized(ending.challenge, ending.text)
+                                     : http::text_response(status, ending.text));
+  }
+  owner_.remove(*this);
+}
+
+}  // namespace mpp

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "proxy/frameworks/framework.h"
+#include "proxy/http/exchange.h"
+
+namespace mpp {
+
+class SchedulerFrontEnd;
+
+// The event stream of one v1 framework. Destroying it breaks the stream off, which is not the
+// framework's leaving.
+class Subscriber final : private FrameworkClient {
+ public:
+  Subscriber(SchedulerFrontEnd& owner, const mesos::Call::Subscribe& subscribe, Arrival arrival,
+             http::ExchangePtr exchange);
+  ~Subscriber() override;
+
+  // The proxy's own: the master's would let a framework send calls past the policy.
+  [[nodiscard]] const std::string& stream_id() const { return stream_id_; }
+  // Empty before SUBSCRIBED.
+  [[nodiscard]] const std::string& framework_id() const { return framework_id_; }
+  [[nodiscard]] Framework& framework() const { return *framework_; }
+
+ private:
+  void on_event(mesos::Event& event) override;
+  void on_end(const Ending& ending) override;
+  void write(const mesos::Event& event);
+  void beat();
+
+  SchedulerFrontEnd& owner_;
+  http::ExchangePtr exchange_;
+  wire::Encoding encoding_;
+  std::string stream_id_;  // empty until the answer has begun
+  std::string framework_id_;
+  net::Deadline quiet_;
+  Framework* framework_;
+};
+
+}  // namespace mpp
