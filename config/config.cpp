@@ -145,7 +145,8 @@ class ConfigLoader {
     AdminConfig& admin = config_.admin;
     reader_.fields(node, {{"address", address(admin.address)},
                           {"token_file", path(admin.token_file)},
-                          {"tls", server_tls(admin.tls)}});
+                          {"tls", server_tls(admin.tls)},
+{"client_tls", [&](const Node& value) { client_tls(value, admin.client_tls.emplace(), {}); }}});
   }
 
   void drivers(const Node& node) {

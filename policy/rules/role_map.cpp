@@ -71,13 +71,8 @@ std::optional<std::string> target_error(std::string_view target) {
   return role_error(sample);
 }
 
-std::string target_glob(std::string_view target) {
-  std::string escaped;
-  for (const char c : target) {
-    if (c == '*' || c == '?' || c == '\\') escaped += '\\';
-    escaped += c;
-  }
-  return fill_target(escaped, [](std::string_view) { return "*"; });
+std::string sample_role(std::string_view target) {
+  return fill_target(target, [](std::string_view) { return "x"; });
 }
 
 }  // namespace mpp

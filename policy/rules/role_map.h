@@ -24,7 +24,7 @@ struct MappedRoles {
 
 // What is wrong with a target whatever the framework, or nothing.
 [[nodiscard]] std::optional<std::string> target_error(std::string_view target);
-// A glob for all the roles that a valid target can give.
-[[nodiscard]] std::string target_glob(std::string_view target);
+// One of the roles that a target can give.
+[[nodiscard]] std::string sample_role(std::string_view target);
 
 }  // namespace mpp

@@ -1,0 +1,233 @@
+#include "config/cases_file.h"
+
+#include <algorithm>
+
+#include "config/yaml/message.h"
+#include "config/yaml/reader.h"
+#include "policy/analysis/agent_text.h"
+#include "policy/rules/nearest.h"
+#include "policy/rules/words.h"
+
+namespace mpp::config {
+namespace {
+
+class CasesLoader {
+ public:
+  CasesLoader(std::string_view text, const std::string& file) : reader_(text, file) {}
+
+  Loaded<std::vector<Case>> load() {
+    const auto cases = [&](const Node& value) {
+      for (const Node* item : reader_.some(value)) read_case(*item, cases_.emplace_back());
+    };
+    if (const Node* root = reader_.root()) {
+      reader_.fields(*root, {{"agents", [&](const Node& value) { common_agents_ = agents(value); }},
+                             {"cases", cases, Reader::kRequired}});
+    }
+    return reader_.finish(std::move(cases_));
+  }
+
+ private:
+  using Of = Expectation::Of;
+  using Read = std::function<void(const Node&)>;
+
+  // A mapping, where a list repeats a name, or the text of an agent's flag: "rack:r1;ssd:true".
+  template <typename T>
+  google::protobuf::RepeatedPtrField<T> named_values(const Node& node, const char* example,
+                                                     std::optional<T> (*make)(std::string_view,
+                                                                              std::string_view)) {
+    google::protobuf::RepeatedPtrField<T> all;
+    const auto add = [&](const Node& place, std::string_view name, std::string_view value) {
+      if (auto made = make(name, value)) return all.Add(std::move(*made));
+      reader_.fail(place, words::quote(std::string(name) + ':' + std::string(value)) +
+                              " is not of the form " + example);
+    };
+    if (node.kind == Node::Kind::kText) {
+      const std::string text = reader_.text(node);
+      for (const std::string_view part : words::split(text, ';')) {
+        const std::size_t colon = std::min(part.find(':'), part.size());
+        if (!words::trim(part).empty())
+          add(node, words::trim(part.substr(0, colon)), part.substr(std::min(colon + 1, part.size())));
+      }
+      return all;
+    }
+    for (const Node::Entry& entry : reader_.entries(node)) {
+      for (const Node* item : reader_.some(*entry.value)) {
+        const std::string value = reader_.text(*item);
+        // YAML takes the brackets off ranges that are not quoted.
+        const bool range =
+            item != entry.value && !item->quoted && attribute_from_text("range", '[' + value + ']');
+        if (!value.empty()) add(*item, entry.key->text, range ? '[' + value + ']' : value);
+      }
+    }
+    return all;
+  }
+
+  Resources resources(const Node& node) {
+    return named_values(node, "cpus:4, cpus(spark):2 or ports:[31000-32000]", resource_from_text);
+  }
+
+  std::vector<mesos::AgentInfo> agents(const Node& node) {
+    std::vector<mesos::AgentInfo> all;
+    std::set<std::string> hostnames, ids;
+    for (const Node* item : reader_.list(node)) {
+      mesos::AgentInfo& agent = all.emplace_back();
+      *agent.mutable_resources() =
+          resources({.kind = Node::Kind::kText, .text = "cpus:8;mem:32768;disk:65536;ports:[31000-32000]"});
+      const auto domain = [&] { return agent.mutable_domain()->mutable_fault_domain(); };
+      const auto attributes = [&](const Node& value) {
+        *agent.mutable_attributes() =
+            named_values(value, "rack:r1, level:3 or vlan:[10-20]", attribute_from_text);
+      };
+      reader_.fields(
+          *item,
+          {{"hostname", [&](const Node& value) { agent.set_hostname(reader_.unique_name(value, hostnames)); },
+            Reader::kRequired},
+           {"id", [&](const Node& value) { agent.mutable_id()->set_value(reader_.unique_name(value, ids)); }},
+           {"attributes", attributes},
+           {"resources", [&](const Node& value) { *agent.mutable_resources() = resources(value); }},
+           {"region", [&](const Node& value) { domain()->mutable_region()->set_name(reader_.text(value)); },
+            item->find("zone") != nullptr},
+           {"zone", [&](const Node& value) { domain()->mutable_zone()->set_name(reader_.text(value)); },
+            item->find("region") != nullptr}});
+      if (!agent.has_id()) agent.mutable_id()->set_value("agent " + std::to_string(all.size()));
+    }
+    return all;
+  }
+
+  void framework(const Node& node, Scenario& scenario) {
+    mesos::FrameworkInfo& info = scenario.framework;
+    Peer& peer = scenario.peer;
+    info.set_user("root");
+    peer.set_source("127.0.0.1");
+    peer.set_listener("default");
+    const auto roles = [&](const Node& value) {
+      for (const Node* item : reader_.some(reader_.unjoined(value))) info.add_roles(reader_.role(*item));
+    };
+    const auto labels = [&](const Node& value) {
+      for (const Node::Entry& entry : reader_.entries(value)) {
+        mesos::Label& label = *info.mutable_labels()->add_labels();
+        label.set_key(entry.key->text);
+        label.set_value(reader_.text_or_empty(*entry.value).value_or(""));
+      }
+    };
+    const auto source = [&](const Node& value) {
+      peer.set_source(reader_.text(value));
+      if (!peer.source().empty() && !parse_ip(peer.source()))
+        reader_.fail(value, words::quote(peer.source()) + " is not an IP address");
+    };
+    const auto certificate = [&](const Node& value) {
+      for (const Node* item : reader_.some(reader_.unjoined(value)))
+        peer.add_certificate(reader_.text(*item));
+    };
+    reader_.fields(
+        node, {{"name", [&](const Node& value) { info.set_name(reader_.text(value)); }, Reader::kRequired},
+               {"user", [&](const Node& value) { info.set_user(reader_.text(value)); }},
+               {"principal", [&](const Node& value) { info.set_principal(reader_.text(value)); }},
+               {"role", roles},
+               {"labels", labels},
+               {"source", source},
+               {"listener", [&](const Node& value) { peer.set_listener(reader_.text(value)); }},
+               {"certificate", certificate}});
+    if (info.roles().empty()) info.add_roles("*");
+  }
+
+  std::string hostname(const Node& node, const Scenario& scenario) {
+    std::string name = reader_.text(node);
+    const auto is_it = [&](const mesos::AgentInfo& agent) { return agent.hostname() == name; };
+    if (name.empty() || std::any_of(scenario.agents.begin(), scenario.agents.end(), is_it)) return name;
+    std::vector<std::string> known;
+    for (const mesos::AgentInfo& agent : scenario.agents) known.push_back(agent.hostname());
+    reader_.fail(node, "the case has no agent " + words::quote(name) + did_you_mean(name, known));
+    return name;
+  }
+
+  void launch(const Node& node, Scenario& scenario) {
+    mesos::TaskInfo& task = scenario.task.emplace();
+    *task.mutable_resources() = resources({.kind = Node::Kind::kText, .text = "cpus:1;mem:128"});
+    task.mutable_command()->set_value("true");
+    const auto command = [&](const Node& value) {
+      if (value.kind != Node::Kind::kMap) return task.mutable_command()->set_value(reader_.text(value));
+      task.clear_command();
+      read_message(reader_, value, *task.mutable_command());
+    };
+    reader_.fields(
+        node,
+        {{"agent", [&](const Node& value) { scenario.task_host = hostname(value, scenario); }},
+         {"resources", [&](const Node& value) { *task.mutable_resources() = resources(value); }},
+         {"command", command},
+         {"container", [&](const Node& value) { read_message(reader_, value, *task.mutable_container()); }}});
+  }
+
+  void expect(const Node& node, Case& test) {
+    const auto add = [&](Of of, std::string key, const Node& place,
+                         std::vector<std::string> values) -> Expectation& {
+      if (of >= Of::kRefused && !test.scenario.task)
+        reader_.fail(place, words::quote(key) + " needs a 'launch' in the case");
+      return test.expectations.emplace_back(
+          Expectation{of, std::move(key), place.line, place.column, std::move(values)});
+    };
+    const auto word = [&](Of of, const char* key) -> Read {
+      return [&, of, key](const Node& value) { add(of, key, value, {reader_.text(value)}); };
+    };
+    const auto roles = [&](const Node& value) {
+      Expectation& expected = add(Of::kRole, "role", value, {});
+      for (const Node* item : reader_.list(reader_.unjoined(value)))
+        expected.values.push_back(reader_.role(*item));
+    };
+    const auto offers = [&](const Node& value) {
+      std::vector<std::string> hosts;
+      for (const Node::Entry& entry : value.entries) hosts.push_back(hostname(*entry.key, test.scenario));
+      if (value.kind != Node::Kind::kMap) {
+        for (const Node* item : reader_.list(reader_.unjoined(value)))
+          hosts.push_back(hostname(*item, test.scenario));
+      }
+      add(Of::kOffers, "offers", value, std::move(hosts));
+      for (const auto& [key, shown] : value.entries) {
+        add(Of::kOffer, "offers." + key->text, *shown, resource_entries(resources(*shown))).host = key->text;
+      }
+    };
+    const auto container = [&](const Node& value) {
+      reader_.fields(value, {{"containerizer", word(Of::kContainerizer, "container.containerizer")},
+                             {"image", word(Of::kImage, "container.image")},
+                             {"user", word(Of::kUser, "container.user")},
+                             {"network", word(Of::kNetwork, "container.network")}});
+    };
+    const std::size_t problems = reader_.problem_count();
+    reader_.fields(node, {{"rule", word(Of::kRule, "rule")},
+                          {"rejected", word(Of::kRejected, "rejected")},
+                          {"role", roles},
+                          {"offers", offers},
+                          {"refused", word(Of::kRefused, "refused")},
+                          {"resources",
+                           [&](const Node& value) {
+                             add(Of::kResources, "resources", value, resource_entries(resources(value)));
+                           }},
+                          {"container", container}});
+    if (test.expectations.empty() && problems == reader_.problem_count())
+      reader_.fail(node, "the case expects nothing");
+  }
+
+  void read_case(const Node& node, Case& test) {
+    test.scenario.agents = common_agents_;
+    reader_.fields(
+        node, {{"name", [&](const Node& value) { test.name = reader_.unique_name(value, names_); },
+                Reader::kRequired},
+               {"framework", [&](const Node& value) { framework(value, test.scenario); }, Reader::kRequired},
+               {"agents", [&](const Node& value) { test.scenario.agents = agents(value); }},
+               {"launch", [&](const Node& value) { launch(value, test.scenario); }},
+               {"expect", [&](const Node& value) { expect(value, test); }, Reader::kRequired}});
+  }
+
+  Reader reader_;
+  std::vector<mesos::AgentInfo> common_agents_;
+  std::set<std::string> names_;
+  std::vector<Case> cases_;
+};
+
+}  // namespace
+
+Loaded<std::vector<Case>> parse_cases(std::string_view text, const std::string& file) {
+  return CasesLoader(text, file).load();
+}
+
+}  // namespace mpp::config

@@ -1,0 +1,155 @@
+#include "policy/analysis/cases.h"
+
+#include <algorithm>
+
+#include "policy/mesos/roles.h"
+#include "policy/rules/images.h"
+#include "policy/rules/nearest.h"
+#include "policy/rules/words.h"
+
+namespace mpp {
+namespace {
+
+using Of = Expectation::Of;
+using Texts = std::vector<std::string>;
+
+// What a container leaves open is spelt "none".
+std::string launched_property(Of of, const mesos::TaskInfo& task, const mesos::FrameworkInfo& framework) {
+  const mesos::ContainerInfo& container = task.container();
+  const bool docker = task.has_container() && container.type() == mesos::ContainerInfo::DOCKER;
+  if (of == Of::kContainerizer) return docker ? "docker" : "mesos";
+  if (of == Of::kImage) {
+    if (!task.has_container() || !has_image(container)) return "none";
+    return docker ? container.docker().image() : container.mesos().image().docker().name();
+  }
+  if (of == Of::kUser) {
+    if (!docker) return task.command().has_user() ? task.command().user() : framework.user();
+    std::string user = "none";
+    for (const mesos::Parameter& parameter : container.docker().parameters()) {
+      if (parameter.key() == "user") user = parameter.value();
+    }
+    return user;
+  }
+  if (docker && container.docker().network() != mesos::ContainerInfo::DockerInfo::USER) {
+    return words::lower(mesos::ContainerInfo::DockerInfo::Network_Name(container.docker().network()));
+  }
+  for (const mesos::NetworkInfo& network : container.network_infos()) {
+    if (network.has_name()) return network.name();
+  }
+  return "host";
+}
+
+std::string listed_for_people(Texts values) {
+  std::sort(values.begin(), values.end());
+  return values.empty() ? "(nothing)" : words::join(values);
+}
+
+class CaseJudge {
+ public:
+  CaseJudge(const std::shared_ptr<const Policy>& policy, const Scenario& scenario)
+      : policy_(*policy), scenario_(scenario), outcome_(run_trial(policy, scenario)) {}
+
+  std::optional<Difference> judge(const Expectation& expected) const {
+    Difference difference{&expected, listed_for_people(expected.values)};
+    const bool about_launch = expected.of >= Of::kRefused;
+    if (about_launch && !outcome_.launched && outcome_.refusal.empty()) {
+      difference.actual = "no launch, for want of an offer";
+    } else if (expected.of == Of::kRejected || expected.of == Of::kRefused) {
+      const std::string& message = about_launch ? outcome_.refusal : outcome_.rejection;
+      const std::string& wanted = expected.values.front();
+      if (message.empty()
+              ? wanted == "false"
+              : wanted == "true" || (wanted != "false" && message.find(wanted) != std::string::npos)) {
+        return std::nullopt;
+      }
+      difference.actual = message.empty() ? "false" : message;
+      return difference;
+    } else {
+      difference.actual = listed_for_people(actual(expected));
+      if (difference.actual == difference.expected) return std::nullopt;
+    }
+    difference.notes = notes(expected);
+    return difference;
+  }
+
+ private:
+  Texts actual(const Expectation& expected) const {
+    switch (expected.of) {
+      case Of::kRule:
+        return {outcome_.rule->name};
+      case Of::kRole:
+        return outcome_.roles;
+      case Of::kOffers: {
+        Texts hosts;
+        for (const auto& [host, resources] : outcome_.offers) hosts.push_back(host);
+        return hosts;
+      }
+      case Of::kOffer: {
+        const auto offer = outcome_.offers.find(expected.host);
+        return offer == outcome_.offers.end() ? Texts() : resource_entries(offer->second);
+      }
+      default:
+        if (!outcome_.launched) return {};
+        if (expected.of == Of::kResources) return resource_entries(outcome_.launched->resources());
+        return {launched_property(expected.of, *outcome_.launched, scenario_.framework)};
+    }
+  }
+
+  Texts notes(const Expectation& expected) const {
+    if (expected.of == Of::kRule) return {why_not_rule(expected.values.front())};
+    if (!outcome_.rejection.empty()) return {outcome_.rejection};
+    if (expected.of >= Of::kRefused && !outcome_.refusal.empty()) return {outcome_.refusal};
+    Texts notes;
+    for (const auto& [host, reason] : outcome_.dropped) {
+      const bool wanted = expected.of == Of::kOffers
+                              ? std::count(expected.values.begin(), expected.values.end(), host) > 0
+                              : expected.of >= Of::kRefused && !outcome_.launched;
+      if (wanted) notes.push_back(host + " is not offered: " + reason);
+    }
+    return notes;
+  }
+
+  std::string why_not_rule(const std::string& name) const {
+    Texts names = {policy_.unmatched.name};
+    std::string first = "rule " + words::quote(outcome_.rule->name) + " on line " +
+                        std::to_string(outcome_.rule->line) + " matches first";
+    if (name == policy_.unmatched.name) return first;
+    for (const Rule& rule : policy_.rules) {
+      names.push_back(rule.name);
+      if (rule.name != name) continue;
+      mesos::FrameworkInfo info = scenario_.framework;
+      info.add_capabilities()->set_type(mesos::FrameworkInfo::Capability::MULTI_ROLE);
+      const std::string why = why_not(rule.match, {info, scenario_.peer});
+      return why.empty() ? first : "rule " + words::quote(name) + " does not match: " + why;
+    }
+    return "the policy has no rule " + words::quote(name) + did_you_mean(name, names);
+  }
+
+  const Policy& policy_;
+  const Scenario& scenario_;
+  const TrialOutcome outcome_;
+};
+
+}  // namespace
+
+std::vector<std::string> resource_entries(const Resources& resources) {
+  std::map<std::string, Milli> sums;
+  for (const mesos::Resource& resource : resources) {
+    const std::string owner(owner_of(resource));
+    sums[resource.name() + (owner == kDefaultRole ? "" : '(' + owner + ')')] += size_of(resource);
+  }
+  std::vector<std::string> entries;
+  for (const auto& [name, amount] : sums) entries.push_back(name + ':' + milli_text(amount));
+  return entries;
+}
+
+std::vector<Difference> run_case(const std::shared_ptr<const Policy>& policy, const Case& test) {
+  const CaseJudge judge(policy, test.scenario);
+  std::vector<Difference> differences;
+  for (const Expectation& expectation : test.expectations) {
+    if (auto difference = judge.judge(expectation)) differences.push_back(std::move(*difference));
+  }
+  return differences;
+}
+
+}  // namespace mpp

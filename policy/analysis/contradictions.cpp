@@ -1,0 +1,155 @@
+// Tests on one subject can only tell apart the values that they name, the gaps between their numbers,
+// any other text, and no value at all. So one sample of each decides whether they can hold together.
+
+#include "policy/analysis/contradictions.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "policy/rules/words.h"
+
+namespace mpp {
+namespace {
+
+using Alternatives = std::span<const Condition>;
+
+struct Sample {
+  std::optional<std::string> text;  // nothing for a subject that is missing
+  std::optional<double> number;
+  bool open = false;  // it stands for many spellings, and a regular expression may match some
+};
+
+bool is_amount_subject(const Condition& condition) {
+  return condition.subject == Condition::Subject::kOffer || condition.subject == Condition::Subject::kTotal;
+}
+
+std::vector<Sample> samples_for(const std::vector<Alternatives>& all) {
+  const Condition& any = all.front().front();
+  std::vector<Sample> samples = {{"\n", std::nullopt, true}};
+  if (any.subject != Condition::Subject::kHostname && any.subject != Condition::Subject::kAgentId)
+    samples.emplace_back();
+  std::set<double> numbers = {0};
+  for (const Alternatives alternatives : all) {
+    for (const Condition& condition : alternatives) {
+      for (const Condition::Value& value : condition.values) {
+        if (value.number) numbers.insert(*value.number);
+        if (!value.number && condition.test == Condition::Test::kEquals) samples.push_back({value.text});
+      }
+    }
+  }
+  for (const double number : numbers) {
+    for (const double near : {std::nextafter(number, -HUGE_VAL), number, std::nextafter(number, HUGE_VAL)}) {
+      samples.push_back({"", near, true});
+    }
+  }
+  if (is_amount_subject(any))
+    std::erase_if(samples, [](const Sample& sample) { return sample.number.value_or(-1) < 0; });
+  return samples;
+}
+
+// `tests` are on the attribute with no name.
+bool may_hold(const std::vector<Condition>& tests, const Sample& sample) {
+  Attributes attributes;
+  if (sample.text) {
+    mesos::Attribute& attribute = *attributes.Add();
+    attribute.set_type(sample.number ? mesos::Value::SCALAR : mesos::Value::TEXT);
+    attribute.mutable_scalar()->set_value(sample.number.value_or(0));
+    attribute.mutable_text()->set_value(*sample.text);
+  }
+  return std::any_of(tests.begin(), tests.end(), [&](const Condition& test) {
+    return (sample.open && test.test == Condition::Test::kMatches) ||
+           holds(test, {.attributes = &attributes});
+  });
+}
+
+std::vector<Condition> on_nameless_attribute(Alternatives alternatives) {
+  std::vector<Condition> tests(alternatives.begin(), alternatives.end());
+  for (Condition& test : tests) {
+    if (is_amount_subject(test) && test.test == Condition::Test::kExists) {
+      test.test = Condition::Test::kGreater;
+      test.values = {{"0", 0}};
+    }
+    test.subject = Condition::Subject::kAttribute;
+    test.name.clear();
+  }
+  return tests;
+}
+
+bool are_opposite_regexes(Alternatives left, Alternatives right) {
+  return left.size() == 1 && right.size() == 1 && left[0].regex && right[0].regex &&
+         left[0].negated != right[0].negated && left[0].values[0].text == right[0].values[0].text;
+}
+
+bool can_hold_together(const std::vector<const Constraint*>& constraints, const Condition& more) {
+  std::vector<Alternatives> all = {{&more, 1}};
+  for (const Constraint* constraint : constraints) all.emplace_back(constraint->any);
+  std::vector<Sample> samples = samples_for(all);
+  for (const Alternatives alternatives : all) {
+    if (are_opposite_regexes(all.front(), alternatives)) return false;
+    const std::vector<Condition> tests = on_nameless_attribute(alternatives);
+    std::erase_if(samples, [&](const Sample& sample) { return !may_hold(tests, sample); });
+  }
+  return !samples.empty();
+}
+
+using SubjectKey = std::pair<Condition::Subject, std::string>;
+
+SubjectKey subject_key(const Condition& condition) { return {condition.subject, condition.name}; }
+
+bool has_one_subject(const Constraint& constraint) {
+  return std::all_of(constraint.any.begin(), constraint.any.end(), [&](const Condition& each) {
+    return subject_key(each) == subject_key(constraint.any.front());
+  });
+}
+
+Warning contradiction_warning(const Constraint& constraint, const std::set<const Constraint*>& others) {
+  std::vector<std::string> named;
+  const auto is_membership = [](const Condition& condition) {
+    return condition.subject == Condition::Subject::kAttribute &&
+           condition.test != Condition::Test::kExists && !condition.negated;
+  };
+  bool repeats_would_do = is_membership(constraint.any.front());
+  for (const Constraint* other : others) {
+    named.push_back(words::quote(other->text) + " on line " + std::to_string(other->line));
+    repeats_would_do = repeats_would_do && is_membership(other->any.front());
+  }
+  if (named.empty())
+    return {constraint.line, constraint.column, words::quote(constraint.text) + " can never hold"};
+  return {constraint.line, constraint.column,
+          words::quote(constraint.text) + " contradicts " + words::join(named, " and ") +
+              (repeats_would_do ? ", unless an agent has several values; for either one, use 'in' or 'any'"
+                                : ": no agent can pass")};
+}
+
+}  // namespace
+
+std::vector<Warning> find_contradictions(std::span<const Constraint> constraints) {
+  constexpr std::size_t kMostPerSubject = 32;  // keeps the work in step with the size of the list
+  std::map<SubjectKey, std::vector<const Constraint*>> settled;
+  std::vector<Warning> warnings;
+  // One that spans several subjects is tried last, against all the others.
+  for (const bool single : {true, false}) {
+    for (const Constraint& constraint : constraints) {
+      if (has_one_subject(constraint) != single) continue;
+      std::set<const Constraint*> others;
+      const bool possible =
+          std::any_of(constraint.any.begin(), constraint.any.end(), [&](const Condition& condition) {
+            const auto& before = settled[subject_key(condition)];
+            if (can_hold_together(before, condition)) return true;
+            if (can_hold_together({}, condition)) others.insert(before.begin(), before.end());
+            return false;
+          });
+      auto& same_subject = settled[subject_key(constraint.any.front())];
+      if (!possible) {
+        warnings.push_back(contradiction_warning(constraint, others));
+      } else if (single && same_subject.size() < kMostPerSubject) {
+        same_subject.push_back(&constraint);
+      }
+    }
+  }
+  return warnings;
+}
+
+}  // namespace mpp

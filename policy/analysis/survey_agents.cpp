@@ -1,0 +1,189 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "policy/analysis/lint.h"
+#include "policy/analysis/reach.h"
+#include "policy/analysis/survey.h"
+#include "policy/rules/nearest.h"
+#include "policy/rules/words.h"
+
+namespace mpp {
+namespace {
+
+std::string first_few(std::vector<std::string> names) {
+  constexpr std::size_t kFew = 8;
+  if (names.size() <= kFew) return words::join(names);
+  return words::join(std::span(names).first(kFew)) + " and " + std::to_string(names.size() - kFew) + " more";
+}
+
+// The names and values that the agents have, to tell a mistyped constraint from a strict one.
+class Vocabulary {
+ public:
+  Vocabulary(const Policy& policy, const ClusterView& view, std::vector<Warning>& warnings)
+      : view_(view), warnings_(warnings) {
+    std::set<std::string> attributes, resources;
+    for (const auto& [id, agent] : view.agents()) {
+      for (const auto& attribute : agent.message.agent_info().attributes())
+        attributes.insert(attribute.name());
+      for (const auto& [name, amount] : agent.totals) {
+        if (amount > 0) resources.insert(name);
+      }
+    }
+    attributes_.assign(attributes.begin(), attributes.end());
+    for (const Pool& pool : policy.pools) resources.insert(pool.name);
+    resources_.assign(resources.begin(), resources.end());
+  }
+
+  void check(std::span<const Constraint> constraints) {
+    for (const Constraint& constraint : constraints) {
+      for (const Condition& condition : constraint.any) check(constraint, condition);
+    }
+  }
+
+  // `subject` is where the name stands, such as "rule 'a'".
+  void check_resource(int line, int column, const std::string& subject, const std::string& name) {
+    if (std::binary_search(resources_.begin(), resources_.end(), name)) return;
+    warnings_.push_back(
+        {line, column,
+         subject + ": no agent has the resource " + words::quote(name) + did_you_mean(name, resources_)});
+  }
+
+ private:
+  // One agent for each value of a subject.
+  using Holders = std::map<std::string, const ClusterView::Agent*>;
+
+  const Holders& holders_of(const Condition& condition) {
+    const auto [entry, fresh] = holders_.try_emplace({condition.subject, condition.name});
+    if (!fresh) return entry->second;
+    for (const auto& [id, agent] : view_.agents()) {
+      for (std::string& value : actual_values(condition, agent.facts()))
+        entry->second.emplace(std::move(value), &agent);
+    }
+    return entry->second;
+  }
+
+  void check(const Constraint& constraint, const Condition& condition) {
+    const auto warn = [&](const std::string& text) {
+      warnings_.push_back({constraint.line, constraint.column, words::quote(constraint.text) + ": " + text});
+    };
+    if (condition.subject == Condition::Subject::kOffer || condition.subject == Condition::Subject::kTotal) {
+      return check_resource(constraint.line, constraint.column, words::quote(constraint.text),
+                            condition.name);
+    }
+    const Holders& holders = holders_of(condition);
+    if (holders.empty()) {
+      if (condition.subject != Condition::Subject::kAttribute) return warn("no agent has a fault domain");
+      std::vector<std::string> subjects = attributes_;
+      subjects.insert(subjects.end(), {"agent.hostname", "agent.id", "agent.region", "agent.zone"});
+      std::string hint = did_you_mean(condition.name, subjects);
+      if (hint.empty()) hint = did_you_mean("agent." + condition.name, std::span(subjects).last(4));
+      // `maintenance missing` is meant for an attribute that is rarely there.
+      if (hint.empty() && condition.negated && condition.test == Condition::Test::kExists) return;
+      if (hint.empty() && !attributes_.empty()) hint = "; they have " + first_few(attributes_);
+      return warn("no agent has the attribute " + words::quote(condition.name) + hint);
+    }
+    // Each value is tried alone and without its negation: a slip in one of a list hides well.
+    Condition alone{condition.subject, condition.name, condition.test, false, {}, condition.regex};
+    for (const Condition::Value& value : condition.values) {
+      alone.values = {value};
+      const auto has_it = [&](const auto& holder) { return holds(alone, holder.second->facts()); };
+      if (const auto exact = holders.find(value.text); exact != holders.end() && has_it(*exact)) continue;
+      if (std::any_of(holders.begin(), holders.end(), has_it)) continue;
+      std::vector<std::string> real;
+      for (const auto& [text, agent] : holders) real.push_back(text);
+      const bool equals = condition.test == Condition::Test::kEquals;
+      const std::string hint = equals ? did_you_mean(value.text, real) : "";
+      warn("no agent has " + (equals ? "the value " + words::quote(value.text) : "such a value") + " for " +
+           words::quote(subject_text(condition)) +
+           (hint.empty() ? "; they have " + first_few(std::move(real)) : hint));
+    }
+  }
+
+  const ClusterView& view_;
+  std::vector<Warning>& warnings_;
+  std::vector<std::string> attributes_;
+  std::vector<std::string> resources_;
+  std::map<std::pair<Condition::Subject, std::string>, Holders> holders_;
+};
+
+void check_vocabulary(const Policy& policy, const ClusterView& view, std::vector<Warning>& warnings) {
+  Vocabulary vocabulary(policy, view, warnings);
+  for (const Rule& rule : policy.rules) {
+    vocabulary.check(rule.constraints);
+    vocabulary.check(rule.dedicated);
+    for (const std::string& name : rule.offers.resources) {
+      vocabulary.check_resource(rule.line, rule.column, "rule " + words::quote(rule.name), name);
+    }
+  }
+  for (const Quota& quota : policy.quotas) {
+    Amounts named = quota.guarantee;
+    named.insert(quota.limit.begin(), quota.limit.end());
+    for (const auto& [name, amount] : named) {
+      vocabulary.check_resource(quota.line, 1, "the quota of " + words::quote(quota.role), name);
+    }
+  }
+  for (const ReservationRule& reservation : policy.reservations) {
+    vocabulary.check(reservation.constraints);
+    for (const auto& [name, amount] : reservation.each) {
+      vocabulary.check_resource(reservation.line, 1, "reservation " + words::quote(reservation.name), name);
+    }
+  }
+}
+
+}  // namespace
+
+AgentSurvey survey_agents(const Policy& policy, const ClusterView& view) {
+  AgentSurvey survey;
+  if (view.agents().empty())
+    return {.warnings = {{.text = "the cluster has no agents to hold the policy against"}}};
+  check_vocabulary(policy, view, survey.warnings);
+
+  const auto matches_all = [](const Rule& rule) { return match_covers(rule.match, Match()); };
+  const bool any_unmatched =
+      !policy.unmatched.reject && std::none_of(policy.rules.begin(), policy.rules.end(), matches_all);
+  std::vector<bool> applies;
+  for (const Rule& rule : policy.rules) {
+    survey.reach.push_back({&rule});
+    applies.push_back(shadowing_rules(policy, rule).empty());
+  }
+  if (any_unmatched) survey.reach.push_back({&policy.unmatched});
+  applies.resize(survey.reach.size(), false);
+
+  const Reach reach(policy);
+  std::vector<std::string> idle;
+  for (const auto& [id, agent] : view.agents()) {
+    const AgentFacts facts = agent.facts();
+    const Rule* claimed = reach.claimant(facts);
+    bool used = false;
+    for (std::size_t index = 0; index < survey.reach.size(); ++index) {
+      RuleReach& entry = survey.reach[index];
+      const bool passes = Reach::passes(*entry.rule, facts, claimed);
+      used = used || (applies[index] && (passes || (entry.rule->audit && !claimed)));
+      if (!passes) continue;
+      ++entry.agents;
+      const auto& shown = entry.rule->offers.resources;
+      for (const auto& [name, amount] : agent.totals) {
+        if (shown.empty() || std::count(shown.begin(), shown.end(), name) > 0)
+          entry.resources[name] += amount;
+      }
+    }
+    if (!used) survey.unused.emplace_back(facts.hostname);
+    if (!used && (claimed || !any_unmatched)) idle.emplace_back(facts.hostname);
+  }
+  std::sort(survey.unused.begin(), survey.unused.end());
+  std::sort(idle.begin(), idle.end());
+
+  for (const RuleReach& entry : survey.reach) {
+    if (entry.agents > 0 || entry.rule->reject || entry.rule == &policy.unmatched) continue;
+    survey.warnings.push_back({entry.rule->line, entry.rule->column,
+                               "rule " + words::quote(entry.rule->name) + " reaches no agent"});
+  }
+  if (!idle.empty()) {
+    survey.warnings.push_back({.text = words::count(idle.size(), "agent") +
+                                       " would be offered to no framework: " + first_few(idle)});
+  }
+  return survey;
+}
+
+}  // namespace mpp

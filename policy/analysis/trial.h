@@ -1,0 +1,39 @@
+#pragma once
+
+// Runs one made-up framework through a real Session, in place of a master.
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policy/mesos/operator.pb.h"
+#include "policy/mesos/record.pb.h"
+#include "policy/mesos/resources.h"
+#include "policy/rules/policy.h"
+
+namespace mpp {
+
+struct Scenario {
+  mesos::FrameworkInfo framework;  // with `roles`; the trial sets its capabilities
+  Peer peer;
+  std::vector<mesos::AgentInfo> agents;  // idle, with ids, and with resources in normal form
+  std::optional<mesos::TaskInfo> task;   // its command, container and resources
+  std::string task_host;                 // empty for the first agent that is offered
+};
+
+struct TrialOutcome {
+  const Rule* rule = nullptr;
+  std::string rejection;  // if not empty, nothing below is set
+  std::vector<std::string> roles;
+  std::map<std::string, Resources> offers;     // by host name, as the framework sees them
+  std::map<std::string, std::string> dropped;  // by host name, the reason
+  std::optional<mesos::TaskInfo> launched;     // as the master gets it
+  std::string refusal;                         // why the proxy refused the task
+};
+
+// Each agent is offered alone, so that one offer does not use up a pool for the next.
+[[nodiscard]] TrialOutcome run_trial(const std::shared_ptr<const Policy>& policy, const Scenario& scenario);
+
+}  // namespace mpp
