@@ -16,6 +16,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 option(CMAKE_UNITY_BUILD "Compile the files of a folder in batches" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 option(MPP_TESTS "Build the unit tests and the fuzz targets" OFF)
+option(MPP_FUZZ "Link the fuzz targets with libFuzzer; needs clang and MPP_TESTS" OFF)
 option(MPP_WERROR "Treat warnings as errors" OFF)
 set(MPP_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefined")
 
@@ -24,6 +25,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 if(MPP_SANITIZE)
   add_compile_options(-fsanitize=${MPP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${MPP_SANITIZE})
+endif()
+if(MPP_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(PkgConfig REQUIRED)

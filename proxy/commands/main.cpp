@@ -130,7 +130,7 @@ int run_program(int argc, char** argv) {
   // if (*check) return check_command(checking);
   // if (*test) return test_command(testing);
   if (*explain) return explain_command(explaining);
-  // if (*run) return run_command(running);
+  if (*run) return run_command(running);
   return kExitUsage;
 }
 

@@ -55,10 +55,6 @@ int DriverFrontEnd::receive(const http::Request& request, Arrival arrival) {
   return 202;
 }
 
-void DriverFrontEnd::leave_all() {
-  while (!bridges_.empty()) bridges_.begin()->second->leave();
-}
-
 void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest request,
                                std::size_t fingerprint) {
   const std::string from = pid.text();

@@ -22,8 +22,6 @@ class DriverFrontEnd {
   // master, 202 says nothing about what became of the message.
   [[nodiscard]] int receive(const http::Request& request, Arrival arrival);
   void reload_tls() { dial_backs_.reload_tls(); }
-  // Every driver has gone: their frameworks' own failover time-outs apply.
-  void leave_all();
 
  private:
   void subscribe(const Pid& pid, Arrival arrival, DriverRequest request, std::size_t fingerprint);

@@ -8,12 +8,18 @@ import pytest
 from lab import MESOS_BIN, PATIENCE, Cluster, Lab, Proxy, amounts
 from lab.clients import CLIENTS, build_go
 
+POLICY = "rules: [{name: jobs, role: spark, constraints: [appclass == spark]}]"
+
+
+def add_agents(cluster: Cluster) -> None:
+    cluster.add_agent("web", "appclass:web")
+    cluster.add_agent("spark", "appclass:spark;site:Zürich", "cpus:6;cpus(spark):2;mem:1024")
+
 
 @pytest.fixture
 def proxy(lab: Lab, cluster: Cluster) -> Proxy:
-    cluster.add_agent("web", "appclass:web")
-    cluster.add_agent("spark", "appclass:spark;site:Zürich", "cpus:6;cpus(spark):2;mem:1024")
-    return lab.proxy("rules: [{name: jobs, role: spark, constraints: [appclass == spark]}]")
+    add_agents(cluster)
+    return lab.proxy(POLICY)
 
 
 def assert_governed(lab: Lab, *command: object) -> None:
@@ -33,6 +39,17 @@ def assert_governed(lab: Lab, *command: object) -> None:
 
 def test_mesos_go(lab: Lab, proxy: Proxy) -> None:
     assert_governed(lab, build_go(CLIENTS / "go-v1", lab.folder), proxy.address)
+
+
+def test_mesos_go_v0_driver(lab: Lab, proxy: Proxy) -> None:
+    assert_governed(lab, build_go(CLIENTS / "go-v0", lab.folder), proxy.address)
+
+
+def test_mesos_go_v0_driver_authenticates(lab: Lab) -> None:
+    add_agents(lab.start_cluster(credentials={"alice": "right"}))
+    (lab.folder / "credentials").write_text("alice right\n")
+    proxy = lab.proxy(POLICY, f"credentials_file: {lab.folder}/credentials")
+    assert_governed(lab, build_go(CLIENTS / "go-v0", lab.folder), proxy.address, "alice", "right")
 
 
 def test_npm_mesos_framework(lab: Lab, proxy: Proxy) -> None:

@@ -1,0 +1,87 @@
+"""A driver given host:port never registers twice, whatever happens to the proxy or the master."""
+
+import pytest
+
+from lab import Cluster, Driver, Lab, Proxy, eventually, task
+
+
+@pytest.fixture
+def proxy(lab: Lab, cluster: Cluster) -> Proxy:
+    cluster.add_agent("one")
+    return lab.proxy("rules: [{name: jobs, role: spark}]")
+
+
+def assert_carries_on(lab: Lab, driver: Driver, stale: str) -> None:
+    offer = driver.offer(where=lambda offer: offer["id"]["value"] != stale)
+    driver.launch(offer, task(offer, "after"))
+    driver.status("after")
+    assert lab.cluster.task("before")["state"] == "TASK_RUNNING"
+    assert [kind for kind, _ in driver.messages if kind.startswith("Framework")] == ["FrameworkRegistered"]
+
+
+@pytest.mark.parametrize("kill", [False, True], ids=["SIGTERM", "SIGKILL"])
+def test_an_idle_driver_does_not_notice_a_restart(lab, proxy, kill):
+    driver = lab.driver()
+    driver.run("before")
+    stale = driver.offer()["id"]["value"]
+    proxy.restart(kill)
+    assert_carries_on(lab, driver, stale)
+
+
+@pytest.mark.simulated
+def test_a_call_waits_while_a_restarted_proxy_has_no_master(lab, cluster, proxy):
+    driver = lab.driver()
+    driver.run("t")
+    proxy.kill()
+    cluster.sim.kill_leader()
+    proxy.start(until="/health")
+    driver.send("KILL", task_id={"value": "t"})
+    cluster.sim.elect(0)
+    driver.status("t", "TASK_KILLED")
+
+
+def test_a_driver_that_died_meanwhile_has_left(lab, cluster, proxy):
+    driver = lab.driver()
+    driver.run("t")
+    proxy.kill()
+    driver.close()
+    proxy.start()
+    eventually("its removal", lambda: not cluster.frameworks())
+
+
+def test_a_driver_that_the_proxy_has_forgotten_fails_loudly(lab, proxy):
+    driver = lab.driver()
+    proxy.stop()
+    proxy.state_dir.rename(proxy.folder / "lost")
+    proxy.start()
+    driver.send("REVIVE")
+    assert driver.event("ERROR")["message"] == "Framework disconnected"
+
+
+@pytest.mark.simulated
+@pytest.mark.parametrize("fault", ["cut", "fail_over"])
+def test_a_reconnect_to_the_master_is_hidden_and_made_up_for(lab, cluster, proxy, fault):
+    driver = lab.driver()
+    driver.run("before")
+    stale = driver.offer()["id"]["value"]
+    getattr(cluster.sim, fault)()
+    assert driver.event("RESCIND")["offer_id"]["value"] == stale
+    driver.wait("a reconciliation", lambda: [s for s in driver.statuses("before") if "uuid" not in s])
+    assert_carries_on(lab, driver, stale)
+
+
+@pytest.mark.simulated
+def test_a_launch_that_finds_the_queue_full_is_lost_and_the_driver_lives_on(lab, cluster):
+    cluster.add_agent("one")
+    proxy = lab.proxy("", "limits: {queued_calls: 2}")
+    driver = lab.driver()
+    offer = driver.offer()
+    cluster.sim.stall()
+    for _ in range(200):
+        driver.send("REQUEST")
+    driver.launch(offer, task(offer, "t"))
+    assert "queued_calls" in driver.status("t", "TASK_LOST")["message"]
+    assert proxy.metric("limit_breaches_total", limit="queued_calls") > 0
+    cluster.sim.stall(False)
+    driver.offer()
+    assert not driver.seen("ERROR")

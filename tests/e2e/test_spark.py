@@ -1,0 +1,117 @@
+"""Spark: its recorded traffic, and the real thing where SPARK_HOME and MESOS_NATIVE_JAVA_LIBRARY are set."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from lab import PATIENCE, PROXY_BIN, Cluster, Lab, Message, amounts, eventually
+
+RECORDING = Path(__file__).parents[1] / "sim/data/recordings/v0-spark.jsonl"
+SPARK_HOME = os.environ.get("SPARK_HOME", "")
+needs_spark = pytest.mark.skipif(
+    not SPARK_HOME or "MESOS_NATIVE_JAVA_LIBRARY" not in os.environ,
+    reason="needs SPARK_HOME and MESOS_NATIVE_JAVA_LIBRARY",
+)
+
+
+@pytest.fixture
+def agents(cluster: Cluster) -> None:
+    cluster.add_agent("web", "appclass:web")
+    cluster.add_agent("spark", "appclass:spark", "cpus:2;cpus(spark):1;mem:1024;mem(spark):1024")
+
+
+def assert_ran_on_sparks_reservation(cluster: Cluster) -> None:
+    [executor] = cluster.tasks().values()
+    assert executor["agent_id"] == cluster.agent("spark")["agent_info"]["id"]
+    assert amounts(executor) == {"cpus(spark)": 1, "mem(spark)": 896}
+    eventually("the teardown", lambda: not cluster.frameworks())
+
+
+@pytest.mark.simulated
+def test_the_recorded_traffic_replays(lab, cluster, agents):
+    lab.proxy("""
+        rules:
+          - name: spark
+            role: spark
+            constraints: [appclass == spark]
+            container: {containerizer: docker, image: "example/spark:3.5"}
+        """)
+    spark = lab.new_driver("sum")
+    spark.acknowledging = False
+    entries = [entry for line in RECORDING.read_text().splitlines() if "json" in (entry := json.loads(line))]
+    live: dict[str, str] = {}  # this run's value for each id and uuid in the recording
+
+    for entry in entries:
+        recorded: Message = entry["json"]
+        if entry["from"] == "framework":
+            text = json.dumps(recorded).replace('"slave_id"', '"agent_id"')
+            for old, new in live.items():
+                text = text.replace(f'"{old}"', f'"{new}"')
+            spark.post("mesos.scheduler.Call", sent := json.loads(text))
+            if sent["type"] == "ACCEPT":
+                command = sent["accept"]["operations"][0]["launch"]["task_infos"][0]["command"]
+        elif "master_info" in recorded:
+            live[recorded["framework_id"]["value"]] = spark.event("SUBSCRIBED")["framework_id"]["value"]
+            assert cluster.roles("sum") == ["spark"]
+        elif "offers" in recorded:
+            [theirs], ours = recorded["offers"], spark.offer(where=lambda o: o["id"]["value"] not in live.values())
+            live |= {theirs["id"]["value"]: ours["id"]["value"], theirs["slave_id"]["value"]: ours["agent_id"]["value"]}
+            assert {resource["role"] for resource in ours["resources"]} == {"*"}
+        else:
+            live[recorded["update"]["uuid"]] = spark.status("0", recorded["update"]["status"]["state"])["uuid"]
+
+    eventually("the teardown", lambda: not cluster.frameworks())
+    assert_ran_on_sparks_reservation(cluster)
+    assert spark.hosts_ever() == {"spark"}
+    [accept] = cluster.sim.calls("ACCEPT")
+    [launched] = accept["operations"][0]["launch"]["task_infos"]
+    assert launched["container"]["type"] == "DOCKER"
+    assert launched["container"]["docker"]["image"] == "example/spark:3.5"
+    assert launched["command"] == launched["command"] | command
+    assert len(cluster.sim.calls("ACKNOWLEDGE")) == 3
+
+
+def run_spark(lab: Lab, before: list[str], program: str, *arguments: str, typed: str = "") -> str:
+    """Only the master's address differs from a run without the proxy."""
+    settings = {
+        "spark.mesos.executor.home": SPARK_HOME,
+        "spark.cores.max": "1",
+        "spark.executor.memory": "512m",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.executorEnv.SPARK_LOCAL_IP": "127.0.0.1",
+    }
+    flags = [f"--conf={key}={value}" for key, value in settings.items()]
+    result = subprocess.run(
+        [*before, f"{SPARK_HOME}/bin/{program}", *flags, *arguments],
+        input=typed, capture_output=True, text=True, cwd=lab.folder, timeout=10 * PATIENCE,
+        env=os.environ | {"SPARK_LOCAL_IP": "127.0.0.1", "LIBPROCESS_IP": "127.0.0.1"},
+    )
+    assert result.returncode == 0, result.stderr[-4000:]
+    return result.stdout
+
+
+@pytest.mark.real
+@needs_spark
+def test_real_spark_finishes_a_job(lab, cluster, agents):
+    proxy = lab.proxy("rules: [{name: spark, role: spark, constraints: [appclass == spark]}]")
+    job = lab.folder / "job.py"
+    job.write_text(
+        "from pyspark import SparkContext\n"
+        "with SparkContext(appName='sum') as context:\n"
+        "    print('SUM', context.parallelize(range(1, 1001), 2).sum())\n"
+    )
+    assert "SUM 500500" in run_spark(lab, [], "spark-submit", "--master", f"mesos://{proxy.address}", str(job))
+    assert_ran_on_sparks_reservation(cluster)
+
+
+@pytest.mark.real
+@needs_spark
+def test_real_spark_shell_under_run(lab, cluster, agents):
+    wrapper = [PROXY_BIN, "run", "--master", cluster.address, "--constraint", "appclass == spark", "--role", "spark", "--"]
+    typed = 'println("SUM " + sc.parallelize(1 to 1000, 2).reduce(_ + _))\n:quit\n'
+    assert "SUM 500500" in run_spark(lab, wrapper, "spark-shell", typed=typed)
+    assert_ran_on_sparks_reservation(cluster)

@@ -1,0 +1,18 @@
+# One program for each NAME_fuzzer.cpp. With MPP_FUZZ it is a libFuzzer target; without, it only replays
+# its seeds. Either way the seeds run as a test.
+file(GLOB fuzzers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_fuzzer.cpp)
+add_custom_target(fuzzers)
+add_dependencies(unit_tests fuzzers)
+if(NOT MPP_FUZZ)
+  add_library(fuzz_replay OBJECT replay.cpp)
+  target_include_directories(fuzz_replay PRIVATE ${PROJECT_SOURCE_DIR})
+endif()
+foreach(source ${fuzzers})
+  string(REPLACE "_fuzzer.cpp" "" name ${source})
+  add_executable(fuzz_${name} ${source})
+  target_link_libraries(fuzz_${name} PRIVATE mpp_proxy $<TARGET_NAME_IF_EXISTS:fuzz_replay>)
+  target_link_options(fuzz_${name} PRIVATE $<$<BOOL:${MPP_FUZZ}>:-fsanitize=fuzzer>)
+  file(GLOB seeds CONFIGURE_DEPENDS seeds/${name}/*)
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${seeds})
+  add_dependencies(fuzzers fuzz_${name})
+endforeach()
