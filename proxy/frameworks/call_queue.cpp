@@ -184,6 +184,7 @@ void CallQueue::on_result(http::Result&& result) {
 
 void CallQueue::answer(const Entry& entry, int status, std::string_view text) {
   if (entry.own) return;
+  if (status == 503) last_failure_ = context_.loop.now();
   context_.metrics.count_call(entry.type, status);
   if (entry.reply) entry.reply(status, text);
 }

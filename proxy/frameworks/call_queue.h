@@ -46,6 +46,8 @@ class CallQueue {
   [[nodiscard]] bool empty() const { return sent_.empty() && waiting_.empty(); }
   // The master has taken a TEARDOWN.
   [[nodiscard]] bool torn_down() const { return torn_down_; }
+  // When a call last got 503.
+  [[nodiscard]] Time last_failure() const { return last_failure_; }
   // For the proxy's own calls: the latest credentials that the master has taken from the framework.
   [[nodiscard]] std::string authorization() const;
 
@@ -82,6 +84,7 @@ class CallQueue {
   std::list<Entry> sent_;
   std::size_t waiting_bytes_ = 0;
   std::shared_ptr<http::Request> held_;  // the last of `sent_`, until the store has flushed
+  Time last_failure_;
   bool open_ = false;
   bool torn_down_ = false;
   std::unique_ptr<http::Connection> connection_;

@@ -22,6 +22,8 @@ constexpr auto kLingerTime = seconds(3);
 constexpr auto kRedirectTime = seconds(4);
 // A subscription that lasted this long was no part of a run of failures.
 constexpr auto kSteadyTime = seconds(10);
+// mesos-go and others close their stream when a call fails, and then subscribe again.
+constexpr auto kOffenceTime = seconds(5);
 // A framework that has left may be about to subscribe straight at the master. Let it get there first.
 constexpr auto kHeadStart = seconds(1);
 
@@ -60,6 +62,7 @@ void Link::set_paused(bool paused) {
 }
 
 void Link::leave() {
+  driven_off_ = !hides_master() && context_.loop.now() < calls_.last_failure() + kOffenceTime;
   client_ = nullptr;
   set_paused(false);
   wake();
@@ -115,6 +118,7 @@ void Link::step() {
 
 void Link::begin_leaving() {
   if (client_ || left_ || !established_ || !calls_.empty() || session_.finished()) return;
+  if (driven_off_) return close();
   left_ = true;
   session_.leave(context_.loop.now());
   calls_.pump();
@@ -197,7 +201,7 @@ void Link::on_probed(const http::Result& result) {
 
 void Link::subscribe() {
   begin_leaving();
-  if (session_.finished()) return conclude();
+  if (closing_ || session_.finished()) return conclude();
   phase_ = Phase::kSubscribing;
   ++attempts_;
   const auto encoding = arrival_.peer.json() ? wire::Encoding::kJson : wire::Encoding::kProtobuf;

@@ -115,7 +115,8 @@ class Link final : public Framework,
   bool stream_in_doubt_ = false;  // the master may hold a stream of the proxy's whose id is unknown
   bool paused_ = false;
   bool closing_ = false;
-  bool left_ = false;  // the session has been told
+  bool driven_off_ = false;  // it went because the proxy failed it, and so keeps the grace
+  bool left_ = false;        // the session has been told
   bool woken_ = false;
 };
 

@@ -83,6 +83,10 @@ void ServerConnection::cut_loose(Exchange*& exchange, bool tell) {
   lost->notify(&Exchange::on_close_);
 }
 
+void ServerConnection::mark_expelled(Exchange* exchange) {
+  if (exchange != nullptr) exchange->expelled_ = true;
+}
+
 void ServerConnection::tell_drained(Exchange* exchange) {
   if (exchange != nullptr && exchange->on_drain_) exchange->notify(&Exchange::on_drain_);
 }

@@ -48,6 +48,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   // A client that closes only its sending side counts as gone for a stream, and for an exchange that
   // has this callback. Any other still gets its answer.
   void on_close(net::Task callback);
+  // For on_close: it was the server that ended the connection, for a breach of a limit or of HTTP/2.
+  [[nodiscard]] bool expelled() const { return expelled_; }
   // Whether an answer can still reach the client.
   [[nodiscard]] bool is_open() const { return connection_ != nullptr; }
 
@@ -62,6 +64,7 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   std::uint64_t id_;
   bool client_gone_;
   bool streaming_ = false;
+  bool expelled_ = false;
   net::Task on_close_;
   net::Task on_drain_;
 };

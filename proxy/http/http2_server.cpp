@@ -82,6 +82,7 @@ class Http2Server final : public ServerConnection {
     socket_.set_paused(out.congested());
     if (ending_ ||
         (!nghttp2_session_want_read(session_.get()) && !nghttp2_session_want_write(session_.get()))) {
+      for (auto& entry : streams_) mark_expelled(entry.second.exchange);
       lose_client(true);
       socket_.finish();
     }

@@ -68,6 +68,7 @@ class ServerConnection {
 
  protected:
   static void cut_loose(Exchange*& exchange, bool tell);
+  static void mark_expelled(Exchange* exchange);
   static void tell_drained(Exchange* exchange);
   static bool watches_client(const Exchange* exchange);
 };

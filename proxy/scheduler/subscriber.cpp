@@ -24,7 +24,7 @@ Subscriber::Subscriber(SchedulerFrontEnd& owner, const mesos::Call::Subscribe& s
       framework_(&owner.frameworks_.subscribe(subscribe, std::move(arrival), *this)) {
   exchange_->on_drain([this] { framework_->set_paused(false); });
   exchange_->on_close([this] {
-    framework_->leave();
+    exchange_->expelled() ? framework_->close() : framework_->leave();
     owner_.remove(*this);
   });
 }
