@@ -104,6 +104,7 @@ def test_the_masters_own_text_and_results_are_redacted(lab: Lab, claimed: Cluste
     claimed.sim.update_task(
         "t",
         "TASK_FAILED",
+        source="SOURCE_AGENT",
         message=f"Total resources are more than available {real}",
         limitation={"resources": list(real)},
     )

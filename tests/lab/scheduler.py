@@ -87,8 +87,9 @@ class Scheduler(ABC):
         """Asks after each event until the answer is true, and returns it."""
         with self.changed:
             answer = self.changed.wait_for(probe, PATIENCE)
-            recent = [event for event in self.events if event.get("type") != "HEARTBEAT"][-4:]
-        assert answer, f"{self.info['name']} timed out waiting for {what}; last events: {recent}"
+        if not answer:
+            print(f"The last events of {self.info['name']}:", *self.events[-10:], sep="\n")
+            raise AssertionError(f"{self.info['name']} timed out waiting for {what}")
         return answer
 
     def seen(self, kind: str) -> list[Message]:
