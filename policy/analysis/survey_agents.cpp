@@ -11,12 +11,6 @@
 namespace mpp {
 namespace {
 
-std::string first_few(std::vector<std::string> names) {
-  constexpr std::size_t kFew = 8;
-  if (names.size() <= kFew) return words::join(names);
-  return words::join(std::span(names).first(kFew)) + " and " + std::to_string(names.size() - kFew) + " more";
-}
-
 // The names and values that the agents have, to tell a mistyped constraint from a strict one.
 class Vocabulary {
  public:
@@ -80,7 +74,7 @@ class Vocabulary {
       if (hint.empty()) hint = did_you_mean("agent." + condition.name, std::span(subjects).last(4));
       // `maintenance missing` is meant for an attribute that is rarely there.
       if (hint.empty() && condition.negated && condition.test == Condition::Test::kExists) return;
-      if (hint.empty() && !attributes_.empty()) hint = "; they have " + first_few(attributes_);
+      if (hint.empty() && !attributes_.empty()) hint = "; they have " + words::some_of(attributes_);
       return warn("no agent has the attribute " + words::quote(condition.name) + hint);
     }
     // Each value is tried alone and without its negation: a slip in one of a list hides well.
@@ -96,7 +90,7 @@ class Vocabulary {
       const std::string hint = equals ? did_you_mean(value.text, real) : "";
       warn("no agent has " + (equals ? "the value " + words::quote(value.text) : "such a value") + " for " +
            words::quote(subject_text(condition)) +
-           (hint.empty() ? "; they have " + first_few(std::move(real)) : hint));
+           (hint.empty() ? "; they have " + words::some_of(real) : hint));
     }
   }
 
@@ -181,7 +175,7 @@ AgentSurvey survey_agents(const Policy& policy, const ClusterView& view) {
   }
   if (!idle.empty()) {
     survey.warnings.push_back({.text = words::count(idle.size(), "agent") +
-                                       " would be offered to no framework: " + first_few(idle)});
+                                       " would be offered to no framework: " + words::some_of(idle)});
   }
   return survey;
 }

@@ -75,6 +75,11 @@ std::string quote(std::string_view text) {
   return '\'' + printable(text.substr(0, kLongest)) + (text.size() > kLongest ? "...'" : "'");
 }
 
+std::string some_of(std::span<const std::string> names, std::size_t most) {
+  if (names.size() <= most) return printable(join(names));
+  return printable(join(names.first(most))) + " and " + std::to_string(names.size() - most) + " more";
+}
+
 std::string count(std::size_t number, std::string_view noun) {
   return std::to_string(number) + ' ' + std::string(noun) + (number == 1 ? "" : "s");
 }

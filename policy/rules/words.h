@@ -25,6 +25,8 @@ inline constexpr std::string_view kSpace = " \t\r\n";
 [[nodiscard]] std::string printable(std::string_view text);
 // Printable, cut to a readable length, and in single quotes.
 [[nodiscard]] std::string quote(std::string_view text);
+// Printable, as in "a, b and 7 more".
+[[nodiscard]] std::string some_of(std::span<const std::string> names, std::size_t most = 8);
 // "1 agent", "2 agents".
 [[nodiscard]] std::string count(std::size_t number, std::string_view noun);
 

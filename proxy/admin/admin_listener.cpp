@@ -2,8 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
-#include <stdexcept>
 
+#include "config/or_throw.h"
 #include "config/credentials.h"
 #include "policy/explain/explain.h"
 #include "proxy/admin/access.h"
@@ -50,9 +50,7 @@ http::Limits admin_limits(http::Limits limits) {
 
 std::string read_admin_token(const std::string& path) {
   if (path.empty()) return "";
-  auto token = config::load_token(path);
-  if (!token) throw std::runtime_error(token.error());
-  return *token;
+  return config::or_throw(config::load_token(path));
 }
 
 http::Response report_response(const google::protobuf::Message& message) {

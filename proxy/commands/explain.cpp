@@ -3,6 +3,7 @@
 #include <iostream>
 #include <stdexcept>
 
+#include "config/or_throw.h"
 #include "config/credentials.h"
 #include "policy/rules/words.h"
 #include "proxy/commands/commands.h"
@@ -34,9 +35,7 @@ int explain_command(const ExplainOptions& options) {
   http::Request request{.path = "/api/explain",
                         .query = "framework=" + http::percent_encode(options.framework)};
   if (!admin.token_file.empty()) {
-    const auto token = config::load_token(admin.token_file);
-    if (!token) throw std::runtime_error(token.error());
-    request.headers.add("Authorization", "Bearer " + *token);
+    request.headers.add("Authorization", "Bearer " + config::or_throw(config::load_token(admin.token_file)));
   }
   const net::Endpoint endpoint = admin_endpoint(admin);
   const std::string where = endpoint.address.text();

@@ -1,8 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <iostream>
-#include <stdexcept>
 
+#include "config/or_throw.h"
 #include "proxy/commands/commands.h"
 
 namespace mpp {
@@ -22,11 +22,7 @@ T flag_value(const char* flag, std::variant<T, std::string> parsed) {
 
 config::Config configure(const Overrides& flags, bool needs_master) {
   config::Config config;
-  if (!flags.config_file.empty()) {
-    auto loaded = config::load_config(flags.config_file);
-    if (!loaded) throw std::runtime_error(loaded.error());
-    config = std::move(*loaded);
-  }
+  if (!flags.config_file.empty()) config = config::or_throw(config::load_config(flags.config_file));
   if (flags.master) {
     config.master.address = flag_value("--master", config::parse_master_address(*flags.master));
   }
@@ -127,8 +123,8 @@ int run_program(int argc, char** argv) {
   }
 
   if (*serve) return serve_command(serving);
-  // if (*check) return check_command(checking);
-  // if (*test) return test_command(testing);
+  if (*check) return check_command(checking);
+  if (*test) return test_command(testing);
   if (*explain) return explain_command(explaining);
   if (*run) return run_command(running);
   return kExitUsage;

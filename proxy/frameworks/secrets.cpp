@@ -6,20 +6,14 @@
 
 #include <algorithm>
 #include <array>
-#include <stdexcept>
 
+#include "config/or_throw.h"
 #include "proxy/wire/json_text.h"
 
 namespace mpp {
 namespace {
 
 constexpr std::string_view kBasicScheme = "Basic ";
-
-template <typename T>
-T loaded_or_throw(config::Loaded<T> loaded) {
-  if (!loaded) throw std::runtime_error(loaded.error());
-  return std::move(*loaded);
-}
 
 auto secret_digest(std::string_view secret) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
@@ -35,13 +29,13 @@ Secrets::Secrets(config::Credentials accepted, std::optional<config::Credentials
 Secrets Secrets::load(const config::Config& config) {
   Secrets secrets;
   if (const auto& file = config.credentials_file; !file.empty()) {
-    secrets.accepted_ = loaded_or_throw(config::load_credentials(file));
+    secrets.accepted_ = config::or_throw(config::load_credentials(file));
   }
   if (const auto& file = config.master.framework_credentials_file; !file.empty()) {
-    secrets.for_master_ = loaded_or_throw(config::load_credentials(file));
+    secrets.for_master_ = config::or_throw(config::load_credentials(file));
   }
   if (const auto& file = config.master.operator_credential_file; !file.empty()) {
-    secrets.operator_ = loaded_or_throw(config::load_credential(file));
+    secrets.operator_ = config::or_throw(config::load_credential(file));
   }
   return secrets;
 }

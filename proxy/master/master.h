@@ -33,6 +33,8 @@ class Master {
   [[nodiscard]] bool up() const { return leader_.has_value(); }
   // Why it is not up, for the administrator: it names addresses.
   [[nodiscard]] const std::string& problem() const { return problem_; }
+  // Every candidate has been asked since there last was a leader.
+  [[nodiscard]] bool searched_in_vain() const { return !logged_problem_.empty(); }
   // The last leader's, which outlast it. Both are empty until one has told.
   [[nodiscard]] const std::string& version() const { return version_.number; }
   [[nodiscard]] const std::string& version_json() const { return version_.json; }

@@ -1,0 +1,137 @@
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <iomanip>
+#include <iostream>
+#include <stdexcept>
+#include <tuple>
+
+#include "config/or_throw.h"
+#include "config/file.h"
+#include "config/policy_file.h"
+#include "policy/analysis/lint.h"
+#include "policy/analysis/survey.h"
+#include "policy/rules/nearest.h"
+#include "policy/rules/words.h"
+#include "proxy/cluster/operator_api.h"
+#include "proxy/commands/commands.h"
+#include "proxy/commands/saved_agents.h"
+
+namespace mpp {
+namespace {
+
+void fill_view_from_file(ClusterView& view, const std::string& path) {
+  constexpr std::size_t kMostBytes = std::size_t{1} << 30;  // 50,000 agents take about a fifth
+  view.update_agents(config::or_throw(parse_saved_agents(config::or_throw(config::read_file(path, kMostBytes)), path)));
+}
+
+void fill_view_from_master(ClusterView& view, const config::MasterConfig& settings) {
+  spdlog::set_level(spdlog::level::off);  // the search logs what the errors below say
+  net::Loop loop;
+  Master master(loop, *settings.address, settings.tls);
+  OperatorApi api(loop, master);
+  if (!settings.operator_credential_file.empty()) {
+    api.set_credential(config::or_throw(config::load_credential(settings.operator_credential_file)));
+  }
+  loop.run_until([&] { return master.up() || master.searched_in_vain(); }, std::chrono::seconds(15));
+  if (!master.up()) throw std::runtime_error("cannot reach a leading master: " + master.problem());
+
+  OperatorApi::Reply reply;
+  const auto call = api.call(operator_call(mesos::OperatorCall::GET_STATE), [&](const OperatorApi::Reply& given) {
+    reply = given;
+    loop.stop();
+  });
+  loop.run();
+  if (!reply.response) throw std::runtime_error("cannot read the master's state: " + reply.error);
+  view.reset(reply.response->get_state(), loop.now());
+}
+
+// Without listeners of its own, the config may be no more than the credentials for this command.
+void warn_of_unknown_listeners(const Policy& policy, const config::Config& config, std::vector<Warning>& warnings) {
+  std::vector<std::string> names;
+  for (const config::ListenerConfig& listener : config.listeners) names.push_back(listener.name);
+  if (names == std::vector{config::ListenerConfig().name}) return;
+  for (const Rule& rule : policy.rules) {
+    for (const Pattern& pattern : rule.match.listener) {
+      if (std::any_of(names.begin(), names.end(), [&](const std::string& name) { return pattern.matches(name); })) continue;
+      warnings.push_back({rule.line, rule.column, "rule " + words::quote(rule.name) + " matches the listener " +
+                                                      words::quote(pattern.text()) + ", which the config does not have" +
+                                                      did_you_mean(pattern.text(), names)});
+    }
+  }
+}
+
+void print_agent_survey(const AgentSurvey& survey, std::size_t agents) {
+  if (agents == 0) return;
+  std::size_t width = 4;
+  for (const RuleReach& reach : survey.reach) width = std::max(width, reach.rule->name.size());
+  const std::string of_all = " of " + std::to_string(agents);
+  const auto count_width = static_cast<int>(std::max<std::size_t>(2 * of_all.size() - 4, 6));
+  const auto row = [&](const std::string& rule, const std::string& count, const std::string& resources) {
+    std::cout << std::left << std::setw(static_cast<int>(width) + 2) << rule << std::right << std::setw(count_width) << count
+              << (resources.empty() ? "" : "  ") << words::printable(resources) << '\n';
+  };
+  row("Rule", "Agents", "Resources");
+  for (const RuleReach& reach : survey.reach) {
+    std::vector<std::string> parts;
+    for (const auto& [name, amount] : reach.resources) {
+      if (amount > 0) parts.push_back(name + ' ' + milli_text(amount));
+    }
+    if (reach.rule->reject) parts.emplace_back("(rejects)");
+    if (reach.rule->audit) parts.emplace_back("(if it were enforced)");
+    row(reach.rule->name, std::to_string(reach.agents) + of_all, words::join(parts));
+  }
+  if (!survey.unused.empty()) {
+    std::cout << "\nAgents that no rule can use: " << words::some_of(survey.unused, 50) << '\n';
+  }
+  std::cout << '\n';
+}
+
+void print_framework_survey(const FrameworkSurvey& survey) {
+  if (survey.frameworks.empty()) return;
+  std::cout << "Running frameworks, if they ask the proxy for the roles that they have now:\n";
+  for (const FrameworkChange& framework : survey.frameworks) {
+    std::cout << "  " << words::quote(framework.name) << " (" << words::printable(framework.id) << "): rule "
+              << framework.rule->name << (framework.changes.empty() ? ", no change\n" : "\n");
+    for (const std::string& change : framework.changes) std::cout << "    " << words::printable(change) << '\n';
+  }
+  std::cout << '\n';
+}
+
+}  // namespace
+
+int check_command(const CheckOptions& options) {
+  const auto loaded = config::or_throw(config::load_policy(options.policy_file));
+  const Policy& policy = *loaded;
+  std::vector<Warning> warnings = lint(policy);
+  warn_of_unknown_listeners(policy, options.config, warnings);
+
+  if (options.ask_master || !options.agents_file.empty()) {
+    ClusterView view;
+    if (options.ask_master) {
+      fill_view_from_master(view, options.config.master);
+    } else {
+      fill_view_from_file(view, options.agents_file);
+    }
+    const AgentSurvey agents = survey_agents(policy, view);
+    const FrameworkSurvey frameworks = survey_frameworks(loaded, view);
+    print_agent_survey(agents, view.agents().size());
+    print_framework_survey(frameworks);
+    warnings.insert(warnings.end(), agents.warnings.begin(), agents.warnings.end());
+    warnings.insert(warnings.end(), frameworks.warnings.begin(), frameworks.warnings.end());
+  }
+
+  // A list that several rules share by an alias warns once.
+  const auto key = [](const Warning& warning) { return std::tie(warning.line, warning.column, warning.text); };
+  std::sort(warnings.begin(), warnings.end(), [&](const Warning& a, const Warning& b) { return key(a) < key(b); });
+  warnings.erase(std::unique(warnings.begin(), warnings.end(), [&](const Warning& a, const Warning& b) { return key(a) == key(b); }),
+                 warnings.end());
+  for (const Warning& warning : warnings) {
+    std::cout << config::to_text({policy.file, warning.line, warning.column, "warning: " + warning.text}) << '\n';
+  }
+  std::cout << words::printable(policy.file) << ": ok, " << words::count(policy.rules.size(), "rule")
+            << (warnings.empty() ? "" : ", " + words::count(warnings.size(), "warning")) << '\n';
+  return kExitFine;
+}
+
+}  // namespace mpp
