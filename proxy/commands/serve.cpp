@@ -47,7 +47,6 @@ class Serving {
     for (const Router::Listener& listener : gateway_.router().listeners()) {
       spdlog::info("listener {} serves frameworks on {}", listener.name, listener.bound.text());
     }
-    spdlog::info("the admin listener is on {}", admin_.address().text());
     loop_.run();
 
     spdlog::info("stopping; every framework's tasks run on under the failover grace");

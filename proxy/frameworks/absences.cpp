@@ -8,6 +8,12 @@
 #include "proxy/wire/json_text.h"
 
 namespace mpp {
+namespace {
+
+// Linux gives up on a peer that has vanished after about 16 minutes.
+constexpr auto kDeadStreamTime = std::chrono::minutes(20);
+
+}  // namespace
 
 Absences::Absences(LinkContext& context, Frameworks& frameworks)
     : context_(context),
@@ -97,7 +103,11 @@ void Absences::act(const FrameworkRecord& record, Absence& absence, const Listed
     return context_.governor.mark_left(id, now);
   }
   if (!listed && now >= absence.left + context_.config.failover_grace) return context_.governor.forget(id);
-  if (listed && listed->connected()) return;  // to a dead proxy, as the master has yet to find out
+  if (listed && listed->connected()) {
+    // To a proxy whose host has died, or else to another proxy, whose grace is not ours to end.
+    if (now >= absence.left + kDeadStreamTime) context_.governor.mark_left(id, now);
+    return;
+  }
   if (!absence.locked_out) {
     spdlog::info("framework {} has not returned; its own failover time-out applies", wire::excerpt(id));
     return frameworks_.see_off(record);

@@ -19,6 +19,11 @@ CallQueue::CallQueue(LinkContext& context, Session& session, const Arrival& arri
       handler_(handler),
       authorization_(arrival.authorization) {}
 
+CallQueue::~CallQueue() {
+  interrupt();
+  refuse_waiting();
+}
+
 std::string CallQueue::authorization() const {
   return context_.secrets.required() ? context_.secrets.authorization(arrival_.peer.principal())
                                      : authorization_;
@@ -115,7 +120,10 @@ void CallQueue::pump() {
     Entry entry = std::move(waiting_.front());
     waiting_.pop_front();
     waiting_bytes_ -= entry.bytes();
-    call->ParseFromString(*entry.original);
+    if (!call->ParseFromString(*entry.original)) {
+      answer(entry, 400, "The call is nested too deeply");
+      continue;
+    }
     if (!repeatable(entry)) entry.original.reset();
     translate(*call, std::move(entry));
   }

@@ -28,6 +28,8 @@ class CallQueue {
   };
 
   CallQueue(LinkContext& context, Session& session, const Arrival& arrival, Handler& handler);
+  // Answers every call that is left.
+  ~CallQueue();
 
   // Lets calls go to the master that holds this stream.
   void open(const net::Endpoint& master, std::string stream_id);

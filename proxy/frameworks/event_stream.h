@@ -33,6 +33,8 @@ class EventStream {
   [[nodiscard]] const std::string& id() const { return id_; }
   // No event is handed over or read while this is set, and the master's silence does not count.
   void set_paused(bool paused);
+  // From here on the same goes to another handler.
+  void set_handler(Handler& handler) { handler_ = handler_ ? &handler : nullptr; }
   // Keeps the connection open, and throws away all that it brings.
   void mute();
 

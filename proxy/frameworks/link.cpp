@@ -59,6 +59,7 @@ void Link::call(mesos::Call& call, CallOrigin origin) { calls_.add(call, std::mo
 void Link::set_paused(bool paused) {
   paused_ = paused;
   if (stream_ && phase_ == Phase::kSubscribed) stream_->set_paused(paused);
+  if (former_stream_) former_stream_->set_paused(paused);
 }
 
 void Link::leave() {
@@ -216,13 +217,26 @@ void Link::on_master_event(mesos::Event& event) {
   if (phase_ == Phase::kSubscribing && type == mesos::Event::SUBSCRIBED) return on_subscribed(event);
   if (phase_ == Phase::kSubscribing ? type != mesos::Event::ERROR : type == mesos::Event::SUBSCRIBED) return;
 
+  pass_on(event);
+  if (type == mesos::Event::ERROR) end({});
+}
+
+void Link::Stragglers::on_master_event(mesos::Event& event) {
+  using mesos::Event;
+  const Event::Type type = event.type();
+  if (type == Event::UPDATE || type == Event::UPDATE_OPERATION_STATUS || type == Event::MESSAGE ||
+      type == Event::FAILURE) {
+    if (link.announced_) link.pass_on(event);
+  }
+}
+
+void Link::pass_on(mesos::Event& event) {
   const bool wanted = session_.on_event(event, context_.loop.now());
   flush_outbox();
   if (wanted && client_) {
     context_.mask.apply(event, arrival_.proxy);
     client_->on_event(event);
   }
-  if (type == mesos::Event::ERROR) end({});
 }
 
 void Link::on_subscribed(mesos::Event& event) {
@@ -333,7 +347,7 @@ void Link::lose(const std::string& reason, bool renew) {
 
 void Link::set_stream_aside() {
   if (!stream_) return;
-  stream_->mute();
+  stream_->set_handler(stragglers_);
   former_stream_ = std::move(stream_);
 }
 

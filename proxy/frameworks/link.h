@@ -61,6 +61,14 @@ class Link final : public Framework,
     kEnded,     // the same, with the client already told
   };
 
+  // Takes what still comes on the former stream. The master will not send all of it again.
+  struct Stragglers final : EventStream::Handler {
+    explicit Stragglers(Link& owner) : link(owner) {}
+    void on_master_event(mesos::Event& event) override;
+    void on_stream_end(const http::Result&) override {}
+    Link& link;
+  };
+
   void deliver(const mesos::Event& event) override;
   void wake() override;
   void on_master_event(mesos::Event& event) override;
@@ -83,6 +91,7 @@ class Link final : public Framework,
   void conclude();
   void end_with_error(std::string_view message);
   void end(const Ending& ending);
+  void pass_on(mesos::Event& event);
   void flush_outbox();
   [[nodiscard]] bool superseded() const;
   // The client is not to notice that the master comes and goes.
@@ -101,6 +110,7 @@ class Link final : public Framework,
   std::unique_ptr<EventStream> stream_;
   // Stays open until the next one is in place: under `run`, with no grace, closing it kills the tasks.
   std::unique_ptr<EventStream> former_stream_;
+  Stragglers stragglers_{*this};
   std::shared_ptr<http::Fetch> probe_;
   std::unique_ptr<mesos::Event> announcement_;  // the first SUBSCRIBED, until the store has flushed
   std::vector<mesos::Event> outbox_;

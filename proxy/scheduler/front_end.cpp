@@ -42,8 +42,8 @@ SchedulerFrontEnd::Refusal SchedulerFrontEnd::read_call(const http::Request& req
   // The loss of a leader may be a false alarm, so a framework whose stream still works goes on.
   if (!context_.master.up() && !request.headers.has(kStreamIdHeader)) return no_leader();
   if (request.method != "POST") {
-    http::Response response =
-        http::text_response(405, "Expecting one of { 'POST' }, but received '" + request.method + "'");
+    http::Response response = http::text_response(
+        405, "405 Method Not Allowed. Expecting one of { 'POST' }, but received '" + request.method + "'.");
     response.headers.add("Allow", "POST");
     return response;
   }

@@ -12,6 +12,7 @@ namespace {
 
 // Some clients give up after ten quiet seconds, and dropped offers make a stream quiet.
 constexpr auto kQuietTime = std::chrono::seconds(5);
+constexpr std::size_t kKeptRecordBytes = 4 << 20;
 
 }  // namespace
 
@@ -60,9 +61,10 @@ void Subscriber::on_event(mesos::Event& event) {
 
 void Subscriber::write(const mesos::Event& event) {
   std::string& record = owner_.record_;
-  record.clear();
   wire::append_record(event, encoding_, record);
   exchange_->write(record);
+  record.clear();
+  if (record.capacity() > kKeptRecordBytes) record.shrink_to_fit();
   quiet_.set(kQuietTime);
 }
 

@@ -54,7 +54,9 @@ def test_sigterm_leaves_the_grace_in_place(lab: Lab, cluster: Cluster) -> None:
 
 
 @pytest.mark.parametrize("straight", [False, True], ids=["here", "at-the-master"])
-def test_one_that_is_back_at_once_keeps_its_new_subscription(lab: Lab, cluster: Cluster, straight: bool) -> None:
+def test_one_that_is_back_at_once_keeps_its_new_subscription(
+    lab: Lab, cluster: Cluster, straight: bool
+) -> None:
     proxy = lab.proxy()
     framework = lab.framework(failover_timeout=600)
     for _ in range(10):
@@ -139,7 +141,9 @@ def test_one_that_moved_and_then_left_keeps_the_timeout_that_it_gave_the_master(
     [("credentials_file: secrets", "has not returned"), ("", "tore down")],
     ids=["by-the-credentials-file", "by-the-operator-api"],
 )
-def test_an_absent_framework_is_ended_on_a_master_that_authenticates(lab: Lab, config: str, words: str) -> None:
+def test_an_absent_framework_is_ended_on_a_master_that_authenticates(
+    lab: Lab, config: str, words: str
+) -> None:
     cluster = lab.start_cluster(credentials={"alice": "secret"})
     proxy = lab.new_proxy(config=SHORT_ABSENCE + config)
     (proxy.folder / "secrets").write_text("alice secret\n")

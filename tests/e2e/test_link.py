@@ -22,7 +22,9 @@ def break_first(cluster: Cluster, kind: str, applied: bool) -> None:
 
 
 def message(size: int) -> Message:
-    return tagged("MESSAGE", {"agent_id": {"value": "a"}, "executor_id": {"value": "e"}, "data": "AAAA" * size})
+    return tagged(
+        "MESSAGE", {"agent_id": {"value": "a"}, "executor_id": {"value": "e"}, "data": "AAAA" * size}
+    )
 
 
 @pytest.mark.parametrize("applied, state", [(True, "TASK_RUNNING"), (False, "TASK_LOST")])

@@ -116,7 +116,9 @@ def test_credentials_reload_and_a_bad_file_keeps_the_old(lab: Lab) -> None:
     (secrets := proxy.folder / "secrets").write_text("alice old\n")
     proxy.start()
     secrets.write_text("alice new\n")
-    eventually("the new secret", lambda: lab.new_framework(credential=("alice", "new")).try_subscribe().status == 200)
+    eventually(
+        "the new secret", lambda: lab.new_framework(credential=("alice", "new")).try_subscribe().status == 200
+    )
     assert lab.new_framework(credential=("alice", "old")).try_subscribe().status == 401
     secrets.write_text('{"credentials": [')
     proxy.logged("keeping the previous credentials")

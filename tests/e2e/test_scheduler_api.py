@@ -152,11 +152,19 @@ def test_a_call_is_written_anew_in_its_own_encoding(lab: Lab, cluster: Cluster) 
         "Cookie": "private",
     }
     with closing(connect(proxy.port)) as connection:
-        connection.request("POST", f"/master{PATH}/x?y", iter([gzip.compress(json.dumps(call).encode())]), headers)
+        connection.request(
+            "POST", f"/master{PATH}/x?y", iter([gzip.compress(json.dumps(call).encode())]), headers
+        )
         assert connection.getresponse().status == 202
     [request] = [r.request for r in cluster.sim.received if r.call and r.call["type"] == "KILL"]
     assert (request.target, json.loads(request.body)) == (PATH, call)
-    assert request.headers.keys() == {"host", "content-length", "content-type", "mesos-stream-id", "authorization"}
+    assert request.headers.keys() == {
+        "host",
+        "content-length",
+        "content-type",
+        "mesos-stream-id",
+        "authorization",
+    }
     assert (request.headers["content-type"], request.headers["authorization"]) == (JSON, "token=renewed")
 
 
@@ -173,7 +181,10 @@ def test_the_masters_refusal_of_credentials_is_passed_on(lab: Lab) -> None:
     lab.start_cluster(credentials={"alice": "right"})
     lab.proxy()
     answer = lab.new_framework(credential=("alice", "wrong")).try_subscribe()
-    assert (answer.status, answer.headers["WWW-Authenticate"]) == (401, 'Basic realm="mesos-master-scheduler"')
+    assert (answer.status, answer.headers["WWW-Authenticate"]) == (
+        401,
+        'Basic realm="mesos-master-scheduler"',
+    )
     framework = lab.framework(credential=("alice", "right"))
     del framework.headers["Authorization"]
     assert framework.call("REVIVE").status == 401
@@ -205,9 +216,12 @@ def test_frameworks_authenticate_to_the_proxy_and_it_to_the_master(lab: Lab) -> 
 
 def test_an_id_stays_bound_to_its_certificate(lab: Lab) -> None:
     authority, own = lab.authority, lab.authority.issue("proxy")
-    tls = f"{{certificate_file: {own.certificate}, key_file: {own.key}, client_ca_file: {authority.certificate}}}"
-    proxy = lab.proxy(config=f"listeners: [{{name: secure, address: '127.0.0.1:$port', tls: {tls}}}]")
+    tls = f"certificate_file: {own.certificate}, key_file: {own.key}, client_ca_file: {authority.certificate}"
+    proxy = lab.proxy(config=f"listeners: [{{name: secure, address: '127.0.0.1:$port', tls: {{{tls}}}}}]")
     owner = lab.framework(tls=authority.client(authority.issue("owner")))
     proxy.restart(kill=True)
-    assert "certificate" in lab.new_framework(id=owner.id, tls=authority.client(authority.issue("thief"))).refusal()
+    assert (
+        "certificate"
+        in lab.new_framework(id=owner.id, tls=authority.client(authority.issue("thief"))).refusal()
+    )
     owner.subscribe().sync()

@@ -58,6 +58,8 @@ class SchedulerApi:
         if kind == "SUBSCRIBE":
             self._subscribe(request, body, principal, port)
             return None
+        if kind == "RECONCILE_OPERATIONS":
+            accepted_encoding(request)
         framework = self._caller(request, call, principal)
         assert kind != "UNKNOWN", "a call of type UNKNOWN aborts a real master"
         if kind == "UPDATE_FRAMEWORK":
