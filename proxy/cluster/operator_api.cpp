@@ -3,7 +3,6 @@
 #include <chrono>
 #include <utility>
 
-#include "proxy/frameworks/secrets.h"
 #include "proxy/wire/codec.h"
 #include "proxy/wire/json_text.h"
 
@@ -53,8 +52,14 @@ http::Request operator_request(const mesos::OperatorCall& call) {
 
 http::Request OperatorApi::request(const mesos::OperatorCall& call) const {
   http::Request request = operator_request(call);
-  if (credential_) request.headers.add("Authorization", basic_authorization(*credential_));
+  if (const auto& credential = secrets_.operator_credential())
+    request.headers.add("Authorization", basic_authorization(*credential));
   return request;
+}
+
+std::string OperatorApi::principal() const {
+  const auto& credential = secrets_.operator_credential();
+  return credential ? credential->principal : "";
 }
 
 OperatorApi::Reply OperatorApi::judge(const http::Result& result) {
@@ -68,8 +73,8 @@ OperatorApi::Reply OperatorApi::judge(const http::Result& result) {
   if (status == 200 || status == 202) return {};
   if (status == 401) {
     return {Outcome::kRefused,
-            credential_
-                ? "the master refuses the credential of " + wire::excerpt(credential_->principal) +
+            secrets_.operator_credential()
+                ? "the master refuses the credential of " + wire::excerpt(principal()) +
                       " in master.operator_credential_file (401)"
                 : "the master asks for a credential (401), and master.operator_credential_file is not set"};
   }

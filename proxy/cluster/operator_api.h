@@ -2,11 +2,10 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
-#include "config/credentials.h"
 #include "policy/mesos/operator.pb.h"
+#include "proxy/frameworks/secrets.h"
 #include "proxy/http/client.h"
 #include "proxy/master/master.h"
 #include "proxy/net/worker.h"
@@ -32,10 +31,11 @@ class OperatorApi {
   };
   using Call = std::shared_ptr<void>;  // dropping it cancels the callback
 
-  OperatorApi(net::Loop& loop, Master& master) : loop_(loop), master_(master), worker_(loop) {}
+  OperatorApi(net::Loop& loop, Master& master, const Secrets& secrets)
+      : loop_(loop), master_(master), secrets_(secrets), worker_(loop) {}
 
-  void set_credential(std::optional<config::Credential> credential) { credential_ = std::move(credential); }
-  [[nodiscard]] std::string principal() const { return credential_ ? credential_->principal : ""; }
+  // Empty without a credential.
+  [[nodiscard]] std::string principal() const;
 
   [[nodiscard]] Call call(const mesos::OperatorCall& call, std::function<void(const Reply&)> done);
 
@@ -50,7 +50,7 @@ class OperatorApi {
  private:
   net::Loop& loop_;
   Master& master_;
-  std::optional<config::Credential> credential_;
+  const Secrets& secrets_;
   net::Worker worker_;
 };
 

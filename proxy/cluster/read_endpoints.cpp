@@ -5,6 +5,9 @@
 
 #include "proxy/cluster/operator_api.h"
 #include "proxy/cluster/public_pages.h"
+#include "proxy/frameworks/scheduler_api.h"
+#include "proxy/scheduler/authentication.h"
+#include "proxy/scheduler/router.h"
 #include "proxy/wire/codec.h"
 
 namespace mpp {
@@ -13,7 +16,7 @@ namespace {
 // The allowed calls have no arguments, so a large body is none of them.
 constexpr std::size_t kLargestReadCall = 64 << 10;
 
-http::Response no_leader_to_read() { return http::text_response(503, "No leader elected"); }
+http::Response no_leader_to_read() { return http::text_response(503, std::string(kNoLeaderText)); }
 
 http::Response only_method(std::string_view method) {
   http::Response response = http::text_response(405, "Expecting one of { '" + std::string(method) + "' }");
@@ -32,20 +35,41 @@ http::Response masters_refusal(const http::Response& given) {
 
 }  // namespace
 
-void ReadEndpoints::serve_page(std::string_view path, const http::Request& request, Caller caller,
+bool ReadEndpoints::serve(std::string_view endpoint, const http::Request& request, const ProxyAddress& proxy,
+                          const http::ExchangePtr& exchange) {
+  const std::string_view name = endpoint.substr(0, endpoint.find('/'));
+  const bool is_page = name == "state" || name == "state-summary" || name == "slaves";
+  if (!is_page && !reaches(endpoint, "api/v1")) return false;
+  const Caller caller = identify_caller(request, secrets_);
+  const Reader reader{.authorization = caller.verified ? secrets_.authorization(*caller.principal)
+                                                       : std::string(request.headers.get("Authorization")),
+                      .proxy = proxy};
+  if (!caller.admitted) {
+    exchange->respond(unauthorized(is_page ? R"(Basic realm="mesos-master-readonly")"
+                                           : R"(Basic realm="mesos-master-readwrite")"));
+  } else if (is_page) {
+    serve_page(name, request, reader, exchange);
+  } else {
+    serve_call(request, reader, exchange);
+  }
+  return true;
+}
+
+void ReadEndpoints::serve_page(std::string_view name, const http::Request& request, const Reader& reader,
                                http::ExchangePtr exchange) {
   if (request.method != "GET") return exchange->respond(only_method("GET"));
-  http::Request ask{.path = std::string(path)};
+  http::Request ask{.path = "/" + std::string(name)};
   if (const auto id = http::query_parameter(request.query, "slave_id"))
     ask.query = "slave_id=" + http::percent_encode(*id);
   enqueue({.request = std::move(ask),
            .encoding = wire::Encoding::kJson,
-           .show = [proxy = caller.proxy](std::string body) { return public_page(std::move(body), proxy); },
+           .show = [proxy = reader.proxy](std::string body) { return public_page(std::move(body), proxy); },
            .exchange = std::move(exchange)},
-          caller);
+          reader);
 }
 
-void ReadEndpoints::serve_call(const http::Request& request, Caller caller, http::ExchangePtr exchange) {
+void ReadEndpoints::serve_call(const http::Request& request, const Reader& reader,
+                               http::ExchangePtr exchange) {
   using Call = mesos::OperatorCall;
   const auto refuse = [&](int status, std::string text) {
     exchange->respond(http::text_response(status, std::move(text)));
@@ -69,17 +93,17 @@ void ReadEndpoints::serve_call(const http::Request& request, Caller caller, http
   if (!accepted) return refuse(406, "Expecting 'Accept' to allow application/json or application/x-protobuf");
   enqueue({.request = operator_request(operator_call(call.type())),
            .encoding = *accepted,
-           .show = [proxy = caller.proxy, encoding = *accepted](
+           .show = [proxy = reader.proxy, encoding = *accepted](
                        const std::string& body) { return public_response(body, proxy, encoding); },
            .exchange = std::move(exchange)},
-          caller);
+          reader);
 }
 
-void ReadEndpoints::enqueue(Read read, const Caller& caller) {
+void ReadEndpoints::enqueue(Read read, const Reader& reader) {
   if (queued_.size() >= kQueuedReads) {
     return read.exchange->respond(http::text_response(503, "Too many reads are waiting for the master"));
   }
-  if (!caller.authorization.empty()) read.request.headers.add("Authorization", caller.authorization);
+  if (!reader.authorization.empty()) read.request.headers.add("Authorization", reader.authorization);
   queued_.push_back(std::move(read));
   start_next();
 }

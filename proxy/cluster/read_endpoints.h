@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "proxy/frameworks/proxy_address.h"
+#include "proxy/frameworks/secrets.h"
 #include "proxy/http/client.h"
 #include "proxy/http/exchange.h"
 #include "proxy/master/master.h"
@@ -26,20 +27,19 @@ class ReadEndpoints {
   static constexpr std::size_t kRunningReads = 4;
   static constexpr std::size_t kQueuedReads = 256;
 
-  struct Caller {
+  ReadEndpoints(net::Loop& loop, Master& master, const Secrets& secrets)
+      : loop_(loop), master_(master), secrets_(secrets), worker_(loop) {}
+
+  // Serves /state, /state-summary, /slaves and /api/v1, where it refuses every call but GET_AGENTS,
+  // GET_MASTER, GET_VERSION and GET_HEALTH. False if `endpoint`, from `endpoint_of`, is none of them.
+  bool serve(std::string_view endpoint, const http::Request& request, const ProxyAddress& proxy,
+             const http::ExchangePtr& exchange);
+
+ private:
+  struct Reader {
     std::string authorization;  // the header that stands for it at the master, or empty
     ProxyAddress proxy;
   };
-
-  ReadEndpoints(net::Loop& loop, Master& master) : loop_(loop), master_(master), worker_(loop) {}
-
-  // `path` is "/state", "/state-summary" or "/slaves".
-  void serve_page(std::string_view path, const http::Request& request, Caller caller,
-                  http::ExchangePtr exchange);
-  // /api/v1. It refuses every call but GET_AGENTS, GET_MASTER, GET_VERSION and GET_HEALTH.
-  void serve_call(const http::Request& request, Caller caller, http::ExchangePtr exchange);
-
- private:
   struct Read {
     http::Request request;
     wire::Encoding encoding;                                           // of the answer to the caller
@@ -49,13 +49,17 @@ class ReadEndpoints {
   };
   using Running = std::list<Read>::iterator;
 
-  void enqueue(Read read, const Caller& caller);
+  void serve_page(std::string_view name, const http::Request& request, const Reader& reader,
+                  http::ExchangePtr exchange);
+  void serve_call(const http::Request& request, const Reader& reader, http::ExchangePtr exchange);
+  void enqueue(Read read, const Reader& reader);
   void start_next();
   void on_result(Running read, http::Result result);
   void finish(Running read, const http::Response& response);
 
   net::Loop& loop_;
   Master& master_;
+  const Secrets& secrets_;
   std::deque<Read> queued_;
   std::list<Read> running_;
   net::Worker worker_;

@@ -30,6 +30,8 @@ class ViewFeed {
   // Asks the master now, or as soon as it has answered the last question.
   void hurry();
 
+  // An answer to `hurry` can be expected.
+  [[nodiscard]] bool connected() const { return (current_ || next_) && api_.master().up(); }
   // Why the view is unknown; empty while it is known, and before the first attempt has ended.
   [[nodiscard]] const std::string& error() const { return error_; }
   // The master was reached, and will not give the view.

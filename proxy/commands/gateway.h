@@ -1,7 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include "proxy/cluster/cluster.h"
+#include "proxy/cluster/read_endpoints.h"
 #include "proxy/driver/front_end.h"
 #include "proxy/frameworks/frameworks.h"
 #include "proxy/scheduler/front_end.h"
@@ -26,6 +29,7 @@ class Gateway {
     SchedulerFrontEnd scheduler;
     DriverFrontEnd drivers;
     Router::Routes routes;
+    std::optional<Cluster> cluster;
   };
 
   // `config` has a master's address. All arguments must outlive it. It blocks, and throws
@@ -34,6 +38,10 @@ class Gateway {
 
   void activate(std::unique_ptr<Store> store, std::shared_ptr<const Policy> policy,
                 const GovernorOptions& options);
+  // Starts the operator client of an active gateway. Without it the cluster view stays unknown.
+  Cluster& watch_cluster();
+  // While held, it does not call itself ready.
+  void hold_readiness(bool held);
   // Closes every stream, as the proxy's doing: the failover grace stays. So does the destructor.
   void deactivate();
 
@@ -54,7 +62,9 @@ class Gateway {
   Secrets secrets_;
   Master master_;
   Master::Subscription leader_changes_;
+  ReadEndpoints reads_;
   Router router_;
+  bool readiness_held_ = false;
   std::unique_ptr<Active> active_;
 };
 

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "proxy/admin/admin_listener.h"
+#include "proxy/commands/candidacy.h"
 #include "proxy/commands/commands.h"
 #include "proxy/commands/gateway.h"
 #include "proxy/commands/logging.h"
@@ -36,18 +37,22 @@ std::vector<std::string> secret_files(const config::Config& config) {
 class Serving {
  public:
   explicit Serving(const ServeOptions& options)
-      : config_(options.config), policy_(loop_, options.policy_file, journal_) {}
+      : config_(options.config), policy_(loop_, options.policy_file, journal_, metrics_.condition()) {}
   Serving(Serving&&) = delete;
   ~Serving() { deactivate(); }
 
   void run() {
-    const std::string state_dir = config_.state_dir.empty() ? default_state_dir() : config_.state_dir;
-    activate(open_state_dir(state_dir));
+    if (config_.high_availability) {
+      stand_by();
+    } else {
+      activate(StateLog(open_state_dir(state_dir())));
+    }
 
     for (const Router::Listener& listener : gateway_.router().listeners()) {
       spdlog::info("listener {} serves frameworks on {}", listener.name, listener.bound.text());
     }
     loop_.run();
+    if (!fatal_.empty()) throw std::runtime_error(fatal_);
 
     spdlog::info("stopping; every framework's tasks run on under the failover grace");
     loop_.run_until([this] { return !gateway_.active() || !gateway_.active()->frameworks.busy(); },
@@ -55,14 +60,41 @@ class Serving {
   }
 
  private:
-  void activate(std::unique_ptr<Medium> medium) {
+  [[nodiscard]] std::string state_dir() const {
+    return config_.state_dir.empty() ? default_state_dir() : config_.state_dir;
+  }
+
+  void stand_by() {
+    policy_.stand_by();
+    candidacy_.emplace(
+        loop_, config_, gateway_,
+        Election::Callbacks{.on_elected = [this](StateLog state) { take_over(std::move(state)); },
+                            .on_deposed = [this] { deactivate(); },
+                            .on_fatal = [this](const std::string& error) { end_with(error); }});
+  }
+
+  void take_over(StateLog state) {
+    try {
+      if (state.entries().empty()) move_local_state(state_dir(), state);
+      activate(std::move(state));
+    } catch (const std::runtime_error& error) {
+      end_with(error.what());
+    }
+  }
+
+  void end_with(const std::string& error) {
+    fatal_ = error;
+    loop_.stop();
+  }
+
+  void activate(StateLog state) {
     auto store =
-        std::make_unique<Store>(loop_, std::move(medium), [this] { metrics_.count_state_write_error(); });
+        std::make_unique<Store>(loop_, std::move(state), [this] { metrics_.count_state_write_error(); });
     auto policy = policy_.choose(*store);
     gateway_.activate(std::move(store), std::move(policy), {.failover_grace = config_.failover_grace});
-    Gateway::Active& active = *gateway_.active();
-    policy_.attach(active.governor, *active.store);
-    admin_.set_governor(&active.governor);
+    gateway_.watch_cluster();
+    policy_.attach(gateway_);
+    admin_.set_governor(&gateway_.active()->governor);
   }
 
   void deactivate() {
@@ -96,6 +128,7 @@ class Serving {
     attempt([this] { gateway_.master().reload_tls(); });
     attempt([this] { admin_.reload_secrets(); });
     if (gateway_.active()) attempt([this] { gateway_.active()->drivers.reload_tls(); });
+    if (gateway_.active()) gateway_.active()->cluster->look_again();
     spdlog::info("read the credentials and certificates again");
   }
 
@@ -110,6 +143,8 @@ class Serving {
   FileWatch secrets_watch_{loop_, secret_files(config_), [this] { reload_secrets(); }};
   Gateway gateway_{loop_, config_, metrics_, journal_};
   AdminListener admin_{loop_, config_, metrics_, journal_};
+  std::optional<Candidacy> candidacy_;
+  std::string fatal_;
 };
 
 }  // namespace

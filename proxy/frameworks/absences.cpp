@@ -20,7 +20,7 @@ Absences::Absences(LinkContext& context, Frameworks& frameworks)
       frameworks_(frameworks),
       interval_(std::clamp<Duration>(context.config.absence_timeout / 10, std::chrono::milliseconds(50),
                                      std::chrono::seconds(2))),
-      operator_api_(context.loop, context.master),
+      operator_api_(context.loop, context.master, context.secrets),
       timer_(context.loop, [this] { scan(); }) {
   timer_.start(interval_);
 }
@@ -71,7 +71,6 @@ void Absences::scan() {
     }
   }
   if (!any_due || listing_) return;
-  operator_api_.set_credential(context_.secrets.operator_credential());
   listing_ = operator_api_.call(operator_call(mesos::OperatorCall::GET_FRAMEWORKS),
                                 [this](const OperatorApi::Reply& reply) { on_listing(reply); });
 }

@@ -17,6 +17,8 @@ std::string_view without_slashes(std::string_view path) {
   return path;
 }
 
+}  // namespace
+
 ProxyAddress resolve_advertised(const config::HostPort& name) {
   const net::Resolution found = net::resolve_now(name);
   if (found.addresses.empty())
@@ -26,8 +28,6 @@ ProxyAddress resolve_advertised(const config::HostPort& name) {
                                  [](const net::Address& address) { return !address.is_ipv6(); });
   return {name.host, (ipv4 != found.addresses.end() ? *ipv4 : found.addresses.front()).ip(), name.port};
 }
-
-}  // namespace
 
 std::string_view endpoint_of(std::string_view path) {
   if (path.find("/..") != std::string_view::npos) return {};

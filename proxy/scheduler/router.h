@@ -68,6 +68,9 @@ class Router {
   http::Server server_;
 };
 
+// Blocks, and throws std::runtime_error.
+[[nodiscard]] ProxyAddress resolve_advertised(const config::HostPort& name);
+
 // A path as a master reads it, without "/master" and the slashes at either end: "api/v1/scheduler" for
 // "/master/api/v1/scheduler/". Empty for one that a master refuses.
 [[nodiscard]] std::string_view endpoint_of(std::string_view path);

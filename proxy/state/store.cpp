@@ -126,12 +126,9 @@ class Store::Writer {
 
 Store::Store(net::Loop& loop) : writer_(std::make_unique<Writer>(loop, std::nullopt, nullptr)) {}
 
-Store::Store(net::Loop& loop, std::unique_ptr<Medium> medium, std::function<void()> on_write_error)
-    : Store(loop, StateLog(std::move(medium)), std::move(on_write_error)) {}
-
-Store::Store(net::Loop& loop, StateLog loaded, std::function<void()> on_write_error)
-    : entries_(loaded.entries()),
-      writer_(std::make_unique<Writer>(loop, std::move(loaded), std::move(on_write_error))) {}
+Store::Store(net::Loop& loop, StateLog log, std::function<void()> on_write_error)
+    : entries_(log.entries()),
+      writer_(std::make_unique<Writer>(loop, std::move(log), std::move(on_write_error))) {}
 
 Store::~Store() = default;
 

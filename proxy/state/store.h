@@ -17,15 +17,11 @@ class Loop;
 // The state that outlives the process. Changes show in `entries()` at once, and are written in
 // batches off the loop, each batch whole or not at all. A write that fails is logged, counted and
 // tried again until it works.
-//
-//   Store store(loop, open_state_dir(default_state_dir()), [&] { metrics.count_state_write_error(); });
 class Store final : public Archive {
  public:
   // Keeps nothing beyond its own life.
   explicit Store(net::Loop& loop);
-  // Loads, which blocks. Throws StateError if the state is unreadable, damaged or too new.
-  Store(net::Loop& loop, std::unique_ptr<Medium> medium, std::function<void()> on_write_error = {});
-  Store(net::Loop& loop, StateLog loaded, std::function<void()> on_write_error);
+  Store(net::Loop& loop, StateLog log, std::function<void()> on_write_error = {});
   // Blocks to write what is left. Flush callbacks that still wait are dropped.
   ~Store() override;
 

@@ -61,7 +61,7 @@ class StoreTest : public testing::Test {
 };
 
 TEST_F(StoreTest, WritesOneTurnsChangesAsOneBatch) {
-  Store store(loop_, medium());
+  Store store(loop_, StateLog(medium()));
   store.put("a", "1");
   store.put("b", "2");
   store.erase("a");
@@ -76,13 +76,13 @@ TEST_F(StoreTest, WritesOneTurnsChangesAsOneBatch) {
 }
 
 TEST_F(StoreTest, WritesWhatIsLeftWhenItEnds) {
-  Store(loop_, medium()).put("a/x", "1");
-  EXPECT_EQ(Store(loop_, medium()).under("a/"), (Archived{{"x", "1"}}));
+  Store(loop_, StateLog(medium())).put("a/x", "1");
+  EXPECT_EQ(Store(loop_, StateLog(medium())).under("a/"), (Archived{{"x", "1"}}));
 }
 
 TEST_F(StoreTest, OutlastsAFullDisk) {
   int errors = 0;
-  Store store(loop_, medium(), [&] { ++errors; });
+  Store store(loop_, StateLog(medium()), [&] { ++errors; });
   store.put("before", "1");
   ASSERT_TRUE(flush(store));
 
@@ -99,7 +99,7 @@ TEST_F(StoreTest, OutlastsAFullDisk) {
 }
 
 TEST_F(StoreTest, AnswersFlushesInOrderAndMayEndInOne) {
-  auto store = std::make_unique<Store>(loop_, medium());
+  auto store = std::make_unique<Store>(loop_, StateLog(medium()));
   std::vector<int> order;
   store->put("a", "1");
   store->flush([&](bool) { order.push_back(1); });

@@ -1,0 +1,33 @@
+#include "proxy/cluster/cluster.h"
+
+namespace mpp {
+
+Cluster::Cluster(net::Loop& loop, Master& master, const Secrets& secrets, Governor& governor, Store& store,
+                 ProxyCondition& condition, std::size_t record_bytes)
+    : governor_(governor),
+      condition_(condition),
+      api_(loop, master, secrets),
+      feed_(loop, api_, governor, record_bytes,
+            {.on_agents = [this](const auto& agents, Time asked) { on_agents(agents, asked); },
+             .on_error = [this] { on_feed_error(); }}),
+      guard_(loop, governor, feed_),
+      quotas_(api_, store, condition.upkeep.quotas),
+      reservations_(loop, api_, store, condition.upkeep.reservations, [this] { look_again(); }) {}
+
+Cluster::~Cluster() {
+  condition_.view_error.clear();
+  condition_.upkeep = {};
+}
+
+void Cluster::on_agents(const ViewFeed::Agents& agents, Time asked) {
+  guard_.on_agents(*agents, asked);  // first, since its verdict may change the policy
+  quotas_.run(governor_.policy(), agents);
+  reservations_.run(governor_.policy(), agents, asked);
+}
+
+void Cluster::on_feed_error() {
+  condition_.view_error = feed_.error();
+  guard_.on_feed_error();
+}
+
+}  // namespace mpp

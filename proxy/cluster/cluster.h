@@ -1,0 +1,38 @@
+#pragma once
+
+#include "metrics/condition.h"
+#include "proxy/cluster/quota_keeper.h"
+#include "proxy/cluster/reservation_keeper.h"
+#include "proxy/cluster/view_feed.h"
+#include "proxy/cluster/volume_guard.h"
+
+namespace mpp {
+
+// All that the active proxy does as an operator. Each list of agents that the feed brings drives the
+// rest. It keeps `view_error` and `upkeep` in the condition.
+class Cluster {
+ public:
+  // Every argument must outlive it. Throws StateError if a stored entry is damaged.
+  Cluster(net::Loop& loop, Master& master, const Secrets& secrets, Governor& governor, Store& store,
+          ProxyCondition& condition, std::size_t record_bytes);
+  Cluster(Cluster&&) = delete;
+  ~Cluster();
+
+  // Call it when the policy or the credential has changed.
+  void look_again() { feed_.hurry(); }
+  [[nodiscard]] VolumeGuard& volume_guard() { return guard_; }
+
+ private:
+  void on_agents(const ViewFeed::Agents& agents, Time asked);
+  void on_feed_error();
+
+  Governor& governor_;
+  ProxyCondition& condition_;
+  OperatorApi api_;
+  ViewFeed feed_;
+  VolumeGuard guard_;
+  QuotaKeeper quotas_;
+  ReservationKeeper reservations_;
+};
+
+}  // namespace mpp

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "policy/session/governor.h"
+#include "proxy/cluster/view_feed.h"
+
+namespace mpp {
+
+// Judges whether a new policy would cut a known framework off from its persistent volumes.
+class VolumeGuard {
+ public:
+  struct Callbacks {
+    // Once. `refusal` names the volumes, and is empty if the policy may be applied.
+    std::function<void(const std::string& refusal)> on_verdict;
+    // The verdict will be late, for this reason. It may be told again.
+    std::function<void(const std::string& reason)> on_delay;
+  };
+
+  VolumeGuard(net::Loop& loop, const Governor& governor, ViewFeed& feed)
+      : loop_(loop), governor_(governor), feed_(feed), patience_(loop, [this] { on_impatience(); }) {}
+
+  // Replaces a question that is still open. The verdict may come inside the call.
+  void ask(std::shared_ptr<const Policy> next, Callbacks callbacks);
+  void cancel();
+
+  // What the feed reports.
+  void on_agents(const mesos::OperatorResponse::GetAgents& agents, Time asked);
+  void on_feed_error();
+
+ private:
+  void on_impatience();
+  void judge();
+  void conclude(const std::string& refusal);
+
+  net::Loop& loop_;
+  const Governor& governor_;
+  ViewFeed& feed_;
+  std::shared_ptr<const Policy> next_;  // null while no question is open
+  Callbacks callbacks_;
+  Time asked_;
+  google::protobuf::RepeatedPtrField<mesos::AgentInfo> recovering_;
+  net::Timer patience_;
+};
+
+}  // namespace mpp
