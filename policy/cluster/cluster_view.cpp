@@ -17,6 +17,13 @@ ClusterView::Task task_in_view(const mesos::Task& task) {
   return seen;
 }
 
+// Without PARTITION_AWARE, a task whose agent was marked gone stays listed as unreachable for ever.
+bool is_gone_for_good(const mesos::Task& task) {
+  if (task.state() != mesos::TASK_LOST || task.statuses().empty()) return false;
+  const mesos::TaskStatus& last = *task.statuses().rbegin();
+  return last.reason() == mesos::TaskStatus::REASON_AGENT_REMOVED && !last.has_unreachable_time();
+}
+
 ClusterView::TaskKey key_of(const mesos::Task& task) {
   return {task.framework_id().value(), task.task_id().value()};
 }
@@ -56,7 +63,7 @@ void ClusterView::reset(const mesos::OperatorResponse::GetState& state, Time req
   for (const auto* list : {&tasks.unreachable_tasks(), &tasks.pending_tasks(), &tasks.tasks()}) {
     for (const mesos::Task& task : *list) {
       // An unreachable task of a framework without PARTITION_AWARE is listed as TASK_LOST.
-      if (list != &tasks.unreachable_tasks() && is_terminal(task.state())) continue;
+      if (list == &tasks.unreachable_tasks() ? is_gone_for_good(task) : is_terminal(task.state())) continue;
       put_task(*present.insert(key_of(task)).first, task_in_view(task));
     }
   }

@@ -146,11 +146,8 @@ Session::Acceptance::Outcome Session::Acceptance::bind_executor(mesos::ExecutorI
 
 Session::Acceptance::Outcome Session::Acceptance::bind_task(mesos::TaskInfo& task, bool group,
                                                             Effects& effects) {
-  if (group || !task.has_executor()) {
-    const ContainerRule* rule = container_rule(*session_.terms_->enforced);
-    if (Outcome refusal = contain(group ? govern_group_task : govern_task, rule, task, effects))
-      return refusal;
-  }
+  const ContainerRule* rule = container_rule(*session_.terms_->enforced);
+  if (Outcome refusal = contain(group ? govern_group_task : govern_task, rule, task, effects)) return refusal;
   // After the conversion, which turns Docker's labels into the task's.
   for (const mesos::Label& label : task.labels().labels()) {
     if (label.key().starts_with(kProxyLabelPrefix))

@@ -125,6 +125,7 @@ void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now
     return note_departure(now);
   }
   if (leaving_) return leave(now);
+  revive_due_ = record_.filtered();
   refresh(now);
   if (reconcile_all_due_) host_.wake();
 }
@@ -143,7 +144,7 @@ void Session::stream_lost(bool catch_up) {
   offers_.clear();
   inverse_offers_.clear();
   commons_.sharing.set_picky(*this, false);
-  subscribed_ = update_due_ = revive_due_ = filtered_ = pool_waiting_ = false;
+  subscribed_ = update_due_ = revive_due_ = pool_waiting_ = false;
   reconcile_all_due_ = reconcile_known_due_ = catch_up;
 }
 
@@ -188,6 +189,12 @@ void Session::store() {
   const RoleNames real_roles = terms_->real_roles();
   *record_.mutable_real_roles() = {real_roles.begin(), real_roles.end()};
   commons_.remember(record_);
+}
+
+void Session::set_filtered(bool filtered) {
+  if (record_.filtered() == filtered) return;
+  record_.set_filtered(filtered);
+  store();
 }
 
 bool Session::ready() const {

@@ -154,6 +154,7 @@ class Session {
   void note_departure(Time now);
   void withdraw();
   void store();
+  void set_filtered(bool filtered);
 
   // session_terms.cpp: changes of rule, roles and pushdown.
   void refresh(Time now);
@@ -227,7 +228,6 @@ class Session {
   bool revive_due_ = false;
   bool reconcile_all_due_ = false;
   bool reconcile_known_due_ = false;
-  bool filtered_ = false;      // the master holds a long filter of the proxy's
   bool pool_waiting_ = false;  // it has passed an offer over for want of a pool
 
   // A driver's live tasks with their agents: it never learns of a gap, so it does not reconcile.

@@ -39,7 +39,7 @@ bool Session::next_revive(mesos::Call& call) {
     const auto is_awake = [&](const Terms::Role* role) { return !appetite_.suppressed(role->lens->shown); };
     if (std::any_of(roles.begin(), roles.end(), is_awake)) call.mutable_revive()->add_roles(real);
   }
-  filtered_ = false;
+  set_filtered(false);
   return true;
 }
 

@@ -172,7 +172,7 @@ void Session::audit(const mesos::Offer& offer) const {
 void Session::drop(const mesos::Offer& offer, const Verdict& verdict, Time now) {
   const std::string& agent = offer.agent_id().value();
   offers_.decline(offer.id().value(), filter_seconds(verdict));
-  filtered_ = filtered_ || verdict.lasting;
+  if (verdict.lasting) set_filtered(true);
   pool_waiting_ = pool_waiting_ || verdict.reason == DropReason::kPoolEmpty;
   if (terms_->enforced->offers.first_pick && !verdict.lasting && verdict.reason != DropReason::kFirstPick) {
     appetite_.release(agent, false, filter_seconds(verdict), now);

@@ -71,7 +71,8 @@ void Session::adopt(std::shared_ptr<const Terms> terms, Time now) {
   const std::shared_ptr<const Terms> old = std::exchange(terms_, std::move(terms));
   const bool reshaped = !same_additions(*old->enforced, *terms_->enforced);
   const bool readmitted = !old->refusal.empty() && barred().empty();
-  if ((filtered_ && old->rule != terms_->rule) || reshaped || readmitted || !same_views(*old, *terms_)) {
+  if ((record_.filtered() && old->rule != terms_->rule) || reshaped || readmitted ||
+      !same_views(*old, *terms_)) {
     revive_due_ = true;
   }
   commons_.sharing.set_picky(*this, subscribed_ && !leaving_ && terms_->enforced->offers.first_pick);

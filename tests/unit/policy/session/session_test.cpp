@@ -174,6 +174,13 @@ TEST(Session, AReloadRescindsAndRevivesButWakesNoSuppressedRole) {
   EXPECT_TRUE(rig.governor->policy_applied());
 }
 
+TEST(Session, LiftsTheLongFiltersThatASuccessorInherits) {
+  Rig rig("rules: [{name: r, constraints: [agent.id == a]}]");
+  Tenant first(rig, "job");
+  ASSERT_FALSE(first.offer("b"));
+  EXPECT_EQ(Tenant(rig, "job").own_call_types(), "REVIVE");
+}
+
 TEST(Session, KeepsItsRuleWhenTheMasterRefusesTheNewRole) {
   Rig rig(kToSpark);
   Tenant job(rig, "job");
