@@ -1,8 +1,12 @@
 """Whose failover time-out applies: the grace while the proxy is to blame, else the framework's own."""
 
+import json
+import socket
+
 import pytest
 
-from lab import Cluster, Lab, Proxy, eventually
+from lab import JSON, PATIENCE, Cluster, Lab, Proxy, eventually
+from lab.framework import PATH
 from sim.server import Reply
 from sim.simulator import Received
 
@@ -30,6 +34,41 @@ def await_an_absence(lab: Lab, proxy: Proxy) -> None:
     lab.framework("witness")
     proxy.restart(kill=True)
     await_removal(lab.cluster, "witness")
+
+
+def frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
+    return len(payload).to_bytes(3, "big") + bytes([kind, flags]) + stream.to_bytes(4, "big") + payload
+
+
+def http2_subscription() -> bytes:
+    fields = {
+        ":method": "POST",
+        ":scheme": "http",
+        ":path": PATH,
+        ":authority": "proxy",
+        "content-type": JSON,
+    }
+    block = b"".join(b"\0%c%b%c%b" % (len(k), k.encode(), len(v), v.encode()) for k, v in fields.items())
+    info = {"user": "root", "name": "demo", "failover_timeout": 600}
+    body = json.dumps({"type": "SUBSCRIBE", "subscribe": {"framework_info": info}}).encode()
+    return b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0) + frame(1, 4, 1, block) + frame(0, 1, 1, body)
+
+
+@pytest.mark.parametrize(
+    "last_frame, timeout",
+    [(frame(3, 0, 1, b"\0\0\0\x08"), 600), (frame(6, 0, 0, b"a PING of the wrong size"), GRACE)],
+    ids=["it-cancels", "the-proxy-hangs-up"],
+)
+def test_on_http2_it_matters_who_ends_the_stream(
+    lab: Lab, cluster: Cluster, last_frame: bytes, timeout: int
+) -> None:
+    proxy = lab.proxy()
+    with socket.create_connection(("127.0.0.1", proxy.port), PATIENCE) as link:
+        link.sendall(http2_subscription())
+        proxy.await_metric("calls_total", 1, type="SUBSCRIBE", code="200")
+        link.sendall(last_frame)
+        eventually("the stream to close", lambda: not cluster.framework("demo")["connected"])
+    assert timeout_of(cluster) == timeout
 
 
 @pytest.mark.parametrize("kind", ["framework", "driver"])
