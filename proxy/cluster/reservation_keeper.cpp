@@ -96,7 +96,11 @@ void ReservationKeeper::on_reply(const ReservationStep& step, const OperatorApi:
     context_.refusals[step.place] = "cannot " + action + ": " + reply.error;
     retry_at_[step.place] = loop_.now() + kRefusalMemory;
   } else {
-    spdlog::warn("reservation {}: will look again after failing to {}: {}", name, action, reply.error);
+    // Most often a task was quicker. If the next look still finds sets missing, it logs this.
+    for (ReservationStatus& status : statuses_) {
+      if (status.name == name && status.problem.empty())
+        status.problem = "could not " + action + ": " + reply.error;
+    }
     if (reply.outcome == Outcome::kUnknown) {
       settled_ = loop_.now() + kLostCallWait;
       return;

@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "config/or_throw.h"
 #include "config/file.h"
+#include "config/or_throw.h"
 #include "config/policy_file.h"
 #include "policy/analysis/lint.h"
 #include "policy/analysis/survey.h"
@@ -22,41 +22,46 @@ namespace {
 
 void fill_view_from_file(ClusterView& view, const std::string& path) {
   constexpr std::size_t kMostBytes = std::size_t{1} << 30;  // 50,000 agents take about a fifth
-  view.update_agents(config::or_throw(parse_saved_agents(config::or_throw(config::read_file(path, kMostBytes)), path)));
+  view.update_agents(
+      config::or_throw(parse_saved_agents(config::or_throw(config::read_file(path, kMostBytes)), path)));
 }
 
 void fill_view_from_master(ClusterView& view, const config::MasterConfig& settings) {
   spdlog::set_level(spdlog::level::off);  // the search logs what the errors below say
   net::Loop loop;
   Master master(loop, *settings.address, settings.tls);
-  OperatorApi api(loop, master);
-  if (!settings.operator_credential_file.empty()) {
-    api.set_credential(config::or_throw(config::load_credential(settings.operator_credential_file)));
-  }
+  const Secrets secrets =
+      Secrets::load({.master = {.operator_credential_file = settings.operator_credential_file}});
+  OperatorApi api(loop, master, secrets);
   loop.run_until([&] { return master.up() || master.searched_in_vain(); }, std::chrono::seconds(15));
   if (!master.up()) throw std::runtime_error("cannot reach a leading master: " + master.problem());
 
   OperatorApi::Reply reply;
-  const auto call = api.call(operator_call(mesos::OperatorCall::GET_STATE), [&](const OperatorApi::Reply& given) {
-    reply = given;
-    loop.stop();
-  });
+  const auto call =
+      api.call(operator_call(mesos::OperatorCall::GET_STATE), [&](const OperatorApi::Reply& given) {
+        reply = given;
+        loop.stop();
+      });
   loop.run();
   if (!reply.response) throw std::runtime_error("cannot read the master's state: " + reply.error);
   view.reset(reply.response->get_state(), loop.now());
 }
 
 // Without listeners of its own, the config may be no more than the credentials for this command.
-void warn_of_unknown_listeners(const Policy& policy, const config::Config& config, std::vector<Warning>& warnings) {
+void warn_of_unknown_listeners(const Policy& policy, const config::Config& config,
+                               std::vector<Warning>& warnings) {
   std::vector<std::string> names;
   for (const config::ListenerConfig& listener : config.listeners) names.push_back(listener.name);
   if (names == std::vector{config::ListenerConfig().name}) return;
   for (const Rule& rule : policy.rules) {
     for (const Pattern& pattern : rule.match.listener) {
-      if (std::any_of(names.begin(), names.end(), [&](const std::string& name) { return pattern.matches(name); })) continue;
-      warnings.push_back({rule.line, rule.column, "rule " + words::quote(rule.name) + " matches the listener " +
-                                                      words::quote(pattern.text()) + ", which the config does not have" +
-                                                      did_you_mean(pattern.text(), names)});
+      if (std::any_of(names.begin(), names.end(),
+                      [&](const std::string& name) { return pattern.matches(name); }))
+        continue;
+      warnings.push_back({rule.line, rule.column,
+                          "rule " + words::quote(rule.name) + " matches the listener " +
+                              words::quote(pattern.text()) + ", which the config does not have" +
+                              did_you_mean(pattern.text(), names)});
     }
   }
 }
@@ -68,8 +73,9 @@ void print_agent_survey(const AgentSurvey& survey, std::size_t agents) {
   const std::string of_all = " of " + std::to_string(agents);
   const auto count_width = static_cast<int>(std::max<std::size_t>(2 * of_all.size() - 4, 6));
   const auto row = [&](const std::string& rule, const std::string& count, const std::string& resources) {
-    std::cout << std::left << std::setw(static_cast<int>(width) + 2) << rule << std::right << std::setw(count_width) << count
-              << (resources.empty() ? "" : "  ") << words::printable(resources) << '\n';
+    std::cout << std::left << std::setw(static_cast<int>(width) + 2) << rule << std::right
+              << std::setw(count_width) << count << (resources.empty() ? "" : "  ")
+              << words::printable(resources) << '\n';
   };
   row("Rule", "Agents", "Resources");
   for (const RuleReach& reach : survey.reach) {
@@ -93,7 +99,8 @@ void print_framework_survey(const FrameworkSurvey& survey) {
   for (const FrameworkChange& framework : survey.frameworks) {
     std::cout << "  " << words::quote(framework.name) << " (" << words::printable(framework.id) << "): rule "
               << framework.rule->name << (framework.changes.empty() ? ", no change\n" : "\n");
-    for (const std::string& change : framework.changes) std::cout << "    " << words::printable(change) << '\n';
+    for (const std::string& change : framework.changes)
+      std::cout << "    " << words::printable(change) << '\n';
   }
   std::cout << '\n';
 }
@@ -122,12 +129,17 @@ int check_command(const CheckOptions& options) {
   }
 
   // A list that several rules share by an alias warns once.
-  const auto key = [](const Warning& warning) { return std::tie(warning.line, warning.column, warning.text); };
-  std::sort(warnings.begin(), warnings.end(), [&](const Warning& a, const Warning& b) { return key(a) < key(b); });
-  warnings.erase(std::unique(warnings.begin(), warnings.end(), [&](const Warning& a, const Warning& b) { return key(a) == key(b); }),
+  const auto key = [](const Warning& warning) {
+    return std::tie(warning.line, warning.column, warning.text);
+  };
+  std::sort(warnings.begin(), warnings.end(),
+            [&](const Warning& a, const Warning& b) { return key(a) < key(b); });
+  warnings.erase(std::unique(warnings.begin(), warnings.end(),
+                             [&](const Warning& a, const Warning& b) { return key(a) == key(b); }),
                  warnings.end());
   for (const Warning& warning : warnings) {
-    std::cout << config::to_text({policy.file, warning.line, warning.column, "warning: " + warning.text}) << '\n';
+    std::cout << config::to_text({policy.file, warning.line, warning.column, "warning: " + warning.text})
+              << '\n';
   }
   std::cout << words::printable(policy.file) << ": ok, " << words::count(policy.rules.size(), "rule")
             << (warnings.empty() ? "" : ", " + words::count(warnings.size(), "warning")) << '\n';

@@ -91,6 +91,7 @@ void serve_privately(config::Config config, Rule rule, int lifeline,
   // The master may be another proxy, and only offers that arrive can show which constraint is to blame.
   gateway.activate(std::make_unique<Store>(loop), policy,
                    {.failover_grace = Duration::zero(), .pushdown = false});
+  if (needs_view(*policy)) gateway.watch_cluster();
 
   const std::string before_search = gateway.master().problem();
   loop.run_until([&] { return gateway.master().up() || gateway.master().problem() != before_search; },

@@ -105,3 +105,12 @@ def test_it_says_which_constraint_is_to_blame(lab, cluster, racks):
     assert eventually("the hint", shell.errors.read_text) == (
         "mesos-policy-proxy: no agent has passed the constraint 'rack == r2'; it rules out \"web\", for one\n"
     )
+
+
+def test_a_constraint_on_totals_is_judged_from_the_operator_api(lab, cluster):
+    cluster.add_agent("small", resources="cpus:1;mem:64")
+    cluster.add_agent("big")
+    driver = lab.driver(port=Wrapped(lab, cluster.address, "--constraint", "total.cpus >= 8").port)
+    driver.offer("big")
+    lab.settle()
+    assert driver.hosts_ever() == {"big"}

@@ -139,3 +139,17 @@ def test_a_refused_credential_is_logged_once_and_matters_only_where_the_view_doe
     proxy.reload(KAFKA % 2)
     await_reserved(cluster, a=6)
     assert proxy.log().count("refuses the credential") == 1 and "wrong" not in proxy.log()
+
+
+@pytest.mark.simulated
+def test_a_reservation_that_loses_a_race_is_made_at_the_next_look(lab: Lab, cluster: Cluster) -> None:
+    def lose_once(received: Received) -> Reply | None:
+        first = len(cluster.sim.calls("RESERVE_RESOURCES", "operator")) == 1
+        return Reply(409) if first and received.call and "reserve_resources" in received.call else None
+
+    cluster.add_agent("a", "ssd:yes")
+    cluster.sim.intercept = lose_once
+    proxy = lab.proxy(KAFKA % 1)
+    await_reserved(cluster, a=3)
+    proxy.await_metric("policy_in_force", 1)
+    assert "409 Conflict" in proxy.log()

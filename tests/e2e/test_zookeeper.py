@@ -1,8 +1,10 @@
 """Masters found through ZooKeeper, and active and standby proxies."""
 
 import json
+import os
 import random
 import signal
+import subprocess
 import uuid
 from contextlib import ExitStack
 from typing import Iterator
@@ -10,7 +12,7 @@ from typing import Iterator
 import pytest
 from kazoo.exceptions import NoAuthError  # type: ignore[import]
 
-from lab import Cluster, Lab, Proxy, eventually, fetch
+from lab import MESOS_BIN, PATIENCE, Cluster, Lab, Proxy, eventually, fetch
 from lab.relay import Relay
 from lab.zookeeper import ZooKeeper
 
@@ -90,6 +92,7 @@ def test_a_standby_redirects_to_the_listener_of_the_same_name(lab: Lab, zookeepe
     active = candidate(lab, zookeeper.port, path, more=listeners).start()
     other = standby(lab, zookeeper.port, path, more=listeners)
     assert other.admin("/ready").status == 503
+    assert other.admin("/").status == other.admin("/metrics").status == 200
     answer = lab.new_framework(port=other.ports["b"]).try_subscribe()
     assert answer.status == 307
     assert answer.headers["Location"].startswith(f"//127.0.0.1:{active.ports['b']}/")
@@ -169,3 +172,42 @@ def test_it_never_joins_the_masters(lab: Lab, cluster: Cluster, zookeeper: ZooKe
     assert proxy.wait() == 1
     assert "Choose another path" in proxy.log()
     assert zookeeper.client.exists(path).cversion == changes
+
+
+def test_a_lone_proxy_takes_its_state_along(lab: Lab, zookeeper: ZooKeeper, path: str) -> None:
+    alone = lab.proxy(SPARK + "\nquotas: {spark: {limit: {cpus: 4}}}")
+    alone.logged("the quota of spark is set")
+    alone.stop()
+    paired = candidate(lab, zookeeper.port, path)
+    paired.state_dir.symlink_to(alone.state_dir)
+    paired.start().logged("the quota of spark is removed")
+
+
+def test_the_shared_state_is_rewritten_when_it_is_mostly_obsolete(lab: Lab, zookeeper: ZooKeeper, path: str) -> None:
+    def areas() -> set[str]:
+        return {name[0] for name in zookeeper.client.get_children(f"{path}/state") if name != "header"}
+
+    proxy = candidate(lab, zookeeper.port, path).start()
+    proxy.reload(SPARK + "\n#" + "x" * 1_200_000)
+    eventually("the large policy", lambda: zookeeper.client.exists(f"{path}/state/b36"))
+    proxy.reload("rules: [{name: last, role: last}]")
+    eventually("the other area", lambda: areas() == {"a"})
+    proxy.stop()
+    proxy.write_policy("rules: [")
+    proxy.start()
+    lab.framework("job")
+    assert lab.cluster.roles("job") == ["last"]
+
+
+@pytest.mark.real
+def test_mesos_own_client_finds_the_active_proxy(lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str) -> None:
+    cluster.add_agent("a")
+    candidate(lab, zookeeper.port, path).start()
+    eventually("the state", lambda: zookeeper.client.exists(f"{path}/state"))
+    subprocess.run(
+        [f"{MESOS_BIN}/mesos-execute", f"--master=zk://127.0.0.1:{zookeeper.port}{path}", "--name=t", "--command=true"],
+        env=os.environ | {"LIBPROCESS_IP": "127.0.0.1"},
+        timeout=PATIENCE,
+        check=True,
+    )
+    assert cluster.task("t")["resources"][0]["allocation_info"]["role"] == "spark"

@@ -1,0 +1,44 @@
+"""The cluster view follows the master."""
+
+import pytest
+
+from lab import Cluster, Lab
+
+BIG = "rules: [{name: big, constraints: [total.cpus >= 8]}]"
+
+
+def test_agents_come_and_go(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a")
+    proxy = lab.proxy(BIG)
+    proxy.await_metric("eligible_agents", 1, rule="big")
+    cluster.add_agent("small", resources="cpus:1;mem:64")
+    cluster.add_agent("b")
+    proxy.await_metric("eligible_agents", 2, rule="big")
+    cluster.remove_agent("a")  # no event tells of this
+    proxy.await_metric("eligible_agents", 1, rule="big")
+
+
+@pytest.mark.simulated
+def test_a_poll_of_many_slices_loses_no_agent(lab: Lab, cluster: Cluster) -> None:
+    for number in range(450):
+        cluster.add_agent(f"a{number}")
+    proxy = lab.proxy(BIG)
+    proxy.await_metric("eligible_agents", 450, rule="big")
+    cluster.sim.partition_agent("a300")
+    proxy.await_metric("eligible_agents", 449, rule="big")
+
+
+@pytest.mark.simulated
+@pytest.mark.parametrize("fault", ["cut", "fail_over", "stall"])
+def test_it_is_rebuilt_after_a_fault(lab: Lab, fault: str) -> None:
+    cluster = lab.start_cluster(masters=2, heartbeat_seconds=0.5)
+    proxy = lab.proxy(BIG)
+    proxy.await_metric("policy_in_force", 1)
+    getattr(cluster.sim, fault)()
+    proxy.logged("what needs the cluster view waits")
+    if fault == "stall":
+        assert proxy.metric("policy_in_force") == 0
+        cluster.sim.stall(False)
+    cluster.add_agent("a")
+    proxy.await_metric("eligible_agents", 1, rule="big")
+    proxy.await_metric("policy_in_force", 1)
