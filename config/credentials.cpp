@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "config/file.h"
+#include "config/json_problem.h"
 #include "policy/rules/words.h"
 
 namespace mpp::config {
@@ -55,10 +56,8 @@ class CredentialsReader {
     rapidjson::Document json;
     json.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseValidateEncodingFlag>(text_.c_str());
     if (json.HasParseError()) {
-      const std::string cause = text_.compare(json.GetErrorOffset(), 2, "\xe2\x80") == 0
-                                    ? "A smart quote or an invisible character."
-                                    : rapidjson::GetParseError_En(json.GetParseError());
-      problems_.push_back(problem_at(file_, text_, json.GetErrorOffset(), "not valid JSON: " + cause));
+      problems_.push_back(json_problem(file_, text_, json.GetErrorOffset(),
+                                       rapidjson::GetParseError_En(json.GetParseError())));
       return;
     }
     const rapidjson::Value* list = member(json, "credentials");

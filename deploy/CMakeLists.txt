@@ -8,7 +8,7 @@ file(ARCHIVE_CREATE OUTPUT ${manual}.gz PATHS ${manual} FORMAT raw COMPRESSION G
 install(TARGETS mesos-policy-proxy)
 install(FILES ${manual}.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES monitoring/alerts.yaml monitoring/dashboard.json DESTINATION ${shared})
-install(DIRECTORY examples schemas DESTINATION ${shared} OPTIONAL)
+install(DIRECTORY examples ${PROJECT_SOURCE_DIR}/config/schemas DESTINATION ${shared})
 install(FILES ../README.md ../CHANGELOG.md TYPE DOC OPTIONAL)
 install(DIRECTORY ../docs TYPE DOC)
 

@@ -45,7 +45,9 @@ Reader::Reader(std::string_view bytes, std::string file) : file_(std::move(file)
                    "a control character, " + words::quote({&*control, 1}) + "; the file must be UTF-8 text"));
     return;
   }
-  problems_ = find_slips(content, file_);
+  Slips slips = find_slips(content, file_);
+  problems_ = std::move(slips.problems);
+  if (slips.fatal) return;
   for (const Problem& slip : problems_) slipped_lines_.insert(slip.line);
   tree_ = parse_tree(content, file_);
   if (!tree_.root && !problems_.empty()) return;  // the parser's complaint follows from a slip
@@ -186,8 +188,9 @@ std::string Reader::text(const Node& node) {
 std::string Reader::choice(const Node& node, const std::vector<std::string>& choices) {
   std::string value = text(node);
   if (value.empty() || std::find(choices.begin(), choices.end(), value) != choices.end()) return value;
-  fail(node, name_of_node(node) + " must be " + words::join(choices, " or ") + ", not " +
-                 words::quote(value) + did_you_mean(value, choices));
+  fail(node, name_of_node(node) + (choices.size() > 2 ? " must be one of " : " must be ") +
+                 words::join(choices, choices.size() > 2 ? ", " : " or ") + ", not " + words::quote(value) +
+                 did_you_mean(value, choices));
   return "";
 }
 
@@ -226,13 +229,12 @@ Milli Reader::amount(const Node& node) {
 
 std::string Reader::role(const Node& node) {
   std::string value = text(node);
-  const auto error = role_error(value);
-  if (error && !value.empty()) fail(node, "invalid role " + words::quote(value) + ": " + *error);
-  if (error) return "";
-  if (value != kDefaultRole && value.find('*') != std::string::npos) {
-    fail(node, "invalid role " + words::quote(value) + ": this takes a role's name, not a glob");
-  }
-  return value;
+  auto error = role_error(value);
+  if (value != kDefaultRole && value.find('*') != std::string::npos)
+    error = "this takes a role's name, not a glob";
+  if (!error) return value;
+  if (!value.empty()) fail(node, "invalid role " + words::quote(value) + ": " + *error);
+  return "";
 }
 
 std::string Reader::unique_name(const Node& node, std::set<std::string>& taken) {

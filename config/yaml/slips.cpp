@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "config/yaml/tree.h"
 #include "policy/rules/words.h"
 
 namespace mpp::config {
@@ -33,11 +34,11 @@ class SlipFinder {
   SlipFinder(std::string_view text, const std::string& file)
       : lines_(words::split(text, '\n')), file_(file) {}
 
-  std::vector<Problem> run() {
+  Slips run() {
     constexpr std::size_t kEnough = 50;
     for (; row_ < lines_.size() && !lost_ && problems_.size() < kEnough; ++row_) scan_line();
     if (problems_.empty() && !brackets_.empty()) problems_.push_back(brackets_.back());
-    return std::move(problems_);
+    return {std::move(problems_), lost_ || problems_.size() >= kEnough};
   }
 
  private:
@@ -62,6 +63,7 @@ class SlipFinder {
 
   void scan_line() {
     at_ = 0;
+    bracket_start_ = std::string_view::npos;
     skip_blanks();
     if (rest().empty() || comment_at(at_) || line().starts_with('%')) return;
     if (block_text_ && at_ > owner_) return;
@@ -69,10 +71,16 @@ class SlipFinder {
     if (const std::size_t tab = line().find('\t'); tab < at_ && !in_flow()) {
       fail(tab, "a tab in the indentation; YAML takes only spaces there");
     }
-    if (ended_in_value_ && !in_flow() && at_ > owner_ && rest().starts_with("- ")) {
+    if (line().starts_with("```")) {
+      lost_ = true;
+      return fail(0, "a Markdown code fence; take this line and its partner out");
+    }
+    const bool folded = !open_value_.empty() && (in_flow() || at_ > owner_);
+    if (folded && !in_flow() && rest().starts_with("- ")) {
       fail(at_,
            "this entry is indented more than the line before, so YAML would join the two into one value");
     }
+    if (folded && rest().find_first_of(",]}:") != 0 && !rest().starts_with("- ")) scan_folded();
     if ((line().starts_with("---") || line().starts_with("...")) && blank_at(3)) at_ = 3;
     for (skip_blanks(); !lost_ && !rest().empty() && !comment_at(at_); skip_blanks()) scan_token();
   }
@@ -81,7 +89,7 @@ class SlipFinder {
     const std::size_t start = at_;
     const char c = line()[at_];
     const bool quoted_before = std::exchange(after_quote_, false);
-    ended_in_value_ = false;
+    open_value_ = {};
     if (c == ':' && (blank_at(at_ + 1) || (in_flow() && quoted_before))) {
       if (!in_flow()) owner_ = last_start_;
       ++at_;
@@ -97,6 +105,9 @@ class SlipFinder {
     } else if (c == '[' || c == '{') {
       brackets_.push_back(problem(at_++, std::string("this '") + c + "' is not closed"));
       bracket_start_ = start;
+      // The parser would hold every bracket in memory before it counted them.
+      lost_ = brackets_.size() > kMaxYamlDepth;
+      if (lost_) fail(start, "nested more than " + std::to_string(kMaxYamlDepth) + " deep");
     } else if (c == '"' || c == '\'') {
       scan_quoted();
     } else if (c == '&' || c == '*' || c == '!') {
@@ -118,8 +129,9 @@ class SlipFinder {
     last_start_ = start;
   }
 
-  // Reports the value that the writer meant, and goes on after it.
+  // Reports the value that the writer meant, and goes on after it, but never backwards.
   void needs_quotes(std::size_t start, const std::string& why) {
+    const std::size_t reached = at_;
     int depth = 0;
     char quote = 0;
     for (at_ = start; at_ < line().size(); ++at_) {
@@ -136,6 +148,7 @@ class SlipFinder {
       depth += has_part("([{", {&c, 1}) - closes;
     }
     fail(start, why + "; " + quoting_advice(words::trim(line().substr(start, at_ - start))));
+    at_ = std::max(at_, reached);
   }
 
   void scan_property() {
@@ -168,22 +181,26 @@ class SlipFinder {
     const std::size_t start = at_;
     const std::size_t first_row = row_;
     const char quote = line()[at_++];
-    const bool smart = std::any_of(std::begin(kSmartQuotes), std::end(kSmartQuotes),
-                                   [&](std::string_view mark) { return has_part(rest(), mark); });
-    const Problem unclosed =
-        problem(start, smart ? "an unclosed quote: a smart quote does not close a straight one"
-                             : "an unclosed quote: it is not closed on this line");
+    const auto unclosed = [&] {
+      const std::string_view opened = lines_[first_row].substr(start);
+      const bool smart = std::any_of(std::begin(kSmartQuotes), std::end(kSmartQuotes),
+                                     [&](std::string_view mark) { return has_part(opened, mark); });
+      return Problem{file_, static_cast<int>(first_row + 1), static_cast<int>(start + 1),
+                     smart ? "an unclosed quote: a smart quote does not close a straight one"
+                           : "an unclosed quote: it is not closed on this line"};
+    };
     // Long text may be folded, but a line that looks like a key or an entry was swallowed.
     while (!find_closing(quote)) {
       lost_ = row_ + 1 == lines_.size();
       if (!lost_) {
         ++row_;
         at_ = 0;
+        bracket_start_ = std::string_view::npos;
         const std::string_view next = words::trim(line());
         const std::string_view word = next.substr(0, next.find(' '));
         lost_ = word == "-" || word.ends_with(':') || (!next.empty() && !line().starts_with(' '));
       }
-      if (lost_) return problems_.push_back(unclosed);
+      if (lost_) return problems_.push_back(unclosed());
     }
     ++at_;
     skip_blanks();
@@ -191,24 +208,37 @@ class SlipFinder {
     if (rest().empty() || comment_at(at_) || rest().find_first_of(in_flow() ? ":,]}" : ":") == 0) return;
     if (row_ == first_row && !in_flow()) return needs_quotes(start, "YAML ends a value at its closing quote");
     problems_.push_back(row_ != first_row
-                            ? unclosed
+                            ? unclosed()
                             : problem(start,
                                       "text follows this quoted value: an unclosed quote, a "
                                       "missing comma, or an entry that needs quotes round all of it"));
     lost_ = true;
   }
 
-  void scan_plain() {
+  std::string_view take_plain() {
     const std::size_t start = at_;
     do {
       ++at_;
     } while (at_ < line().size() && !comment_at(at_) && !(line()[at_] == ':' && blank_at(at_ + 1)) &&
              !(in_flow() && has_part(",?[]{}", rest().substr(0, 1))));
-    const std::string_view value = words::trim(line().substr(start, at_ - start));
+    return open_value_ = words::trim(line().substr(start, at_ - start));
+  }
+
+  // A line that YAML adds to the value before it. That is meant for a sentence, hardly for two words.
+  void scan_folded() {
+    const std::size_t start = at_;
+    const bool word_before = !has_part(open_value_, " ");
+    if (has_part(take_plain(), " ") || !word_before || rest().starts_with(':')) return;
+    fail(start, std::string("YAML would join this to the line before; entries of a list need ") +
+                    (in_flow() ? "a comma between them" : "'- ' before them"));
+  }
+
+  void scan_plain() {
+    const std::size_t start = at_;
+    const std::string_view value = take_plain();
     const auto count = [&](char c) { return std::count(value.begin(), value.end(), c); };
     const char stop = rest().empty() ? '\n' : rest().front();
     const bool open_quote = count('"') % 2 == 1 || (count('\'') % 2 == 1 && has_part(value, " '"));
-    ended_in_value_ = true;
 
     for (const auto& [bytes, name] : kInvisibles) {
       if (has_part(value, bytes))
@@ -245,12 +275,13 @@ class SlipFinder {
   std::size_t row_ = 0;
   std::size_t at_ = 0;
   std::size_t last_start_ = 0;     // of the token before
-  std::size_t bracket_start_ = 0;  // of the last opening bracket
+  std::size_t bracket_start_ = 0;  // of the last opening bracket on this line
   std::size_t owner_ = 0;          // the column of the key or dash that the current value belongs to
   bool after_quote_ = false;
-  bool ended_in_value_ = false;    // the last token was an unquoted value, which a later line may continue
-  bool block_text_ = false;        // inside a `|` or `>` value
-  bool lost_ = false;              // what follows cannot be told apart any more
+  std::string_view
+      open_value_;           // the last token, if it is an unquoted value, which a later line may continue
+  bool block_text_ = false;  // inside a `|` or `>` value
+  bool lost_ = false;        // what follows cannot be told apart any more
   std::vector<Problem> brackets_;  // what to say of each open one, should it stay so
   std::set<std::string_view> anchors_;
   std::vector<Problem> problems_;
@@ -258,8 +289,6 @@ class SlipFinder {
 
 }  // namespace
 
-std::vector<Problem> find_slips(std::string_view text, const std::string& file) {
-  return SlipFinder(text, file).run();
-}
+Slips find_slips(std::string_view text, const std::string& file) { return SlipFinder(text, file).run(); }
 
 }  // namespace mpp::config

@@ -13,7 +13,6 @@
 namespace mpp::config {
 namespace {
 
-constexpr std::size_t kMaxYamlDepth = 32;
 constexpr std::size_t kMaxYamlWeight = 2'000'000;  // a value weighs one, and one more for each 32 bytes
 
 // Builds from events, because yaml-cpp's own nodes hide repeated keys and forget how a null was spelt.

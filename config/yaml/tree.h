@@ -10,6 +10,8 @@
 
 namespace mpp::config {
 
+inline constexpr std::size_t kMaxYamlDepth = 32;
+
 // A YAML value. Scalars are text as typed, aliases and `<<` are resolved, and keys are distinct texts.
 struct Node {
   enum class Kind { kEmpty, kText, kList, kMap };

@@ -37,6 +37,7 @@ const Rule& covering_rule(const Policy& policy, const Match& match) {
 std::set<std::string> restrictions_of(const Rule& rule) {
   if (rule.reject) return {"reject"};
   std::set<std::string> keys;
+  if (!rule.role.all.empty() || !rule.role.by_role.empty()) keys.insert("role");
   if (!rule.constraints.empty()) keys.insert("constraints");
   if (rule.container) keys.insert("container");
   if (!rule.offers.resources.empty()) keys.insert("offers.resources");
@@ -102,7 +103,8 @@ class Linter {
     const std::set<std::string> kept = next.audit ? std::set<std::string>() : restrictions_of(next);
     std::vector<std::string> lost;
     for (const std::string& key : restrictions_of(rule)) {
-      if (!kept.contains(key)) lost.push_back(words::quote(key));
+      // A role is a favour as often as a restriction, so any restriction makes up for it.
+      if (key == "role" ? kept.empty() : !kept.contains(key)) lost.push_back(words::quote(key));
     }
     if (lost.empty()) return;
     warn(rule, "can be escaped: a framework sheds its " + words::join(lost, " and ") + " by " +
@@ -123,19 +125,18 @@ class Linter {
       const Rule& governing = *choose_rule(policy_, {stranger, peer}).rule;
       const bool mapped = !governing.role.all.empty() || governing.role.by_role.contains(stranger.role());
       if (&governing == &rule || (!governing.audit && (governing.reject || mapped))) continue;
-      warn(
-          rule,
-          "hands out role " + words::quote(target) +
-              ", which any framework may ask for directly; unless the master's ACLs forbid that, add a later "
-              "rule that matches the role and rejects, or set 'unmatched: reject'");
+      warn(rule, "hands out role " + words::quote(target) + ", which any framework may ask for directly (" +
+                     place_of(governing) +
+                     " then governs it); unless the master's ACLs forbid that, follow it with a rule that "
+                     "matches the role and rejects");
     }
   }
 
   void idle_keys(const Rule& rule) {
     Rule without_reject = rule;
     without_reject.reject.reset();
-    const bool has_role = !rule.role.all.empty() || !rule.role.by_role.empty();
-    if (rule.reject && (has_role || !restrictions_of(without_reject).empty())) {
+
+    if (rule.reject && !restrictions_of(without_reject).empty()) {
       warn(rule, "rejects its frameworks, so its other keys have no effect");
     }
     if (rule.container && !rule.container->has_containerizer() &&

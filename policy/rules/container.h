@@ -15,7 +15,7 @@ struct ContainerOutcome {
 // Each brings one part of a launch under the rule, in place. After a refusal the part is unusable.
 // The same input always gives the same output, because Mesos compares an executor's launches.
 
-// A task with a command of its own. For a task with an executor, the executor's container counts.
+// For a task with an executor, the executor's container counts, and the task's is only checked for images.
 [[nodiscard]] ContainerOutcome govern_task(const ContainerRule& rule, const mesos::FrameworkInfo& framework,
                                            mesos::TaskInfo& task);
 [[nodiscard]] ContainerOutcome govern_executor(const ContainerRule& rule,

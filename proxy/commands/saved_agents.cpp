@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "config/file.h"
+#include "config/json_problem.h"
 #include "policy/analysis/agent_text.h"
 #include "policy/rules/words.h"
 #include "proxy/wire/codec.h"
@@ -26,7 +27,8 @@ std::string saved_value_text(const rapidjson::Value* value) {
 
 // /slaves has a JSON of its own, with names for keys and the flags' spellings for values.
 template <typename T>
-bool add_saved_values(const rapidjson::Value* object, std::optional<T> (*make)(std::string_view, std::string_view),
+bool add_saved_values(const rapidjson::Value* object,
+                      std::optional<T> (*make)(std::string_view, std::string_view),
                       google::protobuf::RepeatedPtrField<T>& values) {
   if (!object) return true;
   if (!object->IsObject()) return false;
@@ -72,18 +74,20 @@ config::Loaded<SavedAgents> parse_saved_agents(std::string_view bytes, const std
     json.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseFullPrecisionFlag>(text.c_str());
     if (json.HasParseError()) {
       const std::string cause = rapidjson::GetParseError_En(json.GetParseError());
-      return {.problems = {config::problem_at(file, text, json.GetErrorOffset(), "not valid JSON: " + cause)}};
+      return {.problems = {config::json_problem(file, text, json.GetErrorOffset(), cause)}};
     }
     if (const auto* slaves = rapidjson::Pointer("/slaves").Get(json); slaves && slaves->IsArray()) {
       SavedAgents agents;
       for (const rapidjson::Value& slave : slaves->GetArray()) {
         if (add_saved_agent(slave, agents)) continue;
-        return failure("agent " + std::to_string(agents.agents_size()) +
-                       " lacks an id or a hostname, or has attributes or resources that Mesos would not write");
+        return failure(
+            "agent " + std::to_string(agents.agents_size()) +
+            " lacks an id or a hostname, or has attributes or resources that Mesos would not write");
       }
       return {.value = std::move(agents)};
     }
-    if (const auto error = wire::decode(text, wire::Encoding::kJson, response)) return failure(other + ": " + *error);
+    if (const auto error = wire::decode(text, wire::Encoding::kJson, response))
+      return failure(other + ": " + *error);
   }
   if (response.has_get_state()) return {.value = response.get_state().get_agents()};
   if (response.has_get_agents()) return {.value = response.get_agents()};

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "config/or_throw.h"
+#include "config/policy_file.h"
+
+namespace mpp::testing {
+
+// The version is line 1, so `text` starts on line 2.
+inline std::shared_ptr<const Policy> policy_of(const std::string& text) {
+  return config::or_throw(config::parse_policy("version: 1\n" + text, "policy.yaml"));
+}
+
+}  // namespace mpp::testing
