@@ -151,7 +151,7 @@ def test_one_that_does_not_return_has_left(lab: Lab, cluster: Cluster) -> None:
 
 @pytest.mark.parametrize("operator", [True, False], ids=["listed", "probed"])
 def test_one_that_moved_to_the_master_meanwhile_is_left_alone(lab: Lab, operator: bool) -> None:
-    cluster = lab.start_cluster(**({} if operator else {"operator_credentials": {"admin": "secret"}}))
+    cluster = lab.start_cluster(operator_credentials={} if operator else {"admin": "secret"})
     proxy = lab.proxy(config=SHORT_ABSENCE)
     framework = lab.framework()
     proxy.kill()
