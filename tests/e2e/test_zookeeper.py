@@ -211,3 +211,20 @@ def test_mesos_own_client_finds_the_active_proxy(lab: Lab, cluster: Cluster, zoo
         check=True,
     )
     assert cluster.task("t")["resources"][0]["allocation_info"]["role"] == "spark"
+
+
+def test_a_driver_follows_the_znode_to_the_new_proxy(lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str) -> None:
+    cluster.add_agent("a")
+    active = candidate(lab, zookeeper.port, path).start()
+    driver = lab.driver("job")
+    driver.run("t")
+    other = standby(lab, zookeeper.port, path)
+    active.kill()
+    await_active(other)
+
+    # As libmesos does when the leading znode changes.
+    driver.port = json.loads(zookeeper.client.get(zookeeper.members(path)[0])[0])["port"]
+    driver.connected = False
+    driver.offers.clear()
+    driver.subscribe().run("after")
+    assert cluster.task("t")["state"] == "TASK_RUNNING" and len(cluster.frameworks()) == 1

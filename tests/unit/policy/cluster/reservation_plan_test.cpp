@@ -1,6 +1,7 @@
 #include "policy/cluster/reservation_plan.h"
 
 #include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
 
 #include <algorithm>
 
@@ -173,6 +174,26 @@ TEST_F(ReservationPlanTest, TakesPortsByTheirNumber) {
     range.set_end(first + 1);
   }
   EXPECT_THAT(settle({sets(1, {{"ports", 3000}})}), ElementsAre("reserve ports(kafka):[10-11,20-20] on a"));
+}
+
+RC_GTEST_FIXTURE_PROP(ReservationPlanTest, AnyRunOfPoliciesSettlesOnJustWhatFits, ()) {
+  const auto sizes = *rc::gen::container<std::vector<int>>(4, rc::gen::inRange(1, 12));
+  for (const int cpus : sizes) add_agent(std::to_string(agents_.agents_size()), cpus * 1000);
+  for (int policies = 0; policies < 4; ++policies) {
+    const int count = *rc::gen::inRange(1, 9);
+    const int each = *rc::gen::inRange(1, 6);
+    settle({sets(count, {{"cpus", each * 1000}})});
+    int fitting = 0;
+    for (const int cpus : sizes) fitting += cpus / each;
+    Milli reserved = 0;
+    for (const Agent& agent : agents_.agents()) {
+      for (const auto& resource : agent.total_resources())
+        reserved += owner_of(resource) == "kafka" ? size_of(resource) : 0;
+    }
+    RC_ASSERT(plan_.steps.empty());
+    RC_ASSERT(reserved == std::min(count, fitting) * each * 1000);
+    RC_ASSERT(plan_.statuses[0].problem.empty() == (count <= fitting));
+  }
 }
 
 TEST_F(ReservationPlanTest, GoesElsewhereAfterARefusal) {
