@@ -94,6 +94,14 @@ void read_pool_reservations(Reader& reader, const Node& node, Pool& pool) {
   }
 }
 
+Amounts read_amounts(Reader& reader, const Node& node) {
+  Amounts amounts;
+  for (const Node::Entry& entry : reader.entries(node)) {
+    amounts[read_resource_name(reader, *entry.key)] = reader.amount(*entry.value);
+  }
+  return amounts;
+}
+
 Amounts read_reserved_shape(Reader& reader, const Node& node) {
   if (node.kind != Node::Kind::kMap) {
     if (node.text != "agent")
@@ -110,14 +118,6 @@ Amounts read_reserved_shape(Reader& reader, const Node& node) {
 }
 
 }  // namespace
-
-Amounts read_amounts(Reader& reader, const Node& node) {
-  Amounts amounts;
-  for (const Node::Entry& entry : reader.entries(node)) {
-    amounts[read_resource_name(reader, *entry.key)] = reader.amount(*entry.value);
-  }
-  return amounts;
-}
 
 std::vector<Pool> read_pools(Reader& reader, const Node& node) {
   std::vector<Pool> pools;

@@ -13,7 +13,4 @@ namespace mpp::config {
 [[nodiscard]] std::vector<Quota> read_quotas(Reader& reader, const Node& node);
 [[nodiscard]] std::vector<ReservationRule> read_reservations(Reader& reader, const Node& node);
 
-// Amounts by resource name.
-[[nodiscard]] Amounts read_amounts(Reader& reader, const Node& node);
-
 }  // namespace mpp::config

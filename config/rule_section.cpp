@@ -113,6 +113,11 @@ void read_alternatives(Reader& reader, const Node& node, Constraint& constraint,
   texts.push_back(text);
 }
 
+mesos::ContainerInfo::Type read_containerizer(Reader& reader, const Node& node) {
+  return reader.choice(node, {"mesos", "docker"}) == "docker" ? mesos::ContainerInfo::DOCKER
+                                                              : mesos::ContainerInfo::MESOS;
+}
+
 ContainerRule read_container_rule(Reader& reader, const Node& node) {
   ContainerRule rule;
   const auto image_name = [&](const Node& value, bool glob) {
@@ -235,11 +240,6 @@ std::string read_resource_name(Reader& reader, const Node& node) {
     reader.fail(node, words::quote(name) + " is not the name of a resource");
   }
   return name;
-}
-
-mesos::ContainerInfo::Type read_containerizer(Reader& reader, const Node& node) {
-  return reader.choice(node, {"mesos", "docker"}) == "docker" ? mesos::ContainerInfo::DOCKER
-                                                              : mesos::ContainerInfo::MESOS;
 }
 
 Rule read_rule(Reader& reader, const Node& node, const std::vector<Pool>& pools,

@@ -17,6 +17,5 @@ namespace mpp::config {
 [[nodiscard]] std::vector<Constraint> read_constraints(Reader& reader, const Node& node, bool of_agents);
 
 [[nodiscard]] std::string read_resource_name(Reader& reader, const Node& node);
-[[nodiscard]] mesos::ContainerInfo::Type read_containerizer(Reader& reader, const Node& node);
 
 }  // namespace mpp::config

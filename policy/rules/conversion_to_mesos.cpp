@@ -101,7 +101,10 @@ class ToMesos {
       if (volume.has_source() && volume.source().type() != mesos::Volume::Source::DOCKER_VOLUME) {
         return name + " has a source that Docker ignores and Mesos would mount";
       }
-      if (!docker_.has_volume_driver()) continue;
+      if (!docker_.has_volume_driver()) {
+        if (!volume.has_source() || volume.source().docker_volume().has_driver()) continue;
+        return name + " names no driver, and Mesos has no default one";
+      }
       // With a driver, Docker takes a relative host path for the name of a volume.
       if (volume.has_host_path() && !volume.host_path().starts_with('/')) {
         volume.mutable_source()->set_type(mesos::Volume::Source::DOCKER_VOLUME);

@@ -118,6 +118,7 @@ TEST(Container, IsRefusedWithTheFieldThatHasNoEquivalent) {
       {kToMesos, in_docker("", "hostname: 'h'"), "hostname"},
       {kToMesos, in_docker("volume_driver: 'rex'"), "volume_driver"},
       {kToMesos, in_docker("volume_driver: 'rex'", driven("name: 'a' driver: 'b'")), "another driver"},
+      {kToMesos, in_docker("", driven("name: 'a'")), "names no driver"},
       {kToMesos, in_docker("", image_volume), "is an image"},
       {kToMesos, in_docker("", volume_at("source {type: SECRET}")), "source"},
       {kToMesos, in_docker("", "mesos {image {type: APPC}}"), "mesos.image"},
