@@ -8,7 +8,9 @@ from lab.relay import Relay
 
 @pytest.mark.simulated
 @pytest.mark.parametrize("credential", [None, ("job", "secret")], ids=["open", "authenticating"])
-def test_a_follower_leads_to_a_leader_that_is_not_listed(lab: Lab, credential: tuple[str, str] | None) -> None:
+def test_a_follower_leads_to_a_leader_that_is_not_listed(
+    lab: Lab, credential: tuple[str, str] | None
+) -> None:
     cluster = lab.start_cluster(masters=2, credentials=dict([credential] if credential else []))
     cluster.add_agent("a")
     lab.proxy(master=f"127.0.0.1:{lab.free_port()},127.0.0.1:{cluster.sim.ports[1]}")

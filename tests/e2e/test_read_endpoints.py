@@ -16,7 +16,9 @@ def call(port: int, kind: str, **headers: str) -> Answer:
 
 
 def read_all(port: int, **headers: str) -> list[Answer]:
-    return [fetch(port, page, headers=headers) for page in PAGES] + [call(port, kind, **headers) for kind in CALLS]
+    return [fetch(port, page, headers=headers) for page in PAGES] + [
+        call(port, kind, **headers) for kind in CALLS
+    ]
 
 
 def test_they_show_agents_and_amounts_and_nothing_else(lab: Lab, cluster: Cluster) -> None:

@@ -17,7 +17,9 @@ from lab import Cluster, Lab
     ],
     ids=["truncated", "emptied", "newer"],
 )
-def test_unusable_state_stops_the_start_and_is_left_alone(lab: Lab, harm: Callable[[bytes], bytes], message: str) -> None:
+def test_unusable_state_stops_the_start_and_is_left_alone(
+    lab: Lab, harm: Callable[[bytes], bytes], message: str
+) -> None:
     proxy = lab.proxy()
     lab.framework()
     proxy.stop()

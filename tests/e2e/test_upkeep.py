@@ -6,7 +6,10 @@ from lab import Cluster, Lab, Message, Proxy, amounts, eventually, reserved, vol
 from sim.server import Reply
 from sim.simulator import Received
 
-KAFKA = "reservations: [{name: brokers, role: kafka, count: %d, each: {cpus: 3, disk: 64}, constraints: ssd exists}]"
+KAFKA = """
+reservations:
+  - {name: brokers, role: kafka, count: %d, each: {cpus: 3, disk: 64}, constraints: ssd exists}
+"""
 
 
 def limits(cluster: Cluster) -> dict[str, float]:
@@ -75,7 +78,9 @@ def test_a_reservation_moves_when_its_agent_is_gone(lab: Lab) -> None:
 
 def test_a_whole_agent_serves_its_role_and_is_released_when_idle(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a")
-    proxy = lab.proxy("reservations: [{name: desk, role: kafka, each: agent}]\nrules: [{name: k, role: kafka}]")
+    proxy = lab.proxy(
+        "reservations: [{name: desk, role: kafka, each: agent}]\nrules: [{name: k, role: kafka}]"
+    )
     await_reserved(cluster, a=8)
     assert all(name.endswith("(kafka)") for name in amounts(cluster.agent("a")["total_resources"]))
     job = lab.framework()
@@ -92,8 +97,12 @@ def test_only_its_own_reservations_without_volumes_are_released(lab: Lab, cluste
     cluster.reserve("b", reserved("cpus:1", "kafka"))
     proxy = lab.proxy(KAFKA % 2)
     await_reserved(cluster, a=3, b=4)
-    disk: Message = next(r for r in cluster.agent("a")["total_resources"] if r["name"] == "disk" and "reservations" in r)
-    cluster.create_volumes("a", volume({k: v for k, v in disk.items() if k not in ("role", "reservation")}, "log"))
+    disk: Message = next(
+        r for r in cluster.agent("a")["total_resources"] if r["name"] == "disk" and "reservations" in r
+    )
+    cluster.create_volumes(
+        "a", volume({k: v for k, v in disk.items() if k not in ("role", "reservation")}, "log")
+    )
     proxy.reload("rules: []")
     await_reserved(cluster, a=3, b=1)
     proxy.logged("holds a volume")

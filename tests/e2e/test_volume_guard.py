@@ -23,7 +23,9 @@ def proxy(lab: Lab, cluster: Cluster) -> Proxy:
 
 
 @pytest.mark.parametrize("policy", [MOVED, IN_ROLE % ("db", "r2")], ids=["role", "agent"])
-def test_a_reload_is_refused_until_the_volumes_are_abandoned(cluster: Cluster, proxy: Proxy, policy: str) -> None:
+def test_a_reload_is_refused_until_the_volumes_are_abandoned(
+    cluster: Cluster, proxy: Proxy, policy: str
+) -> None:
     proxy.reload(policy, "error")
     assert "'tables' on a" in proxy.log() and proxy.metric("policy_in_force") == 0
     assert cluster.roles("pg") == ["db"]
@@ -40,7 +42,9 @@ def test_a_start_keeps_the_last_good_policy(lab: Lab, cluster: Cluster, proxy: P
     again.offer(where=lambda offer: "disk(db)" in amounts(offer))
 
 
-def test_a_harmless_policy_is_in_force_once_the_proxy_is_ready(lab: Lab, cluster: Cluster, proxy: Proxy) -> None:
+def test_a_harmless_policy_is_in_force_once_the_proxy_is_ready(
+    lab: Lab, cluster: Cluster, proxy: Proxy
+) -> None:
     proxy.stop()
     proxy.write_policy("rules: [{name: new, match: {name: web}, role: web}]")
     proxy.start()

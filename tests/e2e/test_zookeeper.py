@@ -32,7 +32,9 @@ def path() -> str:
 
 def candidate(lab: Lab, port: int, path: str, policy: str = SPARK, more: str = "", digest: str = "") -> Proxy:
     address = f"zk://{digest}127.0.0.1:{port}{path}"
-    return lab.new_proxy(policy, f"high_availability: {{zookeeper: '{address}', session_timeout: 3s}}\n{more}")
+    return lab.new_proxy(
+        policy, f"high_availability: {{zookeeper: '{address}', session_timeout: 3s}}\n{more}"
+    )
 
 
 def standby(lab: Lab, port: int, path: str, policy: str = SPARK, more: str = "") -> Proxy:
@@ -46,7 +48,12 @@ def await_active(proxy: Proxy) -> None:
 
 
 def register_master(zookeeper: ZooKeeper, path: str, port: int) -> str:
-    info = {"id": str(uuid.uuid4()), "ip": 16777343, "port": port, "address": {"ip": "127.0.0.1", "port": port}}
+    info = {
+        "id": str(uuid.uuid4()),
+        "ip": 16777343,
+        "port": port,
+        "address": {"ip": "127.0.0.1", "port": port},
+    }
     data = json.dumps(info).encode()
     return str(zookeeper.client.create(f"{path}/json.info_", data, sequence=True, makepath=True))
 
@@ -87,7 +94,9 @@ def test_the_active_proxy_advertises_itself_as_a_master_does(
     assert cluster.roles("job") == ["spark"]
 
 
-def test_a_standby_redirects_to_the_listener_of_the_same_name(lab: Lab, zookeeper: ZooKeeper, path: str) -> None:
+def test_a_standby_redirects_to_the_listener_of_the_same_name(
+    lab: Lab, zookeeper: ZooKeeper, path: str
+) -> None:
     listeners = "listeners: [{name: a, address: '127.0.0.1:$port'}, {name: b, address: '127.0.0.1:$port_b'}]"
     active = candidate(lab, zookeeper.port, path, more=listeners).start()
     other = standby(lab, zookeeper.port, path, more=listeners)
@@ -183,7 +192,9 @@ def test_a_lone_proxy_takes_its_state_along(lab: Lab, zookeeper: ZooKeeper, path
     paired.start().logged("the quota of spark is removed")
 
 
-def test_the_shared_state_is_rewritten_when_it_is_mostly_obsolete(lab: Lab, zookeeper: ZooKeeper, path: str) -> None:
+def test_the_shared_state_is_rewritten_when_it_is_mostly_obsolete(
+    lab: Lab, zookeeper: ZooKeeper, path: str
+) -> None:
     def areas() -> set[str]:
         return {name[0] for name in zookeeper.client.get_children(f"{path}/state") if name != "header"}
 
@@ -200,12 +211,19 @@ def test_the_shared_state_is_rewritten_when_it_is_mostly_obsolete(lab: Lab, zook
 
 
 @pytest.mark.real
-def test_mesos_own_client_finds_the_active_proxy(lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str) -> None:
+def test_mesos_own_client_finds_the_active_proxy(
+    lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str
+) -> None:
     cluster.add_agent("a")
     candidate(lab, zookeeper.port, path).start()
     eventually("the state", lambda: zookeeper.client.exists(f"{path}/state"))
     subprocess.run(
-        [f"{MESOS_BIN}/mesos-execute", f"--master=zk://127.0.0.1:{zookeeper.port}{path}", "--name=t", "--command=true"],
+        [
+            f"{MESOS_BIN}/mesos-execute",
+            f"--master=zk://127.0.0.1:{zookeeper.port}{path}",
+            "--name=t",
+            "--command=true",
+        ],
         env=os.environ | {"LIBPROCESS_IP": "127.0.0.1"},
         timeout=PATIENCE,
         check=True,
@@ -213,7 +231,9 @@ def test_mesos_own_client_finds_the_active_proxy(lab: Lab, cluster: Cluster, zoo
     assert cluster.task("t")["resources"][0]["allocation_info"]["role"] == "spark"
 
 
-def test_a_driver_follows_the_znode_to_the_new_proxy(lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str) -> None:
+def test_a_driver_follows_the_znode_to_the_new_proxy(
+    lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str
+) -> None:
     cluster.add_agent("a")
     active = candidate(lab, zookeeper.port, path).start()
     driver = lab.driver("job")

@@ -16,7 +16,8 @@ class ZooKeeper:
         settings = folder / "zoo.cfg"
         settings.write_text(
             f"dataDir={folder}\nclientPortAddress=127.0.0.1\nclientPort={self.port}\n"
-            "tickTime=250\nmaxSessionTimeout=60000\nadmin.enableServer=false\nforceSync=no\npreAllocSize=1024\n"
+            "tickTime=250\nmaxSessionTimeout=60000\n"
+            "admin.enableServer=false\nforceSync=no\npreAllocSize=1024\n"
         )
         java = ["java", "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
         main = ["-cp", "/usr/share/java/zookeeper.jar", "org.apache.zookeeper.server.ZooKeeperServerMain"]
