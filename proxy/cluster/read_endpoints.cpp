@@ -44,7 +44,12 @@ bool ReadEndpoints::serve(std::string_view endpoint, const http::Request& reques
   const Reader reader{.authorization = caller.verified ? secrets_.authorization(*caller.principal)
                                                        : std::string(request.headers.get("Authorization")),
                       .proxy = proxy};
-  if (!caller.admitted) {
+  if (!caller.admitted && name == "state" && request.method == "GET" &&
+      !request.headers.has("Authorization")) {
+    // mesos-go's driver reads its master's pid here, before it can authenticate.
+    exchange->respond({.headers = {{"Content-Type", wire::content_type(wire::Encoding::kJson)}},
+                       .body = R"({"leader":")" + proxy.pid() + R"("})"});
+  } else if (!caller.admitted) {
     exchange->respond(unauthorized(is_page ? R"(Basic realm="mesos-master-readonly")"
                                            : R"(Basic realm="mesos-master-readwrite")"));
   } else if (is_page) {

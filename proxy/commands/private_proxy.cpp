@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "policy/session/verdict.h"
+#include "proxy/cluster/view_feed.h"
 #include "proxy/commands/gateway.h"
 #include "proxy/commands/logging.h"
 #include "proxy/wire/json_text.h"
@@ -37,7 +38,7 @@ class UserHints final : public Findings {
       culprit_ = finding.constraint;
       example_ = finding.subject;
     }
-    lacks_totals_ = lacks_totals_ || finding.reason == name_of(DropReason::kViewUnknown);
+    lacks_totals_ = finding.reason == name_of(DropReason::kViewUnknown);
   }
 
  private:
@@ -56,7 +57,7 @@ class UserHints final : public Findings {
   bool settled_ = false;
   const Constraint* culprit_ = nullptr;
   std::string example_;
-  bool lacks_totals_ = false;
+  bool lacks_totals_ = false;  // at the last drop
 };
 
 // A driver names itself by the address of its host name, though it reaches the proxy over loopback.
@@ -91,7 +92,14 @@ void serve_privately(config::Config config, Rule rule, int lifeline,
   // The master may be another proxy, and only offers that arrive can show which constraint is to blame.
   gateway.activate(std::make_unique<Store>(loop), policy,
                    {.failover_grace = Duration::zero(), .pushdown = false});
-  if (needs_view(*policy)) gateway.watch_cluster();
+
+  // Only the view, and none of the upkeep: the quotas and reservations on that master are not its own.
+  std::optional<OperatorApi> api;
+  std::optional<ViewFeed> feed;
+  if (needs_view(*policy)) {
+    feed.emplace(loop, api.emplace(loop, gateway.master(), gateway.secrets()), gateway.active()->governor,
+                 config.limits.record_bytes, ViewFeed::Callbacks{[](const auto&, Time) {}, [] {}});
+  }
 
   const std::string before_search = gateway.master().problem();
   loop.run_until([&] { return gateway.master().up() || gateway.master().problem() != before_search; },

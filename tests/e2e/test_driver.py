@@ -170,10 +170,7 @@ def test_only_the_owner_may_speak_for_a_framework(lab, cluster, proxy):
 @pytest.mark.parametrize("allowed", [False, True])
 def test_another_address_is_dialled_only_if_the_config_allows_it(lab, cluster, allowed):
     proxy = lab.proxy(POLICY, "drivers: {dial_back: [127.0.0.2/32]}" if allowed else "")
-    elsewhere = lab.cleanup.enter_context(socket.create_server(("127.0.0.2", 0)))
-    driver = lab.new_driver()
-    driver.pid = f"scheduler@127.0.0.2:{elsewhere.getsockname()[1]}"
-    driver.send("SUBSCRIBE", framework_info=driver.info)
+    elsewhere = lab.cleanup.enter_context(lab.new_driver().subscribe_from_bare_socket("127.0.0.2"))
     if allowed:
         eventually("the framework", cluster.frameworks)
         with elsewhere.accept()[0] as link:
@@ -202,3 +199,11 @@ def test_bad_messages_are_counted_and_cost_others_nothing(lab, cluster, proxy):
     proxy.logged("Missing required fields")
     bystander.run("t")
     assert len(cluster.frameworks()) == 1
+
+
+def test_drivers_can_be_dialled_with_tls(lab, cluster):
+    identity = lab.authority.issue("driver")
+    lab.proxy(POLICY, f"drivers: {{tls: {{ca_file: {lab.authority.certificate}}}}}")
+    listener = lab.cleanup.enter_context(lab.new_driver().subscribe_from_bare_socket("127.0.0.1"))
+    with lab.authority.server(identity).wrap_socket(listener.accept()[0], server_side=True) as link:
+        assert link.recv(200).startswith(b"POST /scheduler/mesos.internal.FrameworkRegisteredMessage ")

@@ -49,6 +49,17 @@ def test_a_driver_that_died_meanwhile_has_left(lab, cluster, proxy):
     eventually("its removal", lambda: not cluster.frameworks())
 
 
+def test_so_has_one_whose_port_another_process_has_taken(lab, cluster, proxy):
+    process = lab.cleanup.enter_context(lab.new_driver().subscribe_from_bare_socket("127.0.0.1"))
+    with process.accept()[0] as link:
+        link.recv(1)
+        proxy.restart(kill=True)
+    with process.accept()[0] as link:
+        link.recv(1)
+        link.sendall(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+        eventually("its removal", lambda: not cluster.frameworks())
+
+
 def test_a_driver_that_the_proxy_has_forgotten_fails_loudly(lab, proxy):
     driver = lab.driver()
     proxy.stop()
@@ -77,7 +88,7 @@ def test_a_launch_that_finds_the_queue_full_is_lost_and_the_driver_lives_on(lab,
     driver = lab.driver()
     offer = driver.offer()
     cluster.sim.stall()
-    for _ in range(200):
+    for _ in range(300):  # more than may be in flight
         driver.send("REQUEST")
     driver.launch(offer, task(offer, "t"))
     assert "queued_calls" in driver.status("t", "TASK_LOST")["message"]
@@ -85,3 +96,16 @@ def test_a_launch_that_finds_the_queue_full_is_lost_and_the_driver_lives_on(lab,
     cluster.sim.stall(False)
     driver.offer()
     assert not driver.seen("ERROR")
+
+
+@pytest.mark.simulated
+def test_a_driver_past_its_queue_of_bytes_is_dialled_anew_and_keeps_its_tasks(lab, cluster):
+    cluster.add_agent("one")
+    proxy = lab.proxy("", "limits: {queued_bytes: 1048576}")
+    driver = lab.driver()
+    status = driver.run("before")
+    stale = driver.offer()["id"]["value"]
+    message = {"agent_id": status["agent_id"], "executor_id": {"value": "e"}, "data": "A" * (4 << 20)}
+    cluster.sim.send(driver.id, {"type": "MESSAGE", "message": message})
+    proxy.await_metric("limit_breaches_total", 1, limit="queued_bytes")
+    assert_carries_on(lab, driver, stale)

@@ -65,5 +65,7 @@ def test_the_proxys_own_credential_opens_nothing(lab: Lab) -> None:
 def test_with_a_credentials_file_callers_authenticate_to_the_proxy(lab: Lab) -> None:
     (lab.folder / "frameworks").write_text("spark right\n")
     port = lab.proxy(config="credentials_file: ../frameworks").port
-    assert {answer.status for answer in read_all(port)} == {401}
+    leader_only = {"leader": f"master@127.0.0.1:{port}"}
+    assert [answer.json() for answer in read_all(port) if answer.status != 401] == [leader_only] * 2
+    assert {answer.status for answer in read_all(port, Authorization=basic("spark", "wrong"))} == {401}
     assert {answer.status for answer in read_all(port, Authorization=basic("spark", "right"))} == {200}

@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 
 from lab import PATIENCE, PROXY_BIN, Cluster, Lab, Message, amounts, eventually
+from lab.cluster import kill_tree
 
 RECORDING = Path(__file__).parents[1] / "sim/data/recordings/v0-spark.jsonl"
+HOST = "127.0.0.1"  # a Spark executor binds to its agent's host name
 SPARK_HOME = os.environ.get("SPARK_HOME", "")
 needs_spark = pytest.mark.skipif(
     not SPARK_HOME or "MESOS_NATIVE_JAVA_LIBRARY" not in os.environ,
@@ -20,14 +22,14 @@ needs_spark = pytest.mark.skipif(
 @pytest.fixture
 def agents(cluster: Cluster) -> None:
     cluster.add_agent("web", "appclass:web")
-    cluster.add_agent("spark", "appclass:spark", "cpus:2;cpus(spark):1;mem:1024;mem(spark):1024")
+    cluster.add_agent(HOST, "appclass:spark", "cpus:2;cpus(spark):1;mem:1024;mem(spark):1024")
 
 
 def assert_ran_on_sparks_reservation(cluster: Cluster) -> None:
-    [executor] = cluster.tasks().values()
-    assert executor["agent_id"] == cluster.agent("spark")["agent_info"]["id"]
-    assert amounts(executor) == {"cpus(spark)": 1, "mem(spark)": 896}
     eventually("the teardown", lambda: not cluster.frameworks())
+    [executor] = cluster.tasks().values()
+    assert executor["agent_id"] == cluster.agent(HOST)["agent_info"]["id"]
+    assert amounts(executor) == {"cpus(spark)": 1, "mem(spark)": 896}
 
 
 @pytest.mark.simulated
@@ -63,9 +65,8 @@ def test_the_recorded_traffic_replays(lab, cluster, agents):
         else:
             live[recorded["update"]["uuid"]] = spark.status("0", recorded["update"]["status"]["state"])["uuid"]
 
-    eventually("the teardown", lambda: not cluster.frameworks())
     assert_ran_on_sparks_reservation(cluster)
-    assert spark.hosts_ever() == {"spark"}
+    assert spark.hosts_ever() == {HOST}
     [accept] = cluster.sim.calls("ACCEPT")
     [launched] = accept["operations"][0]["launch"]["task_infos"]
     assert launched["container"]["type"] == "DOCKER"
@@ -85,13 +86,19 @@ def run_spark(lab: Lab, before: list[str], program: str, *arguments: str, typed:
         "spark.executorEnv.SPARK_LOCAL_IP": "127.0.0.1",
     }
     flags = [f"--conf={key}={value}" for key, value in settings.items()]
-    result = subprocess.run(
+    process = subprocess.Popen(
         [*before, f"{SPARK_HOME}/bin/{program}", *flags, *arguments],
-        input=typed, capture_output=True, text=True, cwd=lab.folder, timeout=10 * PATIENCE,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        cwd=lab.folder,
         env=os.environ | {"SPARK_LOCAL_IP": "127.0.0.1", "LIBPROCESS_IP": "127.0.0.1"},
     )
-    assert result.returncode == 0, result.stderr[-4000:]
-    return result.stdout
+    lab.cleanup.callback(kill_tree, process)
+    output = process.communicate(typed, timeout=8 * PATIENCE)[0]
+    assert process.returncode == 0, output[-4000:]
+    return output
 
 
 @pytest.mark.real

@@ -132,6 +132,26 @@ def test_a_takeover_keeps_tasks_and_state(
     assert cluster.task("t")["state"] == "TASK_RUNNING"
 
 
+def test_a_driver_registers_again_with_the_new_active_proxy(
+    lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str
+) -> None:
+    cluster.add_agent("a")
+    active = candidate(lab, zookeeper.port, path).start()
+    driver = lab.driver()
+    driver.run("t")
+    stale = driver.offer()
+    other = standby(lab, zookeeper.port, path)
+
+    active.stop()
+    await_active(other)
+    driver.port = other.port  # as its detector would
+    driver.subscribe(force=False)
+    driver.offers.pop(stale["id"]["value"], None)
+    driver.run("after")
+    assert cluster.task("t")["state"] == "TASK_RUNNING"
+    assert not driver.seen("ERROR")
+
+
 def test_a_proxy_cut_off_from_zookeeper_stops_before_another_starts(
     lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str
 ) -> None:

@@ -151,6 +151,14 @@ class Driver(Scheduler):
         """Subscribes, expects an error, and returns its text."""
         return str(self._register(body)["error"]["message"])
 
+    def subscribe_from_bare_socket(self, ip: str) -> socket.socket:
+        """Names a listening socket as its address, and leaves that to the test."""
+        listener = socket.create_server((ip, 0))
+        listener.settimeout(PATIENCE)
+        self.pid = f"scheduler@{ip}:{listener.getsockname()[1]}"
+        self.send("SUBSCRIBE", framework_info=self.info)
+        return listener
+
     def close(self) -> None:
         for connection in [self._listener, *self.links]:
             hang_up(connection)
