@@ -20,6 +20,40 @@ constexpr std::string_view kLimitNames[] = {
 constexpr std::string_view kDriverErrors[] = {"malformed",    "unknown_message", "not_owner",
                                               "dial_refused", "dial_failed",     "authentication"};
 
+void expose_condition(Exposition& out, const ProxyCondition& condition, const Governor* governor) {
+  const auto found = lapses(condition, governor);
+  out.gauge("policy_in_force", "0 while the policy file, or a part of it, is not applied.")
+      .add({}, found.empty());
+  out.gauge("policy_lapse", "1 for each cause that keeps policy_in_force at 0.");
+  for (int i = 0; i <= static_cast<int>(Lapse::kReservations); ++i) {
+    const auto lapse = static_cast<Lapse>(i);
+    out.add({{"cause", name_of(lapse)}}, found.contains(lapse));
+  }
+  out.gauge("master_up", "1 while a leading master answers.").add({}, condition.master_up);
+  out.gauge("active", "1 on the active proxy, 0 on a standby.").add({}, condition.active);
+  out.gauge("reservations_wanted", "Sets that an entry of the policy's reservations asks for.");
+  for (const auto& entry : condition.upkeep.reservations)
+    out.add({{"reservation", entry.name}}, entry.wanted);
+  out.gauge("reservations_placed", "Sets of that entry which are reserved at the master.");
+  for (const auto& entry : condition.upkeep.reservations)
+    out.add({{"reservation", entry.name}}, entry.placed);
+}
+
+void expose_cluster(Exposition& out, const Governor* governor) {
+  const bool view_known = governor != nullptr && governor->view().known();
+  out.gauge("cluster_view_known", "1 while the proxy follows the master's operator API.").add({}, view_known);
+  out.gauge("ungoverned_frameworks", "Frameworks at the master that did not come through the proxy.");
+  if (view_known) out.add({}, ungoverned_frameworks(*governor).size());
+
+  const auto pools = governor != nullptr ? governor->pools() : std::vector<PoolStatus>{};
+  out.gauge("pool_capacity", "The pool's amount, or its number of items.");
+  for (const PoolStatus& pool : pools) out.add({{"pool", pool.name}}, from_milli(pool.capacity));
+  out.gauge("pool_used", "How much of the pool tasks hold.");
+  for (const PoolStatus& pool : pools) out.add({{"pool", pool.name}}, from_milli(pool.used));
+}
+
+}  // namespace
+
 class TimeHistogram {
  public:
   void observe(std::chrono::nanoseconds time) {
@@ -55,40 +89,6 @@ class TimeHistogram {
   std::array<std::uint64_t, kBounds.size()> counts_{};
   double sum_ = 0;
 };
-
-void expose_condition(Exposition& out, const ProxyCondition& condition, const Governor* governor) {
-  const auto found = lapses(condition, governor);
-  out.gauge("policy_in_force", "0 while the policy file, or a part of it, is not applied.")
-      .add({}, found.empty());
-  out.gauge("policy_lapse", "1 for each cause that keeps policy_in_force at 0.");
-  for (int i = 0; i <= static_cast<int>(Lapse::kReservations); ++i) {
-    const auto lapse = static_cast<Lapse>(i);
-    out.add({{"cause", name_of(lapse)}}, found.contains(lapse));
-  }
-  out.gauge("master_up", "1 while a leading master answers.").add({}, condition.master_up);
-  out.gauge("active", "1 on the active proxy, 0 on a standby.").add({}, condition.active);
-  out.gauge("reservations_wanted", "Sets that an entry of the policy's reservations asks for.");
-  for (const auto& entry : condition.upkeep.reservations)
-    out.add({{"reservation", entry.name}}, entry.wanted);
-  out.gauge("reservations_placed", "Sets of that entry which are reserved at the master.");
-  for (const auto& entry : condition.upkeep.reservations)
-    out.add({{"reservation", entry.name}}, entry.placed);
-}
-
-void expose_cluster(Exposition& out, const Governor* governor) {
-  const bool view_known = governor != nullptr && governor->view().known();
-  out.gauge("cluster_view_known", "1 while the proxy follows the master's operator API.").add({}, view_known);
-  out.gauge("ungoverned_frameworks", "Frameworks at the master that did not come through the proxy.");
-  if (view_known) out.add({}, ungoverned_frameworks(*governor).size());
-
-  const auto pools = governor != nullptr ? governor->pools() : std::vector<PoolStatus>{};
-  out.gauge("pool_capacity", "The pool's amount, or its number of items.");
-  for (const PoolStatus& pool : pools) out.add({{"pool", pool.name}}, from_milli(pool.capacity));
-  out.gauge("pool_used", "How much of the pool tasks hold.");
-  for (const PoolStatus& pool : pools) out.add({{"pool", pool.name}}, from_milli(pool.used));
-}
-
-}  // namespace
 
 struct Metrics::Series {
   RuleSeries rules;
