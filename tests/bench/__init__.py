@@ -1,0 +1,1 @@
+"""The benchmark; see docs/performance.md."""

@@ -1,0 +1,95 @@
+"""The rows about offers."""
+
+import json
+import subprocess
+from contextlib import ExitStack
+from functools import partial
+from typing import Iterator
+
+from lab import JSON, PROTOBUF
+from sim import codec
+
+from .calls import ENCODINGS
+from .figures import Figure, Settings, medians
+from .rig import PROXY_CORE, TOOLS, Reply, Rig
+from .workload import offers_event
+
+EVENT_SIZE = 80
+FRAMEWORKS = 8
+
+
+def _declining_rig(cleanup: ExitStack, encoding: str, agents: int = 5000) -> Rig:
+    rig = Rig(cleanup, encoding=encoding, agents=agents)
+    rig.load.ask("subscribe", 0, FRAMEWORKS)
+    rig.load.ask("mode", "decline")
+    return rig
+
+
+def timed_offers(rig: Rig, count: int) -> Reply:
+    """An offer's whole life: it is read, judged, rewritten, held and sent, and then declined."""
+    before = rig.middle.cpu()
+    rig.master.ask("cycle", 0, FRAMEWORKS, count // FRAMEWORKS // EVENT_SIZE, EVENT_SIZE)
+    spent = rig.middle.cpu() - before
+    assert rig.checked_events()["offers"] == rig.shown(count)
+    assert rig.checked_calls()["offers"] == count
+    return {"cost": 1e6 * spent / count}
+
+
+def _timed_baseline(rig: Rig, kind: str, count: int) -> Reply:
+    (file := rig.folder / "event").write_bytes(event := offers_event(rig.encoding, EVENT_SIZE))
+    command = ["taskset", "-c", PROXY_CORE, TOOLS / "bench_baseline", kind, file, count // EVENT_SIZE]
+    spent = float(subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout)
+    read = json.loads if rig.encoding == JSON else partial(codec.decode, codec.EVENT, encoding=PROTOBUF)
+    assert read(file.with_suffix(".out").read_bytes()) == read(event)
+    return {"cost": 1e6 * spent / count}
+
+
+def _beside_baselines(settings: Settings, encoding: str, count: int, *kinds: str) -> dict[str, float]:
+    with ExitStack() as cleanup:
+        rig = _declining_rig(cleanup, encoding)
+        sides = {kind: partial(_timed_baseline, rig, kind, count) for kind in kinds}
+        runs = medians(settings.runs, sides | {"proxy": partial(timed_offers, rig, count)})
+    return {side: run["cost"] for side, run in runs.items()}
+
+
+def protobuf_offers(settings: Settings) -> Iterator[Figure]:
+    """CPU per offer, beside only parsing and serialising it with protobuf"""
+    costs = _beside_baselines(settings, PROTOBUF, 64_000, "heap", "arena")
+    for kind, how in (("heap", "protobuf on the heap"), ("arena", "protobuf on a reused arena")):
+        yield Figure("CPU per offer, protobuf", costs["proxy"], "µs", costs[kind], how, at_most=1.5)
+
+
+def json_offers(settings: Settings) -> Iterator[Figure]:
+    """CPU per offer, beside only parsing and writing it with RapidJSON"""
+    costs = _beside_baselines(settings, JSON, 32_000, "rapidjson")
+    yield Figure("CPU per offer, JSON", costs["proxy"], "µs", costs["rapidjson"], "RapidJSON", at_most=2)
+
+
+def many_agents(settings: Settings) -> Iterator[Figure]:
+    """Cost per offer at 50,000 agents, beside a tenth of them"""
+    with ExitStack() as cleanup:
+        rigs = {agents: _declining_rig(cleanup, PROTOBUF, agents) for agents in (50_000, 5000)}
+        runs = medians(settings.runs, {n: partial(timed_offers, rig, 64_000) for n, rig in rigs.items()})
+    large, small = (run["cost"] for run in runs.values())
+    yield Figure("CPU per offer, 50,000 agents", large, "µs", small, "5,000 agents", at_most=1.2)
+
+
+def neighbour(settings: Settings) -> Iterator[Figure]:
+    """The worst delay that an event of 50,000 offers causes another framework"""
+    size = 50_000
+    for name, encoding in ENCODINGS.items():
+        with ExitStack() as cleanup:
+            rig = Rig(cleanup, encoding=encoding, agents=size)
+            caller = rig.new_load()
+            caller.ask("subscribe", 1, 2)
+            rig.load.ask("subscribe", 0, 1)
+            rig.load.ask("mode", "decline")
+            worst = 0.0
+            for _ in range(settings.runs):
+                offered = rig.master.ask("prepare", 0, size)["offered"]
+                caller.tell("calls", 1, 2, 10**9, "acknowledge")
+                rig.master.ask("release")
+                rig.await_returned(offered)
+                worst = max(worst, caller.ask("halt")["worst"])
+            assert rig.checked_events()["offers"] == settings.runs * rig.shown(size)
+        yield Figure(f"Worst round trip beside a 50,000-offer event, {name}", 1e3 * worst, "ms", at_most=100)
