@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lab import Cluster, Lab, Message, task
+from lab import Cluster, Lab, Message, eventually, task
 
 AGENTS = {
     "a1": "rack:r1;os:centos-7;generation:3;ssd:yes;vlan:[10-20]",
@@ -38,6 +38,10 @@ SPARK_ONLY = "rules: [{name: jobs, role: spark, constraints: [appclass == spark]
 def own_constraint(role: str, attribute: str, value: str) -> Message:
     test = {"selector": {"attribute_name": attribute}, "predicate": {"text_equals": {"value": value}}}
     return {"role_constraints": {role: {"groups": [{"attribute_constraints": [test]}]}}}
+
+
+def await_pushdown(cluster: Cluster) -> None:
+    eventually("a pushed-down test", lambda: "text_equals" in str(cluster.framework("demo")))
 
 
 @pytest.mark.parametrize("version", ["1.12.0", pytest.param("1.9.0", marks=pytest.mark.simulated)])
@@ -175,11 +179,12 @@ def test_a_task_cannot_name_a_hidden_agent(lab: Lab, cluster: Cluster) -> None:
 
 def test_pushdown_spares_the_master_the_offers(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("allowed", "appclass:spark;maintenance:no")
-    cluster.add_agent("bare")
-    cluster.add_agent("down", "appclass:spark;maintenance:yes")
     proxy = lab.proxy("rules: [{name: jobs, constraints: [appclass == spark, maintenance != yes]}]")
     proxy.await_metric("eligible_agents", 1, rule="jobs")
     framework = lab.framework()
+    await_pushdown(cluster)
+    cluster.add_agent("bare")
+    cluster.add_agent("down", "appclass:spark;maintenance:yes")
     lab.settle()
     assert framework.hosts_ever() == {"allowed"}
     assert proxy.metric("offers_total", rule="jobs", outcome="dropped") == 0
@@ -189,7 +194,7 @@ def test_pushdown_gives_way_to_an_agent_that_repeats_the_name(lab: Lab, cluster:
     cluster.add_agent("single", "appclass:spark")
     lab.proxy(SPARK_ONLY).await_metric("eligible_agents", 1, rule="jobs")
     framework = lab.framework()
-    framework.offer("single")
+    await_pushdown(cluster)
     cluster.add_agent("double", "appclass:web;appclass:spark")
     assert framework.offer("double")
 

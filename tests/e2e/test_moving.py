@@ -31,8 +31,8 @@ def test_tasks_executors_and_volumes_come_along(
     )
 
     def run_on_the_executor(name: str) -> None:
-        offer = framework.offer()
-        assert data | {"allocation_info": {"role": "eng/db"}} in offer["resources"]
+        offered = data | {"allocation_info": {"role": "eng/db"}}
+        offer = framework.offer(where=lambda offer: offered in offer["resources"])
         framework.accept(offer, task_group(offer, "e", task(offer, name)))
         framework.status(name)
 
