@@ -8,7 +8,7 @@ file(ARCHIVE_CREATE OUTPUT ${manual}.gz PATHS ${manual} FORMAT raw COMPRESSION G
 install(TARGETS mesos-policy-proxy)
 install(FILES ${manual}.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES monitoring/alerts.yaml monitoring/dashboard.json DESTINATION ${shared})
-install(DIRECTORY examples ${PROJECT_SOURCE_DIR}/config/schemas DESTINATION ${shared})
+install(DIRECTORY examples ../config/schemas DESTINATION ${shared})
 install(FILES ../README.md ../CHANGELOG.md TYPE DOC OPTIONAL)
 install(DIRECTORY ../docs TYPE DOC)
 
@@ -30,8 +30,7 @@ string(JOIN "" CPACK_PACKAGE_DESCRIPTION ${CPACK_PACKAGE_DESCRIPTION})
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# Earlier builds of nghttp2 have no limit on stream resets and CONTINUATION frames.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "adduser, libnghttp2-14 (>= 1.52.0-1+deb12u2)")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS adduser)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst prerm postrm)

@@ -1,12 +1,11 @@
 #include "metrics/metrics.h"
 
-#include <algorithm>
 #include <array>
-#include <limits>
 #include <map>
 
 #include "metrics/exposition.h"
 #include "metrics/rule_series.h"
+#include "metrics/time_histogram.h"
 #include "metrics/word_counts.h"
 #include "policy/explain/ungoverned.h"
 #include "policy/session/governor.h"
@@ -15,8 +14,9 @@ namespace mpp {
 namespace {
 
 constexpr std::string_view kLimitNames[] = {
-    "header_bytes", "body_bytes",   "nesting",      "connections",  "http2_streams",    "http2_resets",
-    "request_time", "queued_calls", "queued_bytes", "record_bytes", "file_descriptors", "malformed_http"};
+    "header_bytes",     "body_bytes",     "nesting",      "connections",  "http2_streams",
+    "http2_resets",     "request_time",   "queued_calls", "queued_bytes", "record_bytes",
+    "file_descriptors", "malformed_http", "body_memory"};
 constexpr std::string_view kDriverErrors[] = {"malformed",    "unknown_message", "not_owner",
                                               "dial_refused", "dial_failed",     "authentication"};
 
@@ -53,42 +53,6 @@ void expose_cluster(Exposition& out, const Governor* governor) {
 }
 
 }  // namespace
-
-class TimeHistogram {
- public:
-  void observe(std::chrono::nanoseconds time) {
-    const double seconds = std::chrono::duration<double>(time).count();
-    ++counts_[static_cast<std::size_t>(std::ranges::lower_bound(kBounds, seconds) - kBounds.begin())];
-    sum_ += seconds;
-  }
-
-  [[nodiscard]] prometheus::ClientMetric::Histogram value() const {
-    prometheus::ClientMetric::Histogram value{.sample_sum = sum_};
-    for (std::size_t i = 0; i < kBounds.size(); ++i) {
-      value.sample_count += counts_[i];
-      value.bucket.push_back({value.sample_count, kBounds[i]});
-    }
-    return value;
-  }
-
- private:
-  static constexpr std::array kBounds{1e-5,
-                                      2.5e-5,
-                                      5e-5,
-                                      1e-4,
-                                      2.5e-4,
-                                      5e-4,
-                                      1e-3,
-                                      2.5e-3,
-                                      1e-2,
-                                      2.5e-2,
-                                      0.1,
-                                      0.5,
-                                      std::numeric_limits<double>::infinity()};
-
-  std::array<std::uint64_t, kBounds.size()> counts_{};
-  double sum_ = 0;
-};
 
 struct Metrics::Series {
   RuleSeries rules;

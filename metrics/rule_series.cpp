@@ -1,5 +1,6 @@
 #include "metrics/rule_series.h"
 
+#include <algorithm>
 #include <set>
 
 #include "metrics/word_counts.h"
@@ -12,6 +13,10 @@ constexpr std::string_view kRewriteKinds[] = {"redaction", "role", "container"};
 constexpr std::string_view kRefusalReasons[] = {"rejected",  "identity", "update",    "offer", "resources",
                                                 "container", "executor", "operation", "pool",  "agent"};
 constexpr std::string_view kAuditKinds[] = {"constraint", "offers", "reject", "role", "container"};
+
+// The governor goes through all agents when it is first asked about a rule, and then keeps the count
+// current. Asking about a thousand rules at once would stall the loop for seconds.
+constexpr std::size_t kAgentsPerScrape = 500'000;
 
 std::vector<std::string_view> drop_reason_words() {
   std::vector<std::string_view> words;
@@ -60,6 +65,7 @@ void RuleSeries::set_policy(std::shared_ptr<const Policy> policy) {
   for (const Rule& rule : policy->rules) bind(rule, policy);
   bind(policy->unmatched, policy);
   policy_ = std::move(policy);
+  surveyed_rules_ = 0;
 }
 
 void RuleSeries::bind(const Rule& rule, const std::shared_ptr<const Policy>& policy) {
@@ -139,8 +145,13 @@ void RuleSeries::expose(Exposition& out, const Governor* governor, Time now) con
   for (const auto& [name, shown] : rules) out.add({{"rule", name}}, shown.starved);
   out.gauge("eligible_agents", "Agents that pass the rule's constraints and are not dedicated to others.");
   if (governor != nullptr && governor->view().known()) {
+    const std::size_t agents = governor->view().agents().size();
+    const std::size_t most = surveyed_rules_ + std::max<std::size_t>(1, kAgentsPerScrape / (agents + 1));
+    surveyed_rules_ = 0;
     for (const auto& [name, shown] : rules) {
-      if (shown.current) out.add({{"rule", name}}, governor->eligible_agents(*shown.rule));
+      if (!shown.current || surveyed_rules_ == most) continue;
+      ++surveyed_rules_;
+      out.add({{"rule", name}}, governor->eligible_agents(*shown.rule));
     }
   }
 

@@ -40,6 +40,7 @@ class RuleSeries {
   std::shared_ptr<const Policy> policy_;
   std::unordered_map<const Rule*, Handle> handles_;
   std::map<std::string, std::weak_ptr<Counts>> by_name_;
+  mutable std::size_t surveyed_rules_ = 0;  // whose eligible agents a scrape has asked for
 };
 
 }  // namespace mpp

@@ -183,8 +183,7 @@ class Explainer {
         if ((consumed == quota.consumed.end() ? 0 : consumed->second) < limit) continue;
         std::string text = "Role " + words::quote(holder) + " has reached its quota limit of " +
                            milli_text(limit) + " " + resource + ".";
-        // Offers count as consumed, so a framework that holds some may have filled the quota itself.
-        if (std::all_of(roles.begin(), roles.end(), covers) && session.offers_held() == 0) conclude(text);
+        if (std::all_of(roles.begin(), roles.end(), covers)) conclude(text);
         mention("quota_limit", std::move(text));
       }
     }

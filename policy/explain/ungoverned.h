@@ -13,8 +13,11 @@ namespace mpp {
   std::vector<const mesos::FrameworkInfo*> found;
   for (const auto& [id, framework] : governor.view().frameworks()) {
     if (governor.sessions().contains(id)) continue;
-    if (framework.connected() || !governor.records().contains(id))
+    const auto record = governor.records().find(id);
+    if (record == governor.records().end() ||
+        (framework.connected() && !governor.departure_unseen(record->second))) {
       found.push_back(&framework.framework_info());
+    }
   }
   return found;
 }

@@ -99,7 +99,17 @@ void Governor::expire_records(Time now) {
   for (const std::string& id : expired) commons_.forget(id);
 }
 
+bool Governor::departure_unseen(const FrameworkRecord& record) const {
+  constexpr std::chrono::seconds kTimeToClose{1};
+  if (!record.has_left_at()) return false;
+  if (view().snapshot_time() > Time(from_seconds(record.left_at())) + kTimeToClose) return false;
+  const auto* listed = view().framework(record.asked().framework_info().id().value());
+  return listed != nullptr && listed->connected();
+}
+
 bool Governor::wants_snapshot(Time now) const {
+  const auto unseen = [&](const auto& entry) { return departure_unseen(entry.second); };
+  if (std::any_of(records().begin(), records().end(), unseen)) return true;
   return commons_.sharing.tracks_launches() && (view().in_doubt() || commons_.tasks.overdue(now));
 }
 

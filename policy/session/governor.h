@@ -35,7 +35,10 @@ class Governor {
   // The operator client feeds it, and sessions see its changes at the next tick.
   [[nodiscard]] ClusterView& view() { return commons_.view; }
   [[nodiscard]] const ClusterView& view() const { return commons_.view; }
-  // A launch has not shown up in the view, and only a new snapshot can tell that it never will.
+  // The framework has left since the last snapshot, and the view still has it as connected: a master
+  // sends no event when a framework disconnects.
+  [[nodiscard]] bool departure_unseen(const FrameworkRecord& record) const;
+  // Only a new snapshot can show such a departure, or that a launch will never appear in the view.
   [[nodiscard]] bool wants_snapshot(Time now) const;
 
   // Subscribed sessions, by framework id.

@@ -31,11 +31,13 @@ void log_finding(const Finding& finding, bool last) {
   const std::string rule = "rule " + words::quote(finding.rule.name);
   std::string what;
   if (!finding.subject.empty()) what += " " + words::quote(finding.subject);
-  if (!finding.detail.empty()) what += ": " + words::printable(clipped(finding.detail));
+  const bool subscribed = finding.kind == Finding::Kind::kSubscribed;
+  if (!finding.detail.empty())
+    what += (subscribed ? ", roles: " : ": ") + words::printable(clipped(finding.detail));
   if (finding.constraint != nullptr) what += fmt::format(" (line {})", finding.constraint->line);
   if (last) what += " (no more of its findings are logged this minute)";
 
-  if (finding.kind == Finding::Kind::kSubscribed) {
+  if (subscribed) {
     spdlog::info("{} from {} gets {}{}{}", who, session.record().peer().source(), rule,
                  finding.rule.audit ? " in audit mode" : "", what);
   } else if (finding.kind == Finding::Kind::kAudit) {

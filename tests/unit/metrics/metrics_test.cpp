@@ -93,6 +93,20 @@ TEST(Metrics, AnUnknownNumberIsAbsentAndNotZero) {
   EXPECT_THAT(rig.scrape(), has_series(R"(eligible_agents{rule="r"} 1)"));
 }
 
+TEST(Metrics, ALargePolicysEligibleAgentsFillInOverScrapes) {
+  std::string policy = "rules:\n";
+  for (int i = 100; i < 600; ++i) policy += "- {name: r" + std::to_string(i) + "}\n";
+  Metered rig(policy);
+  for (int i = 0; i < 1500; ++i) {
+    rig.cluster.mutable_get_agents()->add_agents()->mutable_agent_info()->mutable_id()->set_value(
+        std::to_string(i));
+  }
+  rig.snapshot();
+  const auto has_last = has_series(R"(eligible_agents{rule="r599"} 1500)");
+  EXPECT_THAT(rig.scrape(), Not(has_last));
+  EXPECT_THAT(rig.scrape(), has_last);
+}
+
 TEST(Metrics, ABucketHoldsTimesUpToItsBound) {
   Metrics metrics;
   metrics.observe(Metrics::Direction::kToMaster, std::chrono::milliseconds(500));
