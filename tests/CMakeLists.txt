@@ -4,7 +4,6 @@ find_package(rapidcheck REQUIRED)
 # One program for each folder under unit/, which mirrors the source tree: unit/proxy/http gives
 # test_proxy_http.
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*.cpp)
-enable_testing()
 add_custom_target(unit_tests)
 foreach(source ${unit_sources})
   cmake_path(GET source PARENT_PATH folder)

@@ -13,7 +13,7 @@ from typing import Callable
 
 import pytest
 
-from lab import PROTOBUF, Framework, Lab, eventually, tagged, task
+from lab import PROTOBUF, Framework, Lab, Message, amounts, eventually, tagged, task
 from lab.net import hang_up
 from lab.scheduler import LONG, Scheduler
 from sim.codec import b64
@@ -32,6 +32,11 @@ def policy_text(role: str, rack: str) -> str:
     return (
         f"rules: [{{name: all, role: {role}, constraints: [rack == {rack}], container: {{image: {role}}}}}]"
     )
+
+
+def is_usable(offer: Message) -> bool:
+    has = amounts(offer)
+    return has.get("cpus", 0) >= 0.1 and has.get("mem", 0) >= 32
 
 
 class Storm:
@@ -76,11 +81,12 @@ class Storm:
         for scheduler in self.schedulers:
             with suppress(*CALL_FAILURES):
                 offers = list(scheduler.offers.values())
-                if offers:
+                if offers and is_usable(offers[-1]):
                     name = f"task-{next(self.numbers)}"
                     self.launched[name] = scheduler
-                    scheduler.launch(offers[-1], task(offers[-1], name))
-                    scheduler.decline(offers[:-1], refuse=0)
+                    offer = offers.pop()
+                    scheduler.launch(offer, task(offer, name))
+                scheduler.decline(offers, refuse=0)
         while len(self.running) > self.random.randint(6, 12):
             name = self.random.choice(sorted(self.running))
             self.finished[name] = self.running.pop(name)
@@ -159,7 +165,9 @@ class Storm:
     def check(self, policies: set[tuple[str, str]]) -> None:
         known = self.cluster.tasks()
         for name, scheduler in self.launched.items():
-            assert "TASK_ERROR" not in [status["state"] for status in scheduler.statuses(name)]
+            # A second ACCEPT shows as a duplicate id. A driver knows a refusal as TASK_FAILED.
+            refusals = [s for s in scheduler.statuses(name) if s["state"] in ("TASK_ERROR", "TASK_FAILED")]
+            assert not refusals, refusals[0]["message"]
             if entry := known.get(name):
                 [role] = {resource["allocation_info"]["role"] for resource in entry["resources"]}
                 assert (
