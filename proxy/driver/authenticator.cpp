@@ -78,8 +78,11 @@ void DriverAuthenticator::begin(const Pid& sender, const Arrival& arrival, std::
   if (principal_of(attempt.scheduler)) forget(scheduler->text());
 
   attempt.dial_back->set_callbacks({.on_end = [this, from](const std::string& error) {
-    if (!attempts_.at(from).dial_back->was_opened())
+    if (attempts_.at(from).dial_back->was_opened()) {
+      faults_.report("authentication", from, "it hung up before it had authenticated");
+    } else {
       faults_.report("dial_failed", from, "cannot dial it: " + error);
+    }
     end(from);
   }});
   attempt.expiry = std::make_unique<net::Timer>(loop_, [this, from] {

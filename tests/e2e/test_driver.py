@@ -91,7 +91,8 @@ def test_legacy_messages(lab, cluster, proxy):
     post("LaunchTasks", offer_ids=[offer["id"]], tasks=[task(offer, "t")], filters={})
     status = driver.wait("an update", lambda: driver.statuses("t"))[0]
     driver.acknowledging = True
-    post("StatusUpdateAcknowledgement", slave_id=status["agent_id"], task_id={"value": "t"}, uuid=status["uuid"])
+    ids = {"slave_id": status["agent_id"], "task_id": status["task_id"], "uuid": status["uuid"]}
+    post("StatusUpdateAcknowledgement", **ids)
     driver.status("t")
     post("KillTask", task_id={"value": "t"})
     driver.status("t", "TASK_KILLED")

@@ -10,9 +10,9 @@ POLICY = "rules: [{name: ops, match: {principal: alice}, role: ops}]"
 @pytest.fixture
 def proxy(lab: Lab) -> Proxy:
     """The master knows other secrets than the frameworks do."""
-    lab.start_cluster(credentials={"alice": "only-the-proxy-knows"}).add_agent("one")
+    lab.start_cluster(credentials={"alice": "the-masters"}).add_agent("one")
     (lab.folder / "own").write_text("alice right\n")
-    (lab.folder / "sent").write_text("alice only-the-proxy-knows\n")
+    (lab.folder / "sent").write_text("alice the-masters\n")
     return lab.proxy(POLICY, "credentials_file: ../own\nmaster: {framework_credentials_file: ../sent}")
 
 
@@ -26,7 +26,7 @@ def test_the_proven_principal_chooses_the_rule_and_reaches_the_master(lab, proxy
     driver.kill("t")
 
 
-@pytest.mark.parametrize("credential", [("alice", "wrong"), ("alice", "only-the-proxy-knows"), ("bob", "right")])
+@pytest.mark.parametrize("credential", [("alice", "wrong"), ("alice", "the-masters"), ("bob", "right")])
 def test_a_wrong_secret_fails(lab, proxy, credential):
     driver = lab.new_driver(credential=credential)
     assert driver.authenticate() == "Failed"

@@ -23,9 +23,11 @@ def assert_carries_on(lab: Lab, driver: Driver, stale: str) -> None:
 def test_an_idle_driver_does_not_notice_a_restart(lab, proxy, kill):
     driver = lab.driver()
     driver.run("before")
-    stale = driver.offer()["id"]["value"]
+    stale = driver.offer()
     proxy.restart(kill)
-    assert_carries_on(lab, driver, stale)
+    driver.launch(stale, task(stale, "late"))
+    driver.status("late", "TASK_LOST")
+    assert_carries_on(lab, driver, stale["id"]["value"])
 
 
 @pytest.mark.simulated

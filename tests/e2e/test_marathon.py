@@ -34,7 +34,8 @@ def test_a_resident_task_finds_its_volume_again_after_a_failover(lab, cluster, p
     marks = {"marathon_framework_id": first.id, "marathon_task_id": "db.instance-1"}
     cpus, mem, disk = reserved("cpus:1;mem:64;disk:32", "services", "marathon", old_format=True, **marks)
     data = volume(disk, "db#data#1", "marathon")
-    first.accept(first.offer(), tagged("RESERVE", {"resources": [cpus, mem, disk]}), tagged("CREATE", {"volumes": [data]}))
+    reservation = {"resources": [cpus, mem, disk]}
+    first.accept(first.offer(), tagged("RESERVE", reservation), tagged("CREATE", {"volumes": [data]}))
     offer = first.offer(where=claimed)
     first.launch(offer, task(offer, "db.1", claimed(offer)))
     first.status("db.1")
@@ -52,7 +53,7 @@ def test_a_resident_task_finds_its_volume_again_after_a_failover(lab, cluster, p
     [found] = [resource for resource in claimed(offer) if "disk" in resource]
     assert found == data | {"allocation_info": {"role": "services"}}
 
-    second.accept(offer, tagged("DESTROY", {"volumes": [found]}), tagged("UNRESERVE", {"resources": [cpus, mem, disk]}))
+    second.accept(offer, tagged("DESTROY", {"volumes": [found]}), tagged("UNRESERVE", reservation))
     second.sync()
     assert not claimed(second.offer())
     assert set(amounts(cluster.agent("one")["total_resources"])) == {"cpus", "mem", "disk", "ports"}
@@ -81,7 +82,8 @@ def test_its_version_check_and_reconciliation_heartbeat(lab, proxy):
     driver = marathon(lab)
     assert tuple(map(int, driver.master_info["version"].split("."))) >= (1, 5, 0)
     assert "domain" in driver.master_info
-    ids = {"task_id": {"value": "fake-marathon-pacemaker-task-1"}, "agent_id": {"value": "fake-marathon-pacemaker-agent-1"}}
+    ids = {"task_id": {"value": "fake-marathon-pacemaker-task-1"},
+           "agent_id": {"value": "fake-marathon-pacemaker-agent-1"}}
     driver.send("RECONCILE", tasks=[ids])
     status = driver.status("fake-marathon-pacemaker-task-1", "TASK_UNKNOWN")
     assert status == status | ids | {"source": "SOURCE_MASTER", "reason": "REASON_RECONCILIATION"}

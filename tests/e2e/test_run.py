@@ -21,7 +21,8 @@ class Wrapped:
         with self.errors.open("w") as errors:
             self.process = subprocess.Popen(
                 [PROXY_BIN, "run", "--master", master, *flags, "--", "sh", "-c", script],
-                stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True, start_new_session=True,
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors,
+                text=True, start_new_session=True,
             )
         lab.cleanup.enter_context(self.process)
         self.port = int(self.line().rpartition(":")[2])
@@ -49,7 +50,8 @@ def is_closed(port: int) -> bool:
 
 def test_the_command_gets_the_address_and_its_words_untouched(cluster):
     script = 'echo "$MASTER|$MESOS_MASTER|$1|$2"; exit 7'
-    result = run_command("run", "--master", cluster.address, "--", "sh", "-c", script, "sh", "{master}+{master}", "[$a,b]")
+    command = ["sh", "-c", script, "sh", "{master}+{master}", "[$a,b]"]
+    result = run_command("run", "--master", cluster.address, "--", *command)
     assert re.fullmatch(r"mesos://(127\.0\.0\.1:\d+)\|\1\|\1\+\1\|\[\$a,b\]\n", result.stdout)
     assert (result.returncode, result.stderr) == (7, "")
 

@@ -59,11 +59,14 @@ def test_the_recorded_traffic_replays(lab, cluster, agents):
             live[recorded["framework_id"]["value"]] = spark.event("SUBSCRIBED")["framework_id"]["value"]
             assert cluster.roles("sum") == ["spark"]
         elif "offers" in recorded:
-            [theirs], ours = recorded["offers"], spark.offer(where=lambda o: o["id"]["value"] not in live.values())
-            live |= {theirs["id"]["value"]: ours["id"]["value"], theirs["slave_id"]["value"]: ours["agent_id"]["value"]}
+            [theirs] = recorded["offers"]
+            ours = spark.offer(where=lambda offer: offer["id"]["value"] not in live.values())
+            live[theirs["id"]["value"]] = ours["id"]["value"]
+            live[theirs["slave_id"]["value"]] = ours["agent_id"]["value"]
             assert {resource["role"] for resource in ours["resources"]} == {"*"}
         else:
-            live[recorded["update"]["uuid"]] = spark.status("0", recorded["update"]["status"]["state"])["uuid"]
+            update = recorded["update"]
+            live[update["uuid"]] = spark.status("0", update["status"]["state"])["uuid"]
 
     assert_ran_on_sparks_reservation(cluster)
     assert spark.hosts_ever() == {HOST}
@@ -111,14 +114,14 @@ def test_real_spark_finishes_a_job(lab, cluster, agents):
         "with SparkContext(appName='sum') as context:\n"
         "    print('SUM', context.parallelize(range(1, 1001), 2).sum())\n"
     )
-    assert "SUM 500500" in run_spark(lab, [], "spark-submit", "--master", f"mesos://{proxy.address}", str(job))
+    assert "SUM 500500" in run_spark(lab, [], "spark-submit", f"--master=mesos://{proxy.address}", str(job))
     assert_ran_on_sparks_reservation(cluster)
 
 
 @pytest.mark.real
 @needs_spark
 def test_real_spark_shell_under_run(lab, cluster, agents):
-    wrapper = [PROXY_BIN, "run", "--master", cluster.address, "--constraint", "appclass == spark", "--role", "spark", "--"]
+    flags = ["--master", cluster.address, "--constraint", "appclass == spark", "--role", "spark"]
     typed = 'println("SUM " + sc.parallelize(1 to 1000, 2).reduce(_ + _))\n:quit\n'
-    assert "SUM 500500" in run_spark(lab, wrapper, "spark-shell", typed=typed)
+    assert "SUM 500500" in run_spark(lab, [PROXY_BIN, "run", *flags, "--"], "spark-shell", typed=typed)
     assert_ran_on_sparks_reservation(cluster)
