@@ -9,7 +9,7 @@ install(TARGETS mesos-policy-proxy)
 install(FILES ${manual}.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES monitoring/alerts.yaml monitoring/dashboard.json DESTINATION ${shared})
 install(DIRECTORY examples ../config/schemas DESTINATION ${shared})
-install(FILES ../README.md ../CHANGELOG.md TYPE DOC OPTIONAL)
+install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
 
 # Only the package has these: `cmake --install` must not overwrite an administrator's policy.

@@ -183,7 +183,8 @@ class Explainer {
         if ((consumed == quota.consumed.end() ? 0 : consumed->second) < limit) continue;
         std::string text = "Role " + words::quote(holder) + " has reached its quota limit of " +
                            milli_text(limit) + " " + resource + ".";
-        if (std::all_of(roles.begin(), roles.end(), covers)) conclude(text);
+        const bool every_task_needs_it = resource == "cpus" || resource == "mem";
+        if (every_task_needs_it && std::all_of(roles.begin(), roles.end(), covers)) conclude(text);
         mention("quota_limit", std::move(text));
       }
     }

@@ -74,6 +74,20 @@ def test_a_client_certificate_serves_as_well(lab: Lab) -> None:
     assert result.returncode == 0, result.stderr
 
 
+def test_explain_needs_only_the_proxys_own_config_for_tls_with_a_token(lab: Lab) -> None:
+    server = lab.authority.issue("proxy")
+    tls = f"{{certificate_file: chain.pem, key_file: {server.key}}}"
+    proxy = lab.new_proxy(config=f"admin: {{token_file: token, tls: {tls}}}")
+    (proxy.folder / "token").write_text("s3cret")
+    chain = server.certificate.read_text() + lab.authority.certificate.read_text()
+    (proxy.folder / "chain.pem").write_text(chain)
+    port = proxy.start(until="").admin_port
+    eventually("/ready", lambda: statuses(port, OPEN, tls=lab.authority.client()) == {200})
+    lab.framework("job")
+    result = run_command("explain", "job", "--admin", f"127.0.0.1:{port}", "--config", proxy.config_file)
+    assert result.stdout.startswith("Framework 'job'"), result.stderr
+
+
 def test_the_log_says_which_rule_each_framework_got_on_one_line(lab: Lab) -> None:
     proxy = lab.proxy("rules: [{name: spark, match: {name: 'job*'}, role: spark}]")
     job = lab.framework("job\nforged")

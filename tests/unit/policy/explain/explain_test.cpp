@@ -141,7 +141,7 @@ TEST(Explain, BlamesTheQuotaOfAnAncestorOnlyAtItsLimit) {
   rig.add_agents();
   Tenant job(rig, "job");
   rig.upkeep.quotas["ads"] = {.limit = {{"cpus", 0}}};
-  rig.upkeep.quotas["eng"] = {.limit = {{"cpus", 4000}}, .consumed = {{"cpus", 3999}}};
+  rig.upkeep.quotas["eng"] = {.limit = {{"cpus", 4000}, {"gpus", 0}}, .consumed = {{"cpus", 3999}}};
   EXPECT_THAT(rig.about("job").verdict(), HasSubstr("may be offered 3 of 3 agents"));
   rig.upkeep.quotas["eng"].consumed["cpus"] = 4000;
   EXPECT_EQ(rig.about("job").verdict(), "Role 'eng' has reached its quota limit of 4 cpus.");
