@@ -65,7 +65,6 @@ bool Lens::show(mesos::Resource& resource) const {
 Lens::Effect Lens::show(Resources& resources) const {
   Effect effect;
   if (resources.empty()) return effect;
-  const bool legacy = resources[0].has_role() && resources[0].reservations().empty();
   const auto is_plain = [&](const mesos::Resource& resource) {
     return owner_of(resource) == kDefaultRole && lists_type(*this, resource);
   };
@@ -76,6 +75,10 @@ Lens::Effect Lens::show(Resources& resources) const {
     return effect;
   }
 
+  const auto names_role = [](const mesos::Resource& resource) { return resource.has_role(); };
+  const auto has_stack = [](const mesos::Resource& resource) { return !resource.reservations().empty(); };
+  const bool legacy = std::any_of(resources.begin(), resources.end(), names_role) &&
+                      std::none_of(resources.begin(), resources.end(), has_stack);
   std::vector<int> redacted;
   int kept = 0;
   for (int index = 0; index < resources.size(); ++index) {

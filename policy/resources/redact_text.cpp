@@ -36,11 +36,35 @@ bool rename_roles(std::string& text, const std::map<std::string, std::string, st
   return copied > 0;
 }
 
+// An agent keeps a volume under its role's name, with spaces for the slashes.
+bool rename_volume_folders(std::string& text,
+                           const std::map<std::string, std::string, std::less<>>& shown_as) {
+  constexpr std::string_view kVolumes = "/volumes/roles/";
+  std::string renamed;
+  std::size_t copied = 0;
+  for (std::size_t start = text.find(kVolumes); start != std::string::npos;
+       start = text.find(kVolumes, start)) {
+    start += kVolumes.size();
+    const std::size_t end = std::min(text.find('/', start), text.size());
+    std::string name = text.substr(start, end - start);
+    std::replace(name.begin(), name.end(), ' ', '/');
+    const auto role = shown_as.find(name);
+    if (role == shown_as.end()) continue;
+    name = role->second;
+    std::replace(name.begin(), name.end(), '/', ' ');
+    renamed.append(text, copied, start - copied).append(name);
+    copied = end;
+  }
+  if (copied > 0) text = renamed.append(text, copied);
+  return copied > 0;
+}
+
 }  // namespace
 
 bool redact_text(std::string& text, const std::map<std::string, std::string, std::less<>>& shown_as) {
+  const bool moved = !shown_as.empty() && rename_volume_folders(text, shown_as);
   const bool renamed = !shown_as.empty() && rename_roles(text, shown_as);
-  return cut_reservations(text) || renamed;
+  return cut_reservations(text) || renamed || moved;
 }
 
 }  // namespace mpp

@@ -20,6 +20,10 @@ Handling Session::Acceptance::govern(mesos::Call::Accept& accept) {
   const auto is_void = [&](Operation& operation) { return !govern_operation(operation); };
   operations.erase(std::remove_if(operations.begin(), operations.end(), is_void), operations.end());
 
+  // The framework chose its filter for what it would leave over, not for what it has to ask for again.
+  if (retry_due_ && accept.filters().refuse_seconds() > mesos::Filters().refuse_seconds()) {
+    accept.mutable_filters()->set_refuse_seconds(mesos::Filters().refuse_seconds());
+  }
   double seconds = accept.filters().refuse_seconds();
   for (HeldOffer* offer : offers_) {
     offer->spent = true;
@@ -187,6 +191,7 @@ std::string Session::Acceptance::message_for(const Refusal& refusal) const {
 
 void Session::Acceptance::refuse(const mesos::TaskInfo& task, const Refusal& refusal, bool group) {
   using Status = mesos::TaskStatus;
+  retry_due_ = retry_due_ || refusal.retry;
   session_.report(Finding::Kind::kRefusal, refusal.reason, task.task_id().value(), refusal.text);
   const Status::Reason reason = refusal.retry ? Status::REASON_INVALID_OFFERS
                                 : group       ? Status::REASON_TASK_GROUP_INVALID

@@ -72,6 +72,7 @@ class Session::Acceptance {
   std::unordered_set<std::string> running_executors_;
   bool conversion_failed_ = false;
   bool durable_ = false;
+  bool retry_due_ = false;  // a task was refused that may run on a later offer
 };
 
 }  // namespace mpp

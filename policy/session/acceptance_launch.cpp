@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
+#include <unordered_set>
 
+#include "policy/mesos/roles.h"
 #include "policy/session/acceptance.h"
 #include "policy/session/commons.h"
 
@@ -29,12 +31,65 @@ void fill_allocation_role(Resources& resources, const std::string& role) {
 
 const ContainerRule* container_rule(const Rule& rule) { return rule.container ? &*rule.container : nullptr; }
 
+Amounts nonzero_amounts(const Resources& resources) {
+  Amounts amounts = amounts_of(resources);
+  std::erase_if(amounts, [](const auto& entry) { return entry.second == 0; });
+  return amounts;
+}
+
+// Why these tasks could not have their shares even with all of the pool free. What is set aside for
+// other roles counts as not there, and is not told of.
+std::optional<std::string> beyond_pool(const Pool& pool, const PoolUse& use, const Lens& lens,
+                                       std::span<mesos::TaskInfo* const> tasks) {
+  Milli reach = pool.capacity.amount;
+  std::vector<const PoolShare*> foreign;
+  for (const auto& [role, share] : pool.reserved) {
+    if (role == lens.real || is_ancestor(role, lens.real)) continue;
+    reach -= share.amount;
+    foreign.push_back(&share);
+  }
+  Resources asked;
+  for (const mesos::TaskInfo* task : tasks) {
+    if (use.per_task > 0) *asked.Add() = scalar_resource(pool.name, use.per_task);
+    for (const mesos::Resource& resource : task->resources()) {
+      if (use.per_task == 0 && resource.name() == pool.name) *asked.Add() = resource;
+    }
+  }
+  if (use.per_task == 0 && !asked.empty()) {
+    std::unordered_set<std::string_view> items(pool.capacity.items.begin(), pool.capacity.items.end());
+    for (const PoolShare* share : foreign) {
+      for (const std::string& item : share->items) items.erase(item);
+    }
+    for (const mesos::Resource& share : asked) {
+      if (auto error = resource_error(share)) return "invalid share of pool '" + pool.name + "': " + *error;
+      if (share.type() != (pool.itemized ? mesos::Value::SET : mesos::Value::SCALAR))
+        return "a share of pool '" + pool.name + "' must be a " + (pool.itemized ? "set" : "scalar");
+      const auto is_owner = [&](const auto& names) { return names.second == owner_of(share); };
+      if (owner_of(share) != kDefaultRole && std::none_of(lens.visible.begin(), lens.visible.end(), is_owner))
+        return resource_text(share) + " is not for the offer's role, '" + lens.shown + "'";
+      for (const std::string& item : share.set().item()) {
+        if (items.erase(item) == 0) return "pool '" + pool.name + "' has no item '" + item + "' to give";
+      }
+    }
+  }
+  const Milli amount = amounts_of(asked)[pool.name];
+  if (amount <= reach) return std::nullopt;
+  return "the launch needs " + milli_text(amount) + " of pool '" + pool.name + "', which has only " +
+         milli_text(reach);
+}
+
 }  // namespace
 
 bool Session::Acceptance::launch(Tasks tasks, mesos::ExecutorInfo* executor, bool group) {
   Commons& commons = session_.commons_;
   Effects effects;
   Outcome refusal = executor ? bind_executor(*executor, group, effects) : std::nullopt;
+  for (const PoolUse& use : session_.terms_->enforced->pools) {
+    for (const Pool& pool : commons.policy->pools) {
+      if (refusal || pool.name != use.pool) continue;
+      if (auto error = beyond_pool(pool, use, *lens_, tasks)) refusal = Refusal{"pool", std::move(*error)};
+    }
+  }
   for (mesos::TaskInfo* task : tasks) {
     if (refusal) break;
     if (group && task->has_executor()) {  // the master wants it equal to the group's
@@ -46,9 +101,12 @@ bool Session::Acceptance::launch(Tasks tasks, mesos::ExecutorInfo* executor, boo
       *task->mutable_executor() = *executor;
     }
     refusal = bind_task(*task, group, effects);
+    if (!refusal && tasks.size() > 1) commons.pools.charge(effects.pool_labels.back(), 1);
   }
   // A group's tasks were charged one by one, so that each drew on what the others had left.
-  for (const auto& labels : effects.pool_labels) commons.pools.charge(labels, -1);
+  if (tasks.size() > 1) {
+    for (const auto& labels : effects.pool_labels) commons.pools.charge(labels, -1);
+  }
   if (refusal) {
     binder_->roll_back();
     for (const mesos::TaskInfo* task : tasks) refuse(*task, *refusal, group);
@@ -56,6 +114,10 @@ bool Session::Acceptance::launch(Tasks tasks, mesos::ExecutorInfo* executor, boo
   }
 
   binder_->commit();
+  // A new tenant ends the offers of others if it takes the agent whole, or if they would.
+  if (commons.sharing.tracks_launches() && !commons.tasks.tenants(flight_.agent).contains(session_.id())) {
+    commons.taken_whole.insert(flight_.agent);
+  }
   if (effects.executor) {
     effects.executor->first_task = tasks.front()->task_id().value();
     commons.memory.put(std::move(*effects.executor));
@@ -115,11 +177,15 @@ Session::Acceptance::Outcome Session::Acceptance::bind_executor(mesos::ExecutorI
   const bool listed = running_executors_.contains(id);
   if (known && (listed || !known->ended)) {
     const ExecutorRecord& first = known->record;
-    if (amounts_of(executor.resources()) != amounts_of(first.resources())) {
+    if (nonzero_amounts(executor.resources()) != nonzero_amounts(first.resources())) {
       return Refusal{"executor", "ExecutorInfo is not compatible with that of the running executor '" + id +
                                      "': its resources differ"};
     }
+    const bool names_role = !executor.resources().empty() && executor.resources(0).has_allocation_info();
     *executor.mutable_resources() = first.resources();
+    for (mesos::Resource& resource : *executor.mutable_resources()) {  // the master fills in the offer's role
+      if (!names_role && resource.allocation_info().role() == lens_->real) resource.clear_allocation_info();
+    }
     return contain(govern_part, first.has_container() ? &first.container() : nullptr, executor, effects);
   }
   if (listed) {  // it was launched without the proxy
@@ -172,17 +238,7 @@ Session::Acceptance::Outcome Session::Acceptance::bind_resources(Resources& reso
 
 Session::Acceptance::Outcome Session::Acceptance::draw_pools(mesos::TaskInfo& task, Resources shares,
                                                              Effects& effects) {
-  PoolLedger& pools = session_.commons_.pools;
-  for (const mesos::Resource& share : shares) {
-    if (auto error = resource_error(share))
-      return Refusal{"pool", "invalid share of pool '" + share.name() + "': " + *error};
-  }
-  for (const auto& [pool, amount] : amounts_of(shares)) {
-    if (amount > pools.capacity(pool)) {
-      return Refusal{"pool", "the task asks for " + milli_text(amount) + " of pool '" + pool +
-                                 "', which has only " + milli_text(pools.capacity(pool))};
-    }
-  }
+  const PoolLedger& pools = session_.commons_.pools;
   if (const Binder::Error error = binder_->bind(shares))
     return Refusal{"pool", "not enough of a pool is free: " + *error, true};
   for (const PoolUse& use : session_.terms_->enforced->pools) {
@@ -206,7 +262,6 @@ Session::Acceptance::Outcome Session::Acceptance::draw_pools(mesos::TaskInfo& ta
     if (const auto [sum, first] = sums.try_emplace(share.name(), share); !first)
       add_value(sum->second, share);
   }
-  pools.charge(labels, 1);
   if (!task.has_command()) return std::nullopt;
   for (const auto& [pool, sum] : sums) {
     std::string value = sum.has_scalar() ? milli_text(size_of(sum)) : "";

@@ -18,6 +18,16 @@ bool knows_offer_constraints(const std::string& master_version) {
          version >= std::pair(1, 11);
 }
 
+bool depends_on_user(const Rule& rule) {
+  const auto names_user = [](const std::string& target) {
+    return target.find("{user}") != std::string::npos;
+  };
+  return !rule.match.user.empty() || (rule.container && rule.container->has_containerizer()) ||
+         names_user(rule.role.all) ||
+         std::any_of(rule.role.by_role.begin(), rule.role.by_role.end(),
+                     [&](const auto& entry) { return names_user(entry.second); });
+}
+
 }  // namespace
 
 Session::Session(Governor& governor, SessionHost& host) : commons_(governor.commons_), host_(host) {}
@@ -103,6 +113,13 @@ mesos::Call Session::subscription() {
 void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now) {
   if (subscribed_ || finished_) return;
   subscribed_ = true;
+  // The master may have kept another user for this id. Without the view only its answer to an update
+  // tells, and that goes out ahead of the framework's first call.
+  const auto& rules = commons_.policy->rules;
+  if (!registered_ && !id().empty() && !(commons_.view.known() && commons_.view.framework(id())) &&
+      std::any_of(rules.begin(), rules.end(), depends_on_user)) {
+    update_due_ = true;
+  }
   *record_.mutable_asked()->mutable_framework_info()->mutable_id() = subscribed.framework_id();
   master_takes_pushdown_ =
       commons_.options.pushdown && knows_offer_constraints(subscribed.master_info().version());

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "policy/mesos/roles.h"
+#include "policy/resources/redact_text.h"
 #include "policy/session/acceptance.h"
 #include "policy/session/commons.h"
 #include "policy/session/session.h"
@@ -148,13 +149,12 @@ Handling Session::on_suppression(mesos::Call& call, Time now) {
   if (named.empty()) return {};
 
   std::set<std::string> real_roles;
-  for (const std::string& role : roles) {
-    const auto& [real, sharers] = *terms_->by_real.find(terms_->roles.at(role).lens->real);
-    const auto is_asleep = [&](const Terms::Role* sharer) {
-      return appetite_.suppressed(sharer->lens->shown);
-    };
-    if (revive || std::all_of(sharers.begin(), sharers.end(), is_asleep)) real_roles.insert(real);
-  }
+  for (const std::string& role : roles) real_roles.insert(terms_->roles.at(role).lens->real);
+  const auto is_awake = [&](const Terms::Role* sharer) { return !appetite_.suppressed(sharer->lens->shown); };
+  std::erase_if(real_roles, [&](const std::string& real) {
+    const auto& sharers = terms_->by_real.at(real);
+    return !revive && std::any_of(sharers.begin(), sharers.end(), is_awake);
+  });
   if (real_roles.empty()) return {Answer()};
   auto& sent = revive ? *call.mutable_revive()->mutable_roles() : *call.mutable_suppress()->mutable_roles();
   sent.Assign(real_roles.begin(), real_roles.end());
@@ -185,8 +185,14 @@ void Session::on_answer(int status, std::string& text, Time now) {
   flights_.pop_front();
   const bool taken = status / 100 == 2;
   settle(flight, now);
-  if (flight.type == mesos::Call::UPDATE_FRAMEWORK && proposal_) on_proposal_answer(taken, text, now);
-  if (!text.empty()) redact(&text, nullptr);
+  if (flight.type == mesos::Call::UPDATE_FRAMEWORK && proposal_) {
+    // A refusal names the roles that were proposed, which the terms in force do not know.
+    const std::shared_ptr<const Terms> proposed = proposal_->terms;
+    on_proposal_answer(taken, text, now);
+    if (redact_text(text, proposed->shown_as)) report(Finding::Kind::kRewrite, "redaction");
+  } else if (!text.empty()) {
+    redact(&text, nullptr);
+  }
 
   for (const std::string& offer_id : flight.offers) {
     const auto offer = offers_.held().find(offer_id);

@@ -43,6 +43,27 @@ void add_totals(mesos::Offer& offer, const Amounts& totals) {
   }
 }
 
+// Whether more of some pool is free than when the offer was made.
+bool pools_have_freed(const Commons& commons, const Rule& rule, const HeldOffer& offer) {
+  Amounts then = amounts_of(offer.real().resources());
+  return commons.view.complete() &&
+         std::any_of(rule.pools.begin(), rule.pools.end(), [&](const PoolUse& use) {
+           return use.per_task == 0 &&
+                  amounts_of(commons.pools.available(use.pool, offer.lens->real))[use.pool] > then[use.pool];
+         });
+}
+
+// An audited rule's `dedicated` would act on the frameworks of other rules.
+const Rule* audited_claim(const Terms& terms, const AgentFacts& agent) {
+  const auto claims = [&](const Rule& rule) {
+    return !rule.dedicated.empty() && !first_failure(rule.dedicated, agent);
+  };
+  for (const Rule& rule : terms.policy->rules) {
+    if (rule.audit && claims(rule)) return claims(*terms.rule) ? nullptr : &rule;
+  }
+  return nullptr;
+}
+
 std::size_t agent_hash(std::string_view id) { return std::hash<std::string_view>()(id); }
 
 }  // namespace
@@ -110,6 +131,10 @@ Verdict Session::shape(mesos::Offer& offer, HeldOffer& held, Time now) {
   if (enforced.offers.totals) add_totals(offer, *agent.totals);
   if (effect.redacted) report(Finding::Kind::kRewrite, "redaction", offer.hostname());
   if (rule().audit) audit(offer);
+  if (const Rule* claimant = audited_claim(*terms_, agent)) {
+    commons_.findings.report({Finding::Kind::kAudit, *this, *claimant, "offers", nullptr, offer.hostname(),
+                              "would be dropped: the agent is dedicated to rule '" + claimant->name + "'"});
+  }
   return {};
 }
 
@@ -126,6 +151,9 @@ Verdict Session::add_pools(mesos::Offer& offer, HeldOffer& held) const {
     keep_if(*offer.mutable_resources(), [&](const auto& own) { return own.name() != use.pool; });
     Resources free =
         commons_.view.complete() ? commons_.pools.available(use.pool, held.lens->real) : Resources();
+    mesos::Offer addition;  // appended, a message is merged: the real offer has the pool's parts too
+    *addition.mutable_resources() = free;
+    addition.AppendPartialToString(&held.bytes);
     held.lens->show(free);
     held.pool_short = held.pool_short || amounts_of(free)[use.pool] < commons_.pools.capacity(use.pool);
     for (mesos::Resource& part : free) {
@@ -209,9 +237,16 @@ bool Session::on_inverse_offers(mesos::Event::InverseOffers& event, Time now) {
 }
 
 double Session::note_refusal(const HeldOffer& offer, const mesos::Filters& filters, bool declined, Time now) {
-  const double seconds = filters.refuse_seconds() >= 0 ? filters.refuse_seconds() : kShortFilter;
+  double seconds = filters.refuse_seconds() >= 0 ? filters.refuse_seconds() : kShortFilter;
+  if (offer.pool_short && seconds > kShortFilter) {
+    // The release that would revive it may have come while it held the offer.
+    if (pools_have_freed(commons_, *terms_->enforced, offer)) {
+      seconds = 0;
+    } else {
+      pool_waiting_ = true;
+    }
+  }
   own_filters_until_ = std::max(own_filters_until_, now + from_seconds(seconds));
-  pool_waiting_ = pool_waiting_ || (offer.pool_short && seconds > kShortFilter);
   if (terms_->enforced->offers.first_pick) {
     // Even one that declines with no filter has to let the others have a turn.
     appetite_.release(offer.agent_id, true, declined ? std::max(seconds, kShortFilter) : seconds, now);
@@ -269,6 +304,8 @@ void Session::review_pools(bool released) {
     revive_due_ = true;
     host_.wake();
   }
+  const auto is_roomy = [&](const auto& role) { return offers_held() <= pool_room(role.first); };
+  if (std::all_of(terms_->by_real.begin(), terms_->by_real.end(), is_roomy)) return;
   // The oldest offers stay: the framework is likeliest to be using those.
   std::vector<OfferLedger::Offers::iterator> open;
   for (auto offer = offers_.held().begin(); offer != offers_.held().end(); ++offer) {

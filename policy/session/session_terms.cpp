@@ -1,6 +1,9 @@
 // Changes of a session's terms, whether the framework or a reload asks for them.
 
+#include <re2/re2.h>
+
 #include <algorithm>
+#include <set>
 
 #include "policy/session/commons.h"
 #include "policy/session/session.h"
@@ -24,6 +27,44 @@ bool same_additions(const Rule& before, const Rule& after) {
                     same_use);
 }
 
+// A framework may have turned offers down for long because a pool was too small.
+bool pool_has_changed(const Terms& before, const Terms& after) {
+  const auto pool_in = [](const Terms& terms, const std::string& name) {
+    const auto& pools = terms.policy->pools;
+    const auto pool =
+        std::find_if(pools.begin(), pools.end(), [&](const Pool& one) { return one.name == name; });
+    return pool == pools.end() ? nullptr : &*pool;
+  };
+  return std::any_of(after.enforced->pools.begin(), after.enforced->pools.end(), [&](const PoolUse& use) {
+    const Pool* old = pool_in(before, use.pool);
+    const Pool* now = pool_in(after, use.pool);
+    return old && now &&
+           (now->capacity.amount > old->capacity.amount || now->capacity.items != old->capacity.items);
+  });
+}
+
+// What a master's refusal of an update says that it has kept of the framework, where that is not
+// what the proxy has in `known`. It names one field at a time, and withholds a principal.
+std::optional<mesos::FrameworkInfo> kept_by_master(const std::string& text, mesos::FrameworkInfo known,
+                                                   const mesos::FrameworkInfo& sent) {
+  static const RE2 form(
+      R"((?s)[^']*Updating 'FrameworkInfo\.(user|checkpoint)' is unsupported; attempted to update from '(.*))",
+      RE2::Latin1);
+  std::string field, values;
+  if (!RE2::FullMatch(text, form, &field, &values)) return std::nullopt;
+  if (field == "checkpoint") {
+    if (known.checkpoint() != sent.checkpoint()) return std::nullopt;
+    known.set_checkpoint(!sent.checkpoint());
+    return known;
+  }
+  const std::string tail = "' to '" + sent.user() + '\'';
+  if (!values.ends_with(tail)) return std::nullopt;
+  values.resize(values.size() - tail.size());
+  if (values == known.user()) return std::nullopt;
+  known.set_user(values);
+  return known;
+}
+
 std::string roles_text(const RoleNames& real_roles) {
   std::string text;
   for (const auto& [asked, real] : real_roles) {
@@ -37,6 +78,10 @@ std::string roles_text(const RoleNames& real_roles) {
 
 void Session::learn(const mesos::FrameworkInfo& at_master) {
   mesos::FrameworkInfo& own = *record_.mutable_asked()->mutable_framework_info();
+  // Terms that were made for somebody else are void.
+  if (own.user() != at_master.user() || (subscribed_ && at_master.has_principal() && !own.has_principal())) {
+    considered_.reset();
+  }
   own.set_user(at_master.user());
   if (own.checkpoint() != at_master.checkpoint()) own.set_checkpoint(at_master.checkpoint());
   // The master has filled it in from credentials that the proxy cannot read.
@@ -45,22 +90,24 @@ void Session::learn(const mesos::FrameworkInfo& at_master) {
 
 void Session::refresh(Time now) {
   if (!subscribed_ || leaving_ || finished_ || proposal_) return;
-  if (const auto* at_master = commons_.view.framework(id())) {
+  if (const auto* at_master = commons_.view.known() ? commons_.view.framework(id()) : nullptr) {
     const mesos::FrameworkInfo& kept = at_master->framework_info();
     if (kept.user() != info().user() || kept.checkpoint() != info().checkpoint() ||
         (kept.has_principal() && !info().has_principal())) {
       learn(kept);
-      considered_.reset();
+      store();
     }
   }
   if (considered_ != commons_.policy) {
-    considered_ = commons_.policy;
+    const bool mistaken = !std::exchange(considered_, commons_.policy);
     update_refusal_.clear();
     pushdown_refused_ = false;
     next_terms_ = make_terms(considered_, record_);
     if (next_terms_->real_roles() == terms_->real_roles()) {
       update_due_ = update_due_ || next_terms_->refusal.empty() != barred().empty();  // for the suppression
       adopt(std::exchange(next_terms_, nullptr), now);
+    } else if (mistaken) {
+      adopt(recorded_terms(considered_, record_), now);  // it is not to keep them if the master refuses
     }
   }
   update_due_ = update_due_ || next_terms_ || wanted_pushdown(*terms_) != pushdown_;
@@ -72,7 +119,7 @@ void Session::adopt(std::shared_ptr<const Terms> terms, Time now) {
   const bool reshaped = !same_additions(*old->enforced, *terms_->enforced);
   const bool readmitted = !old->refusal.empty() && barred().empty();
   if ((record_.filtered() && old->rule != terms_->rule) || reshaped || readmitted ||
-      !same_views(*old, *terms_)) {
+      !same_views(*old, *terms_) || pool_has_changed(*old, *terms_)) {
     revive_due_ = true;
   }
   commons_.sharing.set_picky(*this, subscribed_ && !leaving_ && terms_->enforced->offers.first_pick);
@@ -164,11 +211,11 @@ Handling Session::on_update_framework(mesos::Call& call) {
 
 void Session::take_asked(Proposal& proposal, Time now) {
   // The master revives a role that leaves the suppressed set. It cannot know when one of several does.
-  const auto& suppressed = proposal.asked.suppressed_roles();
+  const std::set<std::string_view> suppressed(proposal.asked.suppressed_roles().begin(),
+                                              proposal.asked.suppressed_roles().end());
   for (const auto& [asked, role] : proposal.terms->roles) {
     const bool was_idle = !terms_->roles.contains(asked) || appetite_.suppressed(asked);
-    if (was_idle && proposal.terms->by_real.at(role.lens->real).size() > 1 &&
-        std::find(suppressed.begin(), suppressed.end(), asked) == suppressed.end()) {
+    if (was_idle && proposal.terms->by_real.at(role.lens->real).size() > 1 && !suppressed.contains(asked)) {
       revive_due_ = true;
     }
   }
@@ -187,8 +234,12 @@ void Session::on_proposal_answer(bool taken, const std::string& text, Time now) 
     pushdown_ = proposal->pushdown;
     if (!own) take_asked(*proposal, now);
     if (proposal->terms == next_terms_) adopt(std::exchange(next_terms_, nullptr), now);
-  } else if (own && text.find("principal") != std::string::npos && !info().has_principal() &&
-             record_.peer().has_principal()) {
+  } else if (const auto kept = kept_by_master(text, info(), proposal->asked.framework_info())) {
+    learn(*kept);
+    store();
+    update_due_ = update_due_ || own;
+  } else if (own && text.find("Changing framework's principal") != std::string::npos &&
+             !info().has_principal() && record_.peer().has_principal()) {
     // A master that authenticates has filled it in, and wants it repeated.
     record_.mutable_asked()->mutable_framework_info()->set_principal(record_.peer().principal());
     store();

@@ -145,7 +145,8 @@ void Sharing::count_for(const Rule& rule, Eligible& eligible, const ClusterView:
   eligible.count += sign;
   if (!rule.offers.first_pick) return;
   if (sign > 0) {
-    eligible.agents[facts.id] = &agent;
+    // The view's own key lasts. The id in the agent's message is replaced at every poll.
+    eligible.agents[view_.agents().find(facts.id)->first] = &agent;
   } else {
     eligible.agents.erase(facts.id);
   }

@@ -160,9 +160,11 @@ mesos::Call::Subscribe real_subscription(const mesos::Call::Subscribe& asked, co
     if (!terms.refusal.empty() || std::all_of(roles.begin(), roles.end(), is_suppressed)) {
       real.add_suppressed_roles(name);
     }
-    ConstraintGroups own = roles.front()->wishes.groups();
-    for (std::size_t index = 1; index < roles.size(); ++index)
-      own = either(own, roles[index]->wishes.groups());
+    ConstraintGroups own;
+    const auto takes_any = [](const Terms::Role* role) { return role->wishes.groups().groups().empty(); };
+    if (std::none_of(roles.begin(), roles.end(), takes_any)) {
+      for (const Terms::Role* role : roles) own.MergeFrom(role->wishes.groups());
+    }
     if (ConstraintGroups groups = both(own, pushed); !groups.groups().empty()) {
       (*real.mutable_offer_constraints()->mutable_role_constraints())[name] = std::move(groups);
     }

@@ -97,6 +97,14 @@ def test_a_user_that_the_master_kept_before_the_proxy_came_is_not_replaced(
     eventually("the role of user bob", lambda: cluster.roles(direct.id) != ["trusted"])
 
 
+def test_a_kept_user_is_found_out_without_the_operator_api(lab: Lab) -> None:
+    cluster = lab.start_cluster(operator_credentials={"operator": "secret"})
+    lab.proxy("rules: [{name: trusted, match: {user: carol}, role: trusted}, {name: rest, role: rest}]")
+    direct = lab.framework(port=cluster.port, user="bob", checkpoint=True, failover_timeout=LONG)
+    lab.framework(user="carol", id=direct.id, failover_timeout=LONG).sync()
+    assert cluster.roles(direct.id) == ["rest"]
+
+
 def test_the_masters_acls_judge_the_real_role_and_do_not_reveal_it(lab: Lab) -> None:
     lab.start_cluster(credentials={"alice": "secret"}, role_acls={"alice": ["web"]})
     lab.proxy("rules: [{name: jobs, role: hidden}]")

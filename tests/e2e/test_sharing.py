@@ -87,6 +87,13 @@ def test_dedicated_agents_are_kept_from_others_and_confine_nobody(lab: Lab, clus
         framework.send("TEARDOWN")
 
 
+def test_an_audited_dedication_is_counted_and_keeps_nobody_away(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a1", "gpu:yes")
+    proxy = lab.proxy("rules: [{name: ml, match: {name: ml}, mode: audit, dedicated: [gpu exists]}]")
+    lab.framework("other").offer("a1")
+    proxy.await_metric("audit_findings_total", 1, rule="ml", kind="offers")
+
+
 def test_a_whole_agent_is_taken_when_empty_and_given_back(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a1")
     lab.proxy(WHOLE)

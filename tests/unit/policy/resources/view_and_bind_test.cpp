@@ -165,6 +165,8 @@ TEST(RedactText, CutsListingsAndRenamesRoles) {
     const char* shown;
   } cases[] = {
       {"Not authorized to use roles '{ spark, ops }'", "Not authorized to use roles '{ *, ops }'"},
+      {"Failed to mount '/var/mesos/volumes/roles/spark/v1'",
+       "Failed to mount '/var/mesos/volumes/roles/*/v1'"},
       {"image example/spark:3.5 not found", "image example/spark:3.5 not found"},
       {"cpus(allocated: spark)(reservations: [(DYNAMIC,eng,alice,{k: )]: v})]):2",
        "cpus(allocated: *) [the rest lists reservations, and is withheld]"},

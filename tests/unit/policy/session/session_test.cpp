@@ -52,6 +52,62 @@ TEST(Session, MatchesOnTheUserThatTheMasterKeeps) {
   EXPECT_TRUE(first.session.finished());
 }
 
+// Answers the proxy's next call, an update, with this refusal.
+void refuse_update(Tenant& job, int status, std::string text) {
+  mesos::Call call;
+  ASSERT_TRUE(job.session.next_call(call, job.rig.now));
+  ASSERT_EQ(call.type(), mesos::Call::UPDATE_FRAMEWORK);
+  job.session.on_answer(status, text, job.rig.now);
+}
+
+std::string kept(const std::string& field, const std::string& from, const std::string& to) {
+  return "FrameworkInfo update is not valid: Updating 'FrameworkInfo." + field +
+         "' is unsupported; attempted to update from '" + from + "' to '" + to + "'";
+}
+
+TEST(Session, LearnsWhatTheMasterKeptFromItsRefusals) {
+  Rig rig(kToSpark);
+  Tenant job(rig, "job", "user: 'carol' id {value: 'job'} failover_timeout: 7");
+  job.session.leave(rig.now);
+  refuse_update(job, 400, kept("user", "b' to 'ob", "carol"));
+  refuse_update(job, 400, kept("checkpoint", "true", "false"));
+  const auto info = job.own_calls().at(0).update_framework().framework_info();
+  EXPECT_EQ(info.user(), "b' to 'ob");
+  EXPECT_TRUE(info.checkpoint());
+  EXPECT_EQ(info.failover_timeout(), 7);
+  EXPECT_TRUE(job.session.finished());
+}
+
+TEST(Session, DoesNotKeepTheRuleOfAUserThatItOnlyClaimedToBe) {
+  Rig rig("rules: [{name: trusted, match: {user: carol}, role: trusted}, {name: rest, role: rest}]");
+  Tenant job(rig, "job", "user: 'carol' id {value: 'job'}");
+  const auto offer = job.offer("a").value();
+  refuse_update(job, 400, kept("user", "bob", "carol"));
+  EXPECT_EQ(job.own_calls(403).back().update_framework().framework_info().role(), "rest");
+  EXPECT_FALSE(job.launch(offer, "t", "cpus:1"));
+  EXPECT_FALSE(job.offer("a"));
+}
+
+TEST(Session, ARefusedUpdateDoesNotNameTheRoleThatItWouldHaveGot) {
+  Rig rig("rules: [{name: r, role: {ops: hidden}}]");
+  Tenant job(rig, "job", "role: 'dev'");
+  auto call = proto<mesos::Call>(R"(type: UPDATE_FRAMEWORK framework_id {value: "job"}
+      update_framework {framework_info {user: "root" name: "job" role: "ops"}})");
+  ASSERT_FALSE(job.session.on_call(call, rig.now).answer);
+  std::string text = "Roles [ hidden ] are not present in the master's --roles";
+  job.session.on_answer(400, text, rig.now);
+  EXPECT_EQ(text, "Roles [ ops ] are not present in the master's --roles");
+}
+
+TEST(Session, AnExecutorThatNoRuleTouchesArrivesUnchangedWhenReused) {
+  Rig rig("");
+  Tenant job(rig, "job");
+  const auto first = job.launch(job.offer("a").value(), "first", "cpus:1", executor_of(2)).value();
+  const auto offer = job.offer("a", "cpus:5", "", "executor_ids {value: 'e'}").value();
+  EXPECT_EQ(job.launch(offer, "second", "cpus:1", executor_of(2)).value().executor().DebugString(),
+            first.executor().DebugString());
+}
+
 TEST(Session, BindsAnIdToItsCertificateAndListener) {
   Rig rig(kToSpark);
   const Tenant owner(rig, "job", "", "", proto<Peer>("listener: 'a' certificate: 'x' certificate: 'common'"));

@@ -54,6 +54,34 @@ TEST(Sharing, TwoFrameworksNeverBothGetAnAgentWhole) {
   EXPECT_TRUE(bystander.offer("a"));
 }
 
+TEST(Sharing, AnOfferOfAWholeAgentIsRescindedWhenAnotherMovesIn) {
+  Rig rig("rules: [{name: alone, match: {name: alone}, offers: {whole_agent: true}}]");
+  rig.add_agent("a");
+  Tenant alone(rig, "alone");
+  Tenant other(rig, "other");
+  ASSERT_TRUE(alone.offer("a"));
+  ASSERT_TRUE(other.launch(other.offer("a").value(), "t", "cpus:1"));
+  rig.pass(std::chrono::milliseconds(100));
+  EXPECT_EQ(alone.heard.back().type(), mesos::Event::RESCIND);
+}
+
+TEST(Sharing, TheAgentsThatAreWaitedForOutlastAPoll) {
+  Rig rig("rules: [{name: picky, match: {name: picky}, offers: {first_pick: true}}]");
+  const std::string stem(40, 'a');  // too long to lie within a string object
+  for (const char last : {'1', '2', '3'}) rig.add_agent(stem + last);
+  const Tenant picky(rig, "picky");
+  Tenant rival(rig, "rival");
+  rig.pass(std::chrono::seconds(1));
+  rig.snapshot();
+  rig.cluster.mutable_get_agents()->mutable_agents()->DeleteSubrange(0, 2);
+  rig.snapshot();
+  rig.pass(std::chrono::seconds(1));
+  const auto groups =
+      rival.own_calls().back().update_framework().offer_constraints().role_constraints().at("*");
+  ASSERT_EQ(groups.groups(0).attribute_constraints_size(), 1);
+  EXPECT_EQ(groups.groups(0).attribute_constraints(0).predicate().text_not_equals().value(), stem + '3');
+}
+
 TEST(Sharing, AWaitKeepsAnAgentFromRivalsAndLapses) {
   Rig rig(
       "rules: [{name: picky, match: {name: picky}, constraints: [ssd exists], offers: {first_pick: true}}]");
@@ -93,6 +121,7 @@ TEST(Pools, RefuseWithTheReason) {
   rig.add_agent("a");
   Tenant aware(rig, "aware");
   Tenant other(rig, "other");
+  ASSERT_TRUE(aware.launch(aware.offer("a").value(), "holder", "cpus:1 matlab:1"));
   const struct {
     Tenant& tenant;
     const char* asked;
@@ -100,8 +129,9 @@ TEST(Pools, RefuseWithTheReason) {
     mesos::TaskState state;
     const char* reason;
   } cases[] = {
-      {aware, "cpus:1 matlab:6", "", mesos::TASK_ERROR, "has only 5"},
-      {aware, "cpus:1 matlab:4", "", mesos::TASK_LOST, "not enough"},
+      {aware, "cpus:1 matlab:4", "", mesos::TASK_ERROR, "has only 3"},
+      {aware, "cpus:1 matlab(finance):1", "", mesos::TASK_ERROR, "not for the offer's role"},
+      {aware, "cpus:1 matlab:3", "", mesos::TASK_LOST, "not enough"},
       {other, "cpus:1 matlab:1", "", mesos::TASK_ERROR, "does not offer pool 'matlab'"},
       {other, "cpus:1", "labels {labels {key: 'mesos-policy-proxy/pool'}}", mesos::TASK_ERROR,
        "belongs to the proxy"},
@@ -164,6 +194,48 @@ TEST(Pools, AFrameworkThatPassedOverAnEmptyPoolIsRevivedWhenItFrees) {
   EXPECT_EQ(job.own_call_types(), "");
   rig.snapshot();
   EXPECT_EQ(job.own_call_types(), "REVIVE");
+}
+
+TEST(Pools, ALongFilterDoesNotOutlastAReleaseThatCameWhileTheOfferWasHeld) {
+  Rig rig(kPools);
+  rig.add_agent("a");
+  Tenant job(rig, "aware");
+  ASSERT_TRUE(job.launch(job.offer("a").value(), "t", "cpus:1 matlab:3"));
+  const auto empty = job.offer("a").value();
+  rig.pass(std::chrono::seconds(6));
+  rig.snapshot();
+  EXPECT_EQ(job.decline(empty, 600), std::nullopt);
+  EXPECT_EQ(job.own_calls().at(0).decline().filters().refuse_seconds(), 0);
+  EXPECT_EQ(job.decline(job.offer("a").value(), 600).value().decline().filters().refuse_seconds(), 600);
+}
+
+TEST(Pools, ALaunchThatLostTheRaceLeavesOnlyAShortFilter) {
+  Rig rig("pools: {matlab: {amount: 2}}\nrules: [{name: aware, pools: {matlab: {}}}]");
+  rig.add_agent("a");
+  Tenant winner(rig, "winner");
+  Tenant loser(rig, "loser");
+  mesos::Call call = Tenant::launch_call(loser.offer("a").value(), "t", "cpus:1 matlab:2");
+  call.mutable_accept()->mutable_filters()->set_refuse_seconds(600);
+  ASSERT_TRUE(winner.launch(winner.offer("b").value(), "t", "cpus:1 matlab:2"));
+  EXPECT_EQ(loser.send(call).value().accept().filters().refuse_seconds(), 5);
+  EXPECT_EQ(loser.last_status().state(), mesos::TASK_LOST);
+}
+
+TEST(Pools, AReloadThatEnlargesAPoolRevivesItsUsersAndALaunchDoesNot) {
+  const std::string rules = "\nrules: [{name: aware, pools: {matlab: {}}}]";
+  Rig rig("pools: {matlab: {amount: 2}}" + rules);
+  rig.add_agent("a");
+  Tenant job(rig, "job");
+  job.decline(job.offer("a").value(), 600);
+  rig.reload("pools: {matlab: {amount: 4}}" + rules);
+  rig.pass(std::chrono::milliseconds(100));
+  EXPECT_EQ(job.own_call_types(), "REVIVE");
+
+  ASSERT_TRUE(job.launch(job.offer("a").value(), "first", "cpus:1 matlab:1"));
+  job.decline(job.offer("a").value(), 600);
+  ASSERT_TRUE(job.launch(job.offer("b").value(), "second", "cpus:1 matlab:1"));
+  rig.pass(std::chrono::milliseconds(100));
+  EXPECT_EQ(job.own_call_types(), "");
 }
 
 }  // namespace
