@@ -1,11 +1,15 @@
 #include "proxy/commands/file_watch.h"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <spdlog/spdlog.h>
 #include <sys/inotify.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <deque>
 #include <filesystem>
@@ -21,6 +25,20 @@ constexpr int kMostSymlinks = 40;  // as the kernel has it
 constexpr std::uint32_t kReplacing = IN_CREATE | IN_MOVED_TO;
 constexpr std::uint32_t kWriting = IN_MODIFY | IN_CLOSE_WRITE;
 
+// The kernel refuses a read lease on a file that has a writer. It tells only the owner and root, and
+// network file systems refuse for reasons of their own.
+bool is_open_for_writing(const std::string& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return false;
+  const net::Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+  struct statfs system {};
+  if (!file || ::fstatfs(file.get(), &system) != 0) return false;
+  const auto type = static_cast<std::uint32_t>(system.f_type);
+  if (type == NFS_SUPER_MAGIC || type == CIFS_SUPER_MAGIC || type == SMB2_SUPER_MAGIC) return false;
+  ::fcntl(file.get(), F_SETSIG, SIGURG);  // a writer that comes now would otherwise end us by SIGIO
+  return ::fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
+}
+
 }  // namespace
 
 FileWatch::FileWatch(net::Loop& loop, std::vector<std::string> paths, net::Task on_change)
@@ -33,6 +51,12 @@ FileWatch::FileWatch(net::Loop& loop, std::vector<std::string> paths, net::Task 
   }
   readable_.emplace(loop, inotify_.get(), [this] { read_events(); });
   follow_paths();
+  for (const std::string& path : paths_) {
+    if (const int own = watch(path, kWriting); own >= 0 && is_open_for_writing(path)) {
+      writing_.emplace(own, "");
+      changed_ = true;
+    }
+  }
 }
 
 bool FileWatch::request() {

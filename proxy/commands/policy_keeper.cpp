@@ -49,6 +49,7 @@ std::shared_ptr<const Policy> PolicyKeeper::choose(const Store& store) {
   const auto stored = store.entries().find(kLastGoodPolicyKey);
   if (stored != store.entries().end() && stored->second != good_.text) {
     if (Version last = parse(stored->second, path_); last.policy) {
+      if (!watch_.undisturbed()) error_ = path_ + " is being written, and is read when it is closed";
       if (error_.empty()) candidate_ = std::move(good_);
       good_ = std::move(last);
     }

@@ -78,6 +78,8 @@ std::vector<Network> networks_of_this_host() {
 void serve_privately(config::Config config, Rule rule, int lifeline,
                      const std::function<void(const std::string& address)>& on_ready) {
   config.listeners = {{.address = {"127.0.0.1", 0}}};
+  // A command that is stopped, as by Ctrl-Z, reads nothing. With no grace, cutting it off kills its tasks.
+  config.limits.request_time = std::chrono::years(1);
   for (Network& network : networks_of_this_host()) config.drivers.dial_back.push_back(std::move(network));
   const auto policy = std::make_shared<Policy>();
   policy->rules.push_back(std::move(rule));

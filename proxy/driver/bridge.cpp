@@ -52,7 +52,10 @@ DriverBridge::DriverBridge(BridgeServices& services, Pid pid, Arrival arrival)
       arrival_(std::move(arrival)),
       self_(std::make_shared<DriverBridge*>(this)),
       timer_(services.loop, [this] { on_timer(); }),
-      redial_(std::chrono::seconds(1), std::chrono::seconds(30)) {}
+      redial_(std::chrono::seconds(1), std::chrono::seconds(30)),
+      stall_(
+          services.loop, services.limits.request_time, [this] { return dial_back_->queued_bytes(); },
+          [this] { cut_off(); }) {}
 
 DriverBridge::~DriverBridge() = default;
 
@@ -63,7 +66,7 @@ void DriverBridge::subscribe(DriverRequest request, std::size_t fingerprint, Arr
   const bool crossed = !master_ || request.force || services_.loop.now() < registered_at_ + kCrossingTime;
   if (fingerprint_ && (!has_id || (fingerprint == fingerprint_ && crossed))) {
     if (master_) send_registered();
-    return;
+    return bound_queue();
   }
 
   const bool known = !framework_id().empty();
@@ -75,6 +78,7 @@ void DriverBridge::subscribe(DriverRequest request, std::size_t fingerprint, Arr
       has_id && !request.force && services_.frameworks.governor().records().contains(framework_id());
   fingerprint_ = fingerprint;
   master_.reset();
+  stall_.stop();
   if (dial_back_ && arrival.proxy.pid() != arrival_.proxy.pid())
     services_.dial_backs.drop(std::move(dial_back_));
   arrival_ = std::move(arrival);
@@ -111,6 +115,7 @@ void DriverBridge::connect(bool known) {
       .on_end = [this](const std::string& error) { on_hang_up(error); },
       .on_drain =
           [this] {
+            stall_.stop();
             if (current_) current_->framework->set_paused(false);
           },
       .on_no_actor =
@@ -140,13 +145,11 @@ void DriverBridge::attach() {
 void DriverBridge::on_hang_up(const std::string& error) {
   const bool was_opened = dial_back_->was_opened();
   if (!was_opened) services_.faults.report("dial_failed", pid_.text(), "cannot dial it: " + error);
-  if (!was_opened && !fingerprint_ && !current_) {
-    if (error.find(std::generic_category().message(ECONNREFUSED)) != std::string::npos) {
-      return on_gone_while_away("nothing listens on its port");
-    }
-    // It may only be out of reach. Frameworks times it out if it stays so.
-    services_.dial_backs.drop(std::move(dial_back_));
-    return timer_.start(redial_.next());
+  stall_.stop();
+  if (!was_opened && !fingerprint_) {
+    // It may only be out of reach, or the proxy out of descriptors. Frameworks times it out if it stays so.
+    if (error.find(std::generic_category().message(ECONNREFUSED)) == std::string::npos) return detach();
+    if (!current_) return on_gone_while_away("nothing listens on its port");
   }
   if (!current_) return end();
   hung_up_ = true;
@@ -177,10 +180,25 @@ void DriverBridge::leave() {
   end();
 }
 
+// After anything that queues a message. A driver's own messages do too, and no pause holds those back.
+void DriverBridge::bound_queue() {
+  if (!current_ || asked_ || hung_up_) return;
+  if (dial_back_->queued_bytes() > services_.limits.queued_bytes) return cut_off();
+  if (!dial_back_->congested()) return;
+  current_->framework->set_paused(true);
+  stall_.start();
+}
+
+void DriverBridge::cut_off() {
+  services_.faults.report_limit("queued_bytes", pid_.text(), "it does not read its messages");
+  detach();
+}
+
 // Gives the framework up, with its failover grace, and waits for the driver as after a restart.
 void DriverBridge::detach() {
+  stall_.stop();
   services_.dial_backs.drop(std::move(dial_back_));
-  std::exchange(current_->framework, nullptr)->close();
+  if (current_) std::exchange(current_->framework, nullptr)->close();
   services_.loop.retire(std::move(current_));
   fingerprint_.reset();
   master_.reset();
@@ -193,6 +211,7 @@ void DriverBridge::end() {
   if (!self_) return;
   self_.reset();
   timer_.stop();
+  stall_.stop();
   if (replaced_) replaced_->leave();
   if (dial_back_) services_.dial_backs.finish(std::move(dial_back_));
   services_.remove(pid_.text());
@@ -208,13 +227,7 @@ void DriverBridge::on_event(mesos::Event& event) {
     if (deactivated_) return take_back_offers();
   }
   send(event);
-
-  if (dial_back_->queued_bytes() > services_.limits.queued_bytes) {
-    services_.faults.report_limit("queued_bytes", pid_.text(), "it does not read its messages");
-    detach();
-  } else if (dial_back_->congested()) {
-    current_->framework->set_paused(true);
-  }
+  bound_queue();
 }
 
 void DriverBridge::on_subscribed(const mesos::Event::Subscribed& subscribed) {
@@ -268,6 +281,7 @@ void DriverBridge::call(DriverRequest& request) {
     deactivated_ = true;
     take_back_offers();
   }
+  bound_queue();
 }
 
 // A driver never sees the answer to a call, so whatever it must learn from one becomes a message.

@@ -11,6 +11,7 @@
 #include "proxy/driver/messages.h"
 #include "proxy/frameworks/frameworks.h"
 #include "proxy/net/backoff.h"
+#include "proxy/net/stall_watch.h"
 
 namespace mpp {
 
@@ -62,6 +63,8 @@ class DriverBridge {
   void on_hang_up(const std::string& error);
   void on_gone_while_away(std::string_view sign);
   void on_timer();
+  void bound_queue();
+  void cut_off();
   void detach();
   void end();
 
@@ -85,6 +88,7 @@ class DriverBridge {
   std::unique_ptr<Subscription> replaced_;
   net::Timer timer_;  // to dial again, to leave or to decline
   net::Backoff redial_;
+  net::StallWatch stall_;
 
   mesos::FrameworkID id_;
   std::optional<mesos::Call::Subscribe> asked_;  // until the connection is open

@@ -69,15 +69,18 @@ bool CallQueue::can_send() const {
          (sent_.empty() || connection_->queued_bytes() < kMostBytesInFlight) && session_.ready();
 }
 
-// A driver never hears that a call was lost, so the proxy repeats it in its place. What changes the
-// subscription needs no repeating: the next SUBSCRIBE carries it.
+// A driver never hears that a call was lost, so the proxy repeats it in its place. A SUBSCRIBE that takes
+// over an open stream clears no filters, so REVIVE goes again, and with it the calls that may undo it.
 bool CallQueue::repeatable(const Entry& entry) const {
   if (!arrival_.peer.has_driver_pid()) return false;
   switch (entry.type) {
     case mesos::Call::ACKNOWLEDGE:
     case mesos::Call::KILL:
     case mesos::Call::RECONCILE:
+    case mesos::Call::REVIVE:
+    case mesos::Call::SUPPRESS:
     case mesos::Call::TEARDOWN:
+    case mesos::Call::UPDATE_FRAMEWORK:
       return true;
     default:
       return false;
@@ -170,11 +173,12 @@ void CallQueue::on_result(http::Result&& result) {
     if (response.status == 307) context_.master.report_redirect(response.headers.get("Location"));
     return handler_.on_calls_failed("the master no longer leads", true);
   }
-  const bool own_refused = sent_.front().own && standing == Standing::kRefused;
+  // Such an answer is no verdict on the call. Taken for one, it would abort a driver or undo a reload.
+  const bool ours_to_repeat = sent_.front().own || sent_.front().original;
   const bool forgotten = standing == Standing::kDisconnected || standing == Standing::kUnknown;
-  if (own_refused) return handler_.on_calls_failed("the master refuses the framework's credentials", true);
-  if (forgotten && sent_.front().original)
-    return handler_.on_calls_failed("the master has dropped the stream", true);
+  if (ours_to_repeat && standing == Standing::kRefused)
+    return handler_.on_calls_failed("the master refuses the framework's credentials", true);
+  if (ours_to_repeat && forgotten) return handler_.on_calls_failed("the master has dropped the stream", true);
 
   Entry entry = std::move(sent_.front());
   sent_.pop_front();

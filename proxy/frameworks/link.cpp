@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "proxy/frameworks/frameworks.h"
@@ -26,6 +27,16 @@ constexpr auto kSteadyTime = seconds(10);
 constexpr auto kOffenceTime = seconds(5);
 // A framework that has left may be about to subscribe straight at the master. Let it get there first.
 constexpr auto kHeadStart = seconds(1);
+// For the cluster view after a start. A master that refuses the operator API gives none.
+constexpr auto kViewTime = seconds(5);
+
+// Whether the master shows the failover time-out that a proxy gives this framework, or nothing is known.
+bool may_be_proxied(const LinkContext& context, const FrameworkRecord& record) {
+  const mesos::FrameworkInfo& asked = record.asked().framework_info();
+  const auto* listed = context.governor.view().framework(asked.id().value());
+  return !listed || listed->framework_info().failover_timeout() ==
+                        std::max(asked.failover_timeout(), to_seconds(context.config.failover_grace));
+}
 
 }  // namespace
 
@@ -185,6 +196,14 @@ void Link::connect() {
 void Link::on_probed(const http::Result& result) {
   probe_.reset();
   const Standing standing = result.ok() ? standing_of(result.response) : Standing::kNoLeader;
+  // Resumed, and the stream is either the last process's or that of a scheduler that went past the proxy.
+  if (standing == Standing::kOtherStream && stream_in_doubt_ && attempts_ == 0) {
+    if (!context_.governor.view().known() && context_.loop.now() < since_ + kViewTime) {
+      owner_.end_turn(*this);
+      return retry();
+    }
+    stream_in_doubt_ = may_be_proxied(context_, session_.record());
+  }
   const bool maybe_ours = standing == Standing::kOtherStream && stream_in_doubt_;
   const bool taken = standing == Standing::kOtherStream || standing == Standing::kOtherDriver;
   if (!client_ && maybe_ours) return end({});  // its absence will be looked into

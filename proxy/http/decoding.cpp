@@ -94,4 +94,11 @@ std::optional<Refusal> decode_body(Headers& headers, std::string& body, std::siz
   return std::nullopt;
 }
 
+std::size_t declared_size(std::string_view gzip) {
+  if (!gzip.starts_with("\x1f\x8b") || gzip.size() < 4) return 0;
+  std::size_t size = 0;  // the last four bytes, the lowest first
+  for (std::size_t i = 1; i <= 4; ++i) size = size << 8 | static_cast<unsigned char>(gzip[gzip.size() - i]);
+  return size <= gzip.size() * kBestGzipRatio ? size : 0;
+}
+
 }  // namespace mpp::http

@@ -11,6 +11,8 @@
 
 namespace mpp::http {
 
+inline constexpr std::size_t kBestGzipRatio = 1032;
+
 // Why a message is not accepted. The text holds nothing that the peer sent.
 struct Refusal {
   int status = 400;
@@ -31,6 +33,9 @@ struct Refusal {
 
 // Undoes and removes Content-Encoding. No memory is taken for a body that would pass `limit`.
 [[nodiscard]] std::optional<Refusal> decode_body(Headers& headers, std::string& body, std::size_t limit);
+
+// The least that a body says it inflates to. It costs nothing to ask, and 0 is no answer.
+[[nodiscard]] std::size_t declared_size(std::string_view gzip);
 
 // Whether a response with this status may have a body.
 [[nodiscard]] constexpr bool has_body(int status) { return status >= 200 && status != 204 && status != 304; }

@@ -48,12 +48,20 @@ class Http1Server final : public ServerConnection {
 
   void lose_client(bool tell) override {
     client_lost_ = true;
-    for (Answer& answer : answers_) cut_loose(answer.exchange, tell);
+    for (Answer& answer : answers_) {
+      if (socket_.core().lately_overloaded()) mark_expelled(answer.exchange);
+      cut_loose(answer.exchange, tell);
+    }
     answers_.clear();
     held_bytes_ = 0;
   }
 
   void respond(std::uint64_t id, const Response& response) override {
+    // A congested client's new requests wait, but those already taken may each have a large answer.
+    if (socket_.core().refuses_answer(held_bytes_ + socket_.stream().queued_bytes())) {
+      for (const Answer& answer : answers_) mark_expelled(answer.exchange);
+      return abort(id);
+    }
     emit(id, [&](std::string& out, AnswerStyle style) { append_response(out, response, style); });
     complete(id);
   }
@@ -158,7 +166,7 @@ class Http1Server final : public ServerConnection {
     Request request{
         .method = std::move(head.method), .headers = std::move(head.headers), .body = body_.take()};
     std::optional<Refusal> refusal = set_target(request, head.target);
-    if (!refusal) refusal = decode_body(request.headers, request.body, limits_.body_bytes);
+    if (!refusal) refusal = socket_.core().decode(request);
     const AnswerStyle style{head.http10, head.keep_alive, request.method == "HEAD"};
     // The framing is intact, so a refusal here need not cost a framework its connection.
     if (refusal) return refuse(*refusal, style);

@@ -44,9 +44,15 @@ class Http2Server final : public ServerConnection {
     for (auto& [id, request] : std::exchange(arrived_, {})) {
       const auto stream = streams_.find(id);
       const bool awaited = !client_lost_ && stream != streams_.end();
+      // Here and not as they arrive, so that only one inflated body is held at a time.
+      Request decoded = std::move(request);
+      if (const auto refusal = socket_.core().decode(decoded)) {
+        if (awaited) refuse(id, *refusal);
+        continue;
+      }
       ExchangePtr exchange = socket_.new_exchange(awaited ? this : nullptr, id);
       if (awaited) stream->second.exchange = exchange.get();
-      socket_.dispatch(std::move(request), std::move(exchange));
+      socket_.dispatch(std::move(decoded), std::move(exchange));
     }
     set_deadline();
     socket_.proceed_soon();
@@ -90,10 +96,11 @@ class Http2Server final : public ServerConnection {
 
   void lose_client(bool tell) override {
     client_lost_ = true;
-    for (auto& [id, stream] : streams_) cut_loose(stream.exchange, tell);
+    for (auto& [id, stream] : streams_) lose(stream, tell);
   }
 
   void respond(std::uint64_t id, const Response& response) override {
+    if (!response.body.empty() && socket_.core().refuses_answer(all_queued_)) return abort(id);
     Http2Stream& stream = streams_.at(id);
     stream.exchange = nullptr;
     stream.answer_complete = true;
@@ -134,6 +141,10 @@ class Http2Server final : public ServerConnection {
  private:
   static constexpr std::int32_t kWindow = 1 << 20;
   static constexpr int kResetsPerSecond = 33;  // nghttp2's own rate
+  // A few bytes of HPACK can stand for a whole header block. So once the server holds this many unfinished
+  // requests, a connection may have only a few, and costs little more than one of HTTP/1.1.
+  static constexpr std::size_t kUnfinishedRequests = 2048;
+  static constexpr std::ptrdiff_t kFewRequests = 2;
 
   // Makes a member function into a callback of nghttp2.
   template <auto Method, typename... Arguments>
@@ -181,11 +192,22 @@ class Http2Server final : public ServerConnection {
     return found != streams_.end() && found->second.arriving && !ending_ ? &found->second : nullptr;
   }
 
+  void lose(Http2Stream& stream, bool tell) {
+    if (socket_.core().lately_overloaded()) mark_expelled(stream.exchange);
+    cut_loose(stream.exchange, tell);
+  }
+
+  [[nodiscard]] bool crowded() const {
+    const auto unfinished = [](const auto& entry) { return entry.second.arriving; };
+    return socket_.core().bodies->http2_requests > kUnfinishedRequests &&
+           std::count_if(streams_.begin(), streams_.end(), unfinished) > kFewRequests;
+  }
+
   void on_begin(const nghttp2_frame* frame) {
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST) return;
     streams_.try_emplace(frame->hd.stream_id, socket_.core().bodies, all_queued_, now());
     // A client that takes no answers gets no new ones made for it.
-    if (all_queued_ <= limits_.queued_bytes) return;
+    if (all_queued_ <= limits_.queued_bytes && !crowded()) return;
     socket_.core().report(breach::kHttp2Streams);
     streams_.at(frame->hd.stream_id).drop_request();
     reset(frame->hd.stream_id, NGHTTP2_REFUSED_STREAM);
@@ -212,7 +234,7 @@ class Http2Server final : public ServerConnection {
     if (stream == nullptr || (frame->hd.type != NGHTTP2_HEADERS && frame->hd.type != NGHTTP2_DATA)) return;
     stream->head_done = true;
     if ((frame->hd.flags & NGHTTP2_FLAG_END_STREAM) != 0) {
-      if (auto request = stream->take_request(limits_)) arrived_.emplace_back(id, std::move(*request));
+      if (auto request = stream->take_request()) arrived_.emplace_back(id, std::move(*request));
     }
     if (stream->refusal) return refuse(id, *stream->refusal);
     if (stream->arriving && std::exchange(stream->expects_continue, false)) {
@@ -236,7 +258,7 @@ class Http2Server final : public ServerConnection {
     const auto found = streams_.find(id);
     const bool answered = found != streams_.end() && found->second.answer_complete;
     if (found != streams_.end()) {
-      cut_loose(found->second.exchange, true);
+      lose(found->second, true);
       streams_.erase(found);
     }
     if (answered && error == NGHTTP2_NO_ERROR) return;

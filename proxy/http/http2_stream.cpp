@@ -29,19 +29,21 @@ void Http2Stream::add_field(std::string_view name, std::string_view value, const
   }
 }
 
-std::optional<Request> Http2Stream::take_request(const Limits& limits) {
-  arriving = false;
+std::optional<Request> Http2Stream::take_request() {
   Request request = std::move(request_);
   request.body = body_.take();
   if (!refusal) refusal = set_target(request, target_);
-  if (!refusal) refusal = decode_body(request.headers, request.body, limits.body_bytes);
+  drop_request();
   if (refusal) return std::nullopt;
   return request;
 }
 
 void Http2Stream::drop_request() {
-  arriving = false;
+  if (std::exchange(arriving, false)) --bodies_->http2_requests;
   body_.take();
+  // Moved out, because assigning to a string keeps its memory.
+  const Request dropped = std::move(request_);
+  std::string().swap(target_);
 }
 
 void Http2Stream::queue(std::string_view bytes) {

@@ -19,15 +19,20 @@ class Exchange;
 class Http2Stream {
  public:
   // `all_queued` sums the queues of one connection's streams.
-  Http2Stream(std::shared_ptr<BodyBudget> bodies, std::size_t& all_queued, Time now)
-      : began(now), all_queued_(all_queued), body_(std::move(bodies)) {}
+  Http2Stream(const std::shared_ptr<BodyBudget>& bodies, std::size_t& all_queued, Time now)
+      : began(now), all_queued_(all_queued), bodies_(bodies), body_(bodies) {
+    ++bodies_->http2_requests;
+  }
   Http2Stream(Http2Stream&&) = delete;
-  ~Http2Stream() { drop_queue(); }
+  ~Http2Stream() {
+    drop_request();
+    drop_queue();
+  }
 
   // Each of these three sets `refusal` if the request cannot be accepted.
   void add_field(std::string_view name, std::string_view value, const Limits& limits);
   void add_body(std::string_view piece) { refusal = body_.append(piece); }
-  [[nodiscard]] std::optional<Request> take_request(const Limits& limits);
+  [[nodiscard]] std::optional<Request> take_request();  // its body is not yet decoded
   void drop_request();
   // Whether the limit on the time to send a request applies.
   [[nodiscard]] bool timed() const { return arriving || discarding; }
@@ -50,6 +55,7 @@ class Http2Stream {
 
  private:
   std::size_t& all_queued_;
+  std::shared_ptr<BodyBudget> bodies_;
   RequestBody body_;
   Request request_;
   std::string target_;

@@ -18,6 +18,7 @@ struct BodyBudget {
 
   std::size_t body_bytes;
   std::size_t held = 0;
+  std::size_t http2_requests = 0;  // how many are unfinished
 };
 
 // A request's body while it arrives, within the limit for one body and that for all together.

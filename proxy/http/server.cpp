@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <array>
 
 #include "proxy/http/http1_writer.h"
@@ -13,6 +14,11 @@ namespace {
 // Connections over the limit that are kept long enough to hear why. Any more are just closed.
 constexpr std::size_t kMostSurplus = 64;
 constexpr auto kSurplusPatience = std::chrono::seconds(2);
+constexpr auto kOverloadTime = std::chrono::seconds(5);
+// A body that inflates beyond this ratio costs the loop far more than its sender. All such bodies share an
+// allowance of twice the limit for one, which comes back at one limit in `kInflationSeconds`.
+constexpr std::size_t kUsualGzipRatio = 32;
+constexpr double kInflationSeconds = 5;
 
 std::string overloaded_answer(std::string text) {
   Response response = text_response(503, std::move(text));
@@ -68,7 +74,7 @@ ServerCore::~ServerCore() {
 }
 
 void ServerCore::accept(net::Fd socket, Peer peer, const net::TlsContext* tls) {
-  const bool over = accepted.size() - surplus >= limits.connections;
+  const bool over = !has_room_for(peer.address.ip());
   if (over) {
     report(breach::kConnections);
     if (surplus >= kMostSurplus) {
@@ -76,13 +82,53 @@ void ServerCore::accept(net::Fd socket, Peer peer, const net::TlsContext* tls) {
       return;
     }
     ++surplus;
+  } else {
+    ++by_host[peer.address.ip()];
   }
   auto client = std::make_shared<Accepted>(*this, std::move(socket), std::move(peer), tls, over);
   accepted.emplace(client.get(), client);
 }
 
-void ServerCore::report(std::string_view word) const {
+// The last tenth is kept from a host that holds more than half, so that it cannot shut the others out.
+bool ServerCore::has_room_for(const std::string& host) const {
+  const auto held = by_host.find(host);
+  const bool greedy = held != by_host.end() && held->second > limits.connections / 2;
+  return accepted.size() - surplus < limits.connections - (greedy ? limits.connections / 10 : 0);
+}
+
+void ServerCore::report(std::string_view word) {
+  if (word == breach::kConnections || word == breach::kFileDescriptors || word == breach::kBodyMemory) {
+    overloaded_until_ = loop.now() + kOverloadTime;
+  }
   if (on_breach_) on_breach_(word);
+}
+
+std::optional<Refusal> ServerCore::decode(Request& request) {
+  if (!request.headers.has("Content-Encoding")) return std::nullopt;
+  if (declared_size(request.body) > limits.body_bytes) return Refusal::body_too_large(limits.body_bytes);
+
+  const Time now = loop.now();
+  inflation_repaid_ = std::max(inflation_repaid_, now);
+  const double rate = static_cast<double>(limits.body_bytes) / kInflationSeconds;
+  const double allowance = rate * std::max(0.0, 2 * kInflationSeconds - to_seconds(inflation_repaid_ - now));
+  const std::size_t sent = request.body.size();
+  const std::size_t usual = sent * kUsualGzipRatio;
+  const std::size_t most = std::min(limits.body_bytes, usual + static_cast<std::size_t>(allowance));
+  if (declared_size(request.body) > most) return Refusal::too_many_bodies();
+
+  auto refusal = decode_body(request.headers, request.body, most);
+  const std::size_t work = refusal ? std::min(most, sent * kBestGzipRatio) : request.body.size();
+  if (work > usual) inflation_repaid_ += from_seconds(static_cast<double>(work - usual) / rate);
+  if (refusal && refusal->word == breach::kBodyBytes && most < limits.body_bytes) {
+    return Refusal::too_many_bodies();
+  }
+  return refusal;
+}
+
+bool ServerCore::refuses_answer(std::size_t queued_bytes) {
+  if (queued_bytes <= limits.queued_bytes) return false;
+  report("queued_bytes");
+  return true;
 }
 
 Accepted::Accepted(ServerCore& core, net::Fd socket, Peer peer, const net::TlsContext* tls, bool surplus)
@@ -184,11 +230,13 @@ void Accepted::close(bool tell_exchanges) {
   if (connection_) connection_->lose_client(tell_exchanges);
   stream_.close();
   deadline_.clear();
+  const auto count_down = [this](auto& hosts) {
+    const auto host = hosts.find(peer_->address.ip());
+    if (--host->second == 0) hosts.erase(host);
+  };
   if (surplus_) --core_.surplus;
-  if (proven_) {
-    const auto host = core_.proven.find(peer_->address.ip());
-    if (--host->second == 0) core_.proven.erase(host);
-  }
+  if (!surplus_) count_down(core_.by_host);
+  if (proven_) count_down(core_.proven);
   core_.loop.defer([retired = shared_from_this()] {});
   core_.accepted.erase(this);
 }

@@ -27,7 +27,13 @@ class ServerCore {
   ~ServerCore();
 
   void accept(net::Fd socket, Peer peer, const net::TlsContext* tls);
-  void report(std::string_view word) const;
+  void report(std::string_view word);
+  // Undoes Content-Encoding, within the limit for one body and the allowance for all.
+  [[nodiscard]] std::optional<Refusal> decode(Request& request);
+  // Some clients close their stream when a call fails. One that goes now may have been driven off.
+  [[nodiscard]] bool lately_overloaded() const { return loop.now() < overloaded_until_; }
+  // Whether a connection that has this much waiting gets no further answer. Reports it if so.
+  [[nodiscard]] bool refuses_answer(std::size_t queued_bytes);
 
   net::Loop& loop;
   const Limits limits;
@@ -36,9 +42,14 @@ class ServerCore {
   std::list<net::Listener> listeners;
   std::unordered_map<const Accepted*, std::shared_ptr<Accepted>> accepted;
   std::size_t surplus = 0;  // of those, how many are over the limit and only being refused
-  std::unordered_map<std::string, std::size_t> proven;  // connections with a complete request, by IP
+  std::unordered_map<std::string, std::size_t> proven;   // connections with a complete request, by IP
+  std::unordered_map<std::string, std::size_t> by_host;  // all but the surplus, by IP
 
  private:
+  [[nodiscard]] bool has_room_for(const std::string& host) const;
+
+  Time overloaded_until_;
+  Time inflation_repaid_;  // when the allowance is whole again
   Server::OnBreach on_breach_;
 };
 

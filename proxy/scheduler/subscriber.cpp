@@ -22,8 +22,14 @@ Subscriber::Subscriber(SchedulerFrontEnd& owner, const mesos::Call::Subscribe& s
       exchange_(std::move(exchange)),
       encoding_(arrival.events),
       quiet_(owner.context_.loop, [this] { beat(); }),
+      stall_(
+          owner.context_.loop, owner.context_.config.limits.request_time,
+          [this] { return exchange_->queued_bytes(); }, [this] { cut_off(); }),
       framework_(&owner.frameworks_.subscribe(subscribe, std::move(arrival), *this)) {
-  exchange_->on_drain([this] { framework_->set_paused(false); });
+  exchange_->on_drain([this] {
+    stall_.stop();
+    framework_->set_paused(false);
+  });
   exchange_->on_close([this] {
     exchange_->expelled() ? framework_->close() : framework_->leave();
     owner_.remove(*this);
@@ -50,13 +56,19 @@ void Subscriber::on_event(mesos::Event& event) {
   write(event);
 
   if (exchange_->queued_bytes() > owner_.context_.config.limits.queued_bytes) {
-    spdlog::warn("framework {} does not read its events; closing its stream", wire::excerpt(framework_id_));
-    owner_.context_.metrics.count_limit("queued_bytes");
-    framework_->close();
-    owner_.remove(*this);
+    cut_off();
   } else if (exchange_->congested()) {
     framework_->set_paused(true);
+    stall_.start();
   }
+}
+
+// The master takes its offers back, and stops queueing events for it.
+void Subscriber::cut_off() {
+  spdlog::warn("framework {} does not read its events; closing its stream", wire::excerpt(framework_id_));
+  owner_.context_.metrics.count_limit("queued_bytes");
+  framework_->close();
+  owner_.remove(*this);
 }
 
 void Subscriber::write(const mesos::Event& event) {

@@ -4,6 +4,7 @@
 
 #include "proxy/frameworks/framework.h"
 #include "proxy/http/exchange.h"
+#include "proxy/net/stall_watch.h"
 
 namespace mpp {
 
@@ -28,6 +29,7 @@ class Subscriber final : private FrameworkClient {
   void on_end(const Ending& ending) override;
   void write(const mesos::Event& event);
   void beat();
+  void cut_off();
 
   SchedulerFrontEnd& owner_;
   http::ExchangePtr exchange_;
@@ -35,6 +37,7 @@ class Subscriber final : private FrameworkClient {
   std::string stream_id_;  // empty until the answer has begun
   std::string framework_id_;
   net::Deadline quiet_;
+  net::StallWatch stall_;
   Framework* framework_;
 };
 

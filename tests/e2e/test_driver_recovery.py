@@ -62,6 +62,27 @@ def test_so_has_one_whose_port_another_process_has_taken(lab, cluster, proxy):
         eventually("its removal", lambda: not cluster.frameworks())
 
 
+def test_a_resumed_driver_does_not_displace_a_scheduler_that_went_past_the_proxy(lab, cluster, proxy):
+    driver = lab.driver()
+    proxy.kill()
+    rival = lab.framework(port=cluster.port, id=driver.id)
+    proxy.start()
+    assert driver.event("ERROR")["message"] == "Framework failed over"
+    rival.sync()
+    assert not rival.seen("ERROR")
+
+
+@pytest.mark.simulated
+def test_but_it_takes_over_the_stream_of_a_proxy_that_hangs(lab, cluster, proxy):
+    driver = lab.driver()
+    driver.run("before")
+    stale = driver.offer()["id"]["value"]
+    proxy.kill()
+    lab.framework(port=cluster.port, id=driver.id, failover_timeout=24 * 3600)  # stands for that stream
+    proxy.start()
+    assert_carries_on(lab, driver, stale)
+
+
 def test_a_driver_that_the_proxy_has_forgotten_fails_loudly(lab, proxy):
     driver = lab.driver()
     proxy.stop()

@@ -7,6 +7,7 @@ import pytest
 
 from lab import JSON, PATIENCE, Cluster, Lab, Proxy, eventually
 from lab.framework import PATH
+from lab.http2 import PREFACE, frame, post
 from sim.server import Reply
 from sim.simulator import Received
 
@@ -36,22 +37,10 @@ def await_an_absence(lab: Lab, proxy: Proxy) -> None:
     await_removal(lab.cluster, "witness")
 
 
-def frame(kind: int, flags: int, stream: int, payload: bytes = b"") -> bytes:
-    return len(payload).to_bytes(3, "big") + bytes([kind, flags]) + stream.to_bytes(4, "big") + payload
-
-
 def http2_subscription() -> bytes:
-    fields = {
-        ":method": "POST",
-        ":scheme": "http",
-        ":path": PATH,
-        ":authority": "proxy",
-        "content-type": JSON,
-    }
-    block = b"".join(b"\0%c%b%c%b" % (len(k), k.encode(), len(v), v.encode()) for k, v in fields.items())
     info = {"user": "root", "name": "demo", "failover_timeout": 600}
     body = json.dumps({"type": "SUBSCRIBE", "subscribe": {"framework_info": info}}).encode()
-    return b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + frame(4, 0, 0) + frame(1, 4, 1, block) + frame(0, 1, 1, body)
+    return PREFACE + post(1, PATH, {"content-type": JSON}) + frame(0, 1, 1, body)
 
 
 @pytest.mark.parametrize(

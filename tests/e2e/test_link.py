@@ -172,6 +172,63 @@ def test_a_reader_past_the_limit_is_cut_off_and_keeps_its_tasks(lab: Lab, cluste
     framework.subscribe().kill("t")
 
 
+@pytest.mark.parametrize("kind", ["framework", "driver"])
+def test_a_reader_that_never_reads_loses_its_offers_and_keeps_its_tasks(
+    lab: Lab, cluster: Cluster, kind: str
+) -> None:
+    cluster.add_agent("a")
+    proxy = lab.proxy(config="limits: {request_time: 2s}")
+    stuck = getattr(lab, kind)("stuck")
+    stuck.run("t")
+    stuck.offer()
+    neighbour = lab.framework("neighbour")
+    stuck.reading.clear()
+    for _ in range(80):
+        cluster.sim.send("stuck", message(64 << 10))
+    proxy.await_metric("limit_breaches_total", 1, limit="queued_bytes")
+    neighbour.offer()
+    assert cluster.task("t")["state"] == "TASK_RUNNING"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [Reply(403, "Framework is not subscribed"), Reply(400, "Framework cannot be found"), Reply(401)],
+    ids=["dropped", "new-leader", "credentials"],
+)
+def test_a_passing_refusal_of_its_update_does_not_abort_a_driver(
+    lab: Lab, cluster: Cluster, answer: Reply
+) -> None:
+    lab.proxy()
+    driver = lab.driver(roles=["a"])
+    driver.sync()
+    answers = [answer]
+    cluster.sim.intercept = lambda r: answers.pop() if answers and r.api == "scheduler" else None
+    driver.send("UPDATE_FRAMEWORK", framework_info=driver.info | {"roles": ["a", "b"]})
+    eventually("the new role", lambda: cluster.roles("demo") == ["a", "b"])
+    driver.sync()
+    assert not driver.seen("ERROR")
+
+
+def test_nor_does_it_keep_a_reload_from_one(lab: Lab, cluster: Cluster) -> None:
+    proxy = lab.proxy("rules: [{name: all, role: old}]")
+    lab.driver().sync()
+    answers = [Reply(403, "Framework is not subscribed")]
+    cluster.sim.intercept = lambda r: answers.pop() if answers and r.api == "scheduler" else None
+    proxy.reload("rules: [{name: all, role: new}]")
+    eventually("the new role", lambda: cluster.roles("demo") == ["new"])
+
+
+def test_a_drivers_lost_revive_is_sent_again(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a")
+    lab.proxy()
+    driver = lab.driver()
+    driver.decline(driver.offer())
+    driver.sync()
+    break_first(cluster, "REVIVE", applied=False)
+    driver.send("REVIVE")
+    driver.offer()
+
+
 def test_a_record_past_the_limit_ends_the_stream(lab: Lab, cluster: Cluster) -> None:
     proxy = lab.proxy(config="limits: {record_bytes: 1MiB}")
     framework = lab.framework()

@@ -1,0 +1,85 @@
+"""One client that takes too much costs the others nothing."""
+
+import gzip
+import socket
+
+import pytest
+
+from lab import JSON, PATIENCE, Cluster, Lab, Proxy, eventually, fetch, http2
+from lab.framework import PATH
+
+GRACE = 24 * 3600
+
+
+def dial(lab: Lab, proxy: Proxy, source: str = "127.0.0.1") -> socket.socket:
+    link = socket.create_connection(("127.0.0.1", proxy.port), PATIENCE, (source, 0))
+    return lab.cleanup.enter_context(link)
+
+
+def health(link: socket.socket) -> int:
+    link.sendall(b"GET /health HTTP/1.1\r\n\r\n")
+    return int(link.recv(4096).split()[1])
+
+
+def test_one_host_cannot_take_every_connection(lab: Lab) -> None:
+    proxy = lab.proxy(config="limits: {connections: 20}")
+    assert [health(dial(lab, proxy, "127.0.0.2")) for _ in range(20)] == 18 * [200] + 2 * [503]
+    lab.framework().sync()
+
+
+def test_a_client_that_hangs_up_for_want_of_a_connection_keeps_its_tasks(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a")
+    proxy = lab.proxy(config="limits: {connections: 5}")
+    framework = lab.framework()
+    framework.run("t")
+    eventually("a call to be refused", lambda: dial(lab, proxy) and framework.call("REVIVE").status == 503)
+    framework.close()  # as mesos-go does when any call fails
+    proxy.await_metric("frameworks", 0)
+    assert cluster.framework("demo")["framework_info"]["failover_timeout"] == GRACE
+    assert cluster.task("t")["state"] == "TASK_RUNNING"
+
+
+def test_bodies_that_inflate_far_share_one_allowance(lab: Lab) -> None:
+    proxy = lab.proxy(config="limits: {body_bytes: 4MiB}")
+
+    def status(body: bytes) -> int:
+        return fetch(proxy.port, "/health", gzip.compress(body), {"Content-Encoding": "gzip"}).status
+
+    assert status(bytes(4 << 20)) == 200
+    eventually("a refusal", lambda: 503 in [status(bytes(4 << 20)) for _ in range(3)])
+    assert proxy.metric("limit_breaches_total", limit="body_memory") > 0
+    assert status(bytes(5 << 20)) == 413
+    assert status(str(list(range(100_000))).encode()) == 200
+
+
+def test_unfinished_http2_requests_are_bounded_over_all_connections(lab: Lab) -> None:
+    proxy = lab.proxy()
+    requests = b"".join(http2.post(2 * n + 1, PATH, {"content-type": JSON}) for n in range(256))
+    for _ in range(9):
+        dial(lab, proxy).sendall(http2.PREFACE + requests)
+    eventually("refusals", lambda: proxy.metric("limit_breaches_total", limit="http2_streams") > 200)
+    whole = http2.post(1, PATH, {"content-type": JSON}) + http2.frame(0, 1, 1, b"{}")
+    dial(lab, proxy).sendall(http2.PREFACE + whole)
+    proxy.await_metric("calls_total", 1, code="400")
+
+
+@pytest.mark.simulated
+def test_answers_that_nobody_reads_do_not_pile_up(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a", "note:" + "x" * (256 << 10))
+    proxy = lab.proxy(config="limits: {queued_bytes: 1MiB}")
+    dial(lab, proxy).sendall(200 * b"GET /slaves HTTP/1.1\r\n\r\n")
+    proxy.await_metric("limit_breaches_total", 1, limit="queued_bytes")
+
+
+def test_nor_do_the_answers_to_a_drivers_repeats(lab: Lab) -> None:
+    proxy = lab.proxy(config="limits: {queued_bytes: 1KiB}")
+    driver = lab.driver()
+
+    def refused() -> float:
+        for _ in range(200):
+            driver.post("mesos.internal.RegisterFrameworkMessage", {"framework": info})
+        return proxy.metric("limit_breaches_total", limit="queued_bytes")
+
+    info = {key: value for key, value in driver.info.items() if key != "id"}
+    driver.reading.clear()
+    eventually("the limit", refused)
