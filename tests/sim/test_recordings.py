@@ -43,7 +43,7 @@ OPTIONS: dict[str, Message] = {
     },
     "rescind-offer-timeout": {"offer_timeout": 1},
 }
-# These have tests of their own.
+# These have tests of their own. The simulator does not speak the driver protocol of the v0- files.
 NOT_REPLAYED = {
     "operator-subscribe",
     "operator-get",
@@ -249,7 +249,10 @@ def fields(value: Any, path: str = "") -> set[str]:
 
 
 @pytest.mark.simulated
-@pytest.mark.parametrize("name", sorted({path.stem for path in RECORDINGS.iterdir()} - NOT_REPLAYED))
+@pytest.mark.parametrize(
+    "name",
+    sorted({path.stem for path in RECORDINGS.glob("*.jsonl") if path.name[:3] != "v0-"} - NOT_REPLAYED),
+)
 def test_the_simulator_answers_as_the_real_master_did(
     lab: Lab, monkeypatch: pytest.MonkeyPatch, name: str
 ) -> None:
