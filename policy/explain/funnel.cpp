@@ -19,7 +19,7 @@ struct Obstacle {
   std::string_view other_rule = {};
   int line = 0;
 
-  auto operator<=>(const Obstacle&) const = default;
+  auto operator<=>(const Obstacle&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 // The kind of the step, and what holds for the agents that pass it.

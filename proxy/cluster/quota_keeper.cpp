@@ -20,8 +20,8 @@ QuotaKeeper::QuotaKeeper(OperatorApi& api, Store& store, Statuses& statuses)
   }
 }
 
-void QuotaKeeper::run(std::shared_ptr<const Policy> policy,
-                      std::shared_ptr<const mesos::OperatorResponse::GetAgents> agents) {
+void QuotaKeeper::run(const std::shared_ptr<const Policy>& policy,
+                      const std::shared_ptr<const mesos::OperatorResponse::GetAgents>& agents) {
   if (std::exchange(busy_, true)) return;
   call_ = api_.call(operator_call(mesos::OperatorCall::GET_QUOTA), [=,
                                                                     this](const OperatorApi::Reply& reply) {

@@ -20,8 +20,8 @@ class QuotaKeeper {
   QuotaKeeper(OperatorApi& api, Store& store, Statuses& statuses);
 
   // Compares and mends, unless it is still at work.
-  void run(std::shared_ptr<const Policy> policy,
-           std::shared_ptr<const mesos::OperatorResponse::GetAgents> agents);
+  void run(const std::shared_ptr<const Policy>& policy,
+           const std::shared_ptr<const mesos::OperatorResponse::GetAgents>& agents);
 
  private:
   void on_read(const Policy& policy, const mesos::QuotaStatus& at_master, Statuses statuses);

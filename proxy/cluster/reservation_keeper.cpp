@@ -23,8 +23,9 @@ ReservationKeeper::ReservationKeeper(net::Loop& loop, OperatorApi& api, Store& s
   for (const auto& entry : store.under(kReservationKey)) context_.past_names.insert(entry.first);
 }
 
-void ReservationKeeper::run(std::shared_ptr<const Policy> policy,
-                            std::shared_ptr<const mesos::OperatorResponse::GetAgents> agents, Time asked) {
+void ReservationKeeper::run(const std::shared_ptr<const Policy>& policy,
+                            const std::shared_ptr<const mesos::OperatorResponse::GetAgents>& agents,
+                            Time asked) {
   if (asked < settled_) return;
   for (const ReservationRule& entry : policy->reservations) {
     context_.past_names.insert(entry.name);

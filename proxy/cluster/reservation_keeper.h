@@ -23,8 +23,8 @@ class ReservationKeeper {
                     net::Task on_change);
 
   // Compares and mends, unless `agents` were asked for before its last call was settled.
-  void run(std::shared_ptr<const Policy> policy,
-           std::shared_ptr<const mesos::OperatorResponse::GetAgents> agents, Time asked);
+  void run(const std::shared_ptr<const Policy>& policy,
+           const std::shared_ptr<const mesos::OperatorResponse::GetAgents>& agents, Time asked);
 
  private:
   void on_planned(ReservationPlan plan);

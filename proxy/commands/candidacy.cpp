@@ -20,7 +20,7 @@ ProxyAddress address_for_all(const Router::Listener& listener) {
   if (!bound.is_wildcard()) return {bound.ip(), bound.ip(), bound.port()};
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);
-  const ProxyAddress address = resolve_advertised({name.data(), bound.port()});
+  ProxyAddress address = resolve_advertised({name.data(), bound.port()});
   if (net::Address::parse(address.ip)->is_loopback()) {
     throw std::runtime_error("high_availability: the host name " + address.hostname + " stands for " +
                              address.ip + ", which other machines cannot reach; give listener " +

@@ -47,7 +47,7 @@ Server::Server(net::Loop& loop, const Limits& limits, Handler handler, OnBreach 
 
 Server::~Server() = default;
 
-net::Address Server::listen(const net::HostPort& address, std::shared_ptr<const net::TlsContext> tls,
+net::Address Server::listen(const net::HostPort& address, const std::shared_ptr<const net::TlsContext>& tls,
                             std::string name) {
   ServerCore& core = *core_;
   const auto on_accept = [&core, tls, name = std::move(name)](net::Fd socket, const net::Address& from) {

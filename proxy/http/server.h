@@ -38,8 +38,8 @@ class Server {
   ~Server();
 
   // Returns the address that was bound. Throws std::runtime_error if it cannot listen.
-  net::Address listen(const net::HostPort& address, std::shared_ptr<const net::TlsContext> tls = nullptr,
-                      std::string name = "");
+  net::Address listen(const net::HostPort& address,
+                      const std::shared_ptr<const net::TlsContext>& tls = nullptr, std::string name = "");
   // Closes the listeners; connections go on.
   void stop_listening();
 

@@ -25,7 +25,7 @@ bool has_endpoint(const std::vector<config::MasterEndpoint>& list, const config:
 
 }  // namespace
 
-Master::Master(net::Loop& loop, config::MasterAddress address, const config::ClientTls& tls)
+Master::Master(net::Loop& loop, const config::MasterAddress& address, const config::ClientTls& tls)
     : loop_(loop),
       listed_(address.endpoints),
       backoff_(std::chrono::milliseconds(50), std::chrono::seconds(2)),

@@ -25,7 +25,7 @@ class Master {
 
   // Throws std::runtime_error if a certificate cannot be loaded. Masters found in ZooKeeper are
   // dialled with TLS if `tls` names any file.
-  Master(net::Loop& loop, config::MasterAddress address, const config::ClientTls& tls);
+  Master(net::Loop& loop, const config::MasterAddress& address, const config::ClientTls& tls);
   ~Master();
 
   // For http::Connection and http::fetch. Null while no leader answers.

@@ -109,6 +109,7 @@ void StateLog::apply(std::string key, std::optional<std::string> value) {
   entries_.emplace(std::move(key), std::move(*value));
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): its values are moved from
 void StateLog::commit(Changes changes) {
   std::string records;
   for (auto& [key, value] : changes) {

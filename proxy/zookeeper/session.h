@@ -10,7 +10,7 @@
 #include "config/address.h"
 #include "proxy/state/medium.h"
 
-struct _zhandle;
+struct _zhandle;  // NOLINT(bugprone-reserved-identifier): the C client's own name
 
 namespace mpp {
 
