@@ -130,6 +130,8 @@ bool Session::Acceptance::govern_operation(Operation& operation) {
     return false;
   }
   binder_->commit();
+  if (operation.has_id() && shares_real_role())
+    session_.operation_roles_[operation.id().value()] = lens_->shown;
   if (from_pools.empty()) return true;
 
   const bool reserving = operation.type() == Operation::RESERVE;
@@ -184,6 +186,11 @@ Session::Acceptance::Outcome Session::Acceptance::check_reservations(const Resou
   return std::nullopt;
 }
 
+bool Session::Acceptance::shares_real_role() const {
+  const auto roles = session_.terms_->by_real.find(lens_->real);
+  return roles != session_.terms_->by_real.end() && roles->second.size() > 1;
+}
+
 std::string Session::Acceptance::message_for(const Refusal& refusal) const {
   const bool matched = &session_.rule() != &session_.policy().unmatched;
   return (matched ? "Refused by rule '" + session_.rule().name + "': " : "Refused: ") + refusal.text;
@@ -208,6 +215,7 @@ void Session::Acceptance::conclude(const Operation& operation, const Outcome& ou
                     outcome->text);
   }
   if (!operation.has_id()) return;
+  if (!outcome) session_.operation_roles_.erase(operation.id().value());
   mesos::Event event;
   event.set_type(mesos::Event::UPDATE_OPERATION_STATUS);
   mesos::OperationStatus& status = *event.mutable_update_operation_status()->mutable_status();

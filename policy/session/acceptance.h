@@ -47,6 +47,7 @@ class Session::Acceptance {
   [[nodiscard]] Outcome check_reservations(const Resources& resources) const;
   void refuse(const mesos::TaskInfo& task, const Refusal& refusal, bool group);
   void conclude(const Operation& operation, const Outcome& outcome, Resources converted = {});
+  [[nodiscard]] bool shares_real_role() const;
   [[nodiscard]] std::string message_for(const Refusal& refusal) const;
 
   // acceptance_launch.cpp: tasks, executors and their shares of pools.

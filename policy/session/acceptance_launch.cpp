@@ -116,7 +116,7 @@ bool Session::Acceptance::launch(Tasks tasks, mesos::ExecutorInfo* executor, boo
   binder_->commit();
   // A new tenant ends the offers of others if it takes the agent whole, or if they would.
   if (commons.sharing.tracks_launches() && !commons.tasks.tenants(flight_.agent).contains(session_.id())) {
-    commons.taken_whole.insert(flight_.agent);
+    commons.moved_into.insert(flight_.agent);
   }
   if (effects.executor) {
     effects.executor->first_task = tasks.front()->task_id().value();
@@ -126,6 +126,7 @@ bool Session::Acceptance::launch(Tasks tasks, mesos::ExecutorInfo* executor, boo
   for (std::size_t index = 0; index < tasks.size(); ++index) {
     const std::string& task_id = tasks[index]->task_id().value();
     flight_.tasks.push_back(task_id);
+    if (shares_real_role()) session_.task_roles_[task_id] = lens_->shown;
     if (session_.is_driver()) session_.tasks_[task_id] = flight_.agent;
     if (commons.sharing.tracks_launches() || !effects.pool_labels[index].empty()) {
       commons.tasks.launched({session_.id(), task_id},
@@ -136,13 +137,10 @@ bool Session::Acceptance::launch(Tasks tasks, mesos::ExecutorInfo* executor, boo
                       "its container was brought under the rule");
     }
   }
-  if (session_.terms_->enforced->offers.whole_agent) {
-    commons.taken_whole.insert(flight_.agent);
-    if (!session_.record_.takes_agents()) {
-      session_.record_.set_takes_agents(true);
-      session_.store();
-      durable_ = true;
-    }
+  if (session_.terms_->enforced->offers.whole_agent && !session_.record_.takes_agents()) {
+    session_.record_.set_takes_agents(true);
+    session_.store();
+    durable_ = true;
   }
   return true;
 }

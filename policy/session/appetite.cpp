@@ -1,6 +1,7 @@
 #include "policy/session/appetite.h"
 
 #include <algorithm>
+#include <iterator>
 #include <tuple>
 
 namespace mpp {
@@ -13,17 +14,20 @@ void Appetite::restart(Time now) {
 
 void Appetite::set_suppressed(const google::protobuf::RepeatedPtrField<std::string>& roles, Time now) {
   std::set<std::string, std::less<>> next(roles.begin(), roles.end());
-  for (const std::string& role : suppressed_) {
-    if (next.contains(role)) continue;
-    revive(role);
+  std::vector<std::string> woken;
+  std::set_difference(suppressed_.begin(), suppressed_.end(), next.begin(), next.end(),
+                      std::back_inserter(woken));
+  if (!woken.empty()) {
+    revive(woken, now);
     since_ = now;
   }
   suppressed_ = std::move(next);
 }
 
-void Appetite::revive(std::string_view role) {
-  if (const auto filters = refusals_.find(role); filters != refusals_.end()) refusals_.erase(filters);
-  std::erase_if(picks_, [](const auto& pick) { return pick.second.held == 0; });
+void Appetite::revive(const std::vector<std::string>& roles, Time now) {
+  for (const std::string& role : roles) refusals_.erase(role);
+  // A wait that is running goes on, or frequent calls would keep it from ever lapsing.
+  for (auto& [agent, pick] : picks_) pick.free_until = std::min(pick.free_until, now);
 }
 
 Time Appetite::refused_until(const std::string& role, std::string_view agent) const {
@@ -71,11 +75,10 @@ void Appetite::release(const std::string& agent, bool was_held, double seconds, 
 
 bool Appetite::waits_for(std::string_view agent, Time now) const {
   constexpr std::chrono::minutes kPatience{1};
-  Time start = since_;
-  if (const auto pick = picks_.find(agent); pick != picks_.end()) {
-    if (pick->second.held > 0) return false;
-    start = std::max(start, pick->second.free_until);
-  }
+  auto pick = picks_.find(agent);
+  if (pick == picks_.end()) pick = picks_.emplace(agent, Pick{.free_until = now}).first;
+  if (pick->second.held > 0) return false;
+  const Time start = std::max(since_, pick->second.free_until);
   // The wait lapses every other minute, in case the master is not serving this framework.
   return now >= start && (now - start) / kPatience % 2 == 0;
 }

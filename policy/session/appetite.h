@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "policy/cluster/cluster_view.h"
 #include "policy/session/terms.h"
@@ -16,7 +17,7 @@ class Appetite {
   // Forgets all filters, as the master does at a subscription.
   void restart(Time now);
   void set_suppressed(const google::protobuf::RepeatedPtrField<std::string>& roles, Time now);
-  void revive(std::string_view role);
+  void revive(const std::vector<std::string>& roles, Time now);
 
   [[nodiscard]] bool suppressed(std::string_view role) const { return suppressed_.contains(role); }
   [[nodiscard]] bool wants_any(const Terms& terms) const { return suppressed_.size() < terms.roles.size(); }
@@ -33,6 +34,7 @@ class Appetite {
   // First pick: it does not wait for an agent while it holds an offer of it, nor for `seconds` after.
   void hold(const std::string& agent) { ++picks_[agent].held; }
   void release(const std::string& agent, bool was_held, double seconds, Time now);
+  // The first question about an agent starts the wait for it.
   [[nodiscard]] bool waits_for(std::string_view agent, Time now) const;
 
  private:
@@ -48,7 +50,7 @@ class Appetite {
   std::map<std::string, ClusterView::ById<Time>, std::less<>> refusals_;  // by asked role, then agent
   std::map<std::string, std::uint64_t, std::less<>> last_turn_;           // by asked role
   std::uint64_t turns_ = 0;
-  ClusterView::ById<Pick> picks_;
+  mutable ClusterView::ById<Pick> picks_;
 };
 
 }  // namespace mpp

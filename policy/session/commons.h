@@ -53,7 +53,7 @@ struct Commons final : ClusterView::Observer {
   ClusterView view{this};
   Sharing sharing{view, tasks};
   std::map<std::string, Session*, std::less<>> sessions;
-  std::unordered_set<std::string> taken_whole;  // agents, since the last tick
+  std::unordered_set<std::string> moved_into;  // agents with a new tenant since the last tick
   Time last_tick;
 };
 

@@ -47,12 +47,12 @@ void Governor::tick(Time now) {
   const bool reopened = changed_to(view_complete_, view().complete()) && view_complete_;
   const bool released = changed_to(pool_releases_, commons_.pools.releases()) || reopened;
   const bool drawn = changed_to(pool_draws_, commons_.pools.draws());
-  if (released || drawn || !commons_.taken_whole.empty()) {
+  if (released || drawn || !commons_.moved_into.empty()) {
     for (const auto& [id, session] : sessions()) {
-      session->review_tenancy(commons_.taken_whole);
+      session->review_tenancy(commons_.moved_into);
       session->review_pools(released);
     }
-    commons_.taken_whole.clear();
+    commons_.moved_into.clear();
   }
   if (now >= next_expiry_) expire_records(now);
 }

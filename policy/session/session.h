@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
@@ -187,7 +188,7 @@ class Session {
   // session_events.cpp: the other events, and those that the session makes.
   void on_status(mesos::TaskStatus& status);
   void on_executor_end(const std::string& agent, const std::string& executor);
-  void redact(std::string* text, Resources* resources) const;
+  void redact(std::string* text, Resources* resources, std::string_view asked_role = {}) const;
   void note_refused(const std::string& agent, const std::string& task);
   void fail_task(const mesos::TaskID& task, const mesos::AgentID& agent, bool retry,
                  mesos::TaskStatus::Reason reason, const std::string& message, Time now);
@@ -232,6 +233,9 @@ class Session {
 
   // A driver's live tasks with their agents: it never learns of a gap, so it does not reconcile.
   std::map<std::string, std::string> tasks_;
+  // Where several roles share a real one: the role that each live task and operation was asked in.
+  std::unordered_map<std::string, std::string> task_roles_;
+  std::unordered_map<std::string, std::string> operation_roles_;
   // For agents that the cluster view lacks, by the hash of their id: whether it has been offered one
   // or heard of a task there (true), or has only had offers of it dropped.
   std::unordered_map<std::size_t, bool> acquainted_;

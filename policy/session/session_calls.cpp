@@ -137,8 +137,8 @@ Handling Session::on_suppression(mesos::Call& call, Time now) {
   bool changed = false;
   for (const std::string& role : roles) {
     changed = (revive ? suppressed.erase(role) > 0 : suppressed.insert(role).second) || changed;
-    if (revive) appetite_.revive(role);
   }
+  if (revive) appetite_.revive(roles, now);
   if (changed) {
     kept.Assign(suppressed.begin(), suppressed.end());
     appetite_.set_suppressed(kept, now);

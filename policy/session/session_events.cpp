@@ -9,6 +9,21 @@
 #include "policy/session/session.h"
 
 namespace mpp {
+namespace {
+
+std::string asked_role_of(std::unordered_map<std::string, std::string>& roles, const std::string& id,
+                          bool ended) {
+  const auto found = roles.find(id);
+  if (found == roles.end()) return {};
+  return ended ? std::move(roles.extract(found).mapped()) : found->second;
+}
+
+bool operation_has_ended(mesos::OperationState state) {
+  return state != mesos::OPERATION_PENDING && state != mesos::OPERATION_UNREACHABLE &&
+         state != mesos::OPERATION_RECOVERING;
+}
+
+}  // namespace
 
 bool Session::on_event(mesos::Event& event, Time now) {
   using mesos::Event;
@@ -37,7 +52,9 @@ bool Session::on_event(mesos::Event& event, Time now) {
     case Event::UPDATE_OPERATION_STATUS: {
       if (!event.has_update_operation_status()) return true;
       mesos::OperationStatus& status = *event.mutable_update_operation_status()->mutable_status();
-      redact(status.has_message() ? status.mutable_message() : nullptr, status.mutable_converted_resources());
+      redact(status.has_message() ? status.mutable_message() : nullptr, status.mutable_converted_resources(),
+             asked_role_of(operation_roles_, status.operation_id().value(),
+                           operation_has_ended(status.state())));
       return true;
     }
     case Event::FAILURE:
@@ -71,7 +88,8 @@ void Session::on_status(mesos::TaskStatus& status) {
   // An executor's text is the framework's own.
   const bool has_text = status.has_message() && status.source() != mesos::TaskStatus::SOURCE_EXECUTOR;
   redact(has_text ? status.mutable_message() : nullptr,
-         status.has_limitation() ? status.mutable_limitation()->mutable_resources() : nullptr);
+         status.has_limitation() ? status.mutable_limitation()->mutable_resources() : nullptr,
+         asked_role_of(task_roles_, task, is_terminal(status.state())));
 }
 
 void Session::note_refused(const std::string& agent, const std::string& task) {
@@ -98,7 +116,7 @@ void Session::on_executor_end(const std::string& agent, const std::string& execu
   }
 }
 
-void Session::redact(std::string* text, Resources* resources) const {
+void Session::redact(std::string* text, Resources* resources, std::string_view asked_role) const {
   bool redacted = text && redact_text(*text, terms_->shown_as);
   if (resources && !resources->empty()) {
     // They may be of a task that was launched in a role that the framework has since left.
@@ -107,7 +125,9 @@ void Session::redact(std::string* text, Resources* resources) const {
                                                    : terms_->by_real.begin();
     Lens lens;
     if (roles != terms_->by_real.end()) {
-      lens = *roles->second.front()->lens;
+      const auto asked = terms_->roles.find(asked_role);
+      const bool known = asked != terms_->roles.end() && asked->second.lens->real == roles->first;
+      lens = known ? *asked->second.lens : *roles->second.front()->lens;
     } else {
       lens.real = first.allocation_info().role();
       const auto former = terms_->shown_as.find(lens.real);

@@ -121,8 +121,8 @@ Verdict Sharing::judge_alone(const Session& session, const AgentFacts& agent) co
 }
 
 bool Sharing::waits_for(const Session& session, const AgentFacts& agent, Time now) const {
-  return session.appetite().waits_for(agent.id, now) && session.wishes_for(agent) &&
-         judge_alone(session, agent).passes();
+  return session.wishes_for(agent) && judge_alone(session, agent).passes() &&
+         session.appetite().waits_for(agent.id, now);
 }
 
 Verdict Sharing::judge(const Session& session, const AgentFacts& agent, Time now) const {

@@ -135,7 +135,7 @@ def test_an_agent_with_a_task_launched_past_the_proxy_is_not_whole(lab: Lab, clu
 
 
 @pytest.mark.parametrize("rival", ["small", "big too"])
-def test_offers_that_others_hold_of_an_agent_taken_whole_are_rescinded(
+def test_offers_that_others_hold_of_an_agent_moved_into_are_rescinded(
     lab: Lab, cluster: Cluster, rival: str
 ) -> None:
     # Reservations let two frameworks hold offers of one agent at once.

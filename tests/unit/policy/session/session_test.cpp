@@ -142,6 +142,26 @@ TEST(Session, RolesThatShareARealOneTakeTurnsAndShareItsFilter) {
               ElementsAre("spark"));
 }
 
+TEST(Session, AResultNamesTheSharingRoleThatAskedForIt) {
+  Rig rig(kToSpark);
+  Tenant job(rig, "job", kDevAndOps, "suppressed_roles: 'dev'");
+  mesos::Call call = Tenant::launch_call(job.offer("a", "cpus:8", "", kInSpark).value(), "t", "cpus:1");
+  auto& reserve = *call.mutable_accept()->add_operations() =
+      proto<mesos::Offer::Operation>("type: RESERVE id {value: 'op'}");
+  *reserve.mutable_reserve()->mutable_resources() = resources("cpus(ops+):2");
+  Resources real = job.send(call).value().accept().operations(1).reserve().resources();
+  real[0].mutable_allocation_info()->set_role("spark");
+
+  auto result = proto<mesos::Event>(R"(type: UPDATE_OPERATION_STATUS
+      update_operation_status {status {operation_id {value: "op"} state: OPERATION_FINISHED}})");
+  *result.mutable_update_operation_status()->mutable_status()->mutable_converted_resources() = real;
+  EXPECT_EQ(text_of(job.hear(result).value().update_operation_status().status().converted_resources()),
+            "cpus(ops):2");
+  auto end = proto<mesos::Event>("type: UPDATE update {status {task_id {value: 't'} state: TASK_FAILED}}");
+  *end.mutable_update()->mutable_status()->mutable_limitation()->mutable_resources() = real;
+  EXPECT_EQ(text_of(job.hear(end).value().update().status().limitation().resources()), "cpus(ops):2");
+}
+
 TEST(Session, GivesAnOfferToTheSharingRoleWhoseOwnConstraintsItMeets) {
   Rig rig(kToSpark);
   Tenant job(rig, "job", kDevAndOps, R"(offer_constraints {role_constraints {key: "dev" value {groups {

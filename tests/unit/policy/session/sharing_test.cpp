@@ -102,6 +102,22 @@ TEST(Sharing, AWaitKeepsAnAgentFromRivalsAndLapses) {
   EXPECT_TRUE(rival.offer("fast", "cpus:1", "ssd:1"));
 }
 
+TEST(Sharing, AWaitBeginsWhenTheAgentComesOrIsWantedAgain) {
+  Rig rig("rules: [{name: picky, match: {name: picky}, offers: {first_pick: true}}]");
+  rig.add_agent("old");
+  Tenant picky(rig, "picky");
+  Tenant rival(rig, "rival");
+  picky.decline(picky.offer("old").value(), 600);
+  rig.pass(std::chrono::seconds(70));
+  rig.add_agent("new");
+  picky.send("type: REVIVE");
+  EXPECT_FALSE(rival.offer("old"));
+  EXPECT_FALSE(rival.offer("new"));
+  rig.pass(std::chrono::seconds(70));
+  picky.send("type: REVIVE");
+  EXPECT_TRUE(rival.offer("old"));
+}
+
 constexpr const char* kPools = R"(
 pools: {matlab: {amount: 5, reserved: {finance: 2}}, ip: {items: [x, y]}}
 rules:
