@@ -118,7 +118,7 @@ using DriverReader = std::optional<std::string> (*)(std::string_view body, Drive
 template <typename Message>
 std::optional<std::string> read_as(std::string_view body, DriverRequest& request) {
   Message message;
-  auto error = wire::decode(body, wire::Encoding::kProtobuf, message);
+  auto error = wire::decode_untrusted(body, wire::Encoding::kProtobuf, message);
   if (!error) to_call(message, request);
   return error;
 }
@@ -132,7 +132,7 @@ std::optional<std::string> read_current_call(std::string_view body, DriverReques
       return read_as<mesos::DriverCall>(body, request);
     }
   }
-  auto error = wire::decode(body, wire::Encoding::kProtobuf, request.call);
+  auto error = wire::decode_untrusted(body, wire::Encoding::kProtobuf, request.call);
   request.call.clear_subscribe();
   return error;
 }

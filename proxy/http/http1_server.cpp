@@ -59,10 +59,11 @@ class Http1Server final : public ServerConnection {
   void respond(std::uint64_t id, const Response& response) override {
     // A congested client's new requests wait, but those already taken may each have a large answer.
     if (socket_.core().refuses_answer(held_bytes_ + socket_.stream().queued_bytes())) {
-      for (const Answer& answer : answers_) mark_expelled(answer.exchange);
+      expel();
       return abort(id);
     }
     emit(id, [&](std::string& out, AnswerStyle style) { append_response(out, response, style); });
+    if (socket_.stream().congested()) socket_.watch_reader();
     complete(id);
   }
 
@@ -77,6 +78,7 @@ class Http1Server final : public ServerConnection {
 
   void finish(std::uint64_t id) override {
     emit(id, append_stream_end);
+    if (socket_.stream().congested()) socket_.watch_reader();
     complete(id);
   }
 
@@ -96,6 +98,15 @@ class Http1Server final : public ServerConnection {
   [[nodiscard]] bool congested(std::uint64_t id) const override {
     if (id == first_id_) return socket_.stream().congested();
     return answers_[id - first_id_].held.size() >= net::Stream::kHighWatermark;
+  }
+
+  [[nodiscard]] std::size_t unread_bytes() const override {
+    return answers_.empty() || !watches_client(answers_.front().exchange) ? socket_.stream().queued_bytes()
+                                                                          : 0;
+  }
+
+  void expel() override {
+    for (const Answer& answer : answers_) mark_expelled(answer.exchange);
   }
 
  private:

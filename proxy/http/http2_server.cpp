@@ -88,7 +88,7 @@ class Http2Server final : public ServerConnection {
     socket_.set_paused(out.congested());
     if (ending_ ||
         (!nghttp2_session_want_read(session_.get()) && !nghttp2_session_want_write(session_.get()))) {
-      for (auto& entry : streams_) mark_expelled(entry.second.exchange);
+      expel();
       lose_client(true);
       socket_.finish();
     }
@@ -106,6 +106,7 @@ class Http2Server final : public ServerConnection {
     stream.answer_complete = true;
     const bool sized = has_body(response.status);
     if (sized && !stream.head_only) stream.queue(response.body);
+    if (all_queued_ >= net::Stream::kHighWatermark) socket_.watch_reader();
     submit(id, response.status, response.headers, sized ? std::to_string(response.body.size()) : "");
   }
 
@@ -123,6 +124,7 @@ class Http2Server final : public ServerConnection {
   void finish(std::uint64_t id) override {
     streams_.at(id).exchange = nullptr;
     streams_.at(id).answer_complete = true;
+    if (all_queued_ >= net::Stream::kHighWatermark) socket_.watch_reader();
     resume(id);
   }
 
@@ -137,6 +139,16 @@ class Http2Server final : public ServerConnection {
   }
 
   [[nodiscard]] bool congested(std::uint64_t id) const override { return streams_.at(id).congested(); }
+
+  [[nodiscard]] std::size_t unread_bytes() const override {
+    std::size_t bytes = 0;
+    for (const auto& [id, stream] : streams_) bytes += stream.answer_complete ? stream.queued_bytes() : 0;
+    return bytes;
+  }
+
+  void expel() override {
+    for (auto& entry : streams_) mark_expelled(entry.second.exchange);
+  }
 
  private:
   static constexpr std::int32_t kWindow = 1 << 20;

@@ -14,6 +14,7 @@ namespace {
 // Connections over the limit that are kept long enough to hear why. Any more are just closed.
 constexpr std::size_t kMostSurplus = 64;
 constexpr auto kSurplusPatience = std::chrono::seconds(2);
+constexpr std::string_view kUnreadBreach = "queued_bytes";
 constexpr auto kOverloadTime = std::chrono::seconds(5);
 // A body that inflates beyond this ratio costs the loop far more than its sender. All such bodies share an
 // allowance of twice the limit for one, which comes back at one limit in `kInflationSeconds`.
@@ -127,7 +128,7 @@ std::optional<Refusal> ServerCore::decode(Request& request) {
 
 bool ServerCore::refuses_answer(std::size_t queued_bytes) {
   if (queued_bytes <= limits.queued_bytes) return false;
-  report("queued_bytes");
+  report(kUnreadBreach);
   return true;
 }
 
@@ -218,6 +219,19 @@ void Accepted::set_paused(bool paused) {
   paused ? stream_.pause() : stream_.resume();
 }
 
+void Accepted::watch_reader() {
+  if (!stall_) {
+    stall_ = std::make_unique<net::StallWatch>(
+        core_.loop, core_.limits.request_time, [this] { return connection_->unread_bytes(); },
+        [this] {
+          core_.report(kUnreadBreach);
+          connection_->expel();
+          close();
+        });
+  }
+  stall_->start();
+}
+
 void Accepted::finish() {
   if (!stream_.is_open() && !surplus_) return close();
   finishing_ = true;
@@ -229,6 +243,7 @@ void Accepted::close(bool tell_exchanges) {
   if (std::exchange(closed_, true)) return;
   if (connection_) connection_->lose_client(tell_exchanges);
   stream_.close();
+  stall_.reset();
   deadline_.clear();
   const auto count_down = [this](auto& hosts) {
     const auto host = hosts.find(peer_->address.ip());

@@ -14,6 +14,7 @@
 #include "proxy/http/request_body.h"
 #include "proxy/http/server.h"
 #include "proxy/net/listener.h"
+#include "proxy/net/stall_watch.h"
 #include "proxy/net/stream.h"
 
 namespace mpp::http {
@@ -77,6 +78,10 @@ class ServerConnection {
   [[nodiscard]] virtual std::size_t queued_bytes(std::uint64_t id) const = 0;
   [[nodiscard]] virtual bool congested(std::uint64_t id) const = 0;
 
+  // Of answers that are whole, which no Exchange looks after any more.
+  [[nodiscard]] virtual std::size_t unread_bytes() const = 0;
+  virtual void expel() = 0;  // marks every exchange so
+
  protected:
   static void cut_loose(Exchange*& exchange, bool tell);
   static void mark_expelled(Exchange* exchange);
@@ -104,6 +109,8 @@ class Accepted final : public std::enable_shared_from_this<Accepted>, private ne
   // Calls the connection's proceed() from the loop, where no handler is on the stack.
   void proceed_soon();
   void set_paused(bool paused);
+  // After a large answer: closes the connection if the client stops reading it.
+  void watch_reader();
 
   void finish();  // after what is queued
   void close(bool tell_exchanges = true);
@@ -121,6 +128,7 @@ class Accepted final : public std::enable_shared_from_this<Accepted>, private ne
   std::shared_ptr<Peer> peer_;
   net::Stream stream_;
   net::Deadline deadline_;
+  std::unique_ptr<net::StallWatch> stall_;
   std::unique_ptr<ServerConnection> connection_;
   std::string first_bytes_;  // too few to tell the protocol by
   bool surplus_;

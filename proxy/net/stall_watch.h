@@ -14,7 +14,7 @@ class StallWatch {
   // `on_stall` may destroy this.
   StallWatch(Loop& loop, Duration patience, std::function<std::size_t()> queued_bytes, Task on_stall);
 
-  // From when the reader is congested, until it has drained.
+  // From when the reader is congested. It stops by itself once the queue is down to the low watermark.
   void start();
   void stop() { timer_.stop(); }
 

@@ -54,7 +54,11 @@ SchedulerFrontEnd::Refusal SchedulerFrontEnd::read_call(const http::Request& req
     return http::text_response(415, "Expecting 'Content-Type' of application/json or application/x-protobuf");
   }
   const auto depth = static_cast<int>(std::min<std::size_t>(context_.config.limits.nesting, wire::kDeepest));
-  if (const auto error = wire::decode(request.body, *encoding, call, depth)) {
+  if (const auto error = wire::decode_untrusted(request.body, *encoding, call, depth)) {
+    if (*error == wire::kTooMany) {
+      context_.metrics.count_limit("body_bytes");
+      return http::text_response(413, "The call is too large: " + *error);
+    }
     if (error->find(wire::kTooDeep) != std::string::npos) context_.metrics.count_limit("nesting");
     return bad_request("Failed to parse body into Call protobuf: " + *error);
   }

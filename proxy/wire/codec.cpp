@@ -1,7 +1,9 @@
 #include "proxy/wire/codec.h"
 
+#include <google/protobuf/descriptor.h>
 #include <google/protobuf/message.h>
 
+#include <algorithm>
 #include <limits>
 
 #include "proxy/wire/json_reader.h"
@@ -25,11 +27,42 @@ class Transcoding {
 thread_local Scratch Transcoding::json;
 thread_local Scratch Transcoding::binary;
 
-std::optional<std::string> decode_protobuf(std::string_view bytes, google::protobuf::Message& message) {
+constexpr std::size_t kAnyMemory = std::numeric_limits<std::size_t>::max();
+constexpr std::size_t kParsedMessageBytes = 128;  // both are estimates
+constexpr std::size_t kParsedValueBytes = 32;
+
+// Takes from `memory` what parsing would. False if that runs out. Malformed input is left to the parser.
+bool fits_when_parsed(std::string_view bytes, const google::protobuf::Descriptor& type, std::size_t& memory) {
+  constexpr std::uint64_t kNumberBits = (1 << 29) - 1;  // protobuf drops the others
+  while (!bytes.empty()) {
+    const std::size_t before = bytes.size();
+    WireField field;
+    const bool sound = take_field(bytes, field);
+    const auto* known = type.FindFieldByNumber(static_cast<int>(field.number & kNumberBits));
+    const auto* inner = known && field.type == WireType::kBytes ? known->message_type() : nullptr;
+    std::size_t cost = inner ? kParsedMessageBytes : kParsedValueBytes;
+    // What a group holds was skipped, and the parser takes it in before it finds a fault.
+    if (!sound || field.type == WireType::kGroupEnd) cost = (before - bytes.size()) * kParsedValueBytes;
+    if (cost > memory) return false;
+    memory -= cost;
+    if (!sound) return bytes.size() * kParsedMessageBytes / 2 <= memory;
+    if (inner && !fits_when_parsed(field.bytes, *inner, memory)) return false;
+  }
+  return true;
+}
+
+std::optional<std::string> decode_protobuf(std::string_view bytes, google::protobuf::Message& message,
+                                           std::size_t memory) {
+  const bool surely_fits = bytes.size() * kParsedMessageBytes / 2 <= memory;
+  if (!surely_fits && !fits_when_parsed(bytes, *message.GetDescriptor(), memory))
+    return std::string(kTooMany);
   if (!message.ParsePartialFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     return "not a valid protobuf message";
   }
   if (message.IsInitialized()) return std::nullopt;
+  // Protobuf can only list them all, at many times the cost of the message.
+  constexpr std::size_t kLargestExplained = 256 << 10;
+  if (bytes.size() > kLargestExplained) return "Missing required fields";
   std::vector<std::string> missing;
   message.FindInitializationErrors(&missing);
   std::string error = "Missing required fields: " + missing.front();
@@ -37,12 +70,10 @@ std::optional<std::string> decode_protobuf(std::string_view bytes, google::proto
   return error;
 }
 
-}  // namespace
-
-std::optional<std::string> decode(std::string_view bytes, Encoding encoding,
-                                  google::protobuf::Message& message, int max_depth) {
+std::optional<std::string> decode_within(std::size_t memory, std::string_view bytes, Encoding encoding,
+                                         google::protobuf::Message& message, int max_depth) {
   if (bytes.size() > std::numeric_limits<int>::max() / 2) return "larger than 1 GiB";
-  if (encoding == Encoding::kProtobuf) return decode_protobuf(bytes, message);
+  if (encoding == Encoding::kProtobuf) return decode_protobuf(bytes, message, memory);
 
   const Transcoding in_use;
   char* text = Transcoding::json.room(bytes.size() + 1);
@@ -52,7 +83,20 @@ std::optional<std::string> decode(std::string_view bytes, Encoding encoding,
     return error;
   }
   if (text + std::strspn(text, kJsonSpace) != end) return "invalid JSON: text follows the object";
-  return decode_protobuf(Transcoding::binary.view(), message);
+  return decode_protobuf(Transcoding::binary.view(), message, memory);
+}
+
+}  // namespace
+
+std::optional<std::string> decode(std::string_view bytes, Encoding encoding,
+                                  google::protobuf::Message& message, int max_depth) {
+  return decode_within(kAnyMemory, bytes, encoding, message, max_depth);
+}
+
+std::optional<std::string> decode_untrusted(std::string_view bytes, Encoding encoding,
+                                            google::protobuf::Message& message, int max_depth) {
+  return decode_within(std::max<std::size_t>(256 << 20, 4 * bytes.size()), bytes, encoding, message,
+                       max_depth);
 }
 
 void encode(const google::protobuf::Message& message, Encoding encoding, std::string& out) {

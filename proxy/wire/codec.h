@@ -29,6 +29,13 @@ constexpr int kUnknownJsonField = 18999;
                                                 google::protobuf::Message& message,
                                                 int max_depth = kDefaultDepth);
 
+// The same for what a framework sent. Two bytes can stand for a whole message in memory, so it refuses
+// what would take more than 256 MiB and four times its size, with `kTooMany` as the error.
+[[nodiscard]] std::optional<std::string> decode_untrusted(std::string_view bytes, Encoding encoding,
+                                                          google::protobuf::Message& message,
+                                                          int max_depth = kDefaultDepth);
+constexpr std::string_view kTooMany = "it holds too many values; send them in several calls";
+
 // Appends `message` to `out`. Unknown fields survive in the encoding that they came in. JSON is one
 // line of ASCII, with U+FFFD for bytes that are not UTF-8, and absent fields stay absent.
 void encode(const google::protobuf::Message& message, Encoding encoding, std::string& out);

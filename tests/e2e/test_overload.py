@@ -7,6 +7,7 @@ import pytest
 
 from lab import JSON, PATIENCE, Cluster, Lab, Proxy, eventually, fetch, http2
 from lab.framework import PATH
+from sim.codec import PROTOBUF
 
 GRACE = 24 * 3600
 
@@ -63,11 +64,34 @@ def test_unfinished_http2_requests_are_bounded_over_all_connections(lab: Lab) ->
     proxy.await_metric("calls_total", 1, code="400")
 
 
+@pytest.mark.parametrize(
+    "encoding, body",
+    [
+        (JSON, b'{"type":"RECONCILE","reconcile":{"tasks":[' + 2_200_000 * b"{}," + b"{}]}}"),
+        (PROTOBUF, b"\x4a\x80\x80\x80\x04" + (4 << 20) * b"\x0a\0"),  # the same: 8 MiB of empty tasks
+    ],
+    ids=["json", "protobuf"],
+)
+def test_a_call_that_is_small_only_on_the_wire_is_refused(lab: Lab, encoding: str, body: bytes) -> None:
+    proxy = lab.proxy()
+    answer = fetch(proxy.port, PATH, body, {"Content-Type": encoding})
+    assert answer.status == 413 and "too many values" in answer.text
+    assert proxy.metric("limit_breaches_total", limit="body_bytes") == 1
+
+
+def test_but_half_a_million_tasks_can_be_reconciled(lab: Lab) -> None:
+    tasks = ",".join(500_000 * ['{"task_id":{"value":"t"},"agent_id":{"value":"a"}}'])
+    body = '{"type":"RECONCILE","framework_id":{"value":"f"},"reconcile":{"tasks":[%s]}}' % tasks
+    answer = fetch(lab.proxy().port, PATH, body.encode(), {"Content-Type": JSON})
+    assert answer.text == "Framework cannot be found"
+
+
 @pytest.mark.simulated
-def test_answers_that_nobody_reads_do_not_pile_up(lab: Lab, cluster: Cluster) -> None:
+@pytest.mark.parametrize("limit", ["queued_bytes: 1MiB", "request_time: 500ms"])
+def test_answers_that_nobody_reads_do_not_pile_up(lab: Lab, cluster: Cluster, limit: str) -> None:
     cluster.add_agent("a", "note:" + "x" * (256 << 10))
-    proxy = lab.proxy(config="limits: {queued_bytes: 1MiB}")
-    dial(lab, proxy).sendall(200 * b"GET /slaves HTTP/1.1\r\n\r\n")
+    proxy = lab.proxy(config=f"limits: {{{limit}}}")
+    dial(lab, proxy).sendall(60 * b"GET /slaves HTTP/1.1\r\n\r\n")
     proxy.await_metric("limit_breaches_total", 1, limit="queued_bytes")
 
 
