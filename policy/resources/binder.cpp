@@ -14,6 +14,14 @@ constexpr auto kNearestFirst = [](const auto& piece) -> std::optional<int> {
 
 Binder::Error as_asked(mesos::Resource& /*wanted*/) { return std::nullopt; }
 
+// Far cheaper to copy than the whole.
+mesos::Resource value_of(const mesos::Resource& resource) {
+  mesos::Resource value;
+  value.set_type(resource.type());
+  add_value(value, resource);
+  return value;
+}
+
 void strip_volume(mesos::Resource& resource) {
   resource.clear_shared();
   resource.mutable_disk()->clear_persistence();
@@ -30,6 +38,12 @@ Binder::Error needs_dynamic_reservation(mesos::Resource& wanted) {
 
 }  // namespace
 
+Binder::Binder(const Lens& lens) : lens_(lens) {
+  constexpr std::size_t kUsualPieces = 8;
+  pieces_.reserve(kUsualPieces);
+  taken_.reserve(kUsualPieces);
+}
+
 void Binder::add(mesos::Resource real) {
   normalize(real);
   real.clear_allocation_info();
@@ -45,7 +59,7 @@ void Binder::add(mesos::Resource real) {
 
 void Binder::roll_back() {
   for (const Part& part : taken_) {
-    if (!part.value.has_shared()) add_value(pieces_[part.piece].shown, part.value);
+    if (!pieces_[part.piece].shown.has_shared()) add_value(pieces_[part.piece].shown, part.value);
   }
   taken_.clear();
 }
@@ -66,15 +80,15 @@ Binder::Error Binder::take(const mesos::Resource& wanted, const Rank& rank, Spli
     if (const auto place = rank(pieces_[index])) order.emplace_back(-*place, index);
   }
   std::sort(order.begin(), order.end());
-  const auto draw = [&](std::size_t index, mesos::Resource part) {
-    if (!part.has_shared()) subtract_value(pieces_[index].shown, part);
+  const auto draw = [&](std::size_t index, mesos::Resource&& part) {
+    if (!wanted.has_shared()) subtract_value(pieces_[index].shown, part);
     taken_.push_back({index, std::move(part)});
   };
 
   const bool divisible = is_divisible(wanted);
   if (!divisible || split != Split::kFreely) {
     for (const auto& [place, index] : order) {
-      mesos::Resource part = wanted;
+      mesos::Resource part = value_of(wanted);
       intersect_value(part, pieces_[index].shown);
       if (size_of(part) != size_of(wanted)) continue;
       if (!divisible && size_of(pieces_[index].shown) != size_of(wanted)) continue;
@@ -82,7 +96,7 @@ Binder::Error Binder::take(const mesos::Resource& wanted, const Rank& rank, Spli
       return std::nullopt;
     }
   }
-  mesos::Resource missing = wanted;
+  mesos::Resource missing = value_of(wanted);
   if (divisible && split != Split::kNever) {
     for (const auto& [place, index] : order) {
       mesos::Resource part = missing;
@@ -93,12 +107,14 @@ Binder::Error Binder::take(const mesos::Resource& wanted, const Rank& rank, Spli
       if (size_of(missing) == 0) return std::nullopt;
     }
   }
-  return resource_text(wanted) + " is more than available in the offer, by " + resource_text(missing);
+  mesos::Resource shortfall = wanted;
+  intersect_value(shortfall, missing);
+  return resource_text(wanted) + " is more than available in the offer, by " + resource_text(shortfall);
 }
 
 Binder::Error Binder::bind_each(Resources& asked, const std::function<Error(mesos::Resource&)>& source,
                                 const Rank& rank, Split split, bool reserving) {
-  Resources bound;
+  Resources bound(asked.GetArena());  // or the swap at the end would copy
   for (mesos::Resource& resource : asked) {
     if (auto error = check(resource)) return error;
     if (resource.has_allocation_info()) resource.mutable_allocation_info()->set_role(lens_.real);

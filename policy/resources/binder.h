@@ -16,7 +16,7 @@ class Binder {
  public:
   using Error = std::optional<std::string>;
 
-  explicit Binder(const Lens& lens) : lens_(lens) {}
+  explicit Binder(const Lens& lens);
 
   // A real resource in any format. What the lens hides cannot be bound.
   void add(mesos::Resource real);

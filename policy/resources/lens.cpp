@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/mesos/repeated.h"
 #include "policy/mesos/roles.h"
 
 namespace mpp {
@@ -32,7 +33,7 @@ void merge_lookalikes(Resources& resources, const std::vector<int>& indexes) {
     });
     if (twin == resources.end() || !is_divisible(resource)) continue;
     add_value(*twin, resource);
-    resources.DeleteSubrange(*index, 1);
+    remove_at(resources, *index);
   }
 }
 
@@ -56,7 +57,7 @@ bool Lens::show(mesos::Resource& resource) const {
       stack[index].set_role(name->second);
       above = &name->second;
     } else {
-      stack.DeleteSubrange(index, 1);
+      remove_at(stack, index);
     }
   }
   return true;
@@ -81,18 +82,17 @@ Lens::Effect Lens::show(Resources& resources) const {
                       std::none_of(resources.begin(), resources.end(), has_stack);
   std::vector<int> redacted;
   int kept = 0;
-  for (int index = 0; index < resources.size(); ++index) {
-    mesos::Resource& resource = resources[index];
+  keep_if(resources, [&](mesos::Resource& resource) {
     normalize(resource);
     const int depth = resource.reservations_size();
     if (!show(resource)) {
       effect.withheld = effect.withheld || lists_type(*this, resource);
-      continue;
+      return false;
     }
     if (resource.reservations_size() != depth) redacted.push_back(kept);
-    resources.SwapElements(index, kept++);
-  }
-  resources.DeleteSubrange(kept, resources.size() - kept);
+    ++kept;
+    return true;
+  });
   merge_lookalikes(resources, redacted);
   if (legacy) std::for_each(resources.begin(), resources.end(), to_legacy);
   effect.redacted = effect.withheld || !redacted.empty();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "policy/mesos/repeated.h"
 #include "policy/session/commons.h"
 #include "policy/session/session.h"
 
@@ -20,16 +21,6 @@ double filter_seconds(const Verdict& verdict) {
   return verdict.reason == DropReason::kFirstPick || verdict.reason == DropReason::kViewUnknown
              ? 1
              : kShortFilter;
-}
-
-template <typename Items, typename Keep>
-bool keep_if(Items& items, Keep keep) {
-  int kept = 0;
-  for (int index = 0; index < items.size(); ++index) {
-    if (keep(items[index])) items.SwapElements(index, kept++);
-  }
-  items.DeleteSubrange(kept, items.size() - kept);
-  return kept > 0;
 }
 
 void add_totals(mesos::Offer& offer, const Amounts& totals) {

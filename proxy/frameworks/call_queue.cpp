@@ -113,16 +113,16 @@ void CallQueue::enqueue(const mesos::Call& call, Entry entry) {
 
 void CallQueue::pump() {
   while (can_send()) {
-    const MessageArena::Lease<mesos::Call> call(context_.arena);
-    if (session_.next_call(*call, context_.loop.now())) {
+    if (mesos::Call own; session_.next_call(own, context_.loop.now())) {
       const auto encoding = arrival_.peer.json() ? wire::Encoding::kJson : wire::Encoding::kProtobuf;
-      transmit(*call, {.type = call->type(), .encoding = encoding, .own = true}, false);
+      transmit(own, {.type = own.type(), .encoding = encoding, .own = true}, false);
       continue;
     }
     if (waiting_.empty()) break;
     Entry entry = std::move(waiting_.front());
     waiting_.pop_front();
     waiting_bytes_ -= entry.bytes();
+    const MessageArena::Lease<mesos::Call> call(context_.arena);
     if (!call->ParseFromString(*entry.original)) {
       answer(entry, 400, "The call is nested too deeply");
       continue;

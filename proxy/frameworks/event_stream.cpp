@@ -68,14 +68,16 @@ void EventStream::consume(std::string_view& bytes) {
 
 void EventStream::hand_over(std::optional<std::string_view> whole_record) {
   const auto start = std::chrono::steady_clock::now();
-  const MessageArena::Lease<mesos::Event> event(context_.arena);
-  const auto error = whole_record ? wire::decode(*whole_record, encoding_, *event) : parts_->next(*event);
+  mesos::Event& event = context_.event;
+  const auto error = whole_record ? wire::decode(*whole_record, encoding_, event) : parts_->next(event);
   if (!whole_record && parts_->done()) parts_.reset();
-  if (error) return fail("it sent an event that cannot be read: " + *error);
-  if (const double seconds = event->subscribed().heartbeat_interval_seconds(); seconds > 0) {
+  if (const double seconds = event.subscribed().heartbeat_interval_seconds(); seconds > 0) {
     patience_ = patience_for(seconds);
   }
-  handler_->on_master_event(*event);
+  const int offers = event.offers().offers_size();
+  const bool outsize = !whole_record && (offers == 0 || offers > wire::EventParts::kOffersPerPart);
+  error ? fail("it sent an event that cannot be read: " + *error) : handler_->on_master_event(event);
+  if (outsize) event = {};  // gives its memory back
   context_.metrics.observe(Metrics::Direction::kToFramework, std::chrono::steady_clock::now() - start);
 }
 

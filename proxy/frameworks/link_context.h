@@ -25,6 +25,8 @@ struct LinkContext {
   Metrics& metrics;
   MasterMask mask = {};
   MessageArena arena = {};
+  // The event in hand. Offers are much alike, so parsing one over the last needs next to no allocation.
+  mesos::Event event = {};
 };
 
 }  // namespace mpp

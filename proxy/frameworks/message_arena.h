@@ -6,7 +6,7 @@
 
 namespace mpp {
 
-// Memory for the messages that live only while one call or event is handled, so that the common
+// Memory for the messages that live only while one call is handled, so that the common
 // ones cost no allocation.
 class MessageArena {
  public:
@@ -39,7 +39,7 @@ class MessageArena {
     return options;
   }
 
-  std::vector<char> block_ = std::vector<char>(2 << 20);  // holds one part of a large OFFERS event
+  std::vector<char> block_ = std::vector<char>(256 << 10);
   google::protobuf::Arena arena_{options_for(block_)};
   int leases_ = 0;
 };

@@ -14,17 +14,39 @@ constexpr bool is_unreserved(char c) {
          c == '_' || c == '~';
 }
 
+constexpr auto kInFieldName = [] {
+  std::array<bool, 256> table{};
+  for (char c = '!'; c <= '~'; ++c) {
+    table[static_cast<unsigned char>(c)] =
+        is_unreserved(c) || std::string_view("!#$%&'*+^`|").find(c) != std::string_view::npos;
+  }
+  return table;
+}();
+
 bool is_field_name(std::string_view name) {
-  return !name.empty() && std::all_of(name.begin(), name.end(), [](char c) {
-    return is_unreserved(c) || std::string_view("!#$%&'*+^`|").find(c) != std::string_view::npos;
-  });
+  return !name.empty() &&
+         std::all_of(name.begin(), name.end(), [](unsigned char c) { return kInFieldName[c]; });
+}
+
+constexpr auto kInFieldValue = [] {
+  std::array<char, 256> table{};
+  for (std::size_t c = 0; c < table.size(); ++c) {
+    table[c] = (c < ' ' && c != '\t') || c == 0x7f ? ' ' : static_cast<char>(c);
+  }
+  return table;
+}();
+
+// Names that differ seldom have the same bit.
+std::uint64_t bit_of_name(std::string_view name) {
+  return name.empty() ? 0 : std::uint64_t{1} << (name.size() * 5 + (name.back() & 0x1f)) % 64;
 }
 
 bool belongs_to_codec(std::string_view name) {
   static constexpr std::array<std::string_view, 8> kNames = {
       "content-length",   "transfer-encoding", "connection", "keep-alive",
       "proxy-connection", "upgrade",           "te",         "expect"};
-  return std::any_of(kNames.begin(), kNames.end(), [&](auto own) { return equal_ignoring_case(name, own); });
+  return std::any_of(kNames.begin(), kNames.end(),
+                     [&](auto own) { return own.size() == name.size() && equal_ignoring_case(name, own); });
 }
 
 // Takes the first line off `lines`, and gives it without its end.
@@ -55,11 +77,12 @@ void Headers::add(std::string_view name, std::string_view value) {
     previous.reserve(std::max(kUsualBytes, 2 * needed));
     previous.append(lines_).swap(lines_);
   }
-  lines_.append(name).append(": ").append(value);
-  std::replace_if(
-      lines_.end() - static_cast<std::ptrdiff_t>(value.size()), lines_.end(),
-      [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7f; }, ' ');
-  lines_.append("\r\n");
+  names_ |= bit_of_name(name);
+  lines_.resize(needed);
+  char* at = std::copy(name.begin(), name.end(), &lines_[needed - name.size() - value.size() - 4]);
+  at = std::copy_n(": ", 2, at);
+  at = std::transform(value.begin(), value.end(), at, [](unsigned char c) { return kInFieldValue[c]; });
+  std::copy_n("\r\n", 2, at);
 }
 
 void Headers::set(std::string_view name, std::string_view value) {
@@ -81,6 +104,7 @@ void Headers::remove(std::string_view name) {
 
 std::optional<std::string_view> Headers::find(std::string_view name) const {
   std::optional<std::string_view> value;
+  if ((names_ & bit_of_name(name)) == 0) return value;
   for (std::string_view rest = lines_; !rest.empty();) {
     const std::string_view line = take_field_line(rest);
     if (line_has_name(line, name)) value = line.substr(name.size() + 2);
@@ -105,8 +129,8 @@ Response text_response(int status, std::string text) {
 }
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
-  return std::equal(a.begin(), a.end(), b.begin(), b.end(),
-                    [](char x, char y) { return ascii_lower(x) == ascii_lower(y); });
+  return a == b || std::equal(a.begin(), a.end(), b.begin(), b.end(),
+                              [](char x, char y) { return x == y || ascii_lower(x) == ascii_lower(y); });
 }
 
 std::string percent_decode(std::string_view text) {

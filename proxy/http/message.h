@@ -2,6 +2,7 @@
 
 // Requests and responses, the same for HTTP/1.1 and HTTP/2, for the server and the client.
 
+#include <cstdint>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -42,6 +43,7 @@ class Headers {
 
  private:
   std::string lines_;
+  std::uint64_t names_ = 0;  // a bit for each name added: most that are looked for are absent
 };
 
 // What is known of the connection that a request came on. All its requests share one.

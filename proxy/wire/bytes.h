@@ -69,7 +69,7 @@ class Scratch {
     *at++ = static_cast<char>(value);
     return at;
   }
-  void grow(std::size_t count) {
+  [[gnu::noinline]] void grow(std::size_t count) {
     capacity_ = std::max(2 * capacity_, size_ + count + 1024);
     auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
     std::copy_n(data_.get(), size_, larger.get());
@@ -84,6 +84,10 @@ class Scratch {
 // Each `take_` function consumes the front of `in`, and returns false if that is malformed.
 
 inline bool take_varint(std::string_view& in, std::uint64_t& value) {
+  if (!in.empty() && (value = static_cast<unsigned char>(in.front())) < 0x80) {  // nearly all
+    in.remove_prefix(1);
+    return true;
+  }
   value = 0;
   for (int shift = 0; shift < 64 && !in.empty(); shift += 7) {
     const auto byte = static_cast<unsigned char>(in.front());

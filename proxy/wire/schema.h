@@ -47,7 +47,7 @@ struct Schema {
   }
   [[nodiscard]] const FieldSchema* find(std::string_view name) const {
     for (const FieldSchema& field : fields) {
-      if (field.name == name) return &field;
+      if (field.name.size() == name.size() && field.name[0] == name[0] && field.name == name) return &field;
     }
     return nullptr;
   }

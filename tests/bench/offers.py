@@ -54,8 +54,9 @@ def _beside_baselines(settings: Settings, encoding: str, count: int, *kinds: str
 
 def protobuf_offers(settings: Settings) -> Iterator[Figure]:
     """CPU per offer, beside only parsing and serialising it with protobuf"""
-    costs = _beside_baselines(settings, PROTOBUF, 64_000, "heap", "arena")
-    for kind, how in (("heap", "protobuf on the heap"), ("arena", "protobuf on a reused arena")):
+    baselines = {"heap": "a new message", "arena": "on an arena", "reused": "one message reused"}
+    costs = _beside_baselines(settings, PROTOBUF, 64_000, *baselines)
+    for kind, how in baselines.items():
         yield Figure("CPU per offer, protobuf", costs["proxy"], "µs", costs[kind], how, at_most=1.5)
 
 

@@ -1,4 +1,4 @@
-// usage: bench_baseline heap|arena|rapidjson FILE REPEATS
+// usage: bench_baseline heap|arena|reused|rapidjson FILE REPEATS
 //
 // Parses the event in FILE and writes it again, so many times. Prints the CPU seconds that took, and
 // leaves the last result in FILE.out.
@@ -38,6 +38,11 @@ std::string_view on_arena(const std::string& input) {
   return through_protobuf(*google::protobuf::Arena::CreateMessage<mesos::Event>(&arena), input);
 }
 
+std::string_view reused(const std::string& input) {
+  static mesos::Event event;
+  return through_protobuf(event, input);
+}
+
 std::string_view through_rapidjson(const std::string& input) {
   static rapidjson::StringBuffer output;
   output.Clear();
@@ -51,9 +56,9 @@ std::string_view through_rapidjson(const std::string& input) {
 
 int main(int argc, char** argv) {
   const std::map<std::string, Pass> passes = {
-      {"heap", on_heap}, {"arena", on_arena}, {"rapidjson", through_rapidjson}};
+      {"heap", on_heap}, {"arena", on_arena}, {"reused", reused}, {"rapidjson", through_rapidjson}};
   if (argc != 4 || !passes.contains(argv[1])) {
-    std::cerr << "usage: bench_baseline heap|arena|rapidjson FILE REPEATS\n";
+    std::cerr << "usage: bench_baseline heap|arena|reused|rapidjson FILE REPEATS\n";
     return 2;
   }
   const Pass& pass = passes.at(argv[1]);

@@ -175,6 +175,17 @@ TYPED_TEST(RoundTrip, AnyMessageInBothEncodings) {
   }));
 }
 
+TYPED_TEST(RoundTrip, AUsedMessageKeepsNothingOfTheLast) {
+  TypeParam used;
+  EXPECT_TRUE(rc::check([&](std::uint64_t seed, bool json) {
+    const Encoding encoding = json ? Encoding::kJson : Encoding::kProtobuf;
+    TypeParam given;
+    MessageFiller(seed).fill(given, !json);
+    RC_ASSERT(!decode(encode(given, encoding), encoding, used));
+    RC_ASSERT(MessageDifferencer::Equals(given, used));
+  }));
+}
+
 TYPED_TEST(RoundTrip, UnknownJsonKeysAlsoByWayOfProtobuf) {
   EXPECT_TRUE(rc::check([](std::uint64_t seed) {
     MessageFiller filler(seed);
