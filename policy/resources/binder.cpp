@@ -12,6 +12,8 @@ constexpr auto kNearestFirst = [](const auto& piece) -> std::optional<int> {
   return piece.real.empty() ? 0 : static_cast<int>(piece.real.rbegin()->role().size());
 };
 
+constexpr const char* kTooIntricate = "the call cuts its offers into too many pieces; use several calls";
+
 Binder::Error as_asked(mesos::Resource& /*wanted*/) { return std::nullopt; }
 
 // Far cheaper to copy than the whole.
@@ -74,9 +76,12 @@ Binder::Error Binder::check(const mesos::Resource& asked) const {
 }
 
 Binder::Error Binder::take(const mesos::Resource& wanted, const Rank& rank, Split split) {
+  if (exhausted()) return kTooIntricate;
+  comparisons_ += pieces_.size();
   std::vector<std::pair<int, std::size_t>> order;
   for (std::size_t index = 0; index < pieces_.size(); ++index) {
     if (!same_identity(pieces_[index].shown, wanted)) continue;
+    comparisons_ += pieces_[index].shown.ranges().range_size() + pieces_[index].shown.set().item_size();
     if (const auto place = rank(pieces_[index])) order.emplace_back(-*place, index);
   }
   std::sort(order.begin(), order.end());
@@ -182,13 +187,16 @@ Binder::Error Binder::reserve(Resources& asked) {
   return bind_each(asked, unreserved, shallowest_first, Split::kFreely, true);
 }
 
-void Binder::make(const Resources& bound, const std::function<void(mesos::Resource&)>& change) {
+Binder::Error Binder::make(const Resources& bound, const std::function<void(mesos::Resource&)>& change) {
+  comparisons_ += bound.size() * (pieces_.size() + bound.size());
+  if (exhausted()) return kTooIntricate;
   for (mesos::Resource result : bound) {
     if (size_of(result) == 0) continue;
     normalize(result);
     change(result);
     add(std::move(result));
   }
+  return std::nullopt;
 }
 
 Binder::Error Binder::convert(mesos::Offer::Operation& operation) {
@@ -199,15 +207,13 @@ Binder::Error Binder::convert(mesos::Offer::Operation& operation) {
       if (!operation.reserve().source().empty()) return "a framework cannot give RESERVE a source";
       Resources& resources = *operation.mutable_reserve()->mutable_resources();
       if (auto error = reserve(resources)) return error;
-      make(resources, unchanged);
-      return std::nullopt;
+      return make(resources, unchanged);
     }
     case Operation::UNRESERVE: {
       Resources& resources = *operation.mutable_unreserve()->mutable_resources();
       if (auto error = bind_each(resources, needs_dynamic_reservation, kNearestFirst, Split::kFreely))
         return error;
-      make(resources, [](mesos::Resource& result) { result.mutable_reservations()->RemoveLast(); });
-      return std::nullopt;
+      return make(resources, [](mesos::Resource& result) { result.mutable_reservations()->RemoveLast(); });
     }
     case Operation::CREATE: {
       // On a reservation that it cannot see, the volume would be withheld from its own maker.
@@ -220,8 +226,7 @@ Binder::Error Binder::convert(mesos::Offer::Operation& operation) {
       };
       Resources& volumes = *operation.mutable_create()->mutable_volumes();
       if (auto error = bind_each(volumes, reserved_disk, kNearestFirst, Split::kNever)) return error;
-      make(volumes, unchanged);
-      return std::nullopt;
+      return make(volumes, unchanged);
     }
     case Operation::DESTROY: {
       const auto volume = [](mesos::Resource& wanted) -> Error {
@@ -229,8 +234,7 @@ Binder::Error Binder::convert(mesos::Offer::Operation& operation) {
       };
       Resources& volumes = *operation.mutable_destroy()->mutable_volumes();
       if (auto error = bind_each(volumes, volume, kNearestFirst, Split::kNever)) return error;
-      make(volumes, strip_volume);
-      return std::nullopt;
+      return make(volumes, strip_volume);
     }
     // The results of the others cannot be used in the same call.
     case Operation::GROW_VOLUME: {

@@ -30,7 +30,13 @@ class Binder {
   void commit() { taken_.clear(); }
   void roll_back();
 
+  // Each step looks at what the others have left, so one call could be made to take minutes. Past a
+  // number of comparisons far above real use, every further step fails.
+  [[nodiscard]] bool exhausted() const { return comparisons_ > kMostComparisons; }
+
  private:
+  static constexpr std::size_t kMostComparisons = 5'000'000;
+
   struct Piece {
     mesos::Resource shown;  // normal form; its value is what is left
     Reservations real;
@@ -51,11 +57,12 @@ class Binder {
                                 const Rank& rank, Split split, bool reserving = false);
   [[nodiscard]] Error bind_one(mesos::Resource& asked, const Rank& rank);
   [[nodiscard]] Error reserve(Resources& asked);
-  void make(const Resources& bound, const std::function<void(mesos::Resource&)>& change);
+  [[nodiscard]] Error make(const Resources& bound, const std::function<void(mesos::Resource&)>& change);
 
   const Lens& lens_;
   std::vector<Piece> pieces_;
   std::vector<Part> taken_;
+  std::size_t comparisons_ = 0;
 };
 
 }  // namespace mpp

@@ -225,6 +225,7 @@ Session::Acceptance::Outcome Session::Acceptance::bind_task(mesos::TaskInfo& tas
 Session::Acceptance::Outcome Session::Acceptance::bind_resources(Resources& resources) {
   const Binder::Error error = binder_->bind(resources);
   if (!error) return std::nullopt;
+  if (binder_->exhausted()) return Refusal{"resources", *error, true};
   for (const mesos::Resource& resource : resources) {
     if (session_.commons_.pools.defines(resource.name())) {
       return Refusal{"pool", "this framework's rule does not offer pool '" + resource.name() + "'"};

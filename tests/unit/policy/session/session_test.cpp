@@ -212,6 +212,21 @@ TEST(Session, RefusesALaunchThatDependsOnAFailedReserveAsRetryable) {
   EXPECT_EQ(text_of(job.offer("a", "cpus(corp):4 cpus:1").value().resources()), "cpus(*):1");
 }
 
+TEST(Session, RefusesWhatWouldTakeTooLongToBindAndGoesOn) {
+  Rig rig(kToSpark);
+  Tenant job(rig, "job", "role: 'dev'");
+  mesos::Call call = Tenant::launch_call(job.offer("a").value(), "t", "cpus:1");
+  auto& reserve = *call.mutable_accept()->add_operations();
+  reserve.set_type(mesos::Offer::Operation::RESERVE);
+  const Resources crumb = resources("cpus(dev+):0.001");
+  for (int count = 0; count < 3000; ++count) reserve.mutable_reserve()->mutable_resources()->MergeFrom(crumb);
+  call.mutable_accept()->mutable_operations()->SwapElements(0, 1);
+  EXPECT_TRUE(job.send(call).value().accept().operations().empty());
+  EXPECT_EQ(job.last_status().state(), mesos::TASK_LOST);
+  EXPECT_THAT(job.last_status().message(), HasSubstr("too many pieces"));
+  EXPECT_TRUE(job.launch(job.offer("a").value(), "t", "cpus:1"));
+}
+
 TEST(Session, SendsARunningExecutorAsItWasLaunchedAfterARestartAndARoleChange) {
   Rig rig(kToSpark);
   {
