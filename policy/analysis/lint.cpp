@@ -48,6 +48,21 @@ std::set<std::string> restrictions_of(const Rule& rule) {
   return keys;
 }
 
+bool equals_a_pattern(const Condition& condition) {
+  return condition.test == Condition::Test::kEquals &&
+         std::any_of(condition.values.begin(), condition.values.end(), [](const Condition::Value& value) {
+           return value.text.find_first_of("*?|") != std::string::npos;
+         });
+}
+
+// Not for ".*" alone, which is as often a glob for a dotted name.
+bool looks_like_regex(std::string_view glob) {
+  constexpr std::string_view kSigns[] = {"|", ".+", "]*", "]+", "0-9]", "a-z]", "A-Z]", "\\d", "\\w"};
+  return glob.starts_with('^') || glob.ends_with('$') ||
+         std::any_of(std::begin(kSigns), std::end(kSigns),
+                     [&](std::string_view sign) { return glob.find(sign) != std::string_view::npos; });
+}
+
 class Linter {
  public:
   explicit Linter(const Policy& policy) : policy_(policy) {}
@@ -59,12 +74,21 @@ class Linter {
         open_roles(rule);
       }
       idle_keys(rule);
+      doubtful_globs(rule);
+      doubtful_roles(rule);
       // Agents dedicated to a rule that its own constraints refuse stand idle.
       std::vector<Constraint> all = rule.constraints;
       all.insert(all.end(), rule.dedicated.begin(), rule.dedicated.end());
-      contradictions(all);
+      check_constraints(all);
     }
-    for (const ReservationRule& reservation : policy_.reservations) contradictions(reservation.constraints);
+    for (const ReservationRule& reservation : policy_.reservations)
+      check_constraints(reservation.constraints);
+    for (const Quota& quota : policy_.quotas) {
+      if (quota.role.find('/') == std::string::npos) continue;
+      warnings_.push_back({quota.line, 1,
+                           "Mesos takes no quota for a nested role such as " + words::quote(quota.role) +
+                               "; that of its top role covers it"});
+    }
     return std::move(warnings_);
   }
 
@@ -78,8 +102,41 @@ class Linter {
     return "rule " + words::quote(rule.name) + " on line " + std::to_string(rule.line);
   }
 
-  void contradictions(std::span<const Constraint> constraints) {
+  void check_constraints(std::span<const Constraint> constraints) {
     for (Warning& warning : find_contradictions(constraints)) warnings_.push_back(std::move(warning));
+    for (const Constraint& constraint : constraints) {
+      if (std::none_of(constraint.any.begin(), constraint.any.end(), equals_a_pattern)) continue;
+      warnings_.push_back({constraint.line, constraint.column,
+                           words::quote(constraint.text) +
+                               " compares plain text, in which *, ? and | stand for themselves; use =~ for "
+                               "a regular expression, or 'in (a, b)' for a choice"});
+    }
+  }
+
+  void doubtful_globs(const Rule& rule) {
+    const auto check = [&](const Patterns& patterns) {
+      for (const Pattern& pattern : patterns) {
+        if (pattern.is_regex() || !looks_like_regex(pattern.text())) continue;
+        warn(rule, "matches " + words::quote(pattern.text()) +
+                       " as a glob, in which only * and ? are special; for a regular expression, write "
+                       "{regex: ...}");
+      }
+    };
+    for (const auto key : kPatternKeys) check(rule.match.*key);
+    for (const auto& [key, patterns] : rule.match.labels) check(patterns);
+  }
+
+  void doubtful_roles(const Rule& rule) {
+    const std::string& role = rule.role.all;
+    if (role.find(',') != std::string::npos) {
+      warn(rule, "hands out the one role " + words::quote(role) + ", comma included");
+    }
+    if (role.empty() || role.find('{') != std::string::npos) return;
+    for (const std::string& revealed : rule.reveal) {
+      if (revealed == role || is_ancestor(revealed, role)) continue;
+      warn(rule, "reveals " + words::quote(revealed) + " to no effect, as it is no ancestor of " +
+                     words::quote(role));
+    }
   }
 
   bool shadowed(const Rule& rule) {
@@ -107,7 +164,7 @@ class Linter {
       if (key == "role" ? kept.empty() : !kept.contains(key)) lost.push_back(words::quote(key));
     }
     if (lost.empty()) return;
-    warn(rule, "can be escaped: a framework sheds its " + words::join(lost, " and ") + " by " +
+    warn(rule, "can be escaped: a framework sheds its " + words::join(lost) + " by " +
                    words::join(chosen, " or ") + ", and falls under " + place_of(next) +
                    "; match on principal, source, listener or certificate, or " +
                    (&next == &policy_.unmatched ? "set 'unmatched: reject'" : "restrict that rule too"));

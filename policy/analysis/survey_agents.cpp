@@ -5,6 +5,7 @@
 #include "policy/analysis/lint.h"
 #include "policy/analysis/reach.h"
 #include "policy/analysis/survey.h"
+#include "policy/cluster/reservation_plan.h"
 #include "policy/rules/nearest.h"
 #include "policy/rules/words.h"
 
@@ -125,6 +126,38 @@ void check_vocabulary(const Policy& policy, const ClusterView& view, std::vector
   }
 }
 
+void check_guarantees(const Policy& policy, const ClusterView& view, std::vector<Warning>& warnings) {
+  Amounts totals, guaranteed;
+  for (const auto& [id, agent] : view.agents()) {
+    for (const auto& [name, amount] : agent.totals) totals[name] += amount;
+  }
+  for (const Quota& quota : policy.quotas) {
+    for (const auto& [name, amount] : quota.guarantee) {
+      // A resource that no agent has gets its own warning.
+      if (totals[name] == 0 || (guaranteed[name] += amount) <= totals[name]) continue;
+      warnings.push_back({quota.line, 1,
+                          "the master will refuse the quota of " + words::quote(quota.role) +
+                              ": with it, guarantees come to " + milli_text(guaranteed[name]) + ' ' + name +
+                              ", and the cluster has " + milli_text(totals[name])});
+      guaranteed[name] -= amount;
+    }
+  }
+}
+
+void check_reservations(const Policy& policy, const ClusterView& view, std::vector<Warning>& warnings) {
+  if (policy.reservations.empty()) return;
+  mesos::OperatorResponse::GetAgents agents;
+  for (const auto& [id, agent] : view.agents()) *agents.add_agents() = agent.message;
+  const ReservationPlan plan = plan_reservations(policy.reservations, agents, {});
+  for (std::size_t index = 0; index < policy.reservations.size(); ++index) {
+    const ReservationStatus& status = plan.statuses[index];
+    if (status.problem.empty()) continue;
+    warnings.push_back({policy.reservations[index].line, 1,
+                        "reservation " + words::quote(status.name) +
+                            " cannot be placed in full now: " + words::printable(status.problem)});
+  }
+}
+
 }  // namespace
 
 AgentSurvey survey_agents(const Policy& policy, const ClusterView& view) {
@@ -132,6 +165,8 @@ AgentSurvey survey_agents(const Policy& policy, const ClusterView& view) {
   if (view.agents().empty())
     return {.warnings = {{.text = "the cluster has no agents to hold the policy against"}}};
   check_vocabulary(policy, view, survey.warnings);
+  check_guarantees(policy, view, survey.warnings);
+  check_reservations(policy, view, survey.warnings);
 
   const auto matches_all = [](const Rule& rule) { return match_covers(rule.match, Match()); };
   const bool any_unmatched =

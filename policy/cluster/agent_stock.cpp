@@ -61,7 +61,7 @@ AgentStock::AgentStock(const ClusterView::AgentMessage& agent, const std::set<st
       }
       Holding& holding = holdings[{*name, resource.reservations(0).role()}];
       holding.amounts[resource.name()] += size_of(resource);
-      holding.has_volume |= is_volume(resource);
+      holding.volumes += is_volume(resource);
       if (is_volume(resource) || resource.reservations_size() > 1) continue;
       available = &holding.idle;
     }

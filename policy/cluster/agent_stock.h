@@ -21,7 +21,7 @@ struct AgentStock {
   struct Holding {
     Amounts amounts;  // with what is in use, refined or made into volumes
     Resources idle;   // the rest, which could be released
-    bool has_volume = false;
+    int volumes = 0;
   };
   using HoldingKey = std::pair<std::string, std::string>;  // the entry's name and role
 

@@ -1,6 +1,7 @@
 #include "policy/cluster/reservation_plan.h"
 
 #include <algorithm>
+#include <limits>
 #include <queue>
 #include <tuple>
 
@@ -15,7 +16,10 @@ struct Site {
   AgentStock* stock;
   AgentStock::Holding* holding;  // null if it has none for the entry
   int held = 0;                  // whole sets
+  int stored = 0;                // of those, the ones that may hold a volume
+  int busy = 0;                  // the same, with those that tasks use
   int possible = 0;              // whole sets, with what is free
+  int fitting = 0;               // the same, but no new one where it would be hard to use
   int target = 0;
 };
 
@@ -25,11 +29,37 @@ Milli amount_named(const Amounts& amounts, std::string_view name) {
 }
 
 int sets_within(const Amounts& amounts, const ReservationRule& entry) {
-  Milli sets = entry.count;
+  Milli sets = std::numeric_limits<int>::max();
   for (const auto& [name, each] : entry.each) {
     if (each > 0) sets = std::min(sets, amount_named(amounts, name) / each);
   }
   return static_cast<int>(sets);
+}
+
+// The fewest sets that cover what cannot be released of one resource.
+int sets_in_use(const AgentStock::Holding& holding, const std::string& name, Milli each) {
+  const Milli used = amount_named(holding.amounts, name) - amount_named(amounts_of(holding.idle), name);
+  return static_cast<int>(std::min<Milli>((used + each - 1) / each, std::numeric_limits<int>::max()));
+}
+
+// Mesos does not tell which set a volume or a task belongs to, so each volume is taken to have its own.
+void survey_use(Site& site, const ReservationRule& entry) {
+  if (site.held == 0) return;
+  const AgentStock::Holding& holding = *site.holding;
+  site.stored = holding.volumes;
+  site.busy = amounts_of(holding.idle) != holding.amounts;
+  for (const auto& [name, each] : entry.each) {
+    const int sets = sets_in_use(holding, name, each);
+    site.busy = std::max(site.busy, sets);
+    if (name == "disk" && holding.volumes > 0) site.stored = std::max(site.stored, sets);
+  }
+  site.stored = std::min(site.stored, site.held);
+  site.busy = std::clamp(site.busy, site.stored, site.held);
+}
+
+// A master keeps agents with GPUs from most frameworks, so they are a last resort for other work.
+bool wastes_gpus(const Site& site, const ReservationRule& entry) {
+  return !site.holding && amount_named(site.stock->totals, "gpus") > 0 && !entry.each.contains("gpus");
 }
 
 Site survey_site(AgentStock& stock, const ReservationRule& entry) {
@@ -53,15 +83,14 @@ Site survey_site(AgentStock& stock, const ReservationRule& entry) {
   return site;
 }
 
-// Raises targets by one set at a time, each up to its `limit`: at the site with the fewest, and among
-// those at the lowest `rank`. Gives the number of sets dealt.
-template <typename Rank>
-int deal_sets(std::vector<Site>& sites, int sets, int Site::*limit, Rank rank) {
-  using Turn = std::tuple<int, int, std::size_t>;
+// Raises targets by one set at a time, each up to its `limit`, at the site with the fewest. Among those,
+// completing what is there comes before starting afresh. Gives the number of sets dealt.
+int deal_sets(std::vector<Site>& sites, int sets, int Site::*limit) {
+  using Turn = std::tuple<int, bool, std::size_t>;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
   const auto enqueue = [&](std::size_t index) {
     const Site& site = sites[index];
-    if (site.target < site.*limit) turns.emplace(site.target, rank(site), index);
+    if (site.target < site.*limit) turns.emplace(site.target, site.holding == nullptr, index);
   };
   for (std::size_t index = 0; index < sites.size(); ++index) enqueue(index);
   int dealt = 0;
@@ -72,12 +101,6 @@ int deal_sets(std::vector<Site>& sites, int sets, int Site::*limit, Rank rank) {
     enqueue(index);
   }
   return dealt;
-}
-
-// Sets with a volume are the last to be given up, and before them those in use.
-int keeping_rank(const Site& site) {
-  if (site.holding->has_volume) return 0;
-  return amounts_of(site.holding->idle) == site.holding->amounts ? 2 : 1;
 }
 
 class ReservationPlanner {
@@ -134,15 +157,22 @@ class ReservationPlanner {
       const std::string* reason = refusal(entry.name, stock);
       if (reason) refused = reason;
       if (reason || recovering_ > 0 || !stock.takes_work()) site.possible = site.held;
+      site.fitting = wastes_gpus(site, entry) ? 0 : site.possible;
+      survey_use(site, entry);
     }
+    // Sets with a volume are never given up, and those in use only after the idle ones.
+    int missing = entry.count;
+    for (Site& site : sites) missing -= site.target = site.stored;
+    if (missing < 0) {
+      plan_.lingering.push_back("reservation " + entry.name + " has " + std::to_string(-missing) +
+                                " more than its count, which stay while they hold volumes");
+    }
+    for (const auto limit : {&Site::busy, &Site::held}) missing -= deal_sets(sites, missing, limit);
     ReservationStatus status{.name = entry.name, .role = entry.role, .wanted = entry.count};
-    status.placed = deal_sets(sites, entry.count, &Site::held, keeping_rank);
-    const int missing = entry.count - status.placed;
-    // Completing what is there comes before starting afresh.
-    if (deal_sets(sites, missing, &Site::possible, [](const Site& site) { return site.holding ? 0 : 1; }) <
-        missing) {
-      status.problem = shortage(entry, sites.size(), failures);
-    }
+    status.placed = entry.count - std::max(missing, 0);
+    int homeless = missing;
+    for (const auto limit : {&Site::fitting, &Site::possible}) homeless -= deal_sets(sites, homeless, limit);
+    if (homeless > 0) status.problem = shortage(entry, sites.size(), failures);
     if (refused && missing > 0) status.problem = *refused;
     for (const Site& site : sites) {
       if (site.target > 0) adjust(entry, site);
@@ -200,7 +230,7 @@ class ReservationPlanner {
     const std::string what = "reservation " + key.first + " is no longer wanted on " +
                              stock.message->agent_info().hostname() + ", but stays while ";
     // A volume is of no use without the CPUs and memory beside it, so all of it stays.
-    if (holding.has_volume) return plan_.lingering.push_back(what + "it holds a volume");
+    if (holding.volumes > 0) return plan_.lingering.push_back(what + "it holds a volume");
     if (amounts_of(holding.idle) != holding.amounts) plan_.lingering.push_back(what + "it is in use");
     if (const std::string* reason = refusal(key.first, stock)) {
       const auto listed = std::find_if(plan_.statuses.begin(), plan_.statuses.end(),

@@ -104,6 +104,7 @@ class Funnel {
       ++obstacles_[*obstacle];
     } else {
       ++usable_;
+      on_offer_ += usable_cpus(agent.message.offered_resources()) >= free_cpus(agent);
     }
   }
 
@@ -137,6 +138,14 @@ class Funnel {
       step.set_together(left -= agents);
     }
     if (usable_ == 0) write_remedies(out);
+    if (on_offer_ > 0 && session_.wants_offers() && session_.offers_held() == 0) {
+      report::Explanation::Cause& cause = *out.add_causes();
+      cause.set_kind("offered_to_others");
+      cause.set_text("At the last look, the free CPUs of " + std::to_string(on_offer_) + " of its " +
+                     words::count(static_cast<std::size_t>(usable_), "agent") +
+                     " were on offer, and it holds no offer. If that lasts, another framework sits on its "
+                     "offers; the master's --offer_timeout ends that.");
+    }
   }
 
  private:
@@ -173,19 +182,18 @@ class Funnel {
     return std::nullopt;
   }
 
+  [[nodiscard]] Milli usable_cpus(const Resources& resources) const {
+    Milli sum = 0;
+    for (const mesos::Resource& resource : resources) {
+      if (resource.name() != "cpus") continue;
+      const std::string_view owner = owner_of(resource);
+      const auto may_use = [&](const std::string& role) { return role == owner || is_ancestor(owner, role); };
+      if (owner == kDefaultRole || std::ranges::any_of(roles_, may_use)) sum += size_of(resource);
+    }
+    return sum;
+  }
+
   [[nodiscard]] Milli free_cpus(const ClusterView::Agent& agent) const {
-    const auto usable_cpus = [&](const Resources& resources) {
-      Milli sum = 0;
-      for (const mesos::Resource& resource : resources) {
-        if (resource.name() != "cpus") continue;
-        const std::string_view owner = owner_of(resource);
-        const auto may_use = [&](const std::string& role) {
-          return role == owner || is_ancestor(owner, role);
-        };
-        if (owner == kDefaultRole || std::ranges::any_of(roles_, may_use)) sum += size_of(resource);
-      }
-      return sum;
-    };
     return usable_cpus(agent.message.total_resources()) - usable_cpus(agent.message.allocated_resources());
   }
 
@@ -216,6 +224,7 @@ class Funnel {
   AgentsByFailures failures_;
   std::map<Obstacle, int> obstacles_;
   int usable_ = 0;
+  int on_offer_ = 0;  // of those, the ones whose free CPUs are all in some offer
 };
 
 }  // namespace

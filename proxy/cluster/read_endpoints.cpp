@@ -45,8 +45,10 @@ bool ReadEndpoints::serve(std::string_view endpoint, const http::Request& reques
                                                        : std::string(request.headers.get("Authorization")),
                       .proxy = proxy};
   if (!caller.admitted && name == "state" && request.method == "GET" &&
-      !request.headers.has("Authorization")) {
-    // mesos-go's driver reads its master's pid here, before it can authenticate.
+      !request.headers.has("Authorization") &&
+      request.headers.get("User-Agent").starts_with("Go-http-client/")) {
+    // mesos-go's driver reads its master's pid here, before it can authenticate. That is no secret, but
+    // other clients need the 401, which makes them send their credentials.
     exchange->respond({.headers = {{"Content-Type", wire::content_type(wire::Encoding::kJson)}},
                        .body = R"({"leader":")" + proxy.pid() + R"("})"});
   } else if (!caller.admitted) {

@@ -88,7 +88,7 @@ void ViewFeed::on_snapshot(const std::shared_ptr<const mesos::OperatorEvent>& ev
   end_poll();
   const auto& state = event->subscribed().get_state();
   if (!governor_.view().known())
-    spdlog::info("the cluster view is known: {} agents", state.get_agents().agents_size());
+    spdlog::info("the cluster view is known (agents: {})", state.get_agents().agents_size());
   governor_.view().reset(state, subscribed_at_);
   const Time now = loop_.now();
   subscribe_after_ = now + std::max(kSnapshotGap, kRestFactor * (now - subscribed_at_));

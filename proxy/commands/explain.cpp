@@ -3,8 +3,8 @@
 #include <iostream>
 #include <stdexcept>
 
-#include "config/or_throw.h"
 #include "config/credentials.h"
+#include "config/or_throw.h"
 #include "policy/rules/words.h"
 #include "proxy/commands/commands.h"
 #include "proxy/http/client.h"
@@ -48,6 +48,7 @@ int explain_command(const ExplainOptions& options) {
   const http::Response& response = result.response;
   if (response.status != 200) {
     const std::string said = words::printable(words::trim(std::string_view(response.body).substr(0, 4096)));
+    if (said.starts_with("no framework has")) throw std::runtime_error(said);
     throw std::runtime_error(where + " answered " + std::to_string(response.status) + ": " + said);
   }
   report::Explanations explanations;

@@ -145,3 +145,12 @@ def test_errors_name_their_cause(lab: Lab) -> None:
         result = run_command("explain", "maraton", "--admin", f"127.0.0.1:{port}")
         assert (result.returncode, result.stdout) == (1, "")
         assert expected in result.stderr
+
+
+def test_a_rival_that_sits_on_its_offers_is_a_cause(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("one")
+    proxy = lab.proxy()
+    lab.framework("hoarder").offer()
+    lab.framework("job")
+    assert "1 of its 1 agent" in str(await_cause(proxy, "job", "offered_to_others")["causes"])
+    assert [cause["kind"] for cause in explanation(proxy, "hoarder")["causes"]] == ["offers_held"]

@@ -66,6 +66,8 @@ def test_with_a_credentials_file_callers_authenticate_to_the_proxy(lab: Lab) -> 
     (lab.folder / "frameworks").write_text("spark right\n")
     port = lab.proxy(config="credentials_file: ../frameworks").port
     leader_only = {"leader": f"master@127.0.0.1:{port}"}
-    assert [answer.json() for answer in read_all(port) if answer.status != 401] == [leader_only] * 2
+    assert {answer.status for answer in read_all(port)} == {401}
+    by_go = read_all(port, **{"User-Agent": "Go-http-client/1.1"})
+    assert [answer.json() for answer in by_go if answer.status != 401] == [leader_only] * 2
     assert {answer.status for answer in read_all(port, Authorization=basic("spark", "wrong"))} == {401}
     assert {answer.status for answer in read_all(port, Authorization=basic("spark", "right"))} == {200}

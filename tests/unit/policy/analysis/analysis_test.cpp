@@ -103,6 +103,25 @@ TEST(Lint, FindsWaysRoundARule) {
   }
 }
 
+TEST(Lint, FindsTextThatMeansLessThanItSeemsTo) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"rules: {name: a, constraints: rack == r*}", "compares plain text"},
+      {"rules: {name: a, dedicated: rack != r1|r2}", "compares plain text"},
+      {"rules: {name: a, constraints: rack =~ r1|r2.*}", ""},
+      {"rules: {name: a, match: {name: '^Spark.*'}}", "as a glob"},
+      {"rules: {name: a, match: {labels: {k: 'job-[0-9]'}}}", "as a glob"},
+      {"rules: {name: a, match: {name: [{regex: 'a|b'}, 'org.*', '[prod] *']}}", ""},
+      {"rules: {name: a, role: 'x,y'}", "comma included"},
+      {"rules: {name: a, role: ml/train, reveal: [ml, ai]}", "reveals 'ai' to no effect"},
+      {"rules: {name: a, role: '{user}/train', reveal: ai}", ""},
+      {"quotas: {ml/train: {limit: {cpus: 1}}}", "no quota for a nested role"},
+  };
+  for (const auto& [text, warning] : cases) {
+    SCOPED_TRACE(text);
+    expect_warning(lint(*policy_of(text)), warning);
+  }
+}
+
 // Agent "one" is of class spark and holds the volume "db" of role "dev". Agent "two" is of class web.
 class TwoAgents : public ::testing::Test {
  protected:
@@ -110,6 +129,7 @@ class TwoAgents : public ::testing::Test {
     mesos::OperatorResponse::GetState state;
     for (const auto& [host, kind] : {std::pair{"one", "spark"}, {"two", "web"}}) {
       auto& agent = *state.mutable_get_agents()->add_agents();
+      agent.set_active(true);
       agent.mutable_agent_info()->set_hostname(host);
       agent.mutable_agent_info()->mutable_id()->set_value(host);
       *agent.mutable_agent_info()->add_attributes() = *attribute_from_text("class", kind);
@@ -178,6 +198,20 @@ TEST_F(TwoAgents, AMistypedNameOrValueGetsTheNearestRealOne) {
             view_)
             .warnings,
         warning);
+  }
+}
+
+TEST_F(TwoAgents, QuotasAndReservationsMustFit) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"quotas: {a: {guarantee: {cpus: 4}}, b: {guarantee: {cpus: 2}, limit: {cpus: 99}}}", ""},
+      {"quotas: {a: {guarantee: {cpus: 4}}, b: {guarantee: {cpus: 3}}}", "7 cpus, and the cluster has 6"},
+      {"reservations: {name: k, role: k, count: 3, each: {cpus: 2}}", ""},
+      {"reservations: {name: k, role: k, count: 2, each: {cpus: 3}}", "'k' cannot be placed"},
+      {"reservations: {name: k, role: k, count: 2, each: agent}", "'k' cannot be placed"},
+  };
+  for (const auto& [text, warning] : cases) {
+    SCOPED_TRACE(text);
+    expect_warning(survey_agents(*policy_of(text), view_).warnings, warning);
   }
 }
 

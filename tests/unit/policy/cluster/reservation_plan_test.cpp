@@ -134,6 +134,40 @@ TEST_F(ReservationPlanTest, KeepsAllOfAReservationThatHoldsAVolume) {
   EXPECT_THAT(plan_.lingering, ElementsAre(HasSubstr("holds a volume")));
 }
 
+TEST_F(ReservationPlanTest, KeepsASetForEachVolumeOnOneAgent) {
+  Agent& a = add_agent("a");
+  add_agent("b");
+  const Amounts each{{"cpus", 1000}, {"disk", 10'000}};
+  settle({sets(3, each)});
+  for (const char* id : {"first", "second"}) {
+    mesos::Resource volume = own(a, "disk");
+    volume.mutable_scalar()->set_value(1);
+    subtract_value(own(a, "disk"), volume);
+    volume.mutable_disk()->mutable_persistence()->set_id(id);
+    *a.add_total_resources() = volume;
+  }
+  EXPECT_THAT(settle({sets(2, each)}), ElementsAre("release cpus(kafka):1 disk(kafka):10 on b"));
+  EXPECT_THAT(plan_.lingering, IsEmpty());
+  EXPECT_THAT(settle({sets(1, each)}), IsEmpty());
+  EXPECT_THAT(plan_.lingering, ElementsAre(HasSubstr("1 more than its count")));
+  EXPECT_EQ(plan_.statuses[0].placed, 1);
+}
+
+TEST_F(ReservationPlanTest, GivesUpAnIdleSetBeforeOneInUse) {
+  Agent& a = add_agent("a");
+  add_agent("b");
+  settle({sets(3)});
+  *a.add_allocated_resources() = own(a, "cpus");
+  EXPECT_THAT(settle({sets(2)}), ElementsAre("release cpus(kafka):3 on b"));
+}
+
+TEST_F(ReservationPlanTest, TakesAnAgentWithGpusOnlyAsALastResort) {
+  *add_agent("a").add_total_resources() = scalar_resource("gpus", 1000);
+  add_agent("b");
+  EXPECT_THAT(settle({sets(2)}), ElementsAre("reserve cpus(kafka):6 on b"));
+  EXPECT_THAT(settle({sets(3)}), ElementsAre("reserve cpus(kafka):3 on a"));
+}
+
 TEST_F(ReservationPlanTest, ReleasesWhatATaskUsesOnlyOnceItHasEnded) {
   Agent& a = add_agent("a");
   settle({sets(1)});
