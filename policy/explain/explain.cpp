@@ -38,7 +38,7 @@ class Explainer {
                                ? "It has left, and its own failover time-out is running."
                                : "It is not subscribed now. The failover grace keeps its tasks.");
     }
-    add_funnel(governor_, *entry_.session, evidence_.now, out_);
+    last_hurdle_ = add_funnel(governor_, *entry_.session, evidence_.now, out_);
     add_causes(*entry_.session);
   }
 
@@ -106,10 +106,7 @@ class Explainer {
       mention("old_policy", "It stays under an earlier policy, because the master refused its new roles: " +
                                 session.update_refusal());
     }
-    if (session.rule().audit) {
-      mention("audit",
-              "Its rule is in audit mode: the counts show what would happen, and nothing is enforced.");
-    }
+    if (session.rule().audit) add_audit(session.rule());
     if (session.withheld_recently(evidence_.now)) {
       mention("reservations_withheld",
               "Reservations were withheld from its offers: they hold another scheduler's volumes or labels.");
@@ -119,6 +116,19 @@ class Explainer {
                                  " that it has neither accepted nor declined.");
     }
     add_last_word();
+  }
+
+  void add_audit(const Rule& rule) {
+    mention("audit",
+            "Its rule is in audit mode: the counts show what would happen, and nothing is enforced.");
+    const MappedRoles mapped = map_roles(rule.role, {*entry_.info, entry_.record->peer()});
+    if (rule.reject || !mapped.error.empty()) {
+      return mention("audit", "It would be rejected: " + clipped(rule.reject.value_or(mapped.error)));
+    }
+    for (const auto& [asked, real] : mapped.real) {
+      if (asked == real) continue;
+      mention("audit", "Role " + words::quote(asked) + " would become " + words::quote(real) + ".");
+    }
   }
 
   void add_suppression(const Session& session) {
@@ -161,9 +171,7 @@ class Explainer {
     if (out_.usable_agents() > 0) return;
     for (const report::Explanation::Step& step : out_.funnel()) {
       if (step.together() > 0 || (step.has_alone() && out_.framework().audit())) continue;
-      if (!step.has_alone()) {
-        return blame(step.kind(), "No agent that passes the rest is " + step.text() + ".");
-      }
+      if (!step.has_alone()) return blame(step.kind(), last_hurdle_);
       return blame("constraint", "No agent passes line " + std::to_string(step.line()) + " (" + step.text() +
                                      ")" +
                                      (step.alone() > 0 ? " together with the constraints before it." : "."));
@@ -219,6 +227,7 @@ class Explainer {
   const RosterEntry& entry_;
   report::Explanation& out_;
   const Recollection::History* history_ = nullptr;
+  std::string last_hurdle_;
 };
 
 }  // namespace

@@ -22,39 +22,53 @@ struct Obstacle {
   auto operator<=>(const Obstacle&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
-// The kind of the step, and what holds for the agents that pass it.
-std::pair<std::string_view, std::string> describe(const Obstacle& obstacle) {
+struct ObstacleWords {
+  std::string_view kind;
+  std::string passing;  // what holds for the agents that pass the step
+  std::string failing;  // what one that fails it is or does
+};
+
+ObstacleWords describe(const Obstacle& obstacle) {
   switch (obstacle.hurdle) {
     case Hurdle::kInactive:
-      return {"inactive", "active at the master"};
+      return {"inactive", "active at the master", "is inactive at the master"};
     case Hurdle::kGpus:
-      return {"gpus", "without GPUs, as the framework lacks GPU_RESOURCES"};
+      return {"gpus", "without GPUs, as the framework lacks GPU_RESOURCES",
+              "has GPUs, and the framework lacks the capability GPU_RESOURCES"};
     case Hurdle::kResourceTypes:
-      return {"resources", "with one of the types under offers.resources"};
+      return {"resources", "with one of the types under offers.resources",
+              "lacks all the types under offers.resources"};
     case Hurdle::kBusy:
-      return {"busy", "with CPUs that are free, and not reserved for other roles"};
+      return {"busy", "with CPUs that are free, and not reserved for other roles",
+              "has all its CPUs in use, or reserved for other roles"};
     case Hurdle::kVerdict:
       break;
   }
   const std::string rule = "rule " + words::quote(obstacle.other_rule);
   const std::string_view kind = name_of(obstacle.reason);
+  const auto unless = [&](const std::string& state) {
+    return ObstacleWords{kind, "not " + state, "is " + state};
+  };
   switch (obstacle.reason) {
     case DropReason::kBarred:
-      return {kind, "allowed to a framework that the policy rejects"};
+      return {kind, "allowed to a framework that the policy rejects", "is kept from a rejected framework"};
     case DropReason::kOwnConstraints:
-      return {kind, "passing the framework's own offer constraints"};
+      return {kind, "passing the framework's own offer constraints",
+              "fails the framework's own offer constraints"};
     case DropReason::kDedicated:
-      return {kind, "not dedicated to " + rule};
+      return unless("dedicated to " + rule);
     case DropReason::kNotWhole:
-      return {kind, "free of other frameworks' tasks, for whole_agent"};
+      return {kind, "free of other frameworks' tasks, for whole_agent",
+              "runs another framework's tasks, which whole_agent forbids"};
     case DropReason::kHeldWhole:
-      return {kind, "not held whole by a framework under " + rule};
+      return unless("held whole by a framework under " + rule);
     case DropReason::kFirstPick:
-      return {kind, "not awaited by a first_pick framework under " + rule};
+      return unless("awaited by a first_pick framework under " + rule);
     case DropReason::kViewUnknown:
-      return {kind, "known well enough: agents have yet to return to a new master"};
+      return {kind, "known well enough: agents have yet to return to a new master",
+              "waits until all agents have returned to the new master"};
     default:
-      return {kind, "not dropped as " + std::string(kind)};
+      return unless("dropped as " + std::string(kind));
   }
 }
 
@@ -108,7 +122,7 @@ class Funnel {
     }
   }
 
-  void write(report::Explanation& out) const {
+  std::string write(report::Explanation& out) const {
     const bool known = governor_.view().known();
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       const Constraint& constraint = rule_.constraints[i];
@@ -124,18 +138,20 @@ class Funnel {
                                              : "depends on each offer");
       }
     }
-    if (!known) return;
+    if (!known) return "";
 
     out.set_agents(static_cast<int>(governor_.view().agents().size()));
     out.set_usable_agents(usable_);
     int left = steps_.empty() || rule_.audit ? out.agents() : steps_.back().together;
+    std::string last_hurdle;
     for (const auto& [obstacle, agents] : obstacles_) {
-      const auto [kind, text] = describe(obstacle);
+      const auto [kind, text, failing] = describe(obstacle);
       report::Explanation::Step& step = *out.add_funnel();
       step.set_kind(std::string(kind));
       step.set_text(text);
       if (obstacle.line > 0) step.set_line(obstacle.line);
       step.set_together(left -= agents);
+      if (left == 0) last_hurdle = "Every agent that passes the other tests " + failing + '.';
     }
     if (usable_ == 0) write_remedies(out);
     if (on_offer_ > 0 && session_.wants_offers() && session_.offers_held() == 0) {
@@ -146,6 +162,7 @@ class Funnel {
                      " were on offer, and it holds no offer. If that lasts, another framework sits on its "
                      "offers; the master's --offer_timeout ends that.");
     }
+    return last_hurdle;
   }
 
  private:
@@ -229,12 +246,12 @@ class Funnel {
 
 }  // namespace
 
-void add_funnel(const Governor& governor, const Session& session, Time now, report::Explanation& out) {
+std::string add_funnel(const Governor& governor, const Session& session, Time now, report::Explanation& out) {
   Funnel funnel(governor, session, now);
   if (governor.view().known()) {
     for (const auto& entry : governor.view().agents()) funnel.add(entry.second);
   }
-  funnel.write(out);
+  return funnel.write(out);
 }
 
 }  // namespace mpp

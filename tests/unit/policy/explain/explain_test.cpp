@@ -104,6 +104,7 @@ TEST(Explain, NeverProposesAgentsThatAreDedicatedToOthers) {
   Tenant job(rig, "job");
   const auto found = rig.about("job");
   EXPECT_THAT(steps(found), ElementsAre("constraint:4 1/1", "dedicated:3 0"));
+  EXPECT_EQ(found.verdict(), "Every agent that passes the other tests is dedicated to rule 'spark'.");
   EXPECT_THAT(remedies(found), ElementsAre("narrow `dedicated` of rule 'spark' in line 3 = 1",
                                            "relax the bound to <= 3 in line 4 (level < 2) = 1"));
 }
@@ -153,6 +154,15 @@ TEST(Explain, AnAuditedRuleShowsItsCountsAndBlamesNothing) {
   Tenant job(rig, "job");
   EXPECT_THAT(steps(rig.about("job")), ElementsAre("constraint:2 0/0"));
   EXPECT_EQ(rig.about("job").usable_agents(), 3);
+}
+
+TEST(Explain, AnAuditedRuleTellsOfTheRoleOrTheRejectionToCome) {
+  for (const auto& [key, told] : {std::pair{"role: spark", "Role '*' would become 'spark'."},
+                                  {"reject: Retired", "It would be rejected: Retired"}}) {
+    Inquiry rig(std::string("rules: [{name: r, mode: audit, ") + key + "}]");
+    Tenant job(rig, "job");
+    EXPECT_THAT(to_text(rig.ask("job")), HasSubstr(told));
+  }
 }
 
 TEST(Explain, TextFromAFrameworkCannotDriveTheTerminal) {
