@@ -28,7 +28,8 @@ if(MPP_SANITIZE)
   add_link_options(-fsanitize=${MPP_SANITIZE})
 endif()
 if(MPP_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_compile_options(-fsanitize=fuzzer-no-link
+                      -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/fuzz/ignorelist.txt)
   add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 

@@ -1,9 +1,5 @@
 #include "config/policy_file.h"
 
-#include <openssl/sha.h>
-
-#include <cstdio>
-
 #include "config/cluster_sections.h"
 #include "config/file.h"
 #include "config/rule_section.h"
@@ -11,19 +7,6 @@
 
 namespace mpp::config {
 namespace {
-
-// What sha256sum prints for the file.
-std::string sha256_hex(std::string_view bytes) {
-  unsigned char digest[SHA256_DIGEST_LENGTH];
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest);
-  std::string hex;
-  for (const unsigned char byte : digest) {
-    char pair[3];
-    std::snprintf(pair, sizeof pair, "%02x", byte);
-    hex += pair;
-  }
-  return hex;
-}
 
 void read_policy(Reader& reader, const Node& root, Policy& policy) {
   const auto version = [&](const Node& value) { (void)reader.choice(value, {"1"}); };
@@ -55,15 +38,18 @@ void read_policy(Reader& reader, const Node& root, Policy& policy) {
 
 }  // namespace
 
-LoadedPolicy parse_policy(std::string_view text, const std::string& file) {
+LoadedPolicy parse_policy(std::string_view text, const std::string& file, std::string hash) {
   auto policy = std::make_shared<Policy>();
   policy->file = file;
-  policy->hash = sha256_hex(text);
+  policy->hash = std::move(hash);
   Reader reader(text, file);
   if (const Node* root = reader.root()) read_policy(reader, *root, *policy);
   return reader.finish<std::shared_ptr<const Policy>>(std::move(policy));
 }
 
-LoadedPolicy load_policy(const std::string& path) { return load_with(parse_policy, path); }
+LoadedPolicy load_policy(const std::string& path) {
+  return load_with([](std::string_view text, const std::string& file) { return parse_policy(text, file); },
+                   path);
+}
 
 }  // namespace mpp::config

@@ -10,9 +10,9 @@ constexpr std::chrono::seconds kLaunchDelay{5};
 
 }  // namespace
 
-void TaskLedger::launched(const Key& key, Task task) {
+void TaskLedger::launched(const Key& key, Task task, bool blind) {
   count(key, task, 1);
-  launches_.emplace(key, Launch{std::move(task)});
+  launches_.emplace(key, Launch{std::move(task), blind});
 }
 
 void TaskLedger::settled(const Key& key, Time now) {
@@ -30,6 +30,14 @@ void TaskLedger::refused(const Key& key) {
 void TaskLedger::expire(Time snapshot) {
   for (auto launch = launches_.begin(); launch != launches_.end();) {
     launch = launch->second.settled < snapshot - kLaunchDelay ? drop(launch) : std::next(launch);
+  }
+}
+
+void TaskLedger::expire_blind(Time now) {
+  constexpr std::chrono::minutes kSlowestSnapshot{5};
+  for (auto launch = launches_.begin(); launch != launches_.end();) {
+    const bool stale = launch->second.blind && launch->second.settled < now - kSlowestSnapshot;
+    launch = stale ? drop(launch) : std::next(launch);
   }
 }
 

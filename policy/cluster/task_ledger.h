@@ -18,13 +18,16 @@ class TaskLedger {
 
   explicit TaskLedger(PoolLedger& pools) : pools_(pools) {}
 
-  void launched(const Key& key, Task task);
+  // `blind`: the view is unknown, so the launch holds neither a whole agent nor a share of a pool.
+  void launched(const Key& key, Task task, bool blind);
   // The launch can no longer be on its way to the master.
   void settled(const Key& key, Time now);
   // The master turned a launch with this key down.
   void refused(const Key& key);
   // Drops the launches that a snapshot requested at this time would have shown.
   void expire(Time snapshot);
+  // Drops the blind launches that any snapshot from now on will show, since none may ever come.
+  void expire_blind(Time now);
   [[nodiscard]] bool overdue(Time now) const;
 
   [[nodiscard]] const Tenants& tenants(std::string_view agent_id) const;
@@ -36,6 +39,7 @@ class TaskLedger {
  private:
   struct Launch {
     Task task;
+    bool blind;
     Time settled = Time::max();
   };
   using Launches = std::multimap<Key, Launch>;

@@ -129,8 +129,8 @@ bool Session::Acceptance::launch(Tasks tasks, mesos::ExecutorInfo* executor, boo
     if (shares_real_role()) session_.task_roles_[task_id] = lens_->shown;
     if (session_.is_driver()) session_.tasks_[task_id] = flight_.agent;
     if (commons.sharing.tracks_launches() || !effects.pool_labels[index].empty()) {
-      commons.tasks.launched({session_.id(), task_id},
-                             {flight_.agent, std::move(effects.pool_labels[index])});
+      commons.tasks.launched({session_.id(), task_id}, {flight_.agent, std::move(effects.pool_labels[index])},
+                             !commons.view.known());
     }
     if (effects.container_changed) {
       session_.report(Finding::Kind::kRewrite, "container", task_id,

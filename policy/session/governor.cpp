@@ -54,7 +54,9 @@ void Governor::tick(Time now) {
     }
     commons_.moved_into.clear();
   }
-  if (now >= next_expiry_) expire_records(now);
+  if (now < next_expiry_) return;
+  expire_records(now);
+  commons_.tasks.expire_blind(now);
 }
 
 void Governor::follow_view() {

@@ -2,12 +2,11 @@
 
 #include <spdlog/spdlog.h>
 
-
 #include "config/or_throw.h"
-#include "config/credentials.h"
 #include "policy/explain/explain.h"
 #include "proxy/admin/access.h"
 #include "proxy/admin/status.h"
+#include "proxy/files/credentials.h"
 #include "proxy/http/server.h"
 #include "proxy/wire/codec.h"
 
@@ -50,7 +49,7 @@ http::Limits admin_limits(http::Limits limits) {
 
 std::string read_admin_token(const std::string& path) {
   if (path.empty()) return "";
-  return config::or_throw(config::load_token(path));
+  return config::or_throw(load_token(path));
 }
 
 http::Response report_response(const google::protobuf::Message& message) {

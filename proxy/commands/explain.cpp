@@ -3,10 +3,10 @@
 #include <iostream>
 #include <stdexcept>
 
-#include "config/credentials.h"
 #include "config/or_throw.h"
 #include "policy/rules/words.h"
 #include "proxy/commands/commands.h"
+#include "proxy/files/credentials.h"
 #include "proxy/http/client.h"
 #include "proxy/net/tls.h"
 #include "proxy/wire/codec.h"
@@ -35,7 +35,7 @@ int explain_command(const ExplainOptions& options) {
   http::Request request{.path = "/api/explain",
                         .query = "framework=" + http::percent_encode(options.framework)};
   if (!admin.token_file.empty()) {
-    request.headers.add("Authorization", "Bearer " + config::or_throw(config::load_token(admin.token_file)));
+    request.headers.add("Authorization", "Bearer " + config::or_throw(load_token(admin.token_file)));
   }
   const net::Endpoint endpoint = admin_endpoint(admin);
   const std::string where = endpoint.address.text();

@@ -1,7 +1,9 @@
 #include "proxy/commands/policy_keeper.h"
 
+#include <openssl/sha.h>
 #include <spdlog/spdlog.h>
 
+#include <array>
 #include <stdexcept>
 #include <utility>
 
@@ -12,6 +14,13 @@ namespace mpp {
 namespace {
 
 constexpr const char* kLastGoodPolicyKey = "policy/last_good";
+
+// What sha256sum prints for the file.
+std::string sha256_hex(std::string_view bytes) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
 
 }  // namespace
 
@@ -35,7 +44,7 @@ void PolicyKeeper::stand_by() {
 }
 
 PolicyKeeper::Version PolicyKeeper::parse(std::string text, const std::string& path) {
-  const config::LoadedPolicy loaded = config::parse_policy(text, path);
+  const config::LoadedPolicy loaded = config::parse_policy(text, path, sha256_hex(text));
   if (!loaded) return {.error = loaded.error()};
   return {std::move(text), *loaded};
 }

@@ -7,9 +7,9 @@
 #include <charconv>
 
 #include "config/file.h"
-#include "config/json_problem.h"
 #include "policy/analysis/agent_text.h"
 #include "policy/rules/words.h"
+#include "proxy/files/json_problem.h"
 #include "proxy/wire/codec.h"
 
 namespace mpp {
@@ -74,7 +74,7 @@ config::Loaded<SavedAgents> parse_saved_agents(std::string_view bytes, const std
     json.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseFullPrecisionFlag>(text.c_str());
     if (json.HasParseError()) {
       const std::string cause = rapidjson::GetParseError_En(json.GetParseError());
-      return {.problems = {config::json_problem(file, text, json.GetErrorOffset(), cause)}};
+      return {.problems = {json_problem(file, text, json.GetErrorOffset(), cause)}};
     }
     if (const auto* slaves = rapidjson::Pointer("/slaves").Get(json); slaves && slaves->IsArray()) {
       SavedAgents agents;

@@ -23,19 +23,19 @@ auto secret_digest(std::string_view secret) {
 
 }  // namespace
 
-Secrets::Secrets(config::Credentials accepted, std::optional<config::Credentials> for_master)
+Secrets::Secrets(Credentials accepted, std::optional<Credentials> for_master)
     : accepted_(std::move(accepted)), for_master_(std::move(for_master)) {}
 
 Secrets Secrets::load(const config::Config& config) {
   Secrets secrets;
   if (const auto& file = config.credentials_file; !file.empty()) {
-    secrets.accepted_ = config::or_throw(config::load_credentials(file));
+    secrets.accepted_ = config::or_throw(load_credentials(file));
   }
   if (const auto& file = config.master.framework_credentials_file; !file.empty()) {
-    secrets.for_master_ = config::or_throw(config::load_credentials(file));
+    secrets.for_master_ = config::or_throw(load_credentials(file));
   }
   if (const auto& file = config.master.operator_credential_file; !file.empty()) {
-    secrets.operator_ = config::or_throw(config::load_credential(file));
+    secrets.operator_ = config::or_throw(load_credential(file));
   }
   return secrets;
 }
@@ -46,7 +46,7 @@ const std::string* Secrets::secret_of(std::string_view principal) const {
   return found == accepted_->end() ? nullptr : &found->second;
 }
 
-bool Secrets::accepts(const config::Credential& credential) const {
+bool Secrets::accepts(const Credential& credential) const {
   // Digests are compared, so that neither the secret's length nor the principal's existence shows.
   const std::string* secret = secret_of(credential.principal);
   const auto wanted = secret_digest(secret ? std::string_view(*secret) : "");
@@ -61,7 +61,7 @@ std::string Secrets::authorization(std::string_view principal) const {
   return found == table->end() ? std::string() : basic_authorization({found->first, found->second});
 }
 
-std::string basic_authorization(const config::Credential& credential) {
+std::string basic_authorization(const Credential& credential) {
   const std::string pair = credential.principal + ':' + credential.secret;
   std::string encoded((pair.size() + 2) / 3 * 4, '\0');
   EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
@@ -69,7 +69,7 @@ std::string basic_authorization(const config::Credential& credential) {
   return std::string(kBasicScheme) + encoded;
 }
 
-std::optional<config::Credential> read_basic_authorization(std::string_view header) {
+std::optional<Credential> read_basic_authorization(std::string_view header) {
   if (!header.starts_with(kBasicScheme)) return std::nullopt;
   header.remove_prefix(kBasicScheme.size());
   if (header.find(' ') != std::string_view::npos) return std::nullopt;
@@ -78,7 +78,7 @@ std::optional<config::Credential> read_basic_authorization(std::string_view head
   const std::string pair(decoded.view());
   if (std::count(pair.begin(), pair.end(), ':') != 1) return std::nullopt;
   const std::size_t colon = pair.find(':');
-  return config::Credential{pair.substr(0, colon), pair.substr(colon + 1)};
+  return Credential{pair.substr(0, colon), pair.substr(colon + 1)};
 }
 
 }  // namespace mpp

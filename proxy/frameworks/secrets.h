@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "config/config.h"
-#include "config/credentials.h"
+#include "proxy/files/credentials.h"
 
 namespace mpp {
 
@@ -13,7 +13,7 @@ namespace mpp {
 class Secrets {
  public:
   Secrets() = default;
-  Secrets(config::Credentials accepted, std::optional<config::Credentials> for_master);
+  Secrets(Credentials accepted, std::optional<Credentials> for_master);
   // Blocks. Throws std::runtime_error with a message for the administrator.
   [[nodiscard]] static Secrets load(const config::Config& config);
 
@@ -22,20 +22,20 @@ class Secrets {
   // What a framework must know to be this principal. Null for an unknown one.
   [[nodiscard]] const std::string* secret_of(std::string_view principal) const;
   // Compares in constant time.
-  [[nodiscard]] bool accepts(const config::Credential& credential) const;
+  [[nodiscard]] bool accepts(const Credential& credential) const;
   // The Authorization header that stands for this principal at the master. Empty if there is none.
   [[nodiscard]] std::string authorization(std::string_view principal) const;
   // The proxy's own, for the operator API.
-  [[nodiscard]] const std::optional<config::Credential>& operator_credential() const { return operator_; }
+  [[nodiscard]] const std::optional<Credential>& operator_credential() const { return operator_; }
 
  private:
-  std::optional<config::Credentials> accepted_;
-  std::optional<config::Credentials> for_master_;
-  std::optional<config::Credential> operator_;
+  std::optional<Credentials> accepted_;
+  std::optional<Credentials> for_master_;
+  std::optional<Credential> operator_;
 };
 
 // The value of an Authorization header, and back. Nothing for what a master would not read as Basic.
-[[nodiscard]] std::string basic_authorization(const config::Credential& credential);
-[[nodiscard]] std::optional<config::Credential> read_basic_authorization(std::string_view header);
+[[nodiscard]] std::string basic_authorization(const Credential& credential);
+[[nodiscard]] std::optional<Credential> read_basic_authorization(std::string_view header);
 
 }  // namespace mpp

@@ -1,6 +1,7 @@
 """Who may use the admin listener, and what the logs record."""
 
 import base64
+import hashlib
 import json
 import signal
 from pathlib import Path
@@ -134,7 +135,7 @@ def test_the_decision_log_records_each_decision_and_sums_dropped_offers(lab: Lab
 
     lines = decisions(proxy.folder / "decisions.jsonl")
     first, second = lines[0]["policy_hash"], lines[-1]["policy_hash"]
-    assert first != second
+    assert first != second == hashlib.sha256(proxy.policy_file.read_bytes()).hexdigest()
     assert [(line["event"], line.get("rule") or line.get("result"), line["policy_hash"])
             for line in lines if line["event"] != "dropped_offers"] == [
         ("start", None, first), ("refusal", "retired", first), ("subscription", "boxes", first),

@@ -1,8 +1,8 @@
 // Input: a file, which is tried as a policy, as a config and as credentials.
 
 #include "config/config.h"
-#include "config/credentials.h"
 #include "config/policy_file.h"
+#include "proxy/files/credentials.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace mpp::fuzz {
@@ -24,6 +24,6 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const std::string_view text = mpp::fuzz::as_text(data, size);
   mpp::fuzz::check_problems(mpp::config::parse_policy(text, "file"));
   mpp::fuzz::check_problems(mpp::config::parse_config(text, "file"));
-  mpp::fuzz::check_problems(mpp::config::parse_credentials(text, "file"));
+  mpp::fuzz::check_problems(mpp::parse_credentials(text, "file"));
   return 0;
 }

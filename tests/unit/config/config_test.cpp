@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include "config/credentials.h"
 #include "config/units.h"
 
 namespace mpp::config {
@@ -138,45 +137,6 @@ TEST(Units, AreReadStrictly) {
   for (const auto& [text, bytes] : sizes) EXPECT_EQ(std::get<0>(parse_size(text)), bytes) << text;
   for (const char* text : {"", "KiB", "-1", "1,000", "1MB2", "9999GiB"})
     EXPECT_EQ(parse_size(text).index(), 1U) << text;
-}
-
-TEST(CredentialFiles, TakeMesossFormats) {
-  const Credentials both = {{"a", "s 1"}, {"b", "s2"}};
-  EXPECT_EQ(parse_credentials(
-                "\xef\xbb\xbf{\"credentials\": [{\"principal\": \"a\", \"secret\": \"s\\u00201\"},\r\n"
-                "{\"principal\": \"b\", \"secret\": \"s2\", \"note\": 1}]}",
-                "f")
-                .value,
-            both);
-  EXPECT_EQ(parse_credentials(R"({"principal": "a", "secret": "s"})", "f").value, (Credentials{{"a", "s"}}));
-  EXPECT_EQ(parse_credentials("a s1\r\n\r\n# c s3\n b\ts2 ", "f").value,
-            (Credentials{{"a", "s1"}, {"b", "s2"}}));
-}
-
-TEST(CredentialFiles, ErrorsNameTheFaultAndNoSecret) {
-  const std::pair<const char*, const char*> cases[] = {
-      {"", "f: it holds no credential"},
-      {R"({"credentials": []})", "no credential"},
-      {"hunter2", "f:1:1: a line must hold"},
-      {"a hunter2 b", "f:1:1: a line must hold"},
-      {"a: hunter2", "f:1:1: a line must hold"},
-      {"hunter2 a\nhunter2 b", "f:2:1: an earlier line"},
-      {"{\"principal\": \"a\",\n \"secret\": hunter2}", "f:2:12: not valid JSON"},
-      {R"({"principal": "a", "secret": “hunter2”})", "smart quote"},
-      {R"({"principal": "a", "secret": "hunter2",})", "no comma before"},
-      {"// ours\n{\"secret\": \"hunter2\"}", "no comments"},
-      {R"("secret": "hunter2")", "not valid JSON"},
-      {R"({"principal": "a", "secrt": "hunter2"})", "needs a \"secret\""},
-      {R"({"principal": "a", "secret": ""})", "needs a \"secret\""},
-      {R"({"principal": "a", "secret": "x", "secret": "hunter2"})", "twice"},
-      {R"({"credentials": [{"principal": "a", "secret": "x"}, {"principal": "a", "secret": "hunter2"}]})",
-       "same principal"},
-  };
-  for (const auto& [text, error] : cases) {
-    EXPECT_THAT(parse_credentials(text, "f").error(),
-                ::testing::AllOf(HasSubstr(error), Not(HasSubstr("hunter"))))
-        << text;
-  }
 }
 
 }  // namespace

@@ -81,10 +81,6 @@ abandon_volumes: old
   EXPECT_THAT(policy->abandon_volumes, ElementsAre("old"));
 }
 
-TEST(PolicyFile, IsHashedAsSha256sumDoes) {
-  EXPECT_EQ(policy_of("")->hash, "09bfcc6a14b83e2192b8673677725c84883ee9cd0c70e45c9ec09daa8f2b2847");
-}
-
 TEST(PolicyFile, KeepsValuesAsTyped) {
   for (const std::string value : {"no", "010", "1.10", "null", "NULL", "1e3", "it's", "a#b", "2024-01-02"}) {
     EXPECT_EQ(policy_of("rules:\n- name: " + value)->rules.at(0).name, value);
@@ -121,8 +117,8 @@ TEST(PolicyFile, ReadsTheSameHoweverItIsSaved) {
       head + "  reject: >\n    Don't,\n    it’s “old”\n",
       head + "  reject: 'Don''t,\n    it’s “old”'\n",
       head + "  reject: Don't, it’s\n    “old”\n",
-      "{\n\t\"version\":1,\n\t\"rules\": [{\"name\":\"a\", \"reject\": \"Don't, it’s "
-      "“old”\",\n\t\t\"constraints\": [\"rack in (r1, r2)\"]}]\n}",
+      ("{\n\t\"version\":1,\n\t\"rules\": [{\"name\":\"a\", \"reject\": \"Don't, it’s "
+       "“old”\",\n\t\t\"constraints\": [\"rack in (r1, r2)\"]}]\n}"),
       "version: '1'\nrules:\n- &base {name: z, reject: &r \"Don't, it’s “old”\", constraints: &c ['rack in "
       "(r1, r2)']}\n"
       "- {name: y, reject: *r, constraints: *c}\n- <<: *base\n  name: a\n",

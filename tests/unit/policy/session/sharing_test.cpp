@@ -124,6 +124,16 @@ rules:
   - {name: unaware, match: {name: unaware}, pools: {ip: {per_task: 1}}}
   - {name: aware, match: {name: 'aware*'}, pools: {matlab: {}}})";
 
+TEST(Pools, LaunchesAreNotKeptForAViewThatNeverComes) {
+  Rig rig(kPools);
+  Tenant other(rig, "other");
+  ASSERT_TRUE(other.launch(other.offer("a").value(), "t", "cpus:1"));
+  rig.pass(std::chrono::minutes(1));
+  EXPECT_TRUE(rig.governor->wants_snapshot(rig.now));
+  rig.pass(std::chrono::minutes(5));
+  EXPECT_FALSE(rig.governor->wants_snapshot(rig.now));
+}
+
 TEST(Pools, ShowWhatIsFreeForTheRole) {
   Rig rig(kPools);
   rig.add_agent("a");

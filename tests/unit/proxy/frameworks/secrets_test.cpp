@@ -39,7 +39,7 @@ TEST(Secrets, AcceptOnlyThePrincipalsOwn) {
 }
 
 TEST(Secrets, NeverSendAFrameworksOwnWhereOthersStandForThem) {
-  const Secrets secrets({{"alice", "outer"}, {"bob", "outer"}}, config::Credentials{{"alice", "pw"}});
+  const Secrets secrets({{"alice", "outer"}, {"bob", "outer"}}, Credentials{{"alice", "pw"}});
   EXPECT_EQ(secrets.authorization("alice"), "Basic YWxpY2U6cHc=");
   EXPECT_EQ(secrets.authorization("bob"), "");
   EXPECT_FALSE(secrets.accepts({"alice", "pw"}));

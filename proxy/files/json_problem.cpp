@@ -1,13 +1,14 @@
-#include "config/json_problem.h"
+#include "proxy/files/json_problem.h"
 
 #include <algorithm>
 
 #include "config/file.h"
 #include "policy/rules/words.h"
 
-namespace mpp::config {
+namespace mpp {
 
-Problem json_problem(const std::string& file, std::string_view text, std::size_t offset, std::string cause) {
+config::Problem json_problem(const std::string& file, std::string_view text, std::size_t offset,
+                             std::string cause) {
   const std::string_view rest = text.substr(std::min(offset, text.size()));
   if (rest.starts_with("\xe2\x80") || rest.starts_with("\xc2\xa0")) {
     cause = "a smart quote or an invisible character";
@@ -18,7 +19,7 @@ Problem json_problem(const std::string& file, std::string_view text, std::size_t
   } else if (rest.find_first_of("]}") == 0 && words::trim(text.substr(0, offset)).ends_with(',')) {
     cause = "it allows no comma before a closing bracket";
   }
-  return problem_at(file, text, offset, "not valid JSON: " + cause);
+  return config::problem_at(file, text, offset, "not valid JSON: " + cause);
 }
 
-}  // namespace mpp::config
+}  // namespace mpp

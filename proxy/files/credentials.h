@@ -8,7 +8,7 @@
 
 #include "config/problem.h"
 
-namespace mpp::config {
+namespace mpp {
 
 struct Credential {
   std::string principal;
@@ -20,13 +20,13 @@ using Credentials = std::map<std::string, std::string, std::less<>>;
 
 // As a master's --credentials: {"credentials": [{"principal": ..., "secret": ...}]}, or a principal
 // and its secret on each line.
-[[nodiscard]] Loaded<Credentials> parse_credentials(std::string_view text, const std::string& file);
-[[nodiscard]] Loaded<Credentials> load_credentials(const std::string& path);
+[[nodiscard]] config::Loaded<Credentials> parse_credentials(std::string_view text, const std::string& file);
+[[nodiscard]] config::Loaded<Credentials> load_credentials(const std::string& path);
 
 // As an agent's --credential: {"principal": ..., "secret": ...}, or one line. A list of one will do.
-[[nodiscard]] Loaded<Credential> load_credential(const std::string& path);
+[[nodiscard]] config::Loaded<Credential> load_credential(const std::string& path);
 
 // One word of visible ASCII. White space round it does not count.
-[[nodiscard]] Loaded<std::string> load_token(const std::string& path);
+[[nodiscard]] config::Loaded<std::string> load_token(const std::string& path);
 
-}  // namespace mpp::config
+}  // namespace mpp

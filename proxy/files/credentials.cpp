@@ -1,4 +1,4 @@
-#include "config/credentials.h"
+#include "proxy/files/credentials.h"
 
 #include <rapidjson/document.h>
 #include <rapidjson/error/en.h>
@@ -7,20 +7,20 @@
 #include <sstream>
 
 #include "config/file.h"
-#include "config/json_problem.h"
 #include "policy/rules/words.h"
+#include "proxy/files/json_problem.h"
 
-namespace mpp::config {
+namespace mpp {
 namespace {
 
 class CredentialsReader {
  public:
   CredentialsReader(std::string_view bytes, const std::string& file)
-      : text_(plain_text(bytes)), file_(file) {}
+      : text_(config::plain_text(bytes)), file_(file) {}
 
-  Loaded<Credentials> read() {
+  config::Loaded<Credentials> read() {
     if (const std::size_t nul = text_.find('\0'); nul != std::string::npos) {
-      return {.problems = {problem_at(file_, text_, nul, "a NUL byte; this is not a text file")}};
+      return {.problems = {config::problem_at(file_, text_, nul, "a NUL byte; this is not a text file")}};
     }
     // Whatever smells of JSON is read as JSON, so that a damaged file cannot pass for the other form.
     if (words::trim(text_).find_first_of("{[\"") == 0 || text_.find("\":") != std::string::npos) {
@@ -96,11 +96,11 @@ class CredentialsReader {
   const std::string text_;
   const std::string& file_;
   Credentials credentials_;
-  std::vector<Problem> problems_;
+  std::vector<config::Problem> problems_;
 };
 
-Loaded<std::string> parse_token(std::string_view bytes, const std::string& file) {
-  const std::string token(words::trim(plain_text(bytes)));
+config::Loaded<std::string> parse_token(std::string_view bytes, const std::string& file) {
+  const std::string token(words::trim(config::plain_text(bytes)));
   if (!token.empty() && std::all_of(token.begin(), token.end(), [](char c) { return c > ' ' && c < 0x7f; })) {
     return {.value = token};
   }
@@ -109,20 +109,24 @@ Loaded<std::string> parse_token(std::string_view bytes, const std::string& file)
 
 }  // namespace
 
-Loaded<Credentials> parse_credentials(std::string_view text, const std::string& file) {
+config::Loaded<Credentials> parse_credentials(std::string_view text, const std::string& file) {
   return CredentialsReader(text, file).read();
 }
 
-Loaded<Credentials> load_credentials(const std::string& path) { return load_with(parse_credentials, path); }
+config::Loaded<Credentials> load_credentials(const std::string& path) {
+  return config::load_with(parse_credentials, path);
+}
 
-Loaded<Credential> load_credential(const std::string& path) {
-  Loaded<Credentials> all = load_credentials(path);
+config::Loaded<Credential> load_credential(const std::string& path) {
+  config::Loaded<Credentials> all = load_credentials(path);
   if (!all) return {.problems = std::move(all.problems)};
   if (all->size() > 1)
     return {.problems = {{.file = path, .message = "it must hold one credential, not several"}}};
   return {.value = Credential{all->begin()->first, all->begin()->second}};
 }
 
-Loaded<std::string> load_token(const std::string& path) { return load_with(parse_token, path); }
+config::Loaded<std::string> load_token(const std::string& path) {
+  return config::load_with(parse_token, path);
+}
 
-}  // namespace mpp::config
+}  // namespace mpp
