@@ -52,6 +52,10 @@ const ClusterView::FrameworkMessage* ClusterView::framework(std::string_view id)
 
 void ClusterView::reset(const mesos::OperatorResponse::GetState& state, Time requested) {
   update_agents(state.get_agents());
+  reset_all_but_agents(state, requested);
+}
+
+void ClusterView::reset_all_but_agents(const mesos::OperatorResponse::GetState& state, Time requested) {
   recovering_ = !state.get_agents().recovered_agents().empty();
   frameworks_.clear();
   for (const auto& framework : state.get_frameworks().frameworks()) {
@@ -113,10 +117,10 @@ void ClusterView::apply(const mesos::OperatorEvent& event) {
 
 void ClusterView::update_agents(const mesos::OperatorResponse::GetAgents& agents) {
   std::unordered_set<std::string_view> present;
-  for (const AgentMessage& agent : agents.agents()) {
-    put_agent(agent);
-    present.insert(agent.agent_info().id().value());
-  }
+  // Two passes: in one, the set's nodes would lie between the agents, and leave holes all over the heap
+  // that make every later allocation a cache miss.
+  for (const AgentMessage& agent : agents.agents()) present.insert(agent.agent_info().id().value());
+  for (const AgentMessage& agent : agents.agents()) put_agent(agent);
   std::vector<std::string> gone;
   for (const auto& [id, agent] : agents_) {
     if (!present.contains(id)) gone.push_back(id);
@@ -125,19 +129,20 @@ void ClusterView::update_agents(const mesos::OperatorResponse::GetAgents& agents
 }
 
 void ClusterView::put_agent(const AgentMessage& message) {
-  Agent next{.message = message, .totals = amounts_of(message.total_resources())};
-  for (Resources* resources :
-       {next.message.mutable_total_resources(), next.message.mutable_allocated_resources(),
-        next.message.mutable_offered_resources()}) {
-    std::for_each(resources->begin(), resources->end(), normalize);
-  }
+  Amounts totals = amounts_of(message.total_resources());
   const auto [entry, added] = agents_.try_emplace(message.agent_info().id().value());
   Agent& agent = entry->second;
-  const bool changed = added || agent.totals != next.totals ||
+  const bool changed = added || agent.totals != totals ||
                        agent.message.agent_info().SerializePartialAsString() !=
                            message.agent_info().SerializePartialAsString();
   if (changed && !added) count_agent(agent, -1);
-  agent = std::move(next);
+  if (changed) agent.totals = std::move(totals);
+  agent.message = message;  // over the old one, whose memory serves again
+  for (Resources* resources :
+       {agent.message.mutable_total_resources(), agent.message.mutable_allocated_resources(),
+        agent.message.mutable_offered_resources()}) {
+    std::for_each(resources->begin(), resources->end(), normalize);
+  }
   if (changed) count_agent(agent, 1);
 }
 

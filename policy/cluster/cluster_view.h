@@ -58,6 +58,8 @@ class ClusterView {
 
   // Replaces everything with a snapshot that the master took no earlier than `requested`.
   void reset(const mesos::OperatorResponse::GetState& state, Time requested);
+  // The same for all but the agents, which the caller brings up to date itself.
+  void reset_all_but_agents(const mesos::OperatorResponse::GetState& state, Time requested);
   // Any event but SUBSCRIBED.
   void apply(const mesos::OperatorEvent& event);
   // Replaces the agents with the answer to a poll: no event tells of changed totals or lost agents.

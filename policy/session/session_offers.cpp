@@ -44,17 +44,6 @@ bool pools_have_freed(const Commons& commons, const Rule& rule, const HeldOffer&
          });
 }
 
-// An audited rule's `dedicated` would act on the frameworks of other rules.
-const Rule* audited_claim(const Terms& terms, const AgentFacts& agent) {
-  const auto claims = [&](const Rule& rule) {
-    return !rule.dedicated.empty() && !first_failure(rule.dedicated, agent);
-  };
-  for (const Rule& rule : terms.policy->rules) {
-    if (rule.audit && claims(rule)) return claims(*terms.rule) ? nullptr : &rule;
-  }
-  return nullptr;
-}
-
 std::size_t agent_hash(std::string_view id) { return std::hash<std::string_view>()(id); }
 
 }  // namespace
@@ -122,7 +111,7 @@ Verdict Session::shape(mesos::Offer& offer, HeldOffer& held, Time now) {
   if (enforced.offers.totals) add_totals(offer, *agent.totals);
   if (effect.redacted) report(Finding::Kind::kRewrite, "redaction", offer.hostname());
   if (rule().audit) audit(offer);
-  if (const Rule* claimant = audited_claim(*terms_, agent)) {
+  if (const Rule* claimant = commons_.sharing.audited_claim(rule(), agent)) {
     commons_.findings.report({Finding::Kind::kAudit, *this, *claimant, "offers", nullptr, offer.hostname(),
                               "would be dropped: the agent is dedicated to rule '" + claimant->name + "'"});
   }

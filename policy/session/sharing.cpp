@@ -32,10 +32,11 @@ void Sharing::set_policy(std::shared_ptr<const Policy> policy, const Memory::Rec
   policy_ = std::move(policy);
   rules_ = {{policy_->unmatched.name, &policy_->unmatched}};
   dedicating_.clear();
+  audited_dedicating_.clear();
   has_whole_agent_ = false;
   for (const Rule& rule : policy_->rules) {
     rules_[rule.name] = &rule;
-    if (!rule.audit && !rule.dedicated.empty()) dedicating_.push_back(&rule);
+    if (!rule.dedicated.empty()) (rule.audit ? audited_dedicating_ : dedicating_).push_back(&rule);
     has_whole_agent_ = has_whole_agent_ || (!rule.audit && rule.offers.whole_agent);
   }
   needs_view_ = needs_view(*policy_);
@@ -88,6 +89,14 @@ Verdict Sharing::judge_dedication(const Rule& rule, const AgentFacts& agent) con
     return verdict;
   }
   return own;
+}
+
+const Rule* Sharing::audited_claim(const Rule& own, const AgentFacts& agent) const {
+  const auto claims = [&](const Rule* rule) {
+    return !rule->dedicated.empty() && !first_failure(rule->dedicated, agent);
+  };
+  const auto claimant = std::find_if(audited_dedicating_.begin(), audited_dedicating_.end(), claims);
+  return claimant == audited_dedicating_.end() || claims(&own) ? nullptr : *claimant;
 }
 
 Verdict Sharing::judge_tenancy(const Session& session, std::string_view agent_id) const {
@@ -145,10 +154,9 @@ void Sharing::count_for(const Rule& rule, Eligible& eligible, const ClusterView:
   eligible.count += sign;
   if (!rule.offers.first_pick) return;
   if (sign > 0) {
-    // The view's own key lasts. The id in the agent's message is replaced at every poll.
-    eligible.agents[view_.agents().find(facts.id)->first] = &agent;
+    eligible.agents[std::string(facts.id)] = &agent;
   } else {
-    eligible.agents.erase(facts.id);
+    eligible.agents.erase(std::string(facts.id));
   }
 }
 

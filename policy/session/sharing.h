@@ -39,6 +39,8 @@ class Sharing {
   [[nodiscard]] Verdict judge_dedication(const Rule& rule, const AgentFacts& agent) const;
   // The part of `judge` that a launch can change.
   [[nodiscard]] Verdict judge_tenancy(const Session& session, std::string_view agent_id) const;
+  // The audited rule whose `dedicated` would keep the agent from frameworks under `own`, if any.
+  [[nodiscard]] const Rule* audited_claim(const Rule& own, const AgentFacts& agent) const;
   // Launches must be entered in the task ledger.
   [[nodiscard]] bool tracks_launches() const { return tracks_launches_; }
 
@@ -54,7 +56,7 @@ class Sharing {
   };
   struct Eligible {
     std::int64_t count = 0;
-    std::map<std::string_view, const ClusterView::Agent*> agents;  // by id; only for `first_pick`
+    std::map<std::string, const ClusterView::Agent*> agents;  // by id; only for `first_pick`
   };
 
   [[nodiscard]] Verdict judge_alone(const Session& session, const AgentFacts& agent) const;
@@ -67,6 +69,7 @@ class Sharing {
   std::shared_ptr<const Policy> policy_;
   std::map<std::string_view, const Rule*> rules_;  // by name, since a session's may be of an older policy
   std::vector<const Rule*> dedicating_;
+  std::vector<const Rule*> audited_dedicating_;
   bool needs_view_ = false;
   bool has_whole_agent_ = false;
   bool tracks_launches_ = false;

@@ -14,8 +14,8 @@ struct PendingOperatorCall {
   std::shared_ptr<http::Fetch> fetch;
 };
 
-OperatorApi::Reply decode_operator_reply(std::string_view body) {
-  auto response = std::make_shared<mesos::OperatorResponse>();
+OperatorApi::Reply decode_operator_reply(std::string_view body, net::Worker& worker) {
+  auto response = new_large_message<mesos::OperatorResponse>(worker);
   if (const auto error = wire::decode(body, wire::Encoding::kProtobuf, *response)) {
     return {.outcome = OperatorApi::Reply::Outcome::kUnknown,
             .error = "the master's answer is unreadable: " + *error};
@@ -98,7 +98,9 @@ OperatorApi::Call OperatorApi::call(const mesos::OperatorCall& call, std::functi
       loop_, *master_.leader(), request(call), std::chrono::seconds(60),
       [this, finish](http::Result&& result) {
         if (const Reply reply = judge(result); !reply.error.empty()) return finish(reply);
-        worker_.run([body = std::move(result.response.body)] { return decode_operator_reply(body); }, finish);
+        worker_.run(
+            [this, body = std::move(result.response.body)] { return decode_operator_reply(body, worker_); },
+            finish);
       });
   return pending;
 }

@@ -12,6 +12,15 @@
 
 namespace mpp {
 
+// For what may list a whole cluster. Its millions of parts lie in one arena, which `worker` frees.
+template <typename Message>
+[[nodiscard]] std::shared_ptr<Message> new_large_message(net::Worker& worker) {
+  google::protobuf::ArenaOptions options;
+  options.max_block_size = 64 << 20;  // malloc returns blocks this large to the system
+  const auto arena = std::make_shared<google::protobuf::Arena>(options);
+  return {worker.dispose_later(arena), google::protobuf::Arena::CreateMessage<Message>(arena.get())};
+}
+
 // Passes on to `master` what a result says of who leads. Gives whether the leader itself answered.
 bool heard_from_leader(Master& master, const http::Result& result);
 

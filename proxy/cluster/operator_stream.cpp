@@ -59,8 +59,8 @@ void OperatorStream::on_data(std::string_view bytes) {
 void OperatorStream::decode_snapshot(std::string record) {
   hold();
   api_.worker().run(
-      [record = std::move(record)] {
-        auto event = std::make_shared<mesos::OperatorEvent>();
+      [&worker = api_.worker(), record = std::move(record)] {
+        auto event = new_large_message<mesos::OperatorEvent>(worker);
         if (wire::decode(record, wire::Encoding::kProtobuf, *event)) event->Clear();
         return event;
       },

@@ -89,7 +89,10 @@ void ViewFeed::on_snapshot(const std::shared_ptr<const mesos::OperatorEvent>& ev
   const auto& state = event->subscribed().get_state();
   if (!governor_.view().known())
     spdlog::info("the cluster view is known (agents: {})", state.get_agents().agents_size());
-  governor_.view().reset(state, subscribed_at_);
+  // A view that is whole already can take a large cluster's agents a slice a turn, as from a poll.
+  const bool sliced = governor_.view().complete() && state.get_agents().agents_size() > kAgentsPerSlice;
+  sliced ? governor_.view().reset_all_but_agents(state, subscribed_at_)
+         : governor_.view().reset(state, subscribed_at_);
   const Time now = loop_.now();
   subscribe_after_ = now + std::max(kSnapshotGap, kRestFactor * (now - subscribed_at_));
   poll_after_ = now + kPollGap;
@@ -98,7 +101,10 @@ void ViewFeed::on_snapshot(const std::shared_ptr<const mesos::OperatorEvent>& ev
   logged_.clear();
   refused_ = false;
   callbacks_.on_error();
-  callbacks_.on_agents(Agents(event, &state.get_agents()), subscribed_at_);
+  const Agents agents(event, &state.get_agents());
+  if (!sliced) return callbacks_.on_agents(agents, subscribed_at_);
+  poll_.emplace(Poll{.asked = subscribed_at_, .agents = agents});
+  slice_.start({});
 }
 
 void ViewFeed::on_event(const mesos::OperatorEvent& event) {

@@ -68,16 +68,15 @@ void EventStream::consume(std::string_view& bytes) {
 
 void EventStream::hand_over(std::optional<std::string_view> whole_record) {
   const auto start = std::chrono::steady_clock::now();
-  mesos::Event& event = context_.event;
+  mesos::Event& event = *context_.event;
   const auto error = whole_record ? wire::decode(*whole_record, encoding_, event) : parts_->next(event);
   if (!whole_record && parts_->done()) parts_.reset();
   if (const double seconds = event.subscribed().heartbeat_interval_seconds(); seconds > 0) {
     patience_ = patience_for(seconds);
   }
-  const int offers = event.offers().offers_size();
-  const bool outsize = !whole_record && (offers == 0 || offers > wire::EventParts::kOffersPerPart);
+  const bool outsize = !whole_record && event.type() != mesos::Event::OFFERS;  // strings lie off the arena
   error ? fail("it sent an event that cannot be read: " + *error) : handler_->on_master_event(event);
-  if (outsize) event = {};  // gives its memory back
+  context_.event.trim(outsize);
   context_.metrics.observe(Metrics::Direction::kToFramework, std::chrono::steady_clock::now() - start);
 }
 

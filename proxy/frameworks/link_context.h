@@ -25,8 +25,7 @@ struct LinkContext {
   Metrics& metrics;
   MasterMask mask = {};
   MessageArena arena = {};
-  // The event in hand. Offers are much alike, so parsing one over the last needs next to no allocation.
-  mesos::Event event = {};
+  ReusedMessage<mesos::Event> event = {};
 };
 
 }  // namespace mpp

@@ -44,4 +44,25 @@ class MessageArena {
   int leases_ = 0;
 };
 
+// One message to parse over again and again, which needs next to no allocation if they are alike.
+// The arena keeps its parts together, however scattered the heap's free space is.
+template <typename Message>
+class ReusedMessage {
+ public:
+  Message& operator*() const { return *message_; }
+
+  // Gives its memory back if it has grown large, or `always`.
+  void trim(bool always) {
+    if (!always && arena_.SpaceAllocated() < kMostBytes) return;
+    arena_.Reset();
+    message_ = google::protobuf::Arena::CreateMessage<Message>(&arena_);
+  }
+
+ private:
+  static constexpr std::size_t kMostBytes = 16 << 20;
+
+  google::protobuf::Arena arena_;
+  Message* message_ = google::protobuf::Arena::CreateMessage<Message>(&arena_);
+};
+
 }  // namespace mpp

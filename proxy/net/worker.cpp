@@ -16,6 +16,16 @@ void Worker::enqueue(std::function<Task()> job) {
   wake_.notify_one();
 }
 
+std::shared_ptr<void> Worker::dispose_later(std::shared_ptr<void> object) {
+  void* const address = object.get();
+  // By way of the loop, since only there is it safe to ask whether this worker is still alive.
+  return {address, [this, post = loop_.poster(), alive = alive_, object = std::move(object)](void*) mutable {
+            post([this, alive, object = std::move(object)]() mutable {
+              if (*alive) run([object = std::move(object)]() mutable { object.reset(); }, [] {});
+            });
+          }};
+}
+
 void Worker::work() {
   while (true) {
     std::unique_lock lock(mutex_);

@@ -34,6 +34,10 @@ class Worker {
     });
   }
 
+  // For an object that is slow to destroy: whoever lets go of it last leaves that to the thread.
+  // A job may call this too.
+  [[nodiscard]] std::shared_ptr<void> dispose_later(std::shared_ptr<void> object);
+
  private:
   void enqueue(std::function<Task()> job);
   void work();

@@ -80,7 +80,7 @@ def main() -> None:
         try:
             figures += [(name, figure) for figure in ROWS[name](Settings(arguments.runs, arguments.soak))]
         except (AssertionError, OSError) as error:
-            failures[name] = traceback.format_exception_only(error)[0].strip()
+            failures[name] = repr(error)
             traceback.print_exc()
     signal.alarm(0)
 

@@ -95,7 +95,7 @@ def subscribe_idle(rig: Rig, first: int, end: int) -> None:
 
 def many_frameworks(settings: Settings) -> Iterator[Figure]:
     """Cost per call at 10,000 frameworks and 1,000 rules, beside a tenth of each"""
-    most = min(10_000, (resource.getrlimit(resource.RLIMIT_NOFILE)[0] - 200) // 20 * 10)
+    most = min(10_000, (resource.getrlimit(resource.RLIMIT_NOFILE)[0] - 300) // 20 * 10)
     with ExitStack() as cleanup:
         rigs = {count: Rig(cleanup, rules=rules) for count, rules in ((most, 1000), (most // 10, 100))}
         for count, rig in rigs.items():

@@ -74,7 +74,7 @@ def _waits(governed: bool) -> list[float]:
             picky.send("SUPPRESS")
             picky.decline(offer, 0)
         assert not governed or picky.hosts_ever() == {FIT}
-        return waits
+    return waits
 
 
 def _offers_of_fit(framework: Framework) -> int:

@@ -82,7 +82,8 @@ def _under_load(frameworks: int, seconds: int) -> tuple[list[int], int]:
         assert calls["ACCEPT"] == launches and calls["TEARDOWN"] == seconds, calls
         rig.checked_events()
         rig.proxy.await_metric("calls_total", 3 * launches, type="ACKNOWLEDGE", code="202")
-        return samples, rig.middle.memory("VmHWM")
+        peak = rig.middle.memory("VmHWM")
+    return samples, peak
 
 
 def soak(settings: Settings) -> Iterator[Figure]:
@@ -139,10 +140,10 @@ def _view_costs(agents: int) -> Reply:
         costs = {"poll": 1e6 * cpu_for(next_poll) / agents}
         costs["task"] = 1e6 * cpu_for(partial(rig.master.ask, "churn", tasks)) / (3 * tasks)
         costs["join"] = 1e6 * cpu_for(partial(rig.master.ask, "join", joining)) / joining
-        rig.proxy.await_metric("eligible_agents", (agents + joining) * FIT_SHARE)
-        return costs | {
-            key: (rig.middle.memory(key) - empty) / KIB / (agents + joining) for key in ("VmRSS", "VmHWM")
-        }
+        rig.proxy.await_metric("eligible_agents", (agents + joining) * FIT_SHARE, rule="team-0")
+        for key in ("VmRSS", "VmHWM"):
+            costs[key] = (rig.middle.memory(key) - empty) / KIB / (agents + joining)
+    return costs
 
 
 def view(settings: Settings) -> Iterator[Figure]:

@@ -1,6 +1,5 @@
 """The rows about offers."""
 
-import json
 import subprocess
 from contextlib import ExitStack
 from functools import partial
@@ -39,8 +38,11 @@ def _timed_baseline(rig: Rig, kind: str, count: int) -> Reply:
     (file := rig.folder / "event").write_bytes(event := offers_event(rig.encoding, EVENT_SIZE))
     command = ["taskset", "-c", PROXY_CORE, TOOLS / "bench_baseline", kind, file, count // EVENT_SIZE]
     spent = float(subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout)
-    read = json.loads if rig.encoding == JSON else partial(codec.decode, codec.EVENT, encoding=PROTOBUF)
-    assert read(file.with_suffix(".out").read_bytes()) == read(event)
+    given, written = (
+        codec.decode(codec.EVENT, data, rig.encoding)
+        for data in (event, file.with_suffix(".out").read_bytes())
+    )
+    assert written == given
     return {"cost": 1e6 * spent / count}
 
 

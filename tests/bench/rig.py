@@ -135,7 +135,8 @@ class Rig:
             self.proxy = Proxy(
                 cleanup, self.folder / "proxy", f"127.0.0.1:{master_port}", workload.policy(rules)
             )
-            assert self.proxy.start().process
+            self.proxy.start()
+            assert self.proxy.process
             self.port, self.middle = self.proxy.port, Process(self.proxy.process.pid)
             self.middle.pin(PROXY_CORE)
             self.proxy.await_metric("eligible_agents", agents * workload.FIT_SHARE, rule="team-0")
@@ -153,10 +154,12 @@ class Rig:
         """Gives each of the first frameworks at least so many offers more."""
         size = 40
         events = -(-offers // self.shown(size))
-        returned = self.master.ask("offer", 0, frameworks, events, size)["returned"]
-        self._stocked += frameworks * events * self.shown(size)
-        self.load.ask("await", self._stocked)
-        self.await_returned(returned + frameworks * events * (size - self.shown(size)))
+        for first in range(0, frameworks, 64):  # all at once would fill buffers that then stay resident
+            count = min(64, frameworks - first)
+            returned = self.master.ask("offer", first, first + count, events, size)["returned"]
+            self._stocked += count * events * self.shown(size)
+            self.load.ask("await", self._stocked)
+            self.await_returned(returned + count * events * (size - self.shown(size)))
 
     def await_returned(self, offers: float) -> None:
         eventually(f"{offers} offers to be back", lambda: self.master.ask("stats")["returned"] == offers)

@@ -9,7 +9,7 @@
 //   churn COUNT                  tells the operator of so many tasks that start and finish
 //   join COUNT                   adds agents
 //   drop FIRST END               closes their streams
-//   trim                         closes connections that have yet to be used
+//   trim                         closes connections that are as unused as at the last `trim`
 //   save FOLDER                  writes out the shapes of the calls
 //   stats
 
@@ -80,7 +80,7 @@ class Master {
       for (line >> first >> end; first < end; ++first) frameworks_.extract(first).mapped().stream->close();
     } else if (command == "trim") {
       for (Client& client : clients_) {
-        if (!client.used) client.close();
+        if (!client.used && std::exchange(client.spared, true)) client.close();
       }
     } else if (command == "save") {
       line >> command;
@@ -108,6 +108,7 @@ class Master {
     }
     Master& master;
     bool used = false;
+    bool spared = false;
   };
 
   struct Framework {

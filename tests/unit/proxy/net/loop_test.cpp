@@ -74,10 +74,23 @@ TEST_F(LoopTest, AnotherThreadWakesIt) {
 TEST_F(LoopTest, AWorkerRunsJobsElsewhereAndCompletesThemHereInOrder) {
   Worker worker(loop);
   const auto here = std::this_thread::get_id();
-  worker.run([] { return std::this_thread::get_id(); },
-             [&](std::thread::id there) { log += there != here && std::this_thread::get_id() == here ? "a" : "?"; });
+  worker.run(
+      [] { return std::this_thread::get_id(); },
+      [&](std::thread::id there) { log += there != here && std::this_thread::get_id() == here ? "a" : "?"; });
   worker.run([] {}, note("b"));
   EXPECT_TRUE(log_becomes("ab"));
+}
+
+TEST_F(LoopTest, AWorkerDestroysWhatIsLeftToItOnceNobodyHoldsIt) {
+  Worker worker(loop);
+  const auto on_destroy = [&, here = std::this_thread::get_id()](void*) {
+    loop.post(note(std::this_thread::get_id() == here ? "here" : "there"));
+  };
+  auto held = worker.dispose_later(std::shared_ptr<void>(&log, on_destroy));
+  worker.run([] {}, note("held "));
+  EXPECT_TRUE(log_becomes("held "));
+  held.reset();
+  EXPECT_TRUE(log_becomes("held there"));
 }
 
 TEST_F(LoopTest, ADyingWorkerFinishesItsJobsAndDropsTheirCompletions) {
@@ -101,8 +114,8 @@ TEST_F(LoopTest, ALookupIsAnsweredUnlessItWasDropped) {
 TEST_F(LoopTest, AListenerNamesAPortThatIsTaken) {
   const Listener first(loop, {"127.0.0.1", 0}, nullptr, nullptr);
   EXPECT_THAT([&] { Listener(loop, first.address().host_port(), nullptr, nullptr); },
-              testing::ThrowsMessage<std::runtime_error>(
-                  "cannot listen on " + first.address().text() + ": Address already in use"));
+              testing::ThrowsMessage<std::runtime_error>("cannot listen on " + first.address().text() +
+                                                         ": Address already in use"));
 }
 
 TEST(Address, ReadsBothFamilies) {
