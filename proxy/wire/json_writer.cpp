@@ -2,7 +2,7 @@
 
 #include <charconv>
 #include <cmath>
-#include <optional>
+#include <memory>
 
 #include "proxy/wire/codec.h"
 #include "proxy/wire/json_text.h"
@@ -19,7 +19,7 @@ class WireToJson {
   void put_message(std::string_view wire, const Schema& schema) {
     out_.put('{');
     std::uint64_t written = 0;
-    std::optional<KeySet> unknown_keys;
+    std::unique_ptr<KeySet> unknown_keys;  // an optional would be zeroed for every message
     for (WireField value; take_field(wire, value);) {
       if (const FieldSchema* field = schema.find(value.number)) {
         if ((written & field->bit) != 0 || !fits(*field, value)) continue;
@@ -32,7 +32,7 @@ class WireToJson {
         }
         out_.put(',');
       } else if (value.number == kUnknownJsonField && value.type == WireType::kBytes) {
-        if (!unknown_keys) unknown_keys.emplace();
+        if (!unknown_keys) unknown_keys = std::make_unique<KeySet>();
         const std::size_t start = out_.size();
         const bool sound = is_unknown(value.bytes, schema, written) &&
                            put_unknown_member(value.bytes, *unknown_keys, 1) && value.bytes.empty();

@@ -87,7 +87,7 @@ def throughput(settings: Settings) -> Iterator[Figure]:
 
 
 def subscribe_idle(rig: Rig, first: int, end: int) -> None:
-    """The master closes their unused call connections, so that each costs the proxy two descriptors."""
+    """The master closes their idle call connections, so that each costs the proxy two descriptors."""
     for start in range(first, end, 50):
         rig.load.ask("subscribe", start, min(start + 50, end))
         rig.master.ask("trim")

@@ -9,7 +9,7 @@
 //   churn COUNT                  tells the operator of so many tasks that start and finish
 //   join COUNT                   adds agents
 //   drop FIRST END               closes their streams
-//   trim                         closes connections that are as unused as at the last `trim`
+//   trim                         closes call connections that have been idle since the last `trim`
 //   save FOLDER                  writes out the shapes of the calls
 //   stats
 
@@ -80,7 +80,7 @@ class Master {
       for (line >> first >> end; first < end; ++first) frameworks_.extract(first).mapped().stream->close();
     } else if (command == "trim") {
       for (Client& client : clients_) {
-        if (!client.used && std::exchange(client.spared, true)) client.close();
+        if (!std::exchange(client.used, false) && !client.streams && client.unsent() == 0) client.close();
       }
     } else if (command == "save") {
       line >> command;
@@ -107,8 +107,8 @@ class Master {
       while (const auto request = take_message(input)) master.serve(*this, *request);
     }
     Master& master;
-    bool used = false;
-    bool spared = false;
+    bool used = true;
+    bool streams = false;
   };
 
   struct Framework {
@@ -135,6 +135,7 @@ class Master {
       const long number = serial_at(request.body, shapes_.note(request.body).frameworks.at(0));
       templates_["stream_head"].append(client.output(), {.framework = number});
       frameworks_[number] = {&client};
+      client.streams = true;
       send(client, "subscribed", {.framework = number});
     } else if (request.head.starts_with("GET /version")) {
       respond(client, "application/json", R"({"version":"1.11.0"})");
@@ -170,6 +171,7 @@ class Master {
     // The numbers are those of the operator API's Call, Event and Response. Field 19 has a tag of two bytes.
     if (call == of_type(18)) {
       operator_ = &client;
+      client.streams = true;
       client.output() +=
           "HTTP/1.1 200 OK\r\nContent-Type: application/x-protobuf\r\nTransfer-Encoding: chunked\r\n\r\n";
       append_chunk(client.output(), of_type(1) + delimited(2, delimited(1, delimited(4, agent_list_))));
