@@ -19,6 +19,10 @@ struct Faulty {
   const char* words;
 };
 
+LoadedPolicy parse_unhashed(std::string_view text, const std::string& file) {
+  return parse_policy(text, file);
+}
+
 // Each text has one fault, so a second problem would be noise.
 template <typename Parse>
 void expect_one_problem(Parse parse, const std::string& prefix, std::initializer_list<Faulty> cases) {
@@ -136,7 +140,7 @@ TEST(PolicyFile, ReadsTheSameHoweverItIsSaved) {
 
 TEST(PolicyFile, NamesTheSlipsOfYaml) {
   expect_one_problem(
-      parse_policy, kOneRule,
+      parse_unhashed, kOneRule,
       {
           {"\trole: x", "4:1", "a tab"},
           {"    constraints:\n      - a exists\n      \t- b exists", "6:7", "a tab"},
@@ -193,7 +197,7 @@ TEST(PolicyFile, IsBoundedAndNeverEmpty) {
     for (int copy = 0; copy < 10; ++copy) laughs += ", *a" + std::to_string(level - 1);
     laughs += "]\n";
   }
-  expect_one_problem(parse_policy, "",
+  expect_one_problem(parse_unhashed, "",
                      {
                          {"", "1:1", "empty"},
                          {"\xef\xbb\xbf\r\n", "1:1", "empty"},
@@ -228,7 +232,7 @@ TEST(PolicyFile, AnyTextGivesAPolicyOrALocatedProblem) {
 
 TEST(PolicyFile, RefusesWhatCannotWork) {
   expect_one_problem(
-      parse_policy, kOneRule,
+      parse_unhashed, kOneRule,
       {
           {"    constrants: []", "4:5", "unknown key 'constrants'; did you mean 'constraints'?"},
           {"  - nmae: b", "4:5", "did you mean 'name'?"},
