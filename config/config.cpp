@@ -146,7 +146,8 @@ class ConfigLoader {
     reader_.fields(node, {{"address", address(admin.address)},
                           {"token_file", path(admin.token_file)},
                           {"tls", server_tls(admin.tls)},
-{"client_tls", [&](const Node& value) { client_tls(value, admin.client_tls.emplace(), {}); }}});
+                          {"client_tls",
+                           [&](const Node& value) { client_tls(value, admin.client_tls.emplace(), {}); }}});
   }
 
   void drivers(const Node& node) {

@@ -11,7 +11,8 @@ namespace {
 
 void print_difference(const std::string& file, const Difference& difference) {
   const Expectation& expectation = *difference.expectation;
-  std::cout << "     " << config::to_text({file, expectation.line, expectation.column, expectation.key}) << '\n'
+  std::cout << "     " << config::to_text({file, expectation.line, expectation.column, expectation.key})
+            << '\n'
             << "       expected: " << words::printable(difference.expected) << '\n'
             << "       actual:   " << words::printable(difference.actual) << '\n';
   for (const std::string& note : difference.notes) std::cout << "       " << words::printable(note) << '\n';
@@ -39,7 +40,8 @@ int test_command(const TestOptions& options) {
       const std::vector<Difference> differences = run_case(*policy, test);
       ++(differences.empty() ? passed : failed);
       std::cout << (differences.empty() ? "ok   " : "FAIL ") << test.name << '\n';
-      for (const Difference& difference : differences) print_difference(options.case_files[index], difference);
+      for (const Difference& difference : differences)
+        print_difference(options.case_files[index], difference);
     }
   }
   std::cout << passed << " passed, " << failed << " failed\n";

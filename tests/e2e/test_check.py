@@ -148,3 +148,13 @@ def test_a_failed_case_shows_each_difference_and_its_cause(tmp_path):
                actual:   a/b
         1 passed, 1 failed
         """)
+
+
+def test_the_links_in_the_manual_lead_somewhere():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            if anchor:
+                titles = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in titles], page

@@ -12,7 +12,7 @@ from typing import Iterator
 import pytest
 from kazoo.exceptions import NoAuthError  # type: ignore[import]
 
-from lab import MESOS_BIN, PATIENCE, Cluster, Lab, Proxy, eventually, fetch
+from lab import MESOS_BIN, PATIENCE, Cluster, Lab, Proxy, eventually, fetch, task
 from lab.relay import Relay
 from lab.zookeeper import ZooKeeper
 
@@ -139,15 +139,16 @@ def test_a_driver_registers_again_with_the_new_active_proxy(
     active = candidate(lab, zookeeper.port, path).start()
     driver = lab.driver()
     driver.run("t")
-    stale = driver.offer()
     other = standby(lab, zookeeper.port, path)
 
     active.stop()
     await_active(other)
     driver.port = other.port  # as its detector would
     driver.subscribe(force=False)
-    driver.offers.pop(stale["id"]["value"], None)
-    driver.run("after")
+    # A real driver drops the offers that came before it registered again.
+    offer = driver.offer(where=lambda offer: offer["id"]["value"] in cluster.offers())
+    driver.launch(offer, task(offer, "after"))
+    driver.status("after")
     assert cluster.task("t")["state"] == "TASK_RUNNING"
     assert not driver.seen("ERROR")
 

@@ -133,7 +133,8 @@ TEST(Decoding, SplitsTargets) {
     EXPECT_EQ(request.headers.get("Host"), host);
   }
   Request request;
-  for (const char* bad : {"a/b", "http", "ftp://h/", "host:443"}) EXPECT_TRUE(set_target(request, bad)) << bad;
+  for (const char* bad : {"a/b", "http", "ftp://h/", "host:443"})
+    EXPECT_TRUE(set_target(request, bad)) << bad;
 }
 
 TEST(Decoding, InflatesUpToTheLimit) {

@@ -36,8 +36,9 @@ class TlsTest : public Loopback {
                                reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1, 0);
     X509_set_issuer_name(certificate, X509_get_subject_name(issuer.certificate.get()));
     const net::Handle<X509_EXTENSION, X509_EXTENSION_free> extension(
-        alternatives.empty() ? X509V3_EXT_conf_nid(nullptr, nullptr, NID_basic_constraints, "CA:TRUE")
-                             : X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, alternatives.c_str()));
+        alternatives.empty()
+            ? X509V3_EXT_conf_nid(nullptr, nullptr, NID_basic_constraints, "CA:TRUE")
+            : X509V3_EXT_conf_nid(nullptr, nullptr, NID_subject_alt_name, alternatives.c_str()));
     X509_add_ext(certificate, extension.get(), -1);
     X509_sign(certificate, issuer.key.get(), nullptr);
     const net::Handle<BIO, BIO_free> out(BIO_new_file(file(name).c_str(), "w"));
@@ -114,8 +115,8 @@ TEST_F(TlsTest, ReloadsAGoodCertificateAndKeepsItOverABadOne) {
   issue({}, "server", "IP:127.0.0.1", authority);
   context->reload();
   std::ofstream(file("server")) << "half written";
-  EXPECT_THAT([&] { context->reload(); },
-              testing::ThrowsMessage<std::runtime_error>(testing::StartsWith(file("server") + ": cannot load")));
+  EXPECT_THAT([&] { context->reload(); }, testing::ThrowsMessage<std::runtime_error>(
+                                              testing::StartsWith(file("server") + ": cannot load")));
   EXPECT_TRUE(echo(endpoint("127.0.0.1")).ok());
 }
 
