@@ -114,6 +114,8 @@ def test_what_another_framework_has_taken(lab: Lab, cluster: Cluster, policy: st
     cluster.add_agent("one", "ssd:yes")
     proxy = lab.proxy(policy)
     proxy.await_metric("policy_in_force", 1)
+    if kind == "quota_limit":  # setting it rescinds offers
+        proxy.logged("the quota of small is set")
     lab.framework("first").run("t", "cpus:1;mem:32")
     lab.framework("second")
     found = await_cause(proxy, "second", kind)

@@ -123,9 +123,9 @@ TEST(PolicyFile, ReadsTheSameHoweverItIsSaved) {
       head + "  reject: Don't, it’s\n    “old”\n",
       ("{\n\t\"version\":1,\n\t\"rules\": [{\"name\":\"a\", \"reject\": \"Don't, it’s "
        "“old”\",\n\t\t\"constraints\": [\"rack in (r1, r2)\"]}]\n}"),
-      "version: '1'\nrules:\n- &base {name: z, reject: &r \"Don't, it’s “old”\", constraints: &c ['rack in "
-      "(r1, r2)']}\n"
-      "- {name: y, reject: *r, constraints: *c}\n- <<: *base\n  name: a\n",
+      ("version: '1'\nrules:\n- &base {name: z, reject: &r \"Don't, it’s “old”\", constraints: &c ['rack in "
+       "(r1, r2)']}\n"
+       "- {name: y, reject: *r, constraints: *c}\n- <<: *base\n  name: a\n"),
   };
   for (const std::string& text : texts) {
     SCOPED_TRACE(text);

@@ -54,7 +54,7 @@ class ReservationPlanTest : public testing::Test {
     return done;
   }
 
-  void convert(const ReservationStep& step, mesos::Resource reserved, bool reserve) {
+  void convert(const ReservationStep& step, const mesos::Resource& reserved, bool reserve) {
     mesos::Resource plain = reserved;
     plain.mutable_reservations()->RemoveLast();
     for (Agent& agent : *agents_.mutable_agents()) {

@@ -78,14 +78,14 @@ class RawSocket {
 // A server that answers /echo with the request's body, and keeps any other request for the test.
 class Loopback : public testing::Test {
  protected:
-  void serve(const Limits& limits = {}, std::shared_ptr<const net::TlsContext> tls = nullptr) {
+  void serve(const Limits& limits = {}, const std::shared_ptr<const net::TlsContext>& tls = nullptr) {
     const auto handle = [this](Request&& request, ExchangePtr exchange) {
       if (request.path == "/echo") return exchange->respond({200, {}, request.body});
       requests.push_back(std::move(request));
       exchanges.push_back(std::move(exchange));
     };
     server.emplace(loop, limits, handle, [this](std::string_view word) { breaches.emplace_back(word); });
-    address = server->listen({"127.0.0.1", 0}, std::move(tls), "main");
+    address = server->listen({"127.0.0.1", 0}, tls, "main");
   }
 
   [[nodiscard]] bool eventually(const std::function<bool()>& condition) {
