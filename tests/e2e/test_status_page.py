@@ -56,7 +56,7 @@ def test_the_page_shows_the_cluster_and_keeps_names_as_text(lab: Lab, cluster: C
 
     def quota() -> Any:
         answer = fetch(proxy.admin_port, "/api/status", headers={"Authorization": "Bearer s3cret"})
-        return answer.json()["quotas"][0]
+        return next(iter(answer.json().get("quotas", [])), {})  # none until the master has been asked
 
     for n in range(20):
         cluster.add_agent(f"agent{n}", f"rack:r{n % 5};appclass:{'spark' if n % 3 else 'web'}",
@@ -66,6 +66,7 @@ def test_the_page_shows_the_cluster_and_keeps_names_as_text(lab: Lab, cluster: C
     monkeypatch.chdir(proxy.folder)
     proxy.arguments[1] = proxy.policy_file.name  # a short name for the picture
     proxy.start().await_metric("reservations_placed", 3)
+    proxy.logged("the quota of research is set")  # which rescinds offers
     simulations = lab.framework("simulations")
     for n in range(3):
         simulations.run(f"t{n}", "cpus:4;mem:1024")
@@ -73,7 +74,7 @@ def test_the_page_shows_the_cluster_and_keeps_names_as_text(lab: Lab, cluster: C
     lab.framework("marathon").send("SUPPRESS")
     lab.framework(SCRIPT, user="<img src=x>")
     lab.new_framework("chronos").refusal()
-    eventually("the quota's use", lambda: quota()["consumed"] >= 12)
+    eventually("the quota's use", lambda: quota().get("consumed", 0) >= 12)
 
     origin = f"127.0.0.1:{proxy.admin_port}"
     browser.get(f"http://admin:s3cret@{origin}/")
