@@ -125,7 +125,7 @@ std::vector<Pool> read_pools(Reader& reader, const Node& node) {
   std::set<std::string> variables;
   for (const Node::Entry& entry : reader.entries(node)) {
     Pool& pool = pools.emplace_back(
-        Pool{.name = read_pool_name(reader, *entry.key, variables), .line = entry.key->line});
+        Pool{.name = read_pool_name(reader, *entry.key, variables), .place = {entry.key->line}});
     const std::size_t problems = reader.problem_count();
     reader.fields(*entry.value,
                   {{"amount", [&](const Node& value) { pool.capacity.amount = reader.amount(value); }},
@@ -149,7 +149,7 @@ std::vector<Quota> read_quotas(Reader& reader, const Node& node) {
               "; to limit each, give a rule or guard 'limits' with per_user, per_principal or per_role");
     }
     Quota& quota =
-        quotas.emplace_back(Quota{.role = read_owning_role(reader, *entry.key), .line = entry.key->line});
+        quotas.emplace_back(Quota{.role = read_owning_role(reader, *entry.key), .place = {entry.key->line}});
     const std::size_t problems = reader.problem_count();
     reader.fields(*entry.value,
                   {{"guarantee", [&](const Node& value) { quota.guarantee = read_amounts(reader, value); }},
@@ -173,7 +173,7 @@ std::vector<ReservationRule> read_reservations(Reader& reader, const Node& node)
   std::vector<ReservationRule> reservations;
   std::set<std::string> names;
   for (const Node* item : reader.list(node)) {
-    ReservationRule& rule = reservations.emplace_back(ReservationRule{.line = item->line});
+    ReservationRule& rule = reservations.emplace_back(ReservationRule{.place = {item->line}});
     reader.fields(
         *item,
         {{"name", [&](const Node& value) { rule.name = reader.unique_name(value, names); },

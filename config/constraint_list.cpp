@@ -97,7 +97,7 @@ std::vector<Constraint> read_constraints(Reader& reader, const Node& node, bool 
   }
   std::vector<Constraint> constraints;
   for (const Node* item : reader.list(node)) {
-    Constraint& constraint = constraints.emplace_back(Constraint{.line = item->line, .column = item->column});
+    Constraint& constraint = constraints.emplace_back(Constraint{.place = {item->line, item->column}});
     std::vector<std::string> texts;
     read_alternatives(reader, *item, constraint, texts);
     constraint.text =

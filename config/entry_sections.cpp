@@ -41,7 +41,7 @@ std::vector<Limit> read_limits(Reader& reader, const Node& node) {
   std::vector<Limit> limits;
   const auto of = [&](Limit::Scope scope) {
     return [&, scope](const Node& value) {
-      limits.push_back({.scope = scope, .most = read_bounds(reader, value), .line = value.line});
+      limits.push_back({.scope = scope, .most = read_bounds(reader, value), .place = {value.line}});
     };
   };
   reader.fields(node, {{"per_framework", of(Limit::Scope::kFramework)},

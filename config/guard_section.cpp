@@ -55,7 +55,7 @@ Schedule::Week read_week(Reader& reader, const Node& node) {
 }
 
 Exception read_exception(Reader& reader, const Node& node, const TimeZone& zone) {
-  Exception exception{.line = node.line};
+  Exception exception{.place = {node.line}};
   if (node.kind == Node::Kind::kMap && node.entries.empty()) {
     reader.fail(node, "an exception with no keys would lift the guard for everybody");
   }
@@ -72,8 +72,7 @@ Exception read_exception(Reader& reader, const Node& node, const TimeZone& zone)
 Guard read_guard(Reader& reader, const Node& node, const std::shared_ptr<const TimeZone>& zone,
                  std::set<std::string>& names) {
   Guard guard;
-  guard.line = node.line;
-  guard.column = node.column;
+  guard.place = {node.line, node.column};
   const auto except = [&](const Node& value) {
     for (const Node* item : reader.list(value)) guard.except.push_back(read_exception(reader, *item, *zone));
   };

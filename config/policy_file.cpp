@@ -25,16 +25,15 @@ void refuse_bounds_on_pools(Reader& reader, const Policy& policy) {
     }
   };
   for (const Entry* entry : entries_of(policy)) {
-    for (const Limit& limit : entry->limits) check(limit.most, limit.line, "'limits'");
-    check(entry->tasks.max, entry->line, "'tasks.max'");
+    for (const Limit& limit : entry->limits) check(limit.most, limit.place.line, "'limits'");
+    check(entry->tasks.max, entry->place.line, "'tasks.max'");
   }
 }
 
 void read_policy(Reader& reader, const Node& root, Policy& policy) {
   const auto version = [&](const Node& value) { (void)reader.choice(value, {"1"}); };
   const auto unmatched = [&](const Node& value) {
-    policy.unmatched.line = value.line;
-    policy.unmatched.column = value.column;
+    policy.unmatched.place = {value.line, value.column};
     if (reader.choice(value, {"pass", "reject"}) == "reject") {
       policy.unmatched.reject = "No rule of the policy matches this framework";
     }

@@ -94,7 +94,7 @@ std::string read_rejection(Reader& reader, const Node& node) {
 }  // namespace
 
 Rule read_rule(Reader& reader, const Node& node, const PoolsByName& pools, std::set<std::string>& names) {
-  Rule rule{{.line = node.line, .column = node.column}};
+  Rule rule{{.place = {node.line, node.column}}};
   const auto reveal = [&](const Node& value) {
     for (const Node* item : reader.list(reader.unjoined(value))) rule.reveal.push_back(reader.role(*item));
   };

@@ -161,8 +161,8 @@ class CaseJudge {
   std::string why_not_rule(const std::string& name) const {
     Texts names = {policy_.unmatched.name};
     const RoleTerms& role = *roles().front();
-    std::string first = "rule " + words::quote(role.rule->name) + " on line " +
-                        std::to_string(role.rule->line) + " matches first";
+    std::string first =
+        "rule " + words::quote(role.rule->name) + " on " + to_text(role.rule->place) + " matches first";
     if (name == policy_.unmatched.name) return first;
     for (const Rule& rule : policy_.rules) {
       names.push_back(rule.name);

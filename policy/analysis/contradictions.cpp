@@ -121,12 +121,11 @@ Warning contradiction_warning(const Constraint& constraint, const std::set<const
   };
   bool repeats_would_do = is_membership(constraint.any.front());
   for (const Constraint* other : others) {
-    named.push_back(words::quote(other->text) + " on line " + std::to_string(other->line));
+    named.push_back(words::quote(other->text) + " on " + to_text(other->place));
     repeats_would_do = repeats_would_do && is_membership(other->any.front());
   }
-  if (named.empty())
-    return {constraint.line, constraint.column, words::quote(constraint.text) + " can never hold"};
-  return {constraint.line, constraint.column,
+  if (named.empty()) return {constraint.place, words::quote(constraint.text) + " can never hold"};
+  return {constraint.place,
           words::quote(constraint.text) + " contradicts " + words::join(named, " and ") +
               (repeats_would_do ? ", unless an agent has several values; for either one, use 'in' or 'any'"
                                 : ": no agent can pass")};

@@ -14,7 +14,8 @@ void lint_constraints(LintRun& run) {
   const auto check = [&](const std::vector<Constraint>& constraints, const std::vector<Constraint>& more) {
     std::vector<std::pair<int, int>> places;
     for (const auto* list : {&constraints, &more}) {
-      for (const Constraint& constraint : *list) places.emplace_back(constraint.line, constraint.column);
+      for (const Constraint& constraint : *list)
+        places.emplace_back(constraint.place.line, constraint.place.column);
     }
     if (!seen.insert(std::move(places)).second) return;
     std::vector<Constraint> all = constraints;

@@ -37,11 +37,10 @@ class Vocabulary {
   }
 
   // `subject` is where the name stands, such as "rule 'a'".
-  void check_resource(int line, int column, const std::string& subject, const std::string& name) {
+  void check_resource(const Place& place, const std::string& subject, const std::string& name) {
     if (std::binary_search(resources_.begin(), resources_.end(), name)) return;
-    warnings_.push_back(
-        {line, column,
-         subject + ": no agent has the resource " + words::quote(name) + did_you_mean(name, resources_)});
+    warnings_.push_back({place, subject + ": no agent has the resource " + words::quote(name) +
+                                    did_you_mean(name, resources_)});
   }
 
  private:
@@ -60,11 +59,10 @@ class Vocabulary {
 
   void check(const Constraint& constraint, const Condition& condition) {
     const auto warn = [&](const std::string& text) {
-      warnings_.push_back({constraint.line, constraint.column, words::quote(constraint.text) + ": " + text});
+      warnings_.push_back({constraint.place, words::quote(constraint.text) + ": " + text});
     };
     if (condition.subject == Condition::Subject::kOffer || condition.subject == Condition::Subject::kTotal) {
-      return check_resource(constraint.line, constraint.column, words::quote(constraint.text),
-                            condition.name);
+      return check_resource(constraint.place, words::quote(constraint.text), condition.name);
     }
     const Holders& holders = holders_of(condition);
     if (holders.empty()) {
@@ -108,20 +106,19 @@ void check_vocabulary(const Policy& policy, const ClusterView& view, std::vector
     vocabulary.check(rule.constraints);
     vocabulary.check(rule.dedicated);
     for (const std::string& name : rule.offers.resources) {
-      vocabulary.check_resource(rule.line, rule.column, "rule " + words::quote(rule.name), name);
+      vocabulary.check_resource(rule.place, "rule " + words::quote(rule.name), name);
     }
   }
   for (const Guard& guard : policy.guards) vocabulary.check(guard.constraints);
   for (const Entry* entry : entries_of(policy)) {
     for (const auto& [name, amount] : entry->tasks.max) {
       if (amount > 0)
-        vocabulary.check_resource(entry->line, entry->column, "tasks.max of " + words::quote(entry->name),
-                                  name);
+        vocabulary.check_resource(entry->place, "tasks.max of " + words::quote(entry->name), name);
     }
     for (const Limit& limit : entry->limits) {
       for (const auto& [name, amount] : limit.most) {
         if (amount > 0)
-          vocabulary.check_resource(limit.line, 1, "a limit of " + words::quote(entry->name), name);
+          vocabulary.check_resource(limit.place, "a limit of " + words::quote(entry->name), name);
       }
     }
   }
@@ -129,13 +126,13 @@ void check_vocabulary(const Policy& policy, const ClusterView& view, std::vector
     Amounts named = quota.guarantee;
     named.insert(quota.limit.begin(), quota.limit.end());
     for (const auto& [name, amount] : named) {
-      vocabulary.check_resource(quota.line, 1, "the quota of " + words::quote(quota.role), name);
+      vocabulary.check_resource(quota.place, "the quota of " + words::quote(quota.role), name);
     }
   }
   for (const ReservationRule& reservation : policy.reservations) {
     vocabulary.check(reservation.constraints);
     for (const auto& [name, amount] : reservation.each) {
-      vocabulary.check_resource(reservation.line, 1, "reservation " + words::quote(reservation.name), name);
+      vocabulary.check_resource(reservation.place, "reservation " + words::quote(reservation.name), name);
     }
   }
 }
@@ -149,10 +146,9 @@ void check_guarantees(const Policy& policy, const ClusterView& view, std::vector
     for (const auto& [name, amount] : quota.guarantee) {
       // A resource that no agent has gets its own warning.
       if (totals[name] == 0 || (guaranteed[name] += amount) <= totals[name]) continue;
-      warnings.push_back({quota.line, 1,
-                          "the master will refuse the quota of " + words::quote(quota.role) +
-                              ": with it, guarantees come to " + milli_text(guaranteed[name]) + ' ' + name +
-                              ", and the cluster has " + milli_text(totals[name])});
+      warnings.push_back({quota.place, "the master will refuse the quota of " + words::quote(quota.role) +
+                                           ": with it, guarantees come to " + milli_text(guaranteed[name]) +
+                                           ' ' + name + ", and the cluster has " + milli_text(totals[name])});
       guaranteed[name] -= amount;
     }
   }
@@ -166,7 +162,7 @@ void check_reservations(const Policy& policy, const ClusterView& view, std::vect
   for (std::size_t index = 0; index < policy.reservations.size(); ++index) {
     const ReservationStatus& status = plan.statuses[index];
     if (status.problem.empty()) continue;
-    warnings.push_back({policy.reservations[index].line, 1,
+    warnings.push_back({policy.reservations[index].place,
                         "reservation " + words::quote(status.name) +
                             " cannot be placed in full now: " + words::printable(status.problem)});
   }
@@ -230,8 +226,8 @@ AgentSurvey survey_agents(const std::shared_ptr<const Policy>& loaded, const Clu
 
   for (const RuleReach& entry : survey.reach) {
     if (entry.agents > 0 || entry.rule->reject || entry.rule == &policy.unmatched) continue;
-    survey.warnings.push_back({entry.rule->line, entry.rule->column,
-                               "rule " + words::quote(entry.rule->name) + " reaches no agent"});
+    survey.warnings.push_back(
+        {entry.rule->place, "rule " + words::quote(entry.rule->name) + " reaches no agent"});
   }
   if (!idle.empty()) {
     survey.warnings.push_back({.text = words::count(idle.size(), "agent") +

@@ -83,7 +83,7 @@ std::vector<Warning> survey_limits(const std::shared_ptr<const Policy>& policy, 
       std::set<std::string> ids;
       for (const Usage::Holder* sharer : account.holders) ids.insert(sharer->framework);
       row.mutable_framework_ids()->Assign(ids.begin(), ids.end());
-      warnings.push_back({bound.quota ? bound.quota->line : bound.limit->line, 1,
+      warnings.push_back({bound.quota ? bound.quota->place : bound.limit->place,
                           name_holder(bound, holder, view, row) + " is above " + bound.text() +
                               (bound.audited() ? ", which is only audited: " : ": ") + words::join(figures)});
       *out.add_exceeded_limits() = std::move(row);

@@ -39,7 +39,7 @@ std::string connection_doubt(const Policy& policy, const Entry& entry, const Rol
   if (!entry.is_guard) return "";
   for (const Exception& exception : static_cast<const Guard&>(entry).except) {
     if (hangs_on_connection(exception.match, {framework.info, framework.peer, &role.real, &role.rule->name}))
-      return "the exception on line " + std::to_string(exception.line) + " covers its connection";
+      return "the exception on " + to_text(exception.place) + " covers its connection";
   }
   return "";
 }
@@ -65,7 +65,7 @@ class RefusedTasks {
       const auto order = [](const Row& row) { return std::tie(row.framework(), row.task(), row.task_id()); };
       std::sort(group.rows.begin(), group.rows.end(),
                 [&](const Row& left, const Row& right) { return order(left) < order(right); });
-      warnings.push_back({group.entry->line, group.entry->column, warning_text(group)});
+      warnings.push_back({group.entry->place, warning_text(group)});
       for (Row& row : group.rows) *out.add_refused_tasks() = std::move(row);
     }
     return warnings;
@@ -82,7 +82,7 @@ class RefusedTasks {
            const Applicant& framework) {
     const Entry& entry = *objection.entry;
     const KeyedText objected = keyed_text(objection);
-    Group& group = groups_[{entry.line, entry.name, std::string(objected.key)}];
+    Group& group = groups_[{entry.place.line, entry.name, std::string(objected.key)}];
     group.entry = &entry;
     Row row;
     row.set_entry(entry.name);

@@ -54,8 +54,7 @@ VolumeSurvey survey_volumes(const std::shared_ptr<const Policy>& policy, const C
     if (stranded.empty()) continue;
     const Rule& rule = *stranded.front().rule;
     const bool in_doubt = may_have_other_rule(*policy, record, stranded.front());
-    (in_doubt ? survey.warnings : survey.refusals)
-        .push_back({rule.line, rule.column, stranded_text(stranded)});
+    (in_doubt ? survey.warnings : survey.refusals).push_back({rule.place, stranded_text(stranded)});
   }
   return survey;
 }

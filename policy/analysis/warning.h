@@ -2,12 +2,13 @@
 
 #include <string>
 
+#include "policy/rules/place.h"
+
 namespace mpp {
 
 // Something in a valid policy that its writer may not have meant.
 struct Warning {
-  int line = 0;  // zero for the policy as a whole
-  int column = 0;
+  Place place = {};
   std::string text;
 };
 

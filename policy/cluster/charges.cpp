@@ -30,7 +30,7 @@ std::string Bound::text() const {
   const std::string what =
       quota ? "the quota limit of role " + words::quote(quota->role)
             : "the limit " + std::string(name_of(limit->scope)) + " of " + words::quote(entry->name);
-  return what + " (line " + std::to_string(quota ? quota->line : limit->line) + ')';
+  return what + " (" + to_text(quota ? quota->place : limit->place) + ')';
 }
 
 bool Charges::limited() const { return std::ranges::any_of(bounds, &Bound::binds); }

@@ -20,7 +20,7 @@ std::string phrase(std::string_view text, const Decision& decision) {
 std::string agent_text(const Decision& decision, const AgentFacts& agent) {
   const Constraint* failed = decision.constraint;
   if (!failed) return phrase(row_of(decision.reason).failing, decision);
-  return "fails " + words::quote(failed->text) + " on line " + std::to_string(failed->line) + ": " +
+  return "fails " + words::quote(failed->text) + " on " + to_text(failed->place) + ": " +
          actual_text(*failed, agent);
 }
 

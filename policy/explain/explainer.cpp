@@ -88,7 +88,7 @@ class Explainer {
       if (&rule == placement.rule) break;
       report::Explanation::SkippedRule& skipped = *out_.add_skipped_rules();
       skipped.set_rule(rule.name);
-      skipped.set_line(rule.line);
+      skipped.set_line(rule.place.line);
       const std::string why = why_not(rule.match, {*entry_.info, entry_.record->peer(), role});
       skipped.set_why(!why.empty() ? clipped(why)
                       : rule.audit ? "it matches, and is in audit mode"
@@ -213,7 +213,7 @@ class Explainer {
     const RoleTerms& first = *roles.front();
     report::Explanation& part = *out_.add_audited();
     part.mutable_framework()->set_rule(first.audited->name);
-    part.mutable_framework()->set_rule_line(first.audited->line);
+    part.mutable_framework()->set_rule_line(first.audited->place.line);
     std::string verdict;
     for (const RoleTerms* role : roles) {
       part.add_roles(clipped(role->asked));

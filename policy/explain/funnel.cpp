@@ -40,8 +40,8 @@ std::string obstacle_text(std::string_view text, const FunnelObstacle& obstacle)
 int line_of(const FunnelObstacle& obstacle) {
   if (obstacle.entry == nullptr) return 0;
   if (obstacle.reason == Reason::kDedicated)
-    return static_cast<const Rule*>(obstacle.entry)->dedicated.front().line;
-  return obstacle.entry->line;
+    return static_cast<const Rule*>(obstacle.entry)->dedicated.front().place.line;
+  return obstacle.entry->place.line;
 }
 
 }  // namespace
@@ -118,7 +118,7 @@ class Funnel {
       report::Explanation::Step& step = *out.add_funnel();
       step.set_kind("constraint");
       step.set_text(constraint.text);
-      step.set_line(constraint.line);
+      step.set_line(constraint.place.line);
       if (counted.guard) step.set_guard(counted.guard->name);
       if (!known) continue;
       step.set_alone(counted.alone);
@@ -127,8 +127,8 @@ class Funnel {
         step.set_note("counted for the offer of an idle agent");
       if (counted.together > 0 || shortage.has_kind()) continue;
       shortage.set_kind("constraint");
-      shortage.set_text("No agent passes line " + std::to_string(constraint.line) + " (" + constraint.text +
-                        ")" + (counted.guard ? " of guard " + words::quote(counted.guard->name) : "") +
+      shortage.set_text("No agent passes " + to_text(constraint.place) + " (" + constraint.text + ")" +
+                        (counted.guard ? " of guard " + words::quote(counted.guard->name) : "") +
                         (counted.alone > 0 ? " together with the constraints before it." : "."));
     }
     if (!known) return shortage;

@@ -69,7 +69,7 @@ report::Usage::Limit pool_row(const Governor& governor, const PoolStatus& pool) 
   row.set_kind("pool");
   row.set_subject(pool.name);
   for (const Pool& defined : governor.policy()->pools) {
-    if (defined.name == pool.name) row.set_line(defined.line);
+    if (defined.name == pool.name) row.set_line(defined.place.line);
   }
   write_amounts({{pool.name, pool.capacity}}, *row.mutable_limit());
   write_amounts({{pool.name, pool.used}}, *row.mutable_used());
@@ -122,7 +122,7 @@ report::Usage::Limit limit_row(const Governor& governor, const LimitStatus& limi
   const Bound& bound = *limit.bound;
   report::Usage::Limit row;
   row.set_kind(bound.quota != nullptr ? "quota" : std::string(name_of(bound.limit->scope)));
-  row.set_line(bound.quota != nullptr ? bound.quota->line : bound.limit->line);
+  row.set_line(bound.quota != nullptr ? bound.quota->place.line : bound.limit->place.line);
   if (bound.entry != nullptr) row.set_rule(bound.entry->name);
   if (bound.audited()) row.set_audit(true);
   if (bound.quota != nullptr || bound.limit->scope != Limit::Scope::kTotal)

@@ -94,8 +94,7 @@ void add_waiting_revive(Draft& draft, const Session& session) {
   }
   draft.mention("revive_waits", "Its REVIVE waits in the proxy: offers.min_refuse of " +
                                     std::string(kind_of(*strictest)) + ' ' + words::quote(strictest->name) +
-                                    " (line " + std::to_string(strictest->line) +
-                                    ") passes on at most one in " +
+                                    " (" + to_text(strictest->place) + ") passes on at most one in " +
                                     milli_text(to_milli(to_seconds(*strictest->offers.min_refuse))) + " s.");
 }
 

@@ -25,7 +25,7 @@ RecentFindings::Tally& tally_for(RecentFindings::History& history, const Finding
                             .audit = audit,
                             .reason = finding.reason,
                             .constraint = std::string(text),
-                            .line = finding.constraint != nullptr ? finding.constraint->line : 0});
+                            .line = finding.constraint != nullptr ? finding.constraint->place.line : 0});
 }
 
 bool is_about_launch(const Finding& audited) {

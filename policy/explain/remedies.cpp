@@ -93,7 +93,7 @@ std::string change_constraint(const Constraint& constraint, std::vector<AgentFac
       best = std::move(mend);
     }
   }
-  const std::string place = "line " + std::to_string(constraint.line) + " (" + constraint.text + ")";
+  const std::string place = to_text(constraint.place) + " (" + constraint.text + ")";
   if (!best) return "remove " + place;
   std::erase_if(agents, [&](const AgentFacts& agent) { return !holds(best->condition, agent); });
   return best->text + " in " + place;
@@ -119,7 +119,7 @@ std::vector<report::Explanation::Remedy> smallest_changes(std::span<const Constr
       changes.push_back(change_constraint(constraints[index], agents));
     report::Explanation::Remedy& remedy = remedies.emplace_back();
     remedy.set_text(words::join(changes, ", and "));
-    remedy.set_line(constraints[group->first.front()].line);
+    remedy.set_line(constraints[group->first.front()].place.line);
     remedy.set_agents(static_cast<int>(agents.size()));
   }
   return remedies;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "policy/mesos/agent_facts.h"
+#include "policy/rules/place.h"
 
 namespace re2 {
 class RE2;
@@ -37,8 +38,7 @@ struct Condition {
 struct Constraint {
   std::vector<Condition> any;
   std::string text;  // as written
-  int line = 0;
-  int column = 0;
+  Place place = {};
 };
 
 // The condition, or what is wrong with the text.

@@ -11,6 +11,7 @@
 #include "policy/mesos/record.pb.h"
 #include "policy/rules/constraint.h"
 #include "policy/rules/match.h"
+#include "policy/rules/place.h"
 #include "policy/rules/role_map.h"
 #include "policy/rules/schedule.h"
 #include "policy/rules/task_rule.h"
@@ -34,7 +35,7 @@ struct Limit {
 
   Scope scope = Scope::kTotal;
   Amounts most;
-  int line = 0;
+  Place place = {};
 };
 
 struct PoolUse {
@@ -45,8 +46,7 @@ struct PoolUse {
 // What rules and guards have in common.
 struct Entry {
   std::string name;
-  int line = 0;
-  int column = 0;
+  Place place = {};
   bool audit = false;
   std::string message;  // added to what a refused framework is told
   Match match;
@@ -74,7 +74,7 @@ struct Exception {
   Match match;
   Patterns task;      // without it, the whole guard is lifted
   Schedule schedule;  // from `until`
-  int line = 0;
+  Place place = {};
 };
 
 // What nobody may exceed. All guards that match apply.
@@ -93,7 +93,7 @@ struct PoolShare {
 
 struct Pool {
   std::string name;
-  int line = 0;
+  Place place = {};
   bool itemized = false;
   PoolShare capacity;
   std::map<std::string, PoolShare, std::less<>> reserved;  // by real role; disjoint parts of `capacity`
@@ -101,14 +101,14 @@ struct Pool {
 
 struct Quota {
   std::string role;
-  int line = 0;
+  Place place = {};
   Amounts guarantee;
   Amounts limit;
 };
 
 struct ReservationRule {
   std::string name;
-  int line = 0;
+  Place place = {};
   std::string role;
   int count = 1;
   Amounts each;  // empty for `each: agent`

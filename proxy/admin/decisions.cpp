@@ -64,7 +64,7 @@ std::optional<report::Decision> decision_of(const Finding& finding, Time now) {
   const Applicant applicant{finding.info(), finding.framework.peer()};
   report::Decision decision = new_decision(now, event, finding.policy.hash);
   decision.set_rule(finding.entry.name);
-  if (finding.entry.line > 0) decision.set_line(finding.entry.line);
+  if (finding.entry.place.line > 0) decision.set_line(finding.entry.place.line);
   if (!finding.framework_id().empty()) decision.set_framework_id(clipped(finding.framework_id()));
   decision.set_framework(clipped(applicant.info.name()));
   if (const std::string* principal = applicant.principal()) decision.set_principal(clipped(*principal));

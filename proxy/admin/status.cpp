@@ -59,7 +59,7 @@ void report_guards(const Policy& policy, const Governor* governor, Time now, rep
   for (const Guard& guard : policy.guards) {
     report::Status::Guard& row = *out.add_guards();
     row.set_name(guard.name);
-    row.set_line(guard.line);
+    row.set_line(guard.place.line);
     row.set_audit(guard.audit);
     row.set_in_force(guard.schedule.includes(now));
     Time edge = guard.schedule.next_edge(now);

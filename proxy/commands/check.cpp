@@ -17,7 +17,7 @@ namespace {
 std::vector<config::Problem> all_warnings(const CheckedFiles& checked, const std::string& policy_file) {
   std::vector<Warning> warnings = checked.warnings;
   const auto key = [](const Warning& warning) {
-    return std::tie(warning.line, warning.column, warning.text);
+    return std::tie(warning.place.line, warning.place.column, warning.text);
   };
   std::ranges::sort(warnings, {}, key);
   warnings.erase(std::unique(warnings.begin(), warnings.end(),
@@ -25,7 +25,7 @@ std::vector<config::Problem> all_warnings(const CheckedFiles& checked, const std
                  warnings.end());
   std::vector<config::Problem> all = checked.config_warnings;
   for (const Warning& warning : warnings)
-    all.push_back({policy_file, warning.line, warning.column, warning.text});
+    all.push_back({policy_file, warning.place.line, warning.place.column, warning.text});
   return all;
 }
 

@@ -119,7 +119,7 @@ class ClusterCheck {
     const VolumeSurvey volumes = survey_volumes(policy_, view_);
     warn(volumes.warnings);
     for (const Warning& refusal : volumes.refusals)
-      checked_.errors.push_back({policy_->file, refusal.line, refusal.column, refusal.text});
+      checked_.errors.push_back({policy_->file, refusal.place.line, refusal.place.column, refusal.text});
   }
 
   void check_quotas(AskedMaster& master) {

@@ -27,9 +27,9 @@ class MatchesAgainstConfig {
       principals_.push_back(principal);
   }
 
-  void check(const Match& match, int line, int column, const std::string& subject) {
+  void check(const Match& match, const Place& place, const std::string& subject) {
     const auto warn = [&](const std::string& text) {
-      warnings_.push_back({line, column, subject + " matches " + text});
+      warnings_.push_back({place, subject + " matches " + text});
     };
     const auto among = [&](const Patterns& patterns, const std::vector<std::string>& names, const char* noun,
                            const char* place) {
@@ -57,12 +57,12 @@ class MatchesAgainstConfig {
 void hold_against(const Policy& policy, const config::Config& config, std::vector<Warning>& warnings) {
   MatchesAgainstConfig matches(config, warnings);
   for (const Rule& rule : policy.rules)
-    matches.check(rule.match, rule.line, rule.column, "rule " + words::quote(rule.name));
+    matches.check(rule.match, rule.place, "rule " + words::quote(rule.name));
   for (const Guard& guard : policy.guards) {
     const std::string subject = "guard " + words::quote(guard.name);
-    matches.check(guard.match, guard.line, guard.column, subject);
+    matches.check(guard.match, guard.place, subject);
     for (const Exception& exception : guard.except)
-      matches.check(exception.match, exception.line, 1, "an exception of " + subject);
+      matches.check(exception.match, exception.place, "an exception of " + subject);
   }
 }
 
@@ -86,7 +86,7 @@ CheckedFiles check_files(const CheckOptions& options, Time now) {
     checked.policy = reviewed->value;
     checked.warnings = lint(*checked.policy, now);
     for (const config::Problem& warning : reviewed->warnings)
-      checked.warnings.push_back({warning.line, warning.column, warning.message});
+      checked.warnings.push_back({{warning.line, warning.column}, warning.message});
     if (describes_a_server(options.config)) hold_against(*checked.policy, options.config, checked.warnings);
   }
   if (options.config_file.empty()) return checked;

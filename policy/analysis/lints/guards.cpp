@@ -41,7 +41,7 @@ class GuardLinter {
   void lint(const Guard& guard, const Exception& exception) {
     const auto warn = [&](const std::string& text) {
       run_.warnings.push_back(
-          {exception.line, 1, "an exception of guard " + words::quote(guard.name) + ' ' + text});
+          {exception.place, "an exception of guard " + words::quote(guard.name) + ' ' + text});
     };
     const Match& match = exception.match;
     if (has_ended(exception.schedule, now_))

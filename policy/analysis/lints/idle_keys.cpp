@@ -99,7 +99,7 @@ void lint_pools(LintRun& run) {
   }
   for (const auto& [name, pool] : unused) {
     run.warnings.push_back(
-        {pool->line, 1, "pool " + words::quote(name) + " limits nobody; name it under a rule's 'pools'"});
+        {pool->place, "pool " + words::quote(name) + " limits nobody; name it under a rule's 'pools'"});
   }
 }
 
@@ -122,11 +122,11 @@ void lint_idle_keys(LintRun& run) {
   lint_pools(run);
   for (const Quota& quota : policy.quotas) {
     if (quota.guarantee.empty() || quota.role.find('/') == std::string::npos) continue;
-    run.warnings.push_back({quota.line, 1,
-                            "the 'guarantee' of " + words::quote(quota.role) +
-                                " has no effect, as Mesos takes no quota for a nested role; give it to " +
-                                words::quote(quota.role.substr(0, quota.role.find('/'))) +
-                                ", or make a reservation"});
+    run.warnings.push_back(
+        {quota.place, "the 'guarantee' of " + words::quote(quota.role) +
+                          " has no effect, as Mesos takes no quota for a nested role; give it to " +
+                          words::quote(quota.role.substr(0, quota.role.find('/'))) +
+                          ", or make a reservation"});
   }
 }
 

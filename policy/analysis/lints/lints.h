@@ -19,14 +19,14 @@ struct LintRun {
   std::vector<Warning> warnings = {};
 
   void warn(const Rule& rule, const std::string& text) {
-    warnings.push_back({rule.line, rule.column, "rule " + words::quote(rule.name) + ' ' + text});
+    warnings.push_back({rule.place, "rule " + words::quote(rule.name) + ' ' + text});
   }
   void warn(const Guard& guard, const std::string& text) {
-    warnings.push_back({guard.line, guard.column, "guard " + words::quote(guard.name) + ' ' + text});
+    warnings.push_back({guard.place, "guard " + words::quote(guard.name) + ' ' + text});
   }
   [[nodiscard]] std::string place_of(const Rule& rule) const {
     if (&rule == &policy.unmatched) return "no rule";
-    return "rule " + words::quote(rule.name) + " on line " + std::to_string(rule.line);
+    return "rule " + words::quote(rule.name) + " on " + to_text(rule.place);
   }
 };
 

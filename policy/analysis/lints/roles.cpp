@@ -58,18 +58,19 @@ class RoleLinter {
       joined_roles(*rule);
       idle_role_keys(*rule);
     }
-    for (const Quota& quota : run_.policy.quotas) needs_real_role(quota.role, quota.line, "a quota");
+    for (const Quota& quota : run_.policy.quotas) needs_real_role(quota.role, quota.place, "a quota");
     for (const ReservationRule& reservation : run_.policy.reservations)
-      needs_real_role(reservation.role, reservation.line, "a reservation");
+      needs_real_role(reservation.role, reservation.place, "a reservation");
     for (const Pool& pool : run_.policy.pools) {
-      for (const auto& [role, share] : pool.reserved) needs_real_role(role, pool.line, "a pool's 'reserved'");
+      for (const auto& [role, share] : pool.reserved)
+        needs_real_role(role, pool.place, "a pool's 'reserved'");
     }
     for (const Guard& guard : run_.policy.guards) {
       for (const Pattern& role : guard.match.role)
-        needs_real_role(role.text(), guard.line, "a guard's 'match'", false);
+        needs_real_role(role.text(), guard.place, "a guard's 'match'", false);
       for (const Exception& exception : guard.except) {
         for (const Pattern& role : exception.match.role)
-          needs_real_role(role.text(), exception.line, "an exception", false);
+          needs_real_role(role.text(), exception.place, "an exception", false);
       }
     }
   }
@@ -141,17 +142,16 @@ class RoleLinter {
     }
   }
 
-  void needs_real_role(const std::string& role, int line, const std::string& subject,
+  void needs_real_role(const std::string& role, const Place& place, const std::string& subject,
                        bool covers_roles_below = true) {
     const auto mapping = mapped_away_.find(role);
     if (mapping == mapped_away_.end() || role == kDefaultRole || handed_out_.contains(role)) return;
     const auto below = handed_out_.lower_bound(role + '/');
     if (covers_roles_below && below != handed_out_.end() && below->first.starts_with(role + '/')) return;
     const auto& [target, rule] = mapping->second;
-    run_.warnings.push_back({line, 1,
-                             subject + " takes the real role, and " + run_.place_of(*rule) + " maps " +
-                                 words::quote(role) + " onto " + words::quote(target) +
-                                 "; name that one if it is meant"});
+    run_.warnings.push_back({place, subject + " takes the real role, and " + run_.place_of(*rule) + " maps " +
+                                        words::quote(role) + " onto " + words::quote(target) +
+                                        "; name that one if it is meant"});
   }
 
   using RoleAndRule = std::pair<std::string, const Rule*>;

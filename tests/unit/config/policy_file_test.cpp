@@ -68,7 +68,7 @@ abandon_volumes: old
   const Rule& rule = policy->rules.at(0);
   EXPECT_TRUE(policy->unmatched.reject && rule.audit);
   EXPECT_EQ(rule.reject, "Go away");
-  EXPECT_EQ(std::pair(rule.line, rule.constraints.at(1).line), std::pair(4, 9));
+  EXPECT_EQ(std::pair(rule.place.line, rule.constraints.at(1).place.line), std::pair(4, 9));
   EXPECT_EQ(rule.constraints.at(1).text, "any: [ssd exists, total.mem >= 65536]");
   EXPECT_EQ(rule.dedicated.at(0).text, "class == spark");
   EXPECT_THAT(rule.reveal, ElementsAre("ml"));
