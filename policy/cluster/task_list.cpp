@@ -1,5 +1,6 @@
 #include "policy/cluster/task_list.h"
 
+#include <algorithm>
 #include <array>
 
 #include "policy/mesos/tasks.h"
@@ -80,6 +81,10 @@ void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable)
   auto& [shape, shared] = *footprints_.try_emplace(std::move(footprint)).first;
   KnownTask known{.agent_id = task.agent_id().value(), .footprint = shared.lock(), .reachable = reachable};
   if (!known.footprint) shared = known.footprint = std::make_shared<const Footprint>(shape);
+  known.name = task.name();
+  known.executor_id = task.executor_id().value();
+  known.has_volume = std::ranges::any_of(
+      task.resources(), [](const mesos::Resource& resource) { return resource.disk().has_persistence(); });
   TaskLabels labels;
   for (const auto& label : task.labels().labels()) {
     if (label.key() == kPoolLabel) {

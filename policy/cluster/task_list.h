@@ -30,6 +30,9 @@ struct KnownTask {
   Time missing_since = Time::max();  // when the master stopped listing it, together with its agent
   std::shared_ptr<const TaskLabels> labels = nullptr;  // all but kPoolLabel; null for none
   Time started = {};  // when the master added it, or else the time of its first status; zero if unknown
+  std::string name = {};
+  std::string executor_id = {};  // empty unless its framework gave it an executor
+  bool has_volume = false;       // a persistent one
   // The last snapshot that had it. That makes no difference between two tasks.
   struct Listed {
     std::uint32_t snapshot;

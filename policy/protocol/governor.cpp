@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "policy/ending/ending.h"
 #include "policy/engine/comparison.h"
 #include "policy/engine/resolve.h"
 
@@ -27,7 +28,11 @@ Governor::Governor(std::shared_ptr<const Policy> policy, GovernorOptions options
       findings_(findings),
       ledgers_(archive, archived,
                [this](const std::string& id, const std::string& role) { return charges(id, role); }),
-      frameworks_(archive, ledgers_.usage) {
+      frameworks_(archive, ledgers_.usage),
+      ending_(std::make_unique<Ending>(
+          Ending::Surroundings{ledgers_, frameworks_, first_picks_, findings, archive,
+                               [this](const std::string& id) { return sessions_.contains(id); }},
+          archived)) {
   ledgers_.on_task_end = [this](const EndedTask& ended) { findings_.task_ended(ended); };
   set_policy(std::move(policy), Time());
   frameworks_.restore(archived, this->policy(), options_.load_policy);
@@ -42,6 +47,8 @@ Governor::Governor(std::shared_ptr<const Policy> policy, GovernorOptions options
   });
   next_edge_ = {};  // the terms were made without a time
 }
+
+Governor::~Governor() = default;
 
 Charges Governor::charges(const std::string& framework, const std::string& role) const {
   const auto terms = frameworks_.terms(framework);
@@ -90,7 +97,12 @@ void Governor::tick(Time now) {
   sweep(now);
 
   const bool released = ledgers_.tick(now);
-  const auto moved_into = ledgers_.usage.take_moved_into();
+  Ending::Changes ended = ending_->tick(*live_, now);
+  for (const std::string& id : ended.frameworks) {
+    if (Session* const* session = find_in(sessions_, id)) (*session)->on_cluster_change({}, false, now);
+  }
+  auto moved_into = ledgers_.usage.take_moved_into();
+  moved_into.merge(ended.agents);
   if (released || !moved_into.empty()) {
     for (const auto& [id, session] : sessions_) session->on_cluster_change(moved_into, released, now);
   }

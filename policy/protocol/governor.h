@@ -15,6 +15,8 @@
 
 namespace mpp {
 
+class Ending;
+
 struct GovernorOptions {
   Duration failover_grace = std::chrono::hours(24);
   bool pushdown = true;                // false where the "master" may be another proxy
@@ -31,6 +33,7 @@ class Governor {
   // one is damaged. Frameworks that were subscribed are absent until they open or resume a session.
   Governor(std::shared_ptr<const Policy> policy, GovernorOptions options, Findings& findings,
            Archive& archive, const Archived& archived);
+  ~Governor();
 
   [[nodiscard]] const std::shared_ptr<const Policy>& policy() const { return idle_->policy(); }
   // Sessions take the new policy over the next ticks, paced.
@@ -71,6 +74,8 @@ class Governor {
   [[nodiscard]] const Ledgers& ledgers() const { return ledgers_; }
   [[nodiscard]] FrameworkRegistry& frameworks() { return frameworks_; }
   [[nodiscard]] const FrameworkRegistry& frameworks() const { return frameworks_; }
+  [[nodiscard]] Ending& ending() { return *ending_; }
+  [[nodiscard]] const Ending& ending() const { return *ending_; }
 
   // For sessions.
   [[nodiscard]] const GovernorOptions& options() const { return options_; }
@@ -105,6 +110,7 @@ class Governor {
   Ledgers ledgers_;
   FrameworkRegistry frameworks_;
   FirstPicks first_picks_;
+  std::unique_ptr<Ending> ending_;
   Pushdowns pushdowns_;
   Sessions sessions_;
   std::multimap<Time, std::string> alarms_;

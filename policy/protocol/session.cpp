@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/ending/ending.h"
 #include "policy/mesos/repeated.h"
 #include "policy/mesos/tasks.h"
 #include "policy/protocol/governor.h"
@@ -183,6 +184,7 @@ bool Session::on_status(mesos::TaskStatus& status, Time now) {
   if (!governor_.view().known() && !is_terminal(status.state()))
     inverse_offers_.note_task(status.agent_id().value());
   redactor_.redact(status);
+  governor_.ending().kills().on_status(id(), status);
   return true;
 }
 
@@ -200,7 +202,8 @@ bool Session::next_call(mesos::Call& call, Time now) {
       suppression_.amend(*call.mutable_update_framework()->mutable_suppressed_roles(),
                          *negotiation_.terms_in_flight(), false, now);
     } else if (phase_ == Phase::kLeaving ||
-               (!suppression_.next_call(call, now) && !reconciliation_.next_call(call, now))) {
+               (!suppression_.next_call(call, now) && !reconciliation_.next_call(call, now) &&
+                !governor_.ending().kills().next_call(id(), call))) {
       return false;
     }
   }
@@ -215,6 +218,8 @@ Handling Session::on_call(mesos::Call& call, Time now) {
   call.clear_subscribe();  // the master would read it, though not use it, and can abort on it
   Flight flight{call.type()};
   Handling handling = translate(call, flight, now);
+  if (!handling.answer && call.type() == mesos::Call::ACCEPT)
+    governor_.ending().kills().on_accept(id(), call.accept());
   if (!handling.answer) flights_.push_back(std::move(flight));
   conclude(now);
   return handling;
@@ -324,7 +329,7 @@ void Session::review(Time now) {
   offers_.review(now);
   const Time revive_due = suppression_.due();
   if (revive_due <= now || offers_.book().has_declines() || inverse_offers_.has_call() ||
-      negotiation_.update_due() || reconciliation_.due()) {
+      negotiation_.update_due() || reconciliation_.due() || governor_.ending().kills().has_call(id())) {
     host_.wake();
   }
   const Time next = std::min({revive_due > now ? revive_due : Time::max(), offers_.due(), answers_.due()});

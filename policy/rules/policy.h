@@ -36,6 +36,14 @@ struct Limit {
   Scope scope = Scope::kTotal;
   Amounts most;
   Place place = {};
+
+  // `limits.reclaim`, which only the total can have.
+  struct Reclaim {
+    Scope among = Scope::kPrincipal;  // never kTotal
+    Duration after{};
+    Place place = {};
+  };
+  std::optional<Reclaim> reclaim = std::nullopt;
 };
 
 struct PoolUse {
@@ -82,7 +90,7 @@ struct Guard : Entry {
   Guard() { is_guard = true; }
 
   std::vector<Exception> except;
-  Schedule schedule;  // from `during` and `until`
+  Schedule schedule;  // from `during`, `from` and `until`
 };
 
 // So much of a pool: an amount, or items.
@@ -113,6 +121,8 @@ struct ReservationRule {
   int count = 1;
   Amounts each;  // empty for `each: agent`
   std::vector<Constraint> constraints;
+  Schedule schedule = {};  // from `from` and `until`
+  std::optional<Duration> evict_after = std::nullopt;
 };
 
 // The name of the rule for frameworks that no other matches. A policy file cannot use it.

@@ -20,13 +20,14 @@ void Schedule::keep_to(const Week& week, std::shared_ptr<const TimeZone> zone) {
 }
 
 bool Schedule::includes(Time time) const {
-  if (until_ && time >= *until_) return false;
+  if ((from_ && time < *from_) || (until_ && time >= *until_)) return false;
   return !week_ || week_->test(minute_of_week(absl::ToCivilSecond(absl::FromChrono(time), *zone_)));
 }
 
 Time Schedule::next_edge(Time time) const {
   const Time end = until_.value_or(Time::max());
   if (time >= end) return Time::max();
+  if (from_ && time < *from_) return *from_;
   if (!week_ || week_->all() || week_->none()) return end;
 
   const absl::Time now = absl::FromChrono(std::chrono::floor<std::chrono::seconds>(time));

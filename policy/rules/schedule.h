@@ -11,7 +11,7 @@ namespace mpp {
 
 struct TimeZone;
 
-// When a guard or an exception holds: its `during` and `until`. Without either, always.
+// When a guard, an exception or a reservation holds: its `during`, `from` and `until`. Without any, always.
 class Schedule {
  public:
   static constexpr std::size_t kMinutesInDay = 1440;
@@ -19,19 +19,23 @@ class Schedule {
 
   // It holds while the zone's clocks show one of these minutes.
   void keep_to(const Week& week, std::shared_ptr<const TimeZone> zone);
+  void begin_at(Time start) { from_ = start; }
   void end_at(Time end) { until_ = end; }
 
   [[nodiscard]] bool includes(Time time) const;
   // The first time after `time` at which `includes` may change, or Time::max().
   [[nodiscard]] Time next_edge(Time time) const;
-  // It has `during` or `until`.
-  [[nodiscard]] bool temporary() const { return week_ || until_; }
+  // It has `during`, `from` or `until`.
+  [[nodiscard]] bool temporary() const { return week_ || from_ || until_; }
+  // Before then it never holds.
+  [[nodiscard]] std::optional<Time> from() const { return from_; }
   // From then on it never holds.
   [[nodiscard]] std::optional<Time> until() const { return until_; }
 
  private:
   std::shared_ptr<const Week> week_;
   std::shared_ptr<const TimeZone> zone_;
+  std::optional<Time> from_;
   std::optional<Time> until_;
 };
 

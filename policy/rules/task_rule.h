@@ -1,11 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "policy/mesos/amounts.h"
 #include "policy/rules/match.h"
+#include "policy/time.h"
 
 namespace mpp {
 
@@ -18,6 +20,7 @@ struct TaskRule {
   std::vector<std::pair<std::string, Patterns>> require_labels;
   Settings set_labels;
   Settings set_env;
+  std::optional<Duration> max_run_time;
 };
 
 }  // namespace mpp
