@@ -16,6 +16,18 @@ constexpr auto kDeclineAgainTime = std::chrono::milliseconds(500);
 // How long a resumed driver may hold offers before its first call.
 constexpr auto kSilenceTime = std::chrono::seconds(10);
 
+// A master ignores these calls from a driver, and one before 1.9 does not know UPDATE_FRAMEWORK.
+bool is_dropped_by_master(mesos::Call::Type type, const FrameworkRecord& record) {
+  return type == mesos::Call::RECONCILE_OPERATIONS || type == mesos::Call::ACKNOWLEDGE_OPERATION_STATUS ||
+         (type == mesos::Call::UPDATE_FRAMEWORK && record.master_takes_no_updates());
+}
+
+// A master sends a driver an error only for an update that it has read and refused. It drops an invalid call.
+bool aborts_driver(mesos::Call::Type type, int status, std::string_view text) {
+  return type == mesos::Call::UPDATE_FRAMEWORK && (status == 400 || status == 403) &&
+         !text.starts_with("Failed to ") && !text.starts_with("Framework cannot be found");
+}
+
 }  // namespace
 
 class DriverBridge::Subscription final : public FrameworkClient {
@@ -295,16 +307,15 @@ void DriverBridge::call(DriverRequest& request) {
 // A driver never sees the answer to a call, so whatever it must learn from one becomes a message.
 void DriverBridge::forward(mesos::Call& call) {
   const mesos::Call::Type type = call.type();
+  if (is_dropped_by_master(type, current_->framework->session().record())) return;
   const OfferAnswer answered(call);
 
   const auto outcome = std::make_shared<int>(0);
   auto reply = [outcome, type, weak = std::weak_ptr(self_)](int status, std::string_view text) {
     *outcome = status;
     const auto self = weak.lock();
-    if (self && (*self)->dial_back_ && type == mesos::Call::UPDATE_FRAMEWORK &&
-        (status == 400 || status == 403)) {
+    if (self && (*self)->dial_back_ && aborts_driver(type, status, text))
       (*self)->dial_back_->send_error(text);
-    }
   };
   current_->framework->call(call, {.reply = std::move(reply)});
   if (*outcome != 503) {

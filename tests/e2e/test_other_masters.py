@@ -45,3 +45,17 @@ def test_operation_statuses_in_the_body_reach_the_framework_in_its_own_terms(
     answer = lab.framework(role="asked").call("RECONCILE_OPERATIONS")
     assert answer.status == 200 and answer.headers["Content-Type"] == JSON
     assert answer.json()["reconcile_operations"]["operation_statuses"] == [status("asked")]
+
+
+@pytest.mark.parametrize("version", ["1.6.2", "1.11.0"])
+def test_a_driver_hears_nothing_of_an_update_that_the_master_cannot_read(lab: Lab, version: str) -> None:
+    """Marathon sends UPDATE_FRAMEWORK at every start, and a master before 1.9 drops it."""
+    cluster = lab.start_cluster(version=version)
+    invalid = Reply(400, "Failed to validate scheduler::Call: Expecting 'type' to be present")
+    cluster.sim.intercept = lambda r: invalid if r.call and r.call["type"] == "UPDATE_FRAMEWORK" else None
+    cluster.add_agent("a")
+    lab.proxy()
+    driver = lab.driver()
+    driver.send("UPDATE_FRAMEWORK", framework_info=driver.info, suppressed_roles=["*"])
+    driver.run("t")
+    assert not driver.seen("ERROR")
