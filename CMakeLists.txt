@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(mesos-policy-proxy VERSION 0.1.0 LANGUAGES CXX
+project(mesos-policy-proxy VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Policy proxy between Apache Mesos frameworks and their master")
 
 if(NOT CMAKE_BUILD_TYPE)
