@@ -72,7 +72,7 @@ class Trial : SessionHost, Findings, Archive {
     outcome_.rejection = session_.open(asked, scenario_.peer, now_).value_or("");
     outcome_.terms = session_.terms();
     if (!outcome_.rejection.empty()) return false;
-    outcome_.roles = roles_of(session_.subscription().subscribe().framework_info());
+    outcome_.roles = roles_of(session_.subscription(MasterAbilities::newest()).subscribe().framework_info());
 
     mesos::Event event;
     event.set_type(mesos::Event::SUBSCRIBED);

@@ -5,6 +5,7 @@
 
 #include "policy/engine/decision.h"
 #include "policy/findings.h"
+#include "policy/mesos/master_abilities.h"
 #include "policy/protocol/framework_registry.h"
 
 namespace mpp {
@@ -44,6 +45,7 @@ class GovernedFramework {
 
   FrameworkRecord record;
   std::shared_ptr<const Terms> terms;
+  MasterAbilities master;   // of the master that got its last SUBSCRIBE
   bool registered = false;  // its session is the one of this id, and keeps the stored record
 
  private:

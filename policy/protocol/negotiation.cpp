@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "policy/engine/resolve.h"
+#include "policy/mesos/roles.h"
 #include "policy/mesos/validation.h"
 #include "policy/protocol/governor.h"
 #include "policy/protocol/identity.h"
@@ -13,16 +14,7 @@
 namespace mpp {
 namespace {
 
-constexpr std::pair kFirstWithUpdates(1, 9);
-constexpr std::pair kFirstWithOfferConstraints(1, 11);
-
-// Nothing for a version that cannot be read.
-std::optional<std::pair<int, int>> master_version(const mesos::MasterInfo& master) {
-  static const RE2 form(R"(^(\d{1,4})\.(\d{1,4}))");
-  std::pair<int, int> version;
-  return RE2::PartialMatch(master.version(), form, &version.first, &version.second) ? std::optional(version)
-                                                                                    : std::nullopt;
-}
+using MasterFeature = MasterAbilities::Feature;
 
 // What a master's refusal of an update says that it has kept of the framework, where that is not
 // what the proxy has in `known`. It names one field at a time, and withholds a principal.
@@ -78,8 +70,8 @@ std::optional<std::string> Negotiation::open(const mesos::Call::Subscribe& subsc
   TermsChoice choice = choose_terms(same_user ? governor_.frameworks().terms(id)->rules : nullptr,
                                     governor_.policy(), record, now);
   // A SUBSCRIBE whose roles the master refuses is fatal, and an UPDATE_FRAMEWORK is not.
-  if (choice.proposed && (!choice.proposed->refusal.empty() || record.master_takes_no_updates() ||
-                          !keeps_recorded_roles(*choice.in_force, record))) {
+  if (choice.proposed &&
+      (!choice.proposed->refusal.empty() || !keeps_recorded_roles(*choice.in_force, record))) {
     choice = {choice.proposed};
   }
   framework_.terms = std::move(choice.in_force);
@@ -103,7 +95,7 @@ std::optional<std::string> Negotiation::open(const mesos::Call::Subscribe& subsc
 void Negotiation::resume(const FrameworkRecord& record, Time now) {
   framework_.record = record;
   framework_.record.clear_left_at();
-  on_grace_ = true;
+  on_grace_ = resumed_ = true;
   edition_ = governor_.edition();
   const auto known = governor_.frameworks().terms(framework_.id());
   TermsChoice choice =
@@ -112,10 +104,18 @@ void Negotiation::resume(const FrameworkRecord& record, Time now) {
   proposed_ = std::move(choice.proposed);
 }
 
-mesos::Call::Subscribe Negotiation::subscription(bool leaving) {
+mesos::Call::Subscribe Negotiation::subscription(const MasterAbilities& master, bool leaving, Time now) {
+  framework_.master = master;
+  // Without UPDATE_FRAMEWORK, the scheduler's own SUBSCRIBE is the one chance to change its roles.
+  if (proposed_ && !master.can(MasterFeature::kUpdateFramework) && !framework_.registered && !resumed_)
+    subscribe_under(proposed_, now);
   const Terms& terms = *framework_.terms;
   mesos::Call::Subscribe real = real_subscription(framework_.record.asked(), terms, {});
   pushdown_ = {};
+  if (master.has(MasterAbilities::Defect::kSuppressedRoleChange) && !framework_.id().empty())
+    detour_.divert(real, framework_.record, roles_at_master());
+  else
+    detour_ = {};
   if (leaving) {
     proposal_ = std::make_unique<Proposal>(Proposal{Proposal::Author::kFarewell});
     return real;
@@ -123,24 +123,39 @@ mesos::Call::Subscribe Negotiation::subscription(bool leaving) {
   raise_timeout(*real.mutable_framework_info());
   // New roles and the pushdown follow in an UPDATE_FRAMEWORK, which the master can refuse without harm.
   // Until then it is to make no offers.
-  const bool pushes =
-      governor_.options().pushdown && !framework_.record.master_takes_no_updates() && !pushdown_refused_;
-  if (proposed_ || (pushes && !governor_.pushdown(terms).empty())) {
+  master_takes_pushdown_ = governor_.options().pushdown && master.can(MasterFeature::kOfferConstraints);
+  if ((proposed_ && master.can(MasterFeature::kUpdateFramework)) || !wanted_pushdown(terms).empty()) {
     real.clear_suppressed_roles();
     for (const auto& [name, joined] : terms.by_real) real.add_suppressed_roles(name);
   }
   return real;
 }
 
-bool Negotiation::fall_back(Time now) {
+// The roles that the framework may have got without this proxy. If the master does not list them, those are
+// the ones that it asks for.
+std::set<std::string> Negotiation::roles_at_master() const {
+  if (framework_.registered) return {};
+  const auto* listed = governor_.view().known() ? governor_.view().framework(framework_.id()) : nullptr;
+  const std::vector<std::string> roles = roles_of(listed ? listed->framework_info() : framework_.info());
+  return {roles.begin(), roles.end()};
+}
+
+bool Negotiation::subscribe_again(bool subscribed, Time now) {
+  if (detour_.on_answer(subscribed)) return true;
+  if (subscribed || proposal_) return false;
   auto todays = resolve(governor_.policy(), framework_.record, now);
   if (!todays->refusal.empty() || todays->real_roles() == framework_.terms->real_roles()) return false;
+  subscribe_under(std::move(todays), now);
+  return true;
+}
+
+// For terms whose roles the next SUBSCRIBE brings.
+void Negotiation::subscribe_under(std::shared_ptr<const Terms> terms, Time now) {
   proposed_.reset();
   refusal_.clear();
   reconsider();  // which stores the terms, once the master has taken them
-  const std::shared_ptr<const Terms> old = std::exchange(framework_.terms, std::move(todays));
+  const std::shared_ptr<const Terms> old = std::exchange(framework_.terms, std::move(terms));
   on_terms_(*old, now);
-  return true;
 }
 
 void Negotiation::raise_timeout(mesos::FrameworkInfo& info) {
@@ -159,9 +174,8 @@ bool Negotiation::on_subscribed(const mesos::Event::Subscribed& subscribed) {
     update_due_ = true;
   }
   *framework_.record.mutable_asked()->mutable_framework_info()->mutable_id() = subscribed.framework_id();
-  const auto version = master_version(subscribed.master_info());
-  master_takes_pushdown_ = governor_.options().pushdown && version >= kFirstWithOfferConstraints;
-  framework_.record.set_master_takes_no_updates(version && version < kFirstWithUpdates);
+  if (const MasterAbilities told(subscribed.master_info().version()); told.known()) framework_.master = told;
+  master_takes_pushdown_ = governor_.options().pushdown && master().can(MasterFeature::kOfferConstraints);
   return std::exchange(proposal_, nullptr) != nullptr;
 }
 
@@ -206,6 +220,10 @@ void Negotiation::refresh(Time now) {
     proposed_ = refusal_.empty() ? std::move(choice.proposed) : nullptr;
     adopt(std::move(choice.in_force), now);
   }
+  if (proposed_ && !master().can(MasterFeature::kUpdateFramework)) {
+    refuse_roles(master().lacks(MasterFeature::kUpdateFramework) +
+                 ", so the roles change when the scheduler next subscribes");
+  }
   update_due_ = update_due_ || proposed_ || wanted_pushdown(*framework_.terms) != pushdown_;
 }
 
@@ -238,7 +256,7 @@ void Negotiation::propose(mesos::Call& call, Proposal proposal) {
 }
 
 bool Negotiation::next_update(mesos::Call& call, bool leaving) {
-  if (!std::exchange(update_due_, false)) return false;
+  if (!std::exchange(update_due_, false) || !master().can(MasterFeature::kUpdateFramework)) return false;
   if (leaving) {
     propose(call, {Proposal::Author::kFarewell, framework_.record.asked(), framework_.terms});
   } else {
@@ -322,16 +340,21 @@ void Negotiation::on_refusal(const Proposal& proposal, const std::string& text) 
     update_due_ = true;
   } else if (own && !pushdown_refused_ && !proposal.pushdown.empty()) {
     pushdown_refused_ = true;
-  } else if (proposal.author == Proposal::Author::kProxy && std::exchange(proposed_, nullptr)) {
-    refusal_ = text.empty() ? "The master gave no reason" : text;
-    pushdown_refused_ = false;
-    framework_.report(
-        Finding::Kind::kRefusal, nullptr,
-        {.reason = name_of(Reason::kUpdate), .detail = "the master refused the new roles: " + refusal_});
+  } else if (proposal.author == Proposal::Author::kProxy && proposed_) {
+    refuse_roles(text.empty() ? "The master gave no reason" : text);
   } else if (proposal.author == Proposal::Author::kProxy) {
     master_takes_pushdown_ = false;  // it takes no update at all, so none is tried in vain
     pushdown_ = {};
   }
+}
+
+void Negotiation::refuse_roles(const std::string& reason) {
+  proposed_.reset();
+  refusal_ = reason;
+  pushdown_refused_ = false;
+  framework_.report(
+      Finding::Kind::kRefusal, nullptr,
+      {.reason = name_of(Reason::kUpdate), .detail = "the master refused the new roles: " + refusal_});
 }
 
 bool Negotiation::up_to_date() const { return framework_.terms->rules == governor_.policy() && !proposed_; }

@@ -4,11 +4,13 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "policy/engine/pushdowns.h"
 #include "policy/protocol/governed_framework.h"
 #include "policy/protocol/host.h"
+#include "policy/protocol/role_detour.h"
 
 namespace mpp {
 
@@ -29,9 +31,9 @@ class Negotiation {
                                                 Time now);
   void resume(const FrameworkRecord& record, Time now);
   // With `leaving`, it has the framework's own failover time-out.
-  [[nodiscard]] mesos::Call::Subscribe subscription(bool leaving);
+  [[nodiscard]] mesos::Call::Subscribe subscription(const MasterAbilities& master, bool leaving, Time now);
   // As in Session.
-  [[nodiscard]] bool fall_back(Time now);
+  [[nodiscard]] bool subscribe_again(bool subscribed, Time now);
   // True if the subscription had the framework's own time-out.
   [[nodiscard]] bool on_subscribed(const mesos::Event::Subscribed& subscribed);
   void stream_lost(bool catch_up, Time now);
@@ -52,6 +54,7 @@ class Negotiation {
   enum class Outcome { kTaken, kRefused, kFarewellTaken };
   [[nodiscard]] Outcome on_answer(bool taken, const std::string& text, Time now);
 
+  [[nodiscard]] const MasterAbilities& master() const { return framework_.master; }
   [[nodiscard]] bool in_flight() const { return proposal_ != nullptr; }
   // The terms of the update in flight, or null.
   [[nodiscard]] std::shared_ptr<const Terms> terms_in_flight() const {
@@ -73,6 +76,9 @@ class Negotiation {
     Pushdown pushdown = {};
   };
 
+  void subscribe_under(std::shared_ptr<const Terms> terms, Time now);
+  [[nodiscard]] std::set<std::string> roles_at_master() const;
+  void refuse_roles(const std::string& reason);
   void learn(const mesos::FrameworkInfo& at_master);
   void adopt(std::shared_ptr<const Terms> terms, Time now);
   void raise_timeout(mesos::FrameworkInfo& info);
@@ -93,6 +99,8 @@ class Negotiation {
   std::string announced_;
   bool update_due_ = false;
   bool on_grace_ = false;
+  bool resumed_ = false;  // its scheduler runs on, and has not sent this SUBSCRIBE
+  RoleDetour detour_;
 
   Pushdown pushdown_;  // as the master has it
   bool master_takes_pushdown_ = false;

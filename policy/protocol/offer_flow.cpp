@@ -177,6 +177,14 @@ bool OfferFlow::on_offers(mesos::Event::Offers& event, bool roles_changing, Time
     });
   }
   return keep_if(offers, [&](mesos::Offer& offer) {
+    if (const auto& by_real = framework_.terms->by_real;
+        !by_real.empty() &&
+        suppression_.by_filters(offer.has_allocation_info() ? offer.allocation_info().role()
+                                                            : by_real.begin()->first)) {
+      book_.decline(offer.id().value(), filter_seconds({.reason = Reason::kBarred, .lasting = true}));
+      suppression_.note_long_filter();
+      return false;
+    }
     Judged judged = judge_arrival(offer, roles_changing, now);
     if (judged.decision.passes()) return show_if_room(offer, std::move(judged), now);
     drop(offer, judged, now);

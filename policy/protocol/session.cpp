@@ -45,11 +45,11 @@ void Session::resume(const FrameworkRecord& record, Time now) {
   reconciliation_.request(framework_.is_driver());
 }
 
-mesos::Call Session::subscription() {
+mesos::Call Session::subscription(const MasterAbilities& master) {
   mesos::Call call;
   call.set_type(mesos::Call::SUBSCRIBE);
   if (framework_.info().has_id()) *call.mutable_framework_id() = framework_.info().id();
-  *call.mutable_subscribe() = negotiation_.subscription(is_leaving(phase_));
+  *call.mutable_subscribe() = negotiation_.subscription(master, is_leaving(phase_), governor_.now());
   suppression_.amend(*call.mutable_subscribe()->mutable_suppressed_roles(), *terms(), false, governor_.now());
   return call;
 }

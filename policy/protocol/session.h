@@ -33,12 +33,13 @@ class Session {
   // the framework, it keeps its tasks and gets no offers.
   void resume(const FrameworkRecord& record, Time now);
 
-  // The SUBSCRIBE for the master as things stand, with the id once there is one.
-  [[nodiscard]] mesos::Call subscription();
-  // The master has answered that with an ERROR. True if it had the roles of a former policy, and the host
-  // should keep the ERROR back and subscribe again, with today's.
-  [[nodiscard]] bool fall_back(Time now) {
-    return phase_ == Phase::kSubscribing && negotiation_.fall_back(now);
+  // The SUBSCRIBE for such a master as things stand, with the id once there is one.
+  [[nodiscard]] mesos::Call subscription(const MasterAbilities& master);
+  // Takes the SUBSCRIBED or ERROR that answers it, ahead of `on_event`. If true, the host keeps that event
+  // back and subscribes again, and leaves a subscribed stream open meanwhile: the SUBSCRIBE was a RoleDetour,
+  // or the master has refused the roles of a former policy.
+  [[nodiscard]] bool subscribe_again(const mesos::Event& answer, Time now) {
+    return negotiation_.subscribe_again(answer.type() == mesos::Event::SUBSCRIBED, now);
   }
   // The master's stream has ended, or a call's outcome is unknown. Rescinds every offer and forgets
   // the calls in flight. With `catch_up`, the next SUBSCRIBED is followed by a reconciliation of all

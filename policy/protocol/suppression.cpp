@@ -21,6 +21,17 @@ bool Suppression::held_back(std::string_view real) const {
   return role && role->held_back;
 }
 
+bool Suppression::by_filters(std::string_view real) const {
+  if (framework_.master.can(MasterAbilities::Feature::kSuppressedRoles)) return false;
+  const RealRole* role = find_in(roles_, real);
+  return role && (role->at_master || !wants(real));
+}
+
+bool Suppression::may_suppress(const std::string& real) const {
+  return !framework_.master.has(MasterAbilities::Defect::kSuppressedRoleChange) ||
+         framework_.terms->roles.contains(real);
+}
+
 bool Suppression::revive_waits() const {
   return std::ranges::any_of(roles_, [](const auto& entry) { return entry.second.revive_asked; });
 }
@@ -45,6 +56,10 @@ std::vector<std::string> Suppression::follow(const Terms* old) {
 }
 
 void Suppression::amend(RoleList& roles, const Terms& terms, bool by_framework, Time now) {
+  if (!framework_.master.can(MasterAbilities::Feature::kSuppressedRoles)) {  // a SUPPRESS follows
+    roles.Clear();
+    return in_flight_.clear();
+  }
   in_flight_ = {roles.begin(), roles.end()};
   for (auto& [real, role] : roles_) {
     if (!terms.by_real.contains(real) || in_flight_.contains(real)) continue;
@@ -105,7 +120,7 @@ Handling Suppression::on_call(mesos::Call& call, std::vector<std::string>& woken
     if (!revive && wants(real)) return true;
     role.revive_asked = revive;
     if (!revive) role.at_master = true;
-    return revive && now < role.earliest_revive();
+    return revive ? now < role.earliest_revive() : !may_suppress(real);
   });
   if (revive) note_revived({real_roles.begin(), real_roles.end()}, now);
   if (named.empty() && real_roles.size() == terms.by_real.size() && terms.refusal.empty()) return {};
@@ -119,6 +134,7 @@ bool Suppression::next_call(mesos::Call& call, Time now) {
   for (auto& [real, role] : roles_) {
     if (role.at_master || (!role.held_back && wants(real))) continue;
     role.at_master = true;
+    if (!may_suppress(real)) continue;
     call.set_type(mesos::Call::SUPPRESS);
     call.mutable_suppress()->add_roles(real);
   }

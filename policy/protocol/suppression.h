@@ -13,6 +13,9 @@ namespace mpp {
 // Which of a framework's roles want offers, which real roles the master has suppressed, and the SUPPRESS and
 // REVIVE calls that bring the two in line. A real role is suppressed while all the roles that come to it are
 // suppressed or rejected, and while it has no room under its limits.
+//
+// On a master that aborts when a framework drops a suppressed role, a mapped role is never suppressed: the
+// framework would drop it by going straight to the master. Its offers are declined instead, until the REVIVE.
 class Suppression {
  public:
   using RoleList = google::protobuf::RepeatedPtrField<std::string>;
@@ -23,6 +26,9 @@ class Suppression {
   [[nodiscard]] bool wants(const RoleTerms& role) const { return role.admitted() && !suppressed(role.asked); }
   [[nodiscard]] bool wants(std::string_view real) const;
   [[nodiscard]] bool held_back(std::string_view real) const;
+  // An offer to this role comes only because the master could not be told to suppress it, or not in time.
+  // It is to be declined unshown, with a long filter.
+  [[nodiscard]] bool by_filters(std::string_view real) const;
   // A REVIVE of the framework's waits in the proxy.
   [[nodiscard]] bool revive_waits() const;
 
@@ -53,7 +59,7 @@ class Suppression {
 
  private:
   struct RealRole {
-    bool at_master = false;  // suppressed there
+    bool at_master = false;  // suppressed there, or by filters
     bool held_back = false;
     bool revive_due = false;
     bool revive_asked = false;  // by the framework
@@ -64,6 +70,7 @@ class Suppression {
     [[nodiscard]] Time earliest_revive() const;
   };
 
+  [[nodiscard]] bool may_suppress(const std::string& real) const;
   void note_revived(const RoleList& real_roles, Time now);
 
   GovernedFramework& framework_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "config/config.h"
+#include "policy/mesos/master_abilities.h"
 #include "proxy/master/probe.h"
 #include "proxy/net/backoff.h"
 #include "proxy/net/dialer.h"
@@ -38,6 +39,7 @@ class Master {
   // The last leader's, which outlast it. Both are empty until one has told.
   [[nodiscard]] const std::string& version() const { return version_.number; }
   [[nodiscard]] const std::string& version_json() const { return version_.json; }
+  [[nodiscard]] MasterAbilities abilities() const { return MasterAbilities(version()); }
 
   // Calls back whenever `leader()` has changed: one was found, lost or replaced. A loss may be a
   // false alarm, so keep a stream that works until another address leads.

@@ -240,9 +240,20 @@ void Link::connect() {
   if (awaits_first_view(context_, *session_.terms(), since_) || !owner_.take_turn(*this)) return retry();
   master_ = *leader;
   context_.mask.learn(master_.address);
-  if (!established_) return subscribe();
+  abilities_ = context_.master.abilities();
+  if (id_.empty()) return subscribe();
 
+  // A SUBSCRIBE with an id can abort some masters, and one of those may just have taken this address.
   phase_ = Phase::kProbing;
+  probe_ = std::make_shared<Probe>(context_.loop, master_, Probe::Question::kAreYouThere,
+                                   [this](const ProbeResult& result) { on_version(result); });
+}
+
+void Link::on_version(const ProbeResult& result) {
+  probe_.reset();
+  if (!result.failure.empty()) return on_attempt_failed({.error = result.failure, .written = false});
+  abilities_ = MasterAbilities(result.version.number);
+  if (!established_) return subscribe();
   const http::Request probe =
       probe_request(id_, has_subscribed() ? stream_id_ : new_stream_id(), calls_.authorization());
   probe_ = http::fetch(context_.loop, master_, probe, kProbeTime,
@@ -285,7 +296,8 @@ void Link::subscribe() {
   phase_ = Phase::kSubscribing;
   ++attempts_;
   const auto encoding = arrival_.peer.json() ? wire::Encoding::kJson : wire::Encoding::kProtobuf;
-  http::Request request = scheduler_request(session_.subscription(), encoding, "", calls_.authorization());
+  http::Request request =
+      scheduler_request(session_.subscription(abilities_), encoding, "", calls_.authorization());
   request.headers.add("Accept", wire::content_type(arrival_.events));
   EventStream::Handler& handler = *this;
   stream_ = std::make_unique<EventStream>(context_, master_, request, arrival_.events, handler);
@@ -293,12 +305,19 @@ void Link::subscribe() {
 
 void Link::on_master_event(mesos::Event& event) {
   const mesos::Event::Type type = event.type();
-  if (phase_ == Phase::kSubscribing && type == mesos::Event::SUBSCRIBED) return on_subscribed(event);
-  if (phase_ == Phase::kSubscribing ? type != mesos::Event::ERROR : type == mesos::Event::SUBSCRIBED) return;
-  if (phase_ == Phase::kSubscribing && session_.fall_back(context_.loop.now())) {
-    end_attempt();
-    return retry();
+  const bool subscribed = type == mesos::Event::SUBSCRIBED;
+  if (phase_ == Phase::kSubscribing ? !subscribed && type != mesos::Event::ERROR : subscribed) return;
+  if (phase_ == Phase::kSubscribing && session_.subscribe_again(event, context_.loop.now())) {
+    if (subscribed) {
+      stream_in_doubt_ = true;
+      set_stream_aside();
+    } else {
+      stream_->mute();
+      context_.loop.retire(std::move(stream_));
+    }
+    return subscribe();
   }
+  if (subscribed) return on_subscribed(event);
 
   pass_on(event);
   if (type == mesos::Event::ERROR) end({});

@@ -56,7 +56,7 @@ class Link final : public FrameworkLink,
  private:
   enum class Phase {
     kWaiting,      // for a leader, or for the next attempt
-    kProbing,      // to see that nobody else has the framework by now
+    kProbing,      // for the master's version, and to see that nobody else has the framework by now
     kSubscribing,  // SUBSCRIBED is due
     kStoring,      // it has come, and waits for the store
     kSubscribed,
@@ -82,6 +82,7 @@ class Link final : public FrameworkLink,
   void step();
   void on_timer();
   void connect();
+  void on_version(const ProbeResult& result);
   void on_probed(const http::Result& result);
   void subscribe();
   void on_subscribed(mesos::Event& event);
@@ -117,7 +118,8 @@ class Link final : public FrameworkLink,
   // Stays open until the next one is in place: under `run`, with no grace, closing it kills the tasks.
   std::unique_ptr<EventStream> former_stream_;
   Stragglers stragglers_{*this};
-  std::shared_ptr<http::Fetch> probe_;
+  MasterAbilities abilities_;
+  std::shared_ptr<void> probe_;
   std::unique_ptr<mesos::Event> announcement_;  // the first SUBSCRIBED, until the store has flushed
   std::vector<mesos::Event> outbox_;
   std::optional<std::string> refusal_;

@@ -107,7 +107,7 @@ class Party final : public SessionHost {
   }
 
   void subscribe_at_master() {
-    const Call call = session_->subscription();
+    const Call call = session_->subscription(MasterAbilities::newest());
     require(!call_error(call), "a master would take the SUBSCRIBE");
     at_master_ = call.subscribe().framework_info();
     in_flight_.clear();

@@ -84,7 +84,7 @@ class Tenant final : public SessionHost {
   }
 
   void subscribe() {
-    subscription = session.subscription().subscribe();
+    subscription = session.subscription(MasterAbilities::newest()).subscribe();
     hear(proto<mesos::Event>("type: SUBSCRIBED subscribed {framework_id {value: '" + name +
                              "'} master_info {id: 'm' ip: 1 port: 1 version: '1.11.0'}}"));
   }
