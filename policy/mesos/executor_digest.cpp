@@ -5,6 +5,17 @@
 #include <algorithm>
 
 namespace mpp {
+namespace {
+
+std::string sha256_of(const google::protobuf::Message& message) {
+  const std::string bytes = message.SerializePartialAsString();
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
+         reinterpret_cast<unsigned char*>(digest.data()));
+  return digest;
+}
+
+}  // namespace
 
 std::string executor_digest(mesos::ExecutorInfo executor) {
   executor.DiscardUnknownFields();
@@ -16,11 +27,14 @@ std::string executor_digest(mesos::ExecutorInfo executor) {
     std::stable_sort(variables.pointer_begin(), variables.pointer_end(),
                      [](const auto* left, const auto* right) { return left->name() < right->name(); });
   }
-  const std::string bytes = executor.SerializePartialAsString();
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  SHA256(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-         reinterpret_cast<unsigned char*>(digest.data()));
-  return digest;
+  if (!executor.container().has_rlimit_info()) return sha256_of(executor);
+  mesos::RLimitInfo rlimits;
+  rlimits.Swap(executor.mutable_container()->mutable_rlimit_info());
+  return sha256_of(executor) + sha256_of(rlimits);
+}
+
+bool has_digest(const mesos::ExecutorInfo& executor, std::string_view stored) {
+  return !stored.empty() && executor_digest(executor).starts_with(stored);
 }
 
 }  // namespace mpp

@@ -16,7 +16,7 @@ Decision reuse_executor(LaunchCase& launch) {
   }
   mesos::ExecutorInfo again = executor;
   if (repeat_changes(first, launch.launch.framework.info, again, launch.launch.group).passes() &&
-      executor_digest(again) == first.digest()) {
+      has_digest(again, first.digest())) {
     executor = std::move(again);
     launch.launch.executor_runs = true;
   }
