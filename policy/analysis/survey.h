@@ -34,6 +34,7 @@ struct FrameworkChange {
   std::string name;
   const Rule* rule = nullptr;
   std::vector<std::string> changes;  // phrases for people
+  bool gets_other_roles = false;
 };
 
 struct FrameworkSurvey {

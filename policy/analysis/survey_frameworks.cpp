@@ -130,6 +130,11 @@ FrameworkSurvey survey_frameworks(const std::shared_ptr<const Policy>& policy, c
   for (const auto& [id, framework] : presume_frameworks(policy, view, now)) {
     survey.frameworks.push_back({id, framework.record.asked().framework_info().name(), framework.terms->rule,
                                  surveyor.changes(framework)});
+    for (const auto& entry : framework.terms->roles) {
+      const RoleTerms& role = entry.second;
+      if (role.admitted() && role.asked != role.real && framework.role_now_called(role.real) != &role)
+        survey.frameworks.back().gets_other_roles = true;
+    }
   }
   return survey;
 }

@@ -10,6 +10,7 @@
 #include "policy/cluster/task_list.h"
 #include "policy/mesos/agent_facts.h"
 #include "policy/mesos/operator.pb.h"
+#include "policy/resources/owners.h"
 #include "policy/text/by_name.h"
 #include "policy/time.h"
 
@@ -82,6 +83,9 @@ class ClusterView {
   [[nodiscard]] const FrameworkMessage* framework(std::string_view id) const;
   [[nodiscard]] TaskList& tasks() { return tasks_; }
   [[nodiscard]] const TaskList& tasks() const { return tasks_; }
+  // What the master cannot tell of the agents' volumes and reservations.
+  [[nodiscard]] Owners& owners() { return owners_; }
+  [[nodiscard]] const Owners& owners() const { return owners_; }
   // What these resources of a framework's task or executor come to.
   [[nodiscard]] Footprint footprint(const std::string& framework_id, const Resources& resources) const;
   // The names of which some agent has two attributes.
@@ -111,6 +115,7 @@ class ClusterView {
   AgentList::Ids gone_;
   ByName<FrameworkMessage> frameworks_;
   TaskList tasks_;
+  Owners owners_;
 };
 
 }  // namespace mpp

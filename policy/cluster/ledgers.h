@@ -20,7 +20,9 @@ class Ledgers final : ClusterView::Observer {
       : pools(archive, archived),
         usage(pools, std::move(charges_of)),
         tasks(usage, archive),
-        executors(usage, view, archive) {}
+        executors(usage, view, archive) {
+    view.owners().restore(archive, archived);
+  }
   Ledgers(Ledgers&&) = delete;
 
   // Counts the stored tasks and executors. `charges_of` must be able to answer by now.
@@ -44,6 +46,7 @@ class Ledgers final : ClusterView::Observer {
  private:
   void agent_counted(const ClusterView::Agent& agent, int sign) override {
     reservations.agent_counted(agent, sign);
+    if (sign > 0) view.owners().note_totals(agent.id(), agent.total_resources(), now_);
   }
   void task_counted(const TaskKey& key, const KnownTask& task, int sign) override {
     tasks.task_counted(key, task, sign);

@@ -14,8 +14,8 @@ constexpr Decision (*kAgentStages[])(const OfferCase&) = {
 };
 
 constexpr Decision (*kShapingStages[])(OfferCase&) = {
-    offer_stage::task_size, offer_stage::room,    offer_stage::view,
-    offer_stage::pools,     offer_stage::amounts, offer_stage::totals,
+    offer_stage::owners, offer_stage::task_size, offer_stage::room,   offer_stage::view,
+    offer_stage::pools,  offer_stage::amounts,   offer_stage::totals,
 };
 
 template <typename Stages, typename Case>
@@ -31,9 +31,8 @@ void try_audited(const OfferCase& passed, const RoleTerms& role, const Entry& au
   if (!role.admitted()) return;  // its subscription has been reported
   mesos::Offer real;
   real.ParsePartialFromString(bytes);
-  OfferCase trial{
-      passed.cluster, passed.terms, &role, passed.framework_id, agent_of(real, passed.terms, passed.cluster),
-      passed.now,     &audited,     &real};
+  OfferCase trial{passed.cluster, passed.terms, &role, passed.framework_id, agent_of(real, passed.cluster),
+                  passed.now,     &audited,     &real};
   Decision decision = judge_agent(trial);
   if (decision.passes()) decision = shape_offer(trial);
   if (!decision.passes()) {
@@ -51,12 +50,11 @@ void try_audited(const OfferCase& passed, const RoleTerms& role, const Entry& au
 
 }  // namespace
 
-AgentFacts agent_of(const mesos::Offer& offer, const Terms& terms, const Circumstances& cluster) {
+AgentFacts agent_of(const mesos::Offer& offer, const Circumstances& cluster) {
   AgentFacts facts = facts_of(offer);
   facts.offered = nullptr;
-  if (const auto* agent = (cluster.claims.needs_view || terms.rules != terms.policy) && cluster.view.known()
-                              ? cluster.view.agent(facts.id)
-                              : nullptr) {
+  if (const auto* agent =
+          cluster.claims.needs_view && cluster.view.known() ? cluster.view.agent(facts.id) : nullptr) {
     facts.totals = &agent->totals();
   }
   return facts;

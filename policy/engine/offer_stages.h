@@ -11,8 +11,7 @@
 namespace mpp {
 
 // The facts of an offer's agent, with its totals where they are known and may matter.
-[[nodiscard]] AgentFacts agent_of(const mesos::Offer& offer, const Terms& terms,
-                                  const Circumstances& cluster);
+[[nodiscard]] AgentFacts agent_of(const mesos::Offer& offer, const Circumstances& cluster);
 
 // The stages that need no offer.
 [[nodiscard]] Decision judge_agent(const OfferCase& offer);

@@ -113,16 +113,15 @@ class TermsMaker {
  private:
   // Also finds the framework's own rule and refusal.
   std::map<std::string, RolePlacement> place_all(Terms& terms) const {
-    const Policy& rules = terms.rule_policy();
     const auto place = [&](const std::string* asked) {
       RolePlacement placement =
-          forced_ ? place_under(*forced_, applicant(asked)) : place_role(rules, applicant(asked));
-      if (!terms.rules) {
-        placement.real.clear();
+          forced_ ? place_under(*forced_, applicant(asked)) : place_role(policy_, applicant(asked));
+      if (terms.rules.get() == &policy_) return placement;
+      // All of today's rule applies but its role.
+      const RolePlacement former = terms.rules ? place_role(*terms.rules, applicant(asked)) : RolePlacement();
+      placement.real = former.real;
+      if (!terms.rules || (placement.refusal.empty() && !former.refusal.empty()))
         placement.refusal = "The master has yet to take the roles of rule '" + placement.rule->name + "'";
-      } else if (&rules != &policy_ && placement.refusal.empty()) {
-        placement.refusal = place_role(policy_, applicant(asked)).refusal;
-      }
       return placement;
     };
     std::map<std::string, RolePlacement> placements;
@@ -130,13 +129,13 @@ class TermsMaker {
     for (const std::string& asked : roles_of(info_)) {
       const RolePlacement& placement = placements[asked] = place(&asked);
       if (!terms.rule || (placement.refusal.empty() &&
-                          (!terms.refusal.empty() || is_earlier_rule(placement.rule, terms.rule, rules)))) {
+                          (!terms.refusal.empty() || is_earlier_rule(placement.rule, terms.rule, policy_)))) {
         terms.rule = placement.rule;
         terms.refusal = placement.refusal;
       }
       if (!placement.refusal.empty()) continue;
       const Rule*& rule = governing.try_emplace(placement.real, placement.rule).first->second;
-      if (is_earlier_rule(placement.rule, rule, rules)) rule = placement.rule;
+      if (is_earlier_rule(placement.rule, rule, policy_)) rule = placement.rule;
     }
     if (placements.empty()) {
       RolePlacement placement = place(nullptr);
@@ -158,14 +157,22 @@ class TermsMaker {
     return now_ == kAlways ? !schedule.temporary() : schedule.includes(now_);
   }
 
-  // A principal that cannot be read matches a guard, and never an exception.
+  // A user that the master has not confirmed may be any.
+  [[nodiscard]] Matched guard_matches(const Match& match, const Applicant& who) const {
+    if (!record_.user_unconfirmed() || match.user.empty()) return matches(match, who);
+    Match any_user = match;
+    any_user.user.clear();
+    return matches(any_user, who) == Matched::kNo ? Matched::kNo : Matched::kInDoubt;
+  }
+
+  // A principal or a user that is in doubt matches a guard, and never an exception.
   [[nodiscard]] std::optional<EntryInForce> in_force(const Guard& guard,
                                                      const RolePlacement& placement) const {
     const Applicant who = applicant(&placement.real, &placement.rule->name);
-    if (!holds_now(guard.schedule) || matches(guard.match, who) == Matched::kNo) return std::nullopt;
+    if (!holds_now(guard.schedule) || guard_matches(guard.match, who) == Matched::kNo) return std::nullopt;
     EntryInForce entry{&guard};
     for (const Exception& exception : guard.except) {
-      if (!holds_now(exception.schedule) || matches(exception.match, who) != Matched::kYes) continue;
+      if (!holds_now(exception.schedule) || guard_matches(exception.match, who) != Matched::kYes) continue;
       if (exception.task.empty()) return std::nullopt;
       entry.exceptions.push_back(&exception);
     }
@@ -190,7 +197,6 @@ class TermsMaker {
     }
     for (const EntryInForce& entry : role.entries) add_keys(entry, role);
     for (const PoolUse& use : role.rule->pools) {
-      if (std::ranges::count(policy_.pools, use.pool, &Pool::name) == 0) continue;  // a former rule's
       role.pools.push_back(use);
       if (use.per_task > 0) role.bounds.push_back({.entry = role.rule, .pool = &use});
     }
@@ -288,7 +294,7 @@ Charges charges_of(const std::shared_ptr<const Terms>& terms, const FrameworkRec
   } else {
     const std::string* former = find_in(record.former_roles(), real);
     const std::string& asked = former ? *former : real;
-    RolePlacement placement = place_role(terms->rule_policy(), maker.applicant(&asked));
+    RolePlacement placement = place_role(*terms->policy, maker.applicant(&asked));
     placement.real = real;
     charges = charges_in(maker.with_trials(asked, placement, {{asked, real}}));
   }

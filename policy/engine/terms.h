@@ -27,7 +27,7 @@ struct RoleTerms {
   std::vector<EntryInForce> entries;  // the rule, and then the guards
 
   // What those entries come to together.
-  std::vector<PoolUse> pools;  // those of the rule's that today's policy has
+  std::vector<PoolUse> pools;
   std::vector<Bound> bounds;
   Amounts largest_offer;  // by resource; from `tasks.max`, for a driver that fills whatever it is offered
   std::optional<Duration> hold_at_most;
@@ -50,8 +50,8 @@ struct Terms {
   Terms() = default;
   Terms(Terms&&) = delete;
 
-  std::shared_ptr<const Policy> policy;  // today's, whose guards and quotas apply
-  // The one whose rules apply: a former one while the master does not take the roles that today's gives.
+  std::shared_ptr<const Policy> policy;  // today's
+  // The one whose rules give the real roles: a former one until the master has taken those of today's.
   // Null if there is none to go by, and the framework then gets no offers.
   std::shared_ptr<const Policy> rules;
   const Rule* rule =
@@ -69,8 +69,6 @@ struct Terms {
   [[nodiscard]] bool has(mesos::FrameworkInfo::Capability::Type capability) const {
     return (capabilities >> capability & 1U) != 0;
   }
-  // The policy that `rule` belongs to.
-  [[nodiscard]] const Policy& rule_policy() const { return rules ? *rules : *policy; }
   // By asked role, those that the master is told of.
   [[nodiscard]] RoleNames real_roles() const;
   // One of the asked roles that come to this real one, admitted if any is. They have the same entries.

@@ -149,9 +149,10 @@ class Explainer {
     add_agent_shortage(session);
     add_quota_causes(draft_, session);
     if (!session.negotiation().refusal().empty()) {
-      draft_.mention("old_policy",
-                     "It stays under an earlier policy, because the master refused its new roles" +
-                         (for_administrator() ? ": " + session.negotiation().refusal() : "."));
+      draft_.mention(
+          "old_policy",
+          "It stays in the roles of an earlier policy, because the master has not taken the new ones" +
+              (for_administrator() ? ": " + session.negotiation().refusal() : "."));
     }
     for (const report::Role& role : out_.framework().roles()) {
       if (!role.has_refusal() || !session.terms()->refusal.empty()) continue;

@@ -243,8 +243,7 @@ Job FunnelsAhead::count(const Governor& governor) {
   const std::uint64_t edition = governor.edition();
   policies_.insert(governor.policy());
   for (const auto& record : governor.records()) {
-    if (const auto terms = governor.frameworks().terms(record.first))
-      policies_.insert({terms->policy, terms->rules});
+    if (const auto terms = governor.frameworks().terms(record.first)) policies_.insert(terms->policy);
   }
   for (const auto& entry : funnels_) {
     for (Job counting = entry.second->count(); counting.step();) {

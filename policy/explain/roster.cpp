@@ -93,7 +93,7 @@ Placement placement_of(const RosterEntry& entry, const Governor& governor) {
   }
   if (entry.record == nullptr) return {governor.policy().get(), nullptr};
   const Terms& terms = *governor.frameworks().terms(entry.id);
-  return {&terms.rule_policy(), terms.rule, &terms};
+  return {terms.policy.get(), terms.rule, &terms};
 }
 
 report::Framework summary_of(const RosterEntry& entry, const Governor& governor) {

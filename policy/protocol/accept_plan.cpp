@@ -5,6 +5,7 @@
 #include "policy/engine/launch_stages.h"
 #include "policy/mesos/executor_digest.h"
 #include "policy/mesos/repeated.h"
+#include "policy/protocol/identity.h"
 #include "policy/protocol/own_events.h"
 
 namespace mpp {
@@ -123,7 +124,9 @@ class AcceptPlanner {
   }
 
   bool plan_launch(std::span<mesos::TaskInfo* const> tasks, mesos::ExecutorInfo* executor, bool group) {
-    const Applicant applicant{framework_.info(), framework_.record.peer(), &role_.asked, &role_.rule->name};
+    const auto anonymous = with_unknown_user(framework_.record, role_);
+    const Applicant applicant{anonymous ? *anonymous : framework_.info(), framework_.record.peer(),
+                              &role_.asked, &role_.rule->name};
     LaunchCase launch{role_,
                       ledgers_.pools,
                       binder_,

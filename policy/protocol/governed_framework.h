@@ -36,9 +36,8 @@ class GovernedFramework {
   // With no `role`, it is about the framework as a whole.
   void report(Finding::Kind kind, const RoleTerms* role, const Remark& remark) const {
     const Rule& rule = role ? *role->rule : *terms->rule;
-    findings_.report({kind, record, terms->rule_policy(), rule, remark.entry ? *remark.entry : rule,
-                      remark.reason, remark.subject, remark.detail, remark.constraint, remark.objects,
-                      terms.get()});
+    findings_.report({kind, record, *terms->policy, rule, remark.entry ? *remark.entry : rule, remark.reason,
+                      remark.subject, remark.detail, remark.constraint, remark.objects, terms.get()});
   }
   // Reports its rules and roles, the rejected roles, and what audited rules would make of them.
   void announce() const;

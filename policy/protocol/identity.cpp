@@ -8,8 +8,12 @@ namespace mpp {
 
 std::optional<std::string> claim_identity(FrameworkRecord& record, const FrameworkRecord* known,
                                           const mesos::FrameworkInfo* listed) {
-  if (!known && !listed) return std::nullopt;
   mesos::FrameworkInfo& info = *record.mutable_asked()->mutable_framework_info();
+  if (listed) record.clear_user_unconfirmed();
+  if (!known && !listed) {
+    if (!info.id().value().empty()) record.set_user_unconfirmed(true);
+    return std::nullopt;
+  }
   const Peer& peer = record.peer();
   const std::string bound = "Framework " + info.id().value() + " is bound to another ";
   if (known) {
@@ -59,6 +63,22 @@ bool depends_on_user(const Policy& policy) {
   return std::ranges::any_of(entries_of(policy), by_user) ||
          std::ranges::any_of(policy.rules, maps_by_user) ||
          std::ranges::any_of(policy.guards, excepts_by_user);
+}
+
+std::optional<mesos::FrameworkInfo> with_unknown_user(const FrameworkRecord& record, const RoleTerms& role) {
+  if (!record.user_unconfirmed()) return std::nullopt;
+  const auto forbids_root = [](const EntryInForce& one) {
+    return one.entry->container && one.entry->container->forbid_root();
+  };
+  // A conversion to Docker names the framework's user in the launch, which makes it the true one.
+  const auto& rule = role.rule->container;
+  if (rule && rule->has_containerizer() && rule->containerizer() == mesos::ContainerInfo::DOCKER &&
+      std::ranges::none_of(role.entries, forbids_root)) {
+    return std::nullopt;
+  }
+  mesos::FrameworkInfo info = record.asked().framework_info();
+  info.set_user("");
+  return info;
 }
 
 }  // namespace mpp

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "policy/engine/terms.h"
 #include "policy/mesos/record.pb.h"
 #include "policy/rules/policy.h"
 
@@ -16,5 +17,10 @@ namespace mpp {
 
 // Whether an enforced entry may treat frameworks differently by their user.
 [[nodiscard]] bool depends_on_user(const Policy& policy);
+
+// The framework as its launches in this role are judged, if that is not as in the record: an unconfirmed user
+// is left empty, and so may be root.
+[[nodiscard]] std::optional<mesos::FrameworkInfo> with_unknown_user(const FrameworkRecord& record,
+                                                                    const RoleTerms& role);
 
 }  // namespace mpp

@@ -173,6 +173,7 @@ bool Negotiation::on_subscribed(const mesos::Event::Subscribed& subscribed) {
       !(view.known() && view.framework(framework_.id())) && depends_on_user(*governor_.policy())) {
     update_due_ = true;
   }
+  ask_for_user();
   *framework_.record.mutable_asked()->mutable_framework_info()->mutable_id() = subscribed.framework_id();
   if (const MasterAbilities told(subscribed.master_info().version()); told.known()) framework_.master = told;
   master_takes_pushdown_ = governor_.options().pushdown && master().can(MasterFeature::kOfferConstraints);
@@ -184,6 +185,22 @@ void Negotiation::stream_lost(bool catch_up, Time now) {
   const std::unique_ptr<Proposal> proposal = std::move(proposal_);
   if (catch_up && proposal && proposal->author == Proposal::Author::kFramework) take_asked(*proposal, now);
   update_due_ = false;
+}
+
+bool Negotiation::reconsidering() const {
+  return edition_ == 0 || (framework_.record.user_unconfirmed() && governor_.view().known() &&
+                           governor_.view().framework(framework_.id()) != nullptr);
+}
+
+// A master refuses an update that has another user than its own.
+void Negotiation::ask_for_user() {
+  update_due_ = update_due_ || (framework_.record.user_unconfirmed() && depends_on_user(*governor_.policy()));
+}
+
+void Negotiation::confirm_user() {
+  if (!framework_.record.user_unconfirmed()) return;
+  framework_.record.clear_user_unconfirmed();
+  reconsider();  // which stores it
 }
 
 void Negotiation::learn(const mesos::FrameworkInfo& at_master) {
@@ -209,6 +226,7 @@ void Negotiation::refresh(Time now) {
         (kept.has_principal() && !own.has_principal())) {
       learn(kept);
     }
+    confirm_user();
   }
   if (edition_ != governor_.edition()) {
     edition_ = governor_.edition();
@@ -219,6 +237,7 @@ void Negotiation::refresh(Time now) {
     if (new_policy) pushdown_refused_ = false;
     proposed_ = refusal_.empty() ? std::move(choice.proposed) : nullptr;
     adopt(std::move(choice.in_force), now);
+    ask_for_user();
   }
   if (proposed_ && !master().can(MasterFeature::kUpdateFramework)) {
     refuse_roles(master().lacks(MasterFeature::kUpdateFramework) +
@@ -320,6 +339,7 @@ Negotiation::Outcome Negotiation::on_answer(bool taken, const std::string& text,
   }
   if (proposal->author == Proposal::Author::kFarewell) return Outcome::kFarewellTaken;
   pushdown_ = proposal->pushdown;
+  confirm_user();
   if (proposal->author == Proposal::Author::kFramework) take_asked(*proposal, now);
   if (proposal->terms == proposed_) adopt(std::exchange(proposed_, nullptr), now);
   return Outcome::kTaken;
@@ -352,9 +372,10 @@ void Negotiation::refuse_roles(const std::string& reason) {
   proposed_.reset();
   refusal_ = reason;
   pushdown_refused_ = false;
+  ask_for_user();
   framework_.report(
       Finding::Kind::kRefusal, nullptr,
-      {.reason = name_of(Reason::kUpdate), .detail = "the master refused the new roles: " + refusal_});
+      {.reason = name_of(Reason::kUpdate), .detail = "the master has not taken the new roles: " + refusal_});
 }
 
 bool Negotiation::up_to_date() const { return framework_.terms->rules == governor_.policy() && !proposed_; }

@@ -17,8 +17,8 @@ namespace mpp {
 class Governor;
 
 // What the master is told of a framework: its SUBSCRIBE, and each UPDATE_FRAMEWORK that it or a reload asks
-// for. Terms that change a real role take effect only when the master has taken them. If it refuses, the
-// framework goes on under the rules that it had.
+// for. Terms that change a real role take effect only when the master has taken them. Until then, and if it
+// refuses, the framework keeps the roles that it had, under the rest of today's rule.
 class Negotiation {
  public:
   // `on_terms` is called when the framework has new terms, with the old ones.
@@ -43,7 +43,7 @@ class Negotiation {
   void refresh(Time now);
   // Has the next `refresh` make the terms anew, since the record has changed.
   void reconsider() { edition_ = 0; }
-  [[nodiscard]] bool reconsidering() const { return edition_ == 0; }
+  [[nodiscard]] bool reconsidering() const;
   // Asks for the update that puts the framework's own failover time-out back.
   void say_farewell() { update_due_ = true; }
 
@@ -79,6 +79,8 @@ class Negotiation {
   void subscribe_under(std::shared_ptr<const Terms> terms, Time now);
   [[nodiscard]] std::set<std::string> roles_at_master() const;
   void refuse_roles(const std::string& reason);
+  void confirm_user();
+  void ask_for_user();
   void learn(const mesos::FrameworkInfo& at_master);
   void adopt(std::shared_ptr<const Terms> terms, Time now);
   void raise_timeout(mesos::FrameworkInfo& info);

@@ -87,6 +87,8 @@ Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time n
     }
     plan = plan_accept(accept, offers, framework_, governor_.ledgers(), spare,
                        governor_.circumstances().claims.needs_tasks, now);
+    governor_.view().owners().note_accept(accept, offers.front()->bytes, role->asked,
+                                          framework_.terms->principal, now);
   }
   for (const mesos::Event& refusal : plan.refusals) host_.deliver(refusal);
 

@@ -106,9 +106,7 @@ OfferFlow::Judged OfferFlow::judge(mesos::Offer& offer, const JoinedRoles::Roles
   if (!fresh) cluster.first_picks = nullptr;
   const auto admitted = std::ranges::find_if(roles, &RoleTerms::admitted);
   Judged judged{.role = admitted == roles.end() ? roles.front() : *admitted};
-  OfferCase trial{
-      cluster, *framework_.terms, judged.role, framework_.id(), agent_of(offer, *framework_.terms, cluster),
-      now};
+  OfferCase trial{cluster, *framework_.terms, judged.role, framework_.id(), agent_of(offer, cluster), now};
   if (judged.decision = judge_agent(trial); !judged.decision.passes()) return judged;
   if (roles.size() > 1) {
     trial.role = joined_.choose(roles, facts_of(offer), now);
@@ -133,6 +131,7 @@ OfferFlow::Judged OfferFlow::judge(mesos::Offer& offer, const JoinedRoles::Roles
 
 OfferFlow::Judged OfferFlow::judge_arrival(mesos::Offer& offer, bool roles_changing, Time now) {
   const auto& by_real = framework_.terms->by_real;
+  governor_.view().owners().note_offer(offer, now);
   const bool described = governor_.ledgers().executors.note_offer(framework_.id(), offer, now);
   // An offer without a role does not say which of the two it is for.
   const auto roles = offer.has_allocation_info() ? by_real.find(offer.allocation_info().role())

@@ -4,20 +4,10 @@
 
 #include "policy/mesos/repeated.h"
 #include "policy/mesos/roles.h"
+#include "policy/resources/owners.h"
 
 namespace mpp {
 namespace {
-
-// A volume or a label marks a reservation that some scheduler counts on finding again.
-bool is_claimed(const mesos::Resource& resource) {
-  const auto is_labelled = [](const Reservation& reservation) {
-    return std::ranges::any_of(reservation.labels().labels(), [](const mesos::Label& label) {
-      return !label.key().starts_with(kProxyLabelPrefix);
-    });
-  };
-  return is_volume(resource) || is_labelled(resource.reservation()) ||
-         std::ranges::any_of(resource.reservations(), is_labelled);
-}
 
 bool lists_type(const Lens& lens, const mesos::Resource& resource) {
   return lens.types.empty() ||

@@ -16,6 +16,30 @@ namespace {
 constexpr Duration kGuardPatience = std::chrono::seconds(2);
 constexpr std::size_t kMostSupposedVolumes = 10'000;
 
+void add_agent(ClusterView& view, ClusterView::AgentMessage agent) {
+  mesos::OperatorEvent event;
+  event.set_type(mesos::OperatorEvent::AGENT_ADDED);
+  *event.mutable_agent_added()->mutable_agent() = std::move(agent);
+  view.apply(event);
+}
+
+// Makes a view of the volumes that the proxy has seen in offers and calls.
+Job recall_volumes(const Owners& owners, ClusterView& recalled) {
+  std::vector<std::string> ids;
+  for (const auto& entry : owners.by_agent()) ids.push_back(entry.first);
+  for (const std::string& id : ids) {
+    co_yield Job::kPause;
+    const Owners::OnAgent* seen = find_in(owners.by_agent(), id);
+    if (!seen) continue;
+    ClusterView::AgentMessage agent;
+    *agent.mutable_agent_info() = seen->agent;
+    // An agent with neither CPUs nor memory would be offered to nobody.
+    *agent.add_total_resources() = scalar_resource("cpus", to_milli(1));
+    for (const auto& held : seen->holdings) *agent.add_total_resources() = held.second.resource();
+    add_agent(recalled, std::move(agent));
+  }
+}
+
 // A new master knows an agent's attributes before it returns, but not its volumes. So this supposes
 // that each such agent has a volume in every role.
 Job may_strand_on_awaited_agents(const Governor& governor, std::shared_ptr<const Policy> next, bool& may) {
@@ -30,9 +54,7 @@ Job may_strand_on_awaited_agents(const Governor& governor, std::shared_ptr<const
 
   ClusterView supposed;
   const auto suppose = [&](auto entry) {
-    mesos::OperatorEvent event;
-    event.set_type(mesos::OperatorEvent::AGENT_ADDED);
-    auto& agent = *event.mutable_agent_added()->mutable_agent();
+    ClusterView::AgentMessage agent;
     agent.mutable_agent_info()->ParsePartialFromString(entry->second);
     *agent.mutable_total_resources() = agent.agent_info().resources();
     for (const std::string& role : roles) {
@@ -40,7 +62,7 @@ Job may_strand_on_awaited_agents(const Governor& governor, std::shared_ptr<const
       volume.add_reservations()->set_role(role);
       volume.mutable_disk()->mutable_persistence()->set_id("supposed");
     }
-    supposed.apply(event);
+    add_agent(supposed, std::move(agent));
   };
   co_yield visit_in_steps(agents, suppose);
   std::vector<StrandedVolumes> stranded;
@@ -76,7 +98,8 @@ void VolumeGuard::on_agents(Time asked) {
 
 void VolumeGuard::on_feed_error() {
   if (!next_ || !feed_.refused() || governor_.view().known()) return;
-  spdlog::warn("without the operator API, the new policy cannot be checked against the present volumes");
+  spdlog::warn(
+      "without the operator API, the new policy is checked only against the volumes that the proxy has seen");
   judge();
 }
 
@@ -98,6 +121,12 @@ Job VolumeGuard::find_objections() {
   std::vector<StrandedVolumes> stranded;
   search = find_stranded_volumes(governor_.policy(), next_, governor_.records(), governor_.view(), stranded);
   co_yield std::move(search);
+  ClusterView recalled;
+  if (stranded.empty() && !governor_.view().known()) {
+    co_yield recall_volumes(governor_.view().owners(), recalled);
+    search = find_stranded_volumes(governor_.policy(), next_, governor_.records(), recalled, stranded);
+    co_yield std::move(search);
+  }
   refusal_ = stranded.empty() ? "" : next_->file + ": " + stranded_text(stranded);
 }
 

@@ -41,6 +41,8 @@ class AskedMaster {
     return reply;
   }
 
+  [[nodiscard]] MasterAbilities abilities() const { return master_.abilities(); }
+
  private:
   net::Loop loop_;
   Master master_;
@@ -68,7 +70,7 @@ class ClusterCheck {
     if (const OperatorApi::Reply own = master.ask(mesos::OperatorCall::GET_MASTER); own.response)
       view_.learn_master(own.response->get_master().master_info());
     check_agents();
-    check_frameworks();
+    check_frameworks(master.abilities());
     warn(survey_tasks(policy_, view_, state, now_, cluster()));
     warn(survey_limits(policy_, view_, state, now_, cluster()));
     check_quotas(master);
@@ -108,13 +110,16 @@ class ClusterCheck {
     }
   }
 
-  void check_frameworks() {
+  void check_frameworks(const MasterAbilities& master) {
     for (const FrameworkChange& framework : survey_frameworks(policy_, view_, now_).frameworks) {
       report::Check::Framework& row = *cluster().add_frameworks();
       row.set_id(framework.id);
       row.set_name(framework.name);
       row.set_rule(framework.rule->name);
       row.mutable_changes()->Assign(framework.changes.begin(), framework.changes.end());
+      const std::string lack = master.lacks(MasterAbilities::Feature::kUpdateFramework);
+      if (framework.gets_other_roles && !lack.empty())
+        row.add_changes("its role changes only when its scheduler next subscribes, as " + lack);
     }
     const VolumeSurvey volumes = survey_volumes(policy_, view_);
     warn(volumes.warnings);
@@ -124,6 +129,14 @@ class ClusterCheck {
 
   void check_quotas(AskedMaster& master) {
     if (policy_->quotas.empty()) return;
+    if (const std::string lack = master.abilities().lacks(MasterAbilities::Feature::kUpdateQuota);
+        !lack.empty()) {
+      for (const Quota& quota : policy_->quotas) {
+        if (is_kept_by_master(quota))
+          warn({{quota.place, "the quota of '" + quota.role + "' would not be in force: " + lack}});
+      }
+      return;
+    }
     const OperatorApi::Reply reply = master.ask(mesos::OperatorCall::GET_QUOTA);
     if (!reply.response) return out_.add_unchecked("The master's quotas cannot be read: " + reply.error);
     for (std::string& change : quota_changes(policy_->quotas, reply.response->get_quota().status()))

@@ -1,10 +1,10 @@
-"""A framework whose new role the master's ACLs refuse goes on under its old terms."""
+"""A framework whose new role the master's ACLs refuse keeps its old role, under the rest of the new rule."""
 
 import pytest
 
-from lab import Cluster, Driver, Lab, Proxy, task
+from lab import Cluster, Driver, Lab, Proxy, eventually, task
 from lab.scheduler import LONG, Scheduler
-from lab.steps import offer_such, recover
+from lab.steps import recover
 
 TERMS = "rules: [{name: jobs, role: %s, constraints: [rack == %s]}]"
 OLD, REFUSED, MENDED = TERMS % ("old", "r1"), TERMS % ("forbidden", "r2"), TERMS % ("new", "r2")
@@ -36,19 +36,19 @@ def refuse_a_reload(proxy: Proxy, job: Scheduler) -> None:
     job.sync()
 
 
-def assert_it_has_its_old_terms(lab: Lab, job: Scheduler) -> None:
+def assert_it_has_its_old_role(lab: Lab, job: Scheduler) -> None:
     recover(lab.cluster, job)
     lab.settle(job)
-    offer = job.offer("one")
+    offer = job.offer("two")
     job.launch(offer, task(offer, "after"))
     job.status("after")
-    assert lab.cluster.roles(job.id) == ["old"] and job.hosts_ever() == {"one"}
+    assert lab.cluster.roles(job.id) == ["old"] and {o["hostname"] for o in job.offers.values()} <= {"two"}
     assert lab.cluster.task("before")["state"] == "TASK_RUNNING" and not job.seen("ERROR")
     lab.proxies[0].await_metric("policy_in_force", 0)
 
 
 @pytest.mark.parametrize("outage", ["stop", "kill", "two-restarts", "failover", "failover-while-down"])
-def test_the_old_terms_outlast_an_outage(lab, cluster, proxy, job, outage):
+def test_the_old_role_outlasts_an_outage(lab, cluster, proxy, job, outage):
     refuse_a_reload(proxy, job)
     if outage == "failover":
         cluster.fail_over()
@@ -61,35 +61,35 @@ def test_the_old_terms_outlast_an_outage(lab, cluster, proxy, job, outage):
     if outage == "two-restarts":
         recover(cluster, job)
         proxy.restart(kill=True)
-    assert_it_has_its_old_terms(lab, job)
+    assert_it_has_its_old_role(lab, job)
 
 
-def test_the_old_terms_stay_if_the_policy_changed_while_the_proxy_was_down(lab, proxy, job):
+def test_the_old_role_stays_if_the_policy_changed_while_the_proxy_was_down(lab, proxy, job):
     proxy.stop()
     proxy.write_policy(REFUSED)
     proxy.start()
-    assert_it_has_its_old_terms(lab, job)
+    assert_it_has_its_old_role(lab, job)
 
 
 @pytest.mark.parametrize("away", [False, True], ids=["reload-first", "leaves-first"])
-def test_a_new_scheduler_with_the_same_id_gets_the_old_terms(lab, proxy, job, subscribe, away):
+def test_a_new_scheduler_with_the_same_id_gets_the_old_role(lab, proxy, job, subscribe, away):
     if away:
         job.close()
         proxy.reload(REFUSED)
     else:
         refuse_a_reload(proxy, job)
         job.close()
-    assert_it_has_its_old_terms(lab, subscribe(principal="ann", roles=["web"], id=job.id))
+    assert_it_has_its_old_role(lab, subscribe(principal="ann", roles=["web"], id=job.id))
 
 
 @pytest.mark.parametrize("restart", [False, True], ids=["same-proxy", "restarted"])
-def test_its_own_update_is_applied_under_the_old_terms(lab, cluster, proxy, job, restart):
+def test_its_own_update_is_applied_in_the_old_role(lab, cluster, proxy, job, restart):
     refuse_a_reload(proxy, job)
     if restart:
         proxy.restart(kill=True)
         recover(cluster, job)
     job.send("UPDATE_FRAMEWORK", framework_info=job.info | {"name": "renamed"})
-    assert_it_has_its_old_terms(lab, job)
+    assert_it_has_its_old_role(lab, job)
     assert cluster.framework(job.id)["framework_info"]["name"] == "renamed"
 
 
@@ -98,12 +98,11 @@ def test_a_mended_policy_reaches_it_after_a_restart(lab, cluster, proxy, job):
     proxy.restart(kill=True)
     recover(cluster, job)
     proxy.reload(MENDED)
-    job.offer("two")
-    assert cluster.roles(job.id) == ["new"]
+    eventually("the new role", lambda: cluster.roles(job.id) == ["new"])
     proxy.await_metric("policy_in_force", 1)
 
 
-def test_a_new_framework_has_no_old_terms_and_is_refused(lab, proxy, job):
+def test_a_new_framework_has_no_old_role_and_is_refused(lab, proxy, job):
     refuse_a_reload(proxy, job)
     new = lab.new_driver if isinstance(job, Driver) else lab.new_framework
     assert "Not authorized" in new("another", principal="ann", roles=["web"]).refusal()
@@ -122,19 +121,7 @@ def test_a_framework_gets_its_new_role_when_the_master_refuses_the_former_one(la
     proxy.await_metric("policy_in_force", 1)
 
 
-@pytest.mark.parametrize(
-    "keys", ["offers: {totals: true}", "constraints: [total.cpus >= 1]", "pools: {seats: {per_task: 1}}"]
-)
-def test_former_rules_work_without_what_only_the_former_policy_needed(lab, cluster, keys):
-    proxy = lab.proxy("pools: {seats: {amount: 5}}\nrules: [{name: jobs, role: old, %s}]" % keys)
-    job = lab.framework(principal="ann", roles=["web"])
-    job.run("before")
-    refuse_a_reload(proxy, job)
-    offer_such(job, "a new id", lambda offer, held=set(job.offers): offer["id"]["value"] not in held)
-    job.run("after")
-
-
-def test_a_framework_may_return_with_one_more_role_under_its_former_rules(lab, cluster):
+def test_a_framework_may_return_with_one_more_role_by_its_former_rule(lab, cluster):
     policy = "rules: [{name: other, match: {role: new}}, {name: jobs, role: %s}]"
     proxy = lab.proxy(policy % "old")
     job = lab.framework(principal="ann", roles=["web"], failover_timeout=LONG)

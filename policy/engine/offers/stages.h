@@ -16,6 +16,7 @@ namespace mpp::offer_stage {
 [[nodiscard]] Decision first_pick(const OfferCase& offer);
 
 // These shape the offer.
+[[nodiscard]] Decision owners(OfferCase& offer);
 [[nodiscard]] Decision task_size(OfferCase& offer);
 [[nodiscard]] Decision room(OfferCase& offer);
 [[nodiscard]] Decision view(OfferCase& offer);

@@ -38,7 +38,8 @@ Decision offer_stage::view(OfferCase& offer) {
   }
   const Lens& lens = *offer.role->lens;
   if (message.has_allocation_info()) message.mutable_allocation_info()->set_role(lens.shown);
-  offer.effect = lens.show(*message.mutable_resources());
+  const Lens::Effect effect = lens.show(*message.mutable_resources());
+  offer.effect = {effect.redacted || offer.effect.withheld, effect.withheld || offer.effect.withheld};
   return message.resources().empty() ? Decision{Reason::kNothingShown} : Decision();
 }
 
