@@ -3,6 +3,7 @@
 #include <rapidjson/document.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <span>
@@ -19,7 +20,7 @@ using PageWriter = rapidjson::Writer<rapidjson::StringBuffer, rapidjson::UTF8<>,
 
 enum class Shown {
   kAsIs,
-  kEmptyList,
+  kHiddenList,
   kEmptyObject,
   kAllAmounts,
   kAgents,
@@ -34,7 +35,11 @@ struct PageField {
   Shown shown = Shown::kAsIs;
 };
 
-// Where a field may not be shown but clients expect it, it is there and empty.
+struct PageReader {
+  const ProxyAddress& proxy;
+  HiddenLists lists;
+};
+
 constexpr PageField kTopFields[] = {
     {"version"},
     {"git_sha"},
@@ -59,10 +64,10 @@ constexpr PageField kTopFields[] = {
     {"flags", Shown::kEmptyObject},
     {"slaves", Shown::kAgents},
     {"recovered_slaves", Shown::kAgents},
-    {"frameworks", Shown::kEmptyList},
-    {"completed_frameworks", Shown::kEmptyList},
-    {"orphan_tasks", Shown::kEmptyList},
-    {"unregistered_frameworks", Shown::kEmptyList},
+    {"frameworks", Shown::kHiddenList},
+    {"completed_frameworks", Shown::kHiddenList},
+    {"orphan_tasks", Shown::kHiddenList},
+    {"unregistered_frameworks", Shown::kHiddenList},
 };
 constexpr PageField kLeaderFields[] = {
     {"id"},
@@ -89,7 +94,7 @@ constexpr PageField kAgentFields[] = {
     {"offered_resources"},
     {"reserved_resources", Shown::kEmptyObject},
     {"unreserved_resources", Shown::kAllAmounts},
-    {"framework_ids", Shown::kEmptyList},
+    {"framework_ids", Shown::kHiddenList},
 };
 
 // Copying recurses, so the depth has a limit. No allowed field comes near it.
@@ -106,61 +111,78 @@ bool is_shallow_json(const rapidjson::Value& value, int depth = 8) {
 
 // False if the page is not shaped as a master's.
 bool write_allowed(const rapidjson::Value& object, std::span<const PageField> fields,
-                   const ProxyAddress& proxy, PageWriter& out);
+                   const PageReader& reader, PageWriter& out);
 
 bool write_shown(const rapidjson::Value& value, Shown shown, const rapidjson::Value& parent,
-                 const ProxyAddress& proxy, PageWriter& out) {
+                 const PageReader& reader, PageWriter& out) {
   switch (shown) {
     case Shown::kAsIs:
       return is_shallow_json(value) && value.Accept(out);
-    case Shown::kEmptyList:
-      return out.StartArray() && out.EndArray();
+    case Shown::kHiddenList:
+      return out.String(kAskAMaster.data(), kAskAMaster.size());
     case Shown::kEmptyObject:
       return out.StartObject() && out.EndObject();
     case Shown::kAllAmounts:
       // Less than all would tell how much is reserved.
       return parent.HasMember("resources") &&
-             write_shown(parent["resources"], Shown::kAsIs, parent, proxy, out);
+             write_shown(parent["resources"], Shown::kAsIs, parent, reader, out);
     case Shown::kAgents:
       return value.IsArray() && out.StartArray() &&
-             std::all_of(value.Begin(), value.End(),
-                         [&](const auto& agent) { return write_allowed(agent, kAgentFields, proxy, out); }) &&
+             std::all_of(
+                 value.Begin(), value.End(),
+                 [&](const auto& agent) { return write_allowed(agent, kAgentFields, reader, out); }) &&
              out.EndArray();
     case Shown::kLeaderInfo:
-      return write_allowed(value, kLeaderFields, proxy, out);
+      return write_allowed(value, kLeaderFields, reader, out);
     case Shown::kProxyPid:
-      return out.String(proxy.pid().c_str());
+      return out.String(reader.proxy.pid().c_str());
     case Shown::kProxyHost:
-      return out.String(proxy.hostname.c_str());
+      return out.String(reader.proxy.hostname.c_str());
     case Shown::kProxyPort:
       break;
   }
-  return out.Uint(proxy.port);
+  return out.Uint(reader.proxy.port);
 }
 
 bool write_allowed(const rapidjson::Value& object, std::span<const PageField> fields,
-                   const ProxyAddress& proxy, PageWriter& out) {
+                   const PageReader& reader, PageWriter& out) {
   if (!object.IsObject()) return false;
   out.StartObject();
   for (const PageField& field : fields) {
     const auto member = object.FindMember(field.key.data());
     if (member == object.MemberEnd()) continue;
+    if (field.shown == Shown::kHiddenList && reader.lists == HiddenLists::kLeftOut) continue;
     out.Key(field.key.data());
-    if (!write_shown(member->value, field.shown, object, proxy, out)) return false;
+    if (!write_shown(member->value, field.shown, object, reader, out)) return false;
   }
   return out.EndObject();
 }
 
 }  // namespace
 
-std::optional<std::string> public_page(std::string json, const ProxyAddress& proxy) {
+std::optional<std::string> public_page(std::string json, const ProxyAddress& proxy, HiddenLists lists) {
   rapidjson::Document page;
   page.ParseInsitu<rapidjson::kParseIterativeFlag | rapidjson::kParseFullPrecisionFlag |
                    rapidjson::kParseNanAndInfFlag>(json.data());
   rapidjson::StringBuffer buffer;
   PageWriter out(buffer);
-  if (page.HasParseError() || !write_allowed(page, kTopFields, proxy, out)) return std::nullopt;
+  if (page.HasParseError() || !write_allowed(page, kTopFields, {proxy, lists}, out)) return std::nullopt;
   return std::string(buffer.GetString(), buffer.GetSize());
+}
+
+std::string leader_page(const ProxyAddress& proxy) {
+  const std::string sentence = '"' + std::string(kAskAMaster) + '"';
+  return R"({"leader":")" + proxy.pid() + R"(","slaves":)" + sentence + R"(,"frameworks":)" + sentence + "}";
+}
+
+http::Response page_response(std::string json, std::string_view query) {
+  const auto function = http::query_parameter(query, "jsonp");
+  if (!function) return {200, {{"Content-Type", "application/json"}}, std::move(json)};
+  // A master echoes any text, so a link could make it serve a script of the link's author.
+  static const RE2 kName(R"([A-Za-z_$][\w$.]{0,127})");
+  if (!RE2::FullMatch(*function, kName))
+    return http::text_response(400, "Expecting 'jsonp' to be the name of a function");
+  return {200, {{"Content-Type", "text/javascript"}}, *function + "(" + json + ")"};
 }
 
 std::optional<std::string> public_response(std::string_view protobuf, const ProxyAddress& proxy,

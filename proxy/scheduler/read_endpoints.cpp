@@ -33,6 +33,16 @@ http::Response masters_refusal(const http::Response& given) {
   return response;
 }
 
+// Go's JSON decoder gives an empty list for a field that is missing.
+bool is_go_client(const http::Request& request) {
+  return request.headers.get("User-Agent").starts_with("Go-http-client/");
+}
+
+// Programs that read these pages for nothing but their tasks, and would withdraw every task's address.
+bool wants_tasks(const http::Request& request) {
+  return request.headers.get("User-Agent").starts_with("Mesos-DNS");
+}
+
 }  // namespace
 
 bool ReadEndpoints::serve(std::string_view endpoint, const http::Request& request, const ProxyAddress& proxy,
@@ -44,13 +54,13 @@ bool ReadEndpoints::serve(std::string_view endpoint, const http::Request& reques
   const Reader reader{.authorization = caller.verified ? secrets_.authorization(*caller.principal)
                                                        : std::string(request.headers.get("Authorization")),
                       .proxy = proxy};
-  if (!caller.admitted && name == "state" && request.method == "GET" &&
-      !request.headers.has("Authorization") &&
-      request.headers.get("User-Agent").starts_with("Go-http-client/")) {
+  if (is_page && wants_tasks(request)) {
+    exchange->respond(http::text_response(403, std::string(kAskAMaster)));
+  } else if (!caller.admitted && name == "state" && request.method == "GET" &&
+             !request.headers.has("Authorization") && is_go_client(request)) {
     // mesos-go's driver reads its master's pid here, before it can authenticate. That is no secret, but
     // other clients need the 401, which makes them send their credentials.
-    exchange->respond({.headers = {{"Content-Type", wire::content_type(wire::Encoding::kJson)}},
-                       .body = R"({"leader":")" + proxy.pid() + R"("})"});
+    exchange->respond(page_response(leader_page(proxy), ""));
   } else if (!caller.admitted) {
     exchange->respond(unauthorized(is_page ? R"(Basic realm="mesos-master-readonly")"
                                            : R"(Basic realm="mesos-master-readwrite")"));
@@ -68,11 +78,14 @@ void ReadEndpoints::serve_page(std::string_view name, const http::Request& reque
   http::Request ask{.path = "/" + std::string(name)};
   if (const auto id = http::query_parameter(request.query, "slave_id"))
     ask.query = "slave_id=" + http::percent_encode(*id);
-  enqueue({.request = std::move(ask),
-           .encoding = wire::Encoding::kJson,
-           .show = [proxy = reader.proxy](std::string body) { return public_page(std::move(body), proxy); },
-           .exchange = std::move(exchange)},
-          reader);
+  const HiddenLists lists = is_go_client(request) ? HiddenLists::kSentence : HiddenLists::kLeftOut;
+  auto show = [proxy = reader.proxy, lists,
+               query = request.query](std::string body) -> std::optional<http::Response> {
+    auto page = public_page(std::move(body), proxy, lists);
+    if (!page) return std::nullopt;
+    return page_response(std::move(*page), query);
+  };
+  enqueue({.request = std::move(ask), .show = std::move(show), .exchange = std::move(exchange)}, reader);
 }
 
 void ReadEndpoints::serve_call(const http::Request& request, const Reader& reader,
@@ -98,10 +111,14 @@ void ReadEndpoints::serve_call(const http::Request& request, const Reader& reade
   }
   const auto accepted = wire::accepted_encoding(request.headers.find("Accept"));
   if (!accepted) return refuse(406, "Expecting 'Accept' to allow application/json or application/x-protobuf");
+  auto show = [proxy = reader.proxy,
+               encoding = *accepted](const std::string& body) -> std::optional<http::Response> {
+    auto shown = public_response(body, proxy, encoding);
+    if (!shown) return std::nullopt;
+    return http::Response{200, {{"Content-Type", wire::content_type(encoding)}}, std::move(*shown)};
+  };
   enqueue({.request = operator_request(operator_call(call.type())),
-           .encoding = *accepted,
-           .show = [proxy = reader.proxy, encoding = *accepted](
-                       const std::string& body) { return public_response(body, proxy, encoding); },
+           .show = std::move(show),
            .exchange = std::move(exchange)},
           reader);
 }
@@ -132,10 +149,9 @@ void ReadEndpoints::on_result(Running read, http::Result result) {
   if (result.response.status != 200) return finish(read, masters_refusal(result.response));
   worker_.run(
       [show = read->show, body = std::move(result.response.body)]() mutable { return show(std::move(body)); },
-      [this, read](std::optional<std::string> body) {
-        if (!body) return finish(read, http::text_response(502, "The master's answer is unreadable"));
-        finish(read,
-               {.headers = {{"Content-Type", wire::content_type(read->encoding)}}, .body = std::move(*body)});
+      [this, read](const std::optional<http::Response>& shown) {
+        if (!shown) return finish(read, http::text_response(502, "The master's answer is unreadable"));
+        finish(read, *shown);
       });
 }
 

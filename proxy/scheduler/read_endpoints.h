@@ -15,7 +15,6 @@
 #include "proxy/master/master.h"
 #include "proxy/master/proxy_address.h"
 #include "proxy/net/worker.h"
-#include "proxy/wire/encoding.h"
 
 namespace mpp {
 
@@ -42,8 +41,8 @@ class ReadEndpoints {
   };
   struct Read {
     http::Request request;
-    wire::Encoding encoding;                                           // of the answer to the caller
-    std::function<std::optional<std::string>(std::string body)> show;  // runs on the worker
+    // Makes the caller's answer of the master's, or nothing if that is unreadable. Runs on the worker.
+    std::function<std::optional<http::Response>(std::string body)> show;
     http::ExchangePtr exchange;
     std::shared_ptr<http::Fetch> fetch;
   };

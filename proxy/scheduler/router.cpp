@@ -8,6 +8,7 @@
 #include "proxy/master/scheduler_api.h"
 #include "proxy/net/resolver.h"
 #include "proxy/scheduler/front_end.h"
+#include "proxy/scheduler/public_pages.h"
 #include "proxy/wire/json_text.h"
 
 namespace mpp {
@@ -76,16 +77,19 @@ void Router::route(http::Request& request, http::ExchangePtr exchange) {
   const std::string_view endpoint = endpoint_of(request.path);
   if (reaches(endpoint, kSchedulerPath.substr(1))) return route_call(request, std::move(exchange));
   if (reaches(endpoint, "health")) return exchange->respond({200});
-  if (reaches(endpoint, "version")) return exchange->respond(version());
+  if (reaches(endpoint, "version")) return exchange->respond(version(request));
   if (reaches(endpoint, "redirect")) return exchange->respond(redirect(request, ""));
-  if (!routes_) return exchange->respond(redirect(request, request.path));
+  if (!routes_) {
+    const std::string query = request.query.empty() ? "" : "?" + request.query;
+    return exchange->respond(redirect(request, request.path + query));
+  }
   if (explain_own_ && endpoint == kOwnExplanationsPath.substr(1)) {
     const Caller caller = identify_caller(request, secrets_);
     Peer user = arrival_of(request).peer;
     return explain_own_(std::move(request), caller, std::move(user), exchange);
   }
   if (routes_->reads && routes_->reads(endpoint, request, arrival_of(request).proxy, exchange)) return;
-  exchange->respond(http::text_response(404, "404 Not Found."));
+  exchange->respond(http::text_response(404, "404 Not Found. " + std::string(kAskAMaster)));
 }
 
 int Router::route_driver_message(const http::Request& request, std::string_view sender) {
@@ -127,9 +131,9 @@ http::Response Router::redirect(const http::Request& request, std::string_view p
   return {307, {{"Location", "//" + target->text() + std::string(path.starts_with('/') ? path : "")}}};
 }
 
-http::Response Router::version() const {
+http::Response Router::version(const http::Request& request) const {
   if (master_.version_json().empty()) return http::text_response(503, std::string(kNoLeaderText));
-  return {200, {{"Content-Type", "application/json"}}, master_.version_json()};
+  return page_response(master_.version_json(), request.query);
 }
 
 const Router::Listener& Router::listener_of(const http::Request& request) const {

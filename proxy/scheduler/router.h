@@ -63,7 +63,7 @@ class Router {
   [[nodiscard]] int route_driver_message(const http::Request& request, std::string_view sender);
   void route_call(http::Request& request, http::ExchangePtr exchange);
   [[nodiscard]] http::Response redirect(const http::Request& request, std::string_view path) const;
-  [[nodiscard]] http::Response version() const;
+  [[nodiscard]] http::Response version(const http::Request& request) const;
   [[nodiscard]] const Listener& listener_of(const http::Request& request) const;
   [[nodiscard]] Arrival arrival_of(const http::Request& request) const;
 

@@ -9,6 +9,8 @@ from sim.api import basic
 
 PAGES = ["/state", "/state-summary", "/slaves", "/master/state"]
 CALLS = ["GET_AGENTS", "GET_MASTER", "GET_VERSION", "GET_HEALTH"]
+GO = {"User-Agent": "Go-http-client/1.1"}
+ADVICE = "Give tools the masters' own address"
 
 
 def call(port: int, kind: str, **headers: str) -> Answer:
@@ -43,6 +45,34 @@ def test_read_endpoints_show_agents_and_amounts_and_nothing_else(lab: Lab, clust
     assert amounts(agent["total_resources"]).items() >= {"cpus": 8, "mem": 1024, "disk": 1024}.items()
 
 
+def test_marathons_web_page_finds_an_agent_by_jsonp(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a")
+    port = lab.proxy().port
+    for page in ("/version", "/master/state"):
+        script = fetch(port, f"{page}?jsonp=jsonp_16f")
+        assert script.headers["Content-Type"] == "text/javascript"
+        assert script.text == f"jsonp_16f({fetch(port, page).text})"
+        assert fetch(port, f"{page}?jsonp=alert(1);f").status == 400
+    (agent,) = fetch(port, "/master/state").json()["slaves"]
+    assert (agent["hostname"], agent["pid"]) == ("a", cluster.agent("a")["pid"])
+    link = fetch(port, "/")
+    assert link.status == 404 and "--mesos_leader_ui_url" in link.text
+
+
+def test_no_tool_is_shown_a_cluster_without_tasks(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a")
+    port = lab.proxy().port
+    lab.framework().run("t", "cpus:1;mem:32")
+    for page in ("/master/state", "/state-summary"):
+        assert "framework" not in fetch(port, page).text
+        assert ADVICE in fetch(port, page, headers=GO).json()["frameworks"]
+        # Mesos-DNS ignores the status, and keeps its records only if the body is not JSON.
+        refusal = fetch(port, page, headers={"User-Agent": "Mesos-DNS"})
+        assert refusal.status == 403 and refusal.text.startswith("This is mesos-policy-proxy")
+    for page in ("/master/state.json", "/master/tasks", "/frameworks"):
+        assert fetch(port, page).status == 404
+
+
 def test_every_other_call_is_refused(lab: Lab) -> None:
     port = lab.proxy().port
     for kind in ("GET_STATE", "GET_ROLES", "SUBSCRIBE", "TEARDOWN", "UNKNOWN", "NOT_INVENTED_YET"):
@@ -65,9 +95,9 @@ def test_the_proxys_own_credential_opens_nothing(lab: Lab) -> None:
 def test_with_a_credentials_file_callers_authenticate_to_the_proxy(lab: Lab) -> None:
     (lab.folder / "frameworks").write_text("spark right\n")
     port = lab.proxy(config="credentials_file: ../frameworks").port
-    leader_only = {"leader": f"master@127.0.0.1:{port}"}
     assert {answer.status for answer in read_all(port)} == {401}
-    by_go = read_all(port, **{"User-Agent": "Go-http-client/1.1"})
-    assert [answer.json() for answer in by_go if answer.status != 401] == [leader_only] * 2
+    first, second = [answer.json() for answer in read_all(port, **GO) if answer.status != 401]
+    assert first == second and first.pop("leader") == f"master@127.0.0.1:{port}"
+    assert set(first) == {"slaves", "frameworks"} and all(ADVICE in text for text in first.values())
     assert {answer.status for answer in read_all(port, Authorization=basic("spark", "wrong"))} == {401}
     assert {answer.status for answer in read_all(port, Authorization=basic("spark", "right"))} == {200}

@@ -93,6 +93,7 @@ def test_a_standby_redirects_to_the_listener_of_the_same_name(
     assert answer.status == 307
     assert answer.headers["Location"].startswith(f"//127.0.0.1:{active.ports['b']}/")
     assert fetch(other.port, "/redirect").headers["Location"] == f"//{active.address}"
+    assert fetch(other.port, "/state?jsonp=f").headers["Location"] == f"//{active.address}/state?jsonp=f"
     assert not lab.cluster.frameworks()
 
 

@@ -21,7 +21,24 @@ TEST(PublicPage, ShowsOnlyListedFieldsWithTheProxyAsLeader) {
       public_page(page, kProxyAddress),
       R"({"pid":"master@192.0.2.1:5055","hostname":"proxy","leader_info":{"id":"i","port":5055},"flags":{},)"
       R"("slaves":[{"id":"s","resources":{"cpus":8.0},"reserved_resources":{},)"
-      R"("unreserved_resources":{"cpus":8.0}}],"frameworks":[]})");
+      R"("unreserved_resources":{"cpus":8.0}}]})");
+}
+
+TEST(PublicPage, NeverHasAnEmptyListOfFrameworks) {
+  const char* page = R"({"frameworks": [{"name": "secret"}], "slaves": [{"framework_ids": ["secret"]}]})";
+  const std::string sentence = '"' + std::string(kAskAMaster) + '"';
+  EXPECT_EQ(public_page(page, kProxyAddress), R"({"slaves":[{}]})");
+  EXPECT_EQ(public_page(page, kProxyAddress, HiddenLists::kSentence),
+            R"({"slaves":[{"framework_ids":)" + sentence + R"(}],"frameworks":)" + sentence + "}");
+}
+
+TEST(PageResponse, CallsOnlyANamedFunction) {
+  EXPECT_EQ(page_response("{}", "slave_id=1").body, "{}");
+  EXPECT_EQ(page_response("{}", "jsonp=jsonp_16f").body, "jsonp_16f({})");
+  EXPECT_EQ(page_response("{}", "a=b&jsonp=angular.callbacks._0").body, "angular.callbacks._0({})");
+  for (const char* query : {"jsonp=", "jsonp=1", "jsonp=alert(1)%3Bf", "jsonp=f%0A", "jsonp=%3Cscript%3E"}) {
+    EXPECT_EQ(page_response("{}", query).status, 400) << query;
+  }
 }
 
 TEST(PublicPage, IsNothingForWhatNoMasterSends) {
