@@ -328,7 +328,7 @@ class RealCluster(Cluster):
                 "isolation": "posix/cpu,posix/mem",
                 "runtime_dir": str(self._folder / f"runtime-{hostname}"),
                 "systemd_enable_support": "false",
-                "switch_user": "false",
+                "switch_user": json.dumps(self.options.switch_user),
                 "registration_backoff_factor": "10ms",
                 "executor_environment_variables": {
                     "LIBPROCESS_IP": "127.0.0.1",

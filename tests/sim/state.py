@@ -47,6 +47,7 @@ class Options:
     # For a test that calls `fail_over` or `partition_agent`. A real master then keeps its registry on disk,
     # and it and its agents give each other up after 3 seconds.
     outages: bool = False
+    switch_user: bool = False  # real agents, which must then be root, run each task as its user
     # The rest is for the simulator only.
     version: str = "1.12.0"  # before 1.11, offer constraints are ignored; before 1.9, a changed principal
     heartbeat_seconds: float = 15
