@@ -25,6 +25,8 @@ struct ProxyCondition {
   bool active = true;  // false on a standby
   bool master_up = false;
   std::string reload_error;  // why the last reload was refused; empty after a good one
+  std::string group_policy;  // the hash of the policy in force, as the active proxy of a group tells it
+  std::string stale_file;    // set while this host's file is valid and is not that policy; for people
   std::string view_error;    // why the cluster view is unknown, where a cause is known
   UpkeepStatus upkeep;
   std::map<std::string, Time> certificates;  // when each one in use expires, by file

@@ -31,6 +31,8 @@ void expose_condition(Exposition& out, const ProxyCondition& condition, const Go
     const auto lapse = static_cast<Lapse>(i);
     out.add({{"cause", name_of(lapse)}}, found.contains(lapse));
   }
+  out.gauge("policy_file_stale", "1 while this host's policy file is not the policy of its group.")
+      .add({}, !condition.stale_file.empty());
   out.gauge("master_up", "1 while a leading master answers.").add({}, condition.master_up);
   out.gauge("active", "1 on the active proxy, 0 on a standby.").add({}, condition.active);
   out.gauge("certificate_expiry_timestamp_seconds", "When the certificate in use from this file expires.");
@@ -125,7 +127,11 @@ std::string Metrics::scrape(const Governor* governor, Time now) const {
   expose_usage(out, series.policy.get(), governor, now);
   out.gauge("build_info", "Always 1. The label has the proxy's version.").add({{"version", MPP_VERSION}}, 1);
   out.gauge("policy_info", "Always 1. The label has the hash of the policy in force.");
-  if (series.policy) out.add({{"hash", series.policy->hash}}, 1);
+  if (governor == nullptr && !condition_.group_policy.empty()) {
+    out.add({{"hash", condition_.group_policy}}, 1);
+  } else if (series.policy) {
+    out.add({{"hash", series.policy->hash}}, 1);
+  }
   expose_condition(out, condition_, governor);
   expose_cluster(out, governor);
 

@@ -63,12 +63,12 @@ groups:
         annotations:
           summary: A framework under rule {{ $labels.rule }} sits on its offers. Run mesos-policy-proxy usage.
 
-      - alert: MesosProxyPoliciesDiffer
-        expr: count by (job) (count by (job, hash) (mesos_proxy_policy_info)) > 1
+      - alert: MesosProxyPolicyFileStale
+        expr: mesos_proxy_policy_file_stale == 1
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: The proxies have different policies, so a failover would change the rules.
+          summary: The policy file on {{ $labels.instance }} is not the policy in force. Copy that one there before the next edit.
 
       # A pool that is only used up is normal, as for licences.
       - alert: MesosProxyPoolOverdrawn

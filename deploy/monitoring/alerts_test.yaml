@@ -120,22 +120,20 @@ tests:
             exp_annotations:
               summary: A framework under rule batch sits on its offers. Run mesos-policy-proxy usage.
 
-  - name: a pair with different policies, but neither a rollout nor two clusters
+  - name: a stale policy file, but not one during a rollout
     interval: 1m
     input_series:
-      - {series: 'mesos_proxy_policy_info{job="split",instance="a",hash="new"}', values: '1x15'}
-      - {series: 'mesos_proxy_policy_info{job="split",instance="b",hash="old"}', values: '1x15'}
-      - {series: 'mesos_proxy_policy_info{job="rollout",instance="a",hash="new"}', values: '1x15'}
-      - {series: 'mesos_proxy_policy_info{job="rollout",instance="b",hash="old"}', values: '1 1 stale'}
-      - {series: 'mesos_proxy_policy_info{job="rollout",instance="b",hash="new"}', values: '_ _ 1x13'}
+      - {series: 'mesos_proxy_policy_file_stale{job="split",instance="a"}', values: '0x15'}
+      - {series: 'mesos_proxy_policy_file_stale{job="split",instance="b"}', values: '1x15'}
+      - {series: 'mesos_proxy_policy_file_stale{job="rollout",instance="b"}', values: '1 1 0x13'}
     alert_rule_test:
-      - {eval_time: 9m, alertname: MesosProxyPoliciesDiffer, exp_alerts: []}
+      - {eval_time: 9m, alertname: MesosProxyPolicyFileStale, exp_alerts: []}
       - eval_time: 12m
-        alertname: MesosProxyPoliciesDiffer
+        alertname: MesosProxyPolicyFileStale
         exp_alerts:
-          - exp_labels: {job: split, severity: warning}
+          - exp_labels: {job: split, instance: b, severity: warning}
             exp_annotations:
-              summary: The proxies have different policies, so a failover would change the rules.
+              summary: The policy file on b is not the policy in force. Copy that one there before the next edit.
 
   - name: an overdrawn pool, but not one that is used up
     interval: 1m

@@ -23,6 +23,7 @@ void report_policy(const ProxyCondition& condition, const Governor* governor, co
     std::error_code error;
     if (!std::filesystem::exists(policy->file, error) && !error) out.set_file_missing(true);
   }
+  if (!condition.stale_file.empty()) out.set_stale(condition.stale_file);
   for (const auto& [lapse, text] : lapses(condition, governor)) {
     report::Explanation::Cause& cause = *out.add_lapses();
     cause.set_kind(std::string(name_of(lapse)));

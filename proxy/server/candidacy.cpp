@@ -62,17 +62,18 @@ Candidacy::Candidacy(net::Loop& loop, const config::Config& config, Gateway& gat
       [this](const std::string& listener) { return election_->active(listener); });
 }
 
-void move_local_state(const std::string& state_dir, StateLog& shared) {
+bool move_local_state(const std::string& state_dir, StateLog& shared) {
   std::error_code unreadable;
-  if (!std::filesystem::exists(state_dir, unreadable)) return;
+  if (!std::filesystem::exists(state_dir + "/state", unreadable)) return false;
   StateLog local(open_state_dir(state_dir));
-  if (local.entries().empty()) return;
+  if (local.entries().empty()) return false;
   Changes changes(local.entries().begin(), local.entries().end());
   shared.commit(changes);
   // A copy that stayed behind would grow stale, and come back if ZooKeeper were ever emptied.
   for (auto& change : changes) change.second.reset();
   local.commit(std::move(changes));
   spdlog::info("moved the state from {} into ZooKeeper", state_dir);
+  return true;
 }
 
 }  // namespace mpp

@@ -18,6 +18,8 @@ class Candidacy {
   Candidacy(Candidacy&&) = delete;
   ~Candidacy() { gateway_.router().set_find_active(nullptr); }
 
+  [[nodiscard]] const Election& election() const { return *election_; }
+
  private:
   Gateway& gateway_;
   std::optional<Election> election_;
@@ -27,8 +29,8 @@ class Candidacy {
 // Throws std::runtime_error if the proxies would hold their election where the masters hold theirs.
 void require_own_path(const config::Config& config);
 
-// Moves the state of a proxy that ran alone into a shared state that is still empty. Blocks, and
-// throws StateError.
-void move_local_state(const std::string& state_dir, StateLog& shared);
+// Moves the state of a proxy that ran alone into a shared state that is still empty. False if there is
+// none. Blocks, and throws StateError.
+bool move_local_state(const std::string& state_dir, StateLog& shared);
 
 }  // namespace mpp

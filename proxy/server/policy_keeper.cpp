@@ -10,6 +10,8 @@
 
 #include "config/file.h"
 #include "config/review.h"
+#include "policy/text/by_name.h"
+#include "policy/text/words.h"
 
 namespace mpp {
 namespace {
@@ -31,26 +33,17 @@ PolicyKeeper::PolicyKeeper(net::Loop& loop, std::string path, Journal& journal, 
       journal_(journal),
       condition_(condition),
       watch_(loop, {path_}, [this] { read_soon(); }),
-      good_(read(path_)),
-      error_(good_.error),
+      file_(read(path_)),
+      error_(file_.error),
       worker_(loop) {}
 
-void PolicyKeeper::announce() {
-  if (std::exchange(announced_, good_.policy) == good_.policy) return;
-  journal_.policy_loaded(good_.policy);
-  for (const std::string& warning : good_.warnings) spdlog::warn("{}", warning);
-}
-
-void PolicyKeeper::stand_by() {
-  announce();
-  if (!error_.empty()) journal_.policy_refused(error_);
-}
-
-PolicyKeeper::Version PolicyKeeper::parse(std::string text, const std::string& path) {
-  const auto loaded = config::review_policy(text, path, sha256_hex(text));
-  if (!loaded) return {.error = loaded.error()};
+PolicyKeeper::Version PolicyKeeper::parse(const std::string& text, const std::string& path) {
+  Version version{.hash = sha256_hex(text)};
+  const auto loaded = config::review_policy(text, path, version.hash);
+  version.error = loaded.error();
+  if (!loaded) return version;
   constexpr std::size_t kMostLogged = 20;
-  Version version{std::move(text), loaded->value};
+  version.policy = loaded->value;
   for (const config::Problem& warning : loaded->warnings) {
     if (version.warnings.size() < kMostLogged) version.warnings.push_back(config::to_text(warning));
   }
@@ -58,39 +51,69 @@ PolicyKeeper::Version PolicyKeeper::parse(std::string text, const std::string& p
 }
 
 PolicyKeeper::Version PolicyKeeper::read(const std::string& path) {
-  auto text = config::read_file(path);
-  return text ? parse(std::move(*text), path) : Version{.error = text.error()};
-}
-
-std::shared_ptr<const Policy> PolicyKeeper::choose(const Store& store) {
-  const auto stored = store.entries().find(kLastGoodPolicyKey);
-  if (stored != store.entries().end() && stored->second != good_.text) {
-    if (Version last = parse(stored->second, path_); last.policy) {
-      if (!watch_.undisturbed()) error_ = path_ + " is being written, and is read when it is closed";
-      if (error_.empty()) candidate_ = std::move(good_);
-      good_ = std::move(last);
-    }
-  }
-  if (!good_.policy) throw std::runtime_error(error_);
-  stand_by();
-  return good_.policy;
+  const auto text = config::read_file(path);
+  return text ? parse(*text, path) : Version{.error = text.error()};
 }
 
 std::shared_ptr<const Policy> PolicyKeeper::load_stored(const std::string& text) const {
   return parse(text, path_).policy;
 }
 
-void PolicyKeeper::attach(Gateway& gateway) {
-  gateway_ = &gateway;
-  gateway.active()->store->put(kLastGoodPolicyKey, good_.text);
-  gateway.hold_readiness(candidate_.has_value());
-  if (candidate_) consider(*std::exchange(candidate_, std::nullopt));
+void PolicyKeeper::announce(const Version& version) {
+  if (std::exchange(announced_, version.policy) == version.policy) return;
+  journal_.policy_loaded(version.policy);
+  condition_.reload_error = error_;
+  for (const std::string& warning : version.warnings) spdlog::warn("{}", warning);
 }
 
+void PolicyKeeper::refuse_file(std::string error) {
+  error_ = std::move(error);
+  journal_.policy_refused(error_);
+}
+
+void PolicyKeeper::join(const config::Config& config, const Membership& membership) {
+  group_.emplace(loop_, config, membership, path_, condition_,
+                 GroupPolicy::Callbacks{.on_file = [this](const auto& saved) { on_file_of_other(saved); },
+                                        .on_answer = [this](const auto& refusal) { on_answer(refusal); }});
+  announce(file_);
+  if (!error_.empty()) refuse_file(error_);
+  if (watch_.undisturbed()) tell_group(nullptr);
+}
+
+std::shared_ptr<const Policy> PolicyKeeper::choose(const Store& store) {
+  good_ = file_;
+  const std::string* stored = find_in(store.entries(), kLastGoodPolicyKey);
+  if (stored != nullptr && (!file_.policy || *stored != file_.policy->text)) {
+    if (Version last = parse(*stored, path_); last.policy) {
+      if (!group_ && !watch_.undisturbed())
+        error_ = path_ + " is being written, and is read when it is closed";
+      good_ = std::move(last);
+    } else if (file_.policy) {
+      spdlog::warn("the stored policy does not load here, so the file takes its place:\n{}", last.error);
+    }
+  }
+  if (!good_.policy) throw std::runtime_error(error_);
+  announce(good_);
+  if (!group_ && !error_.empty()) refuse_file(error_);
+  return good_.policy;
+}
+
+void PolicyKeeper::attach(Gateway& gateway, bool own_state) {
+  gateway_ = &gateway;
+  Store& store = *gateway.active()->store;
+  store.put(kLastGoodPolicyKey, good_.policy->text);
+  if (group_) group_->attach(store, good_.hash);
+  const bool changed = (own_state && file_.hash != good_.hash) || (group_ && !group_->unanswered().empty());
+  gateway.hold_readiness(changed && error_.empty());
+  if (changed && error_.empty()) consider_file();
+}
+
+// A candidate stays unanswered, so its host sends it to the next active proxy.
 void PolicyKeeper::detach() {
   gateway_ = nullptr;
-  // The next `choose` puts it to the guard again.
-  if (candidate_) good_ = *std::exchange(candidate_, std::nullopt);
+  candidate_.reset();
+  condition_.reload_error = error_;
+  if (group_) group_->detach();
 }
 
 void PolicyKeeper::reload() {
@@ -100,49 +123,101 @@ void PolicyKeeper::reload() {
 void PolicyKeeper::read_soon() {
   worker_.run([path = path_] { return read(path); },
               [this, reading = ++readings_](Version version) {
-                if (reading == readings_ && watch_.undisturbed()) consider(std::move(version));
+                if (reading == readings_ && watch_.undisturbed()) on_read(std::move(version));
               });
 }
 
-// Every reason to refuse a new policy belongs here.
-void PolicyKeeper::consider(Version version) {
-  if (!version.error.empty()) return refuse(std::move(version.error));
-  error_.clear();
-  if (!gateway_) return adopt(std::move(version));
-  candidate_ = std::move(version);
-  gateway_->active()->cluster->volume_guard().ask(
-      candidate_->policy, {.on_verdict = [this](const std::string& refusal) { on_verdict(refusal); },
-                           .on_delay = [this](const std::string& reason) { on_delay(reason); }});
+void PolicyKeeper::on_read(Version version) {
+  const bool was_unreadable = file_.hash.empty();
+  file_ = std::move(version);
+  const bool changed = !group_ || tell_group([this, hash = file_.hash] {
+    if (gateway_ && file_.hash == hash && !group_->unanswered().empty()) consider_file();
+  });
+  if (!file_.policy) {
+    if (candidate_ && candidate_->host.empty()) drop_candidate();
+    return refuse_file(file_.error);
+  }
+  if (changed) error_.clear();
+  if (!group_) return consider_file();
+  if (changed) return spdlog::info("{} has changed, and is published to the group", path_);
+  spdlog::info("{} has not changed since this host last read it, so the policy in force stays", path_);
+  if (!was_unreadable) return;
+  condition_.reload_error = error_ = "";
+  if (gateway_ && !group_->unanswered().empty()) consider_file();
 }
 
-void PolicyKeeper::on_verdict(const std::string& refusal) {
-  if (!refusal.empty()) return refuse(refusal);
-  adopt(*std::exchange(candidate_, std::nullopt));
+bool PolicyKeeper::tell_group(net::Task then) {
+  if (file_.hash.empty()) return false;
+  return group_->note_reading(file_.hash, file_.policy ? std::optional(file_.policy->text) : std::nullopt,
+                              std::move(then));
+}
+
+void PolicyKeeper::consider_file() { consider({.version = file_, .id = group_ ? group_->unanswered() : ""}); }
+
+// It waits its turn behind a candidate whose verdict is near.
+void PolicyKeeper::on_file_of_other(const SavedPolicy& saved) {
+  const auto is_due = [this](const std::string& id) {
+    return gateway_ && !group_->has_answered(id) &&
+           (!candidate_ || (candidate_->delayed && candidate_->id != id));
+  };
+  if (!is_due(saved.id)) return;
+  worker_.run([text = saved.text, path = path_] { return parse(text, path); },
+              [this, is_due, id = saved.id, host = words::printable(saved.host)](Version version) {
+                if (is_due(id)) consider({std::move(version), id, host});
+              });
+}
+
+void PolicyKeeper::on_answer(const std::string& refusal) {
+  if (!refusal.empty()) {
+    if (error_.empty()) refuse_file(refusal);  // or else this proxy has refused it itself
+    return;
+  }
+  spdlog::info("the group has put {} in force", path_);
+  if (!gateway_ && file_.policy) announce(file_);
+}
+
+// Every reason to refuse a policy that loads belongs here.
+void PolicyKeeper::consider(Candidate candidate) {
+  if (candidate_ && candidate_->host != candidate.host)
+    conclude("a file that was saved on another proxy has taken its place before it came into force");
+  candidate_ = std::move(candidate);
+  if (!candidate_->version.policy) return conclude(std::string(candidate_->version.error));
+  gateway_->active()->cluster->volume_guard().ask(
+      candidate_->version.policy, {.on_verdict = [this](const std::string& refusal) { conclude(refusal); },
+                                   .on_delay = [this](const std::string& reason) { on_delay(reason); }});
 }
 
 void PolicyKeeper::on_delay(const std::string& reason) {
-  const std::string text = path_ + " is not in force yet: " + reason;
+  candidate_->delayed = true;
+  const std::string text = (candidate_->host.empty() ? path_ : "the policy file of " + candidate_->host) +
+                           " is not in force yet: " + reason;
   if (std::exchange(condition_.reload_error, text) != text) spdlog::warn("{}", text);
   if (gateway_->master().up()) gateway_->hold_readiness(false);
 }
 
-void PolicyKeeper::refuse(std::string error) {
-  error_ = std::move(error);
-  journal_.policy_refused(error_);
-  candidate_.reset();
-  if (!gateway_) return;
-  gateway_->active()->cluster->volume_guard().cancel();
-  gateway_->hold_readiness(false);
+void PolicyKeeper::conclude(const std::string& refusal) {
+  Candidate candidate = std::move(*candidate_);
+  drop_candidate();
+  if (refusal.empty()) {
+    if (!candidate.host.empty()) spdlog::info("the policy file of {} comes into force", candidate.host);
+    good_ = std::move(candidate.version);
+    announce(good_);
+    Gateway::Active& active = *gateway_->active();
+    active.store->put(kLastGoodPolicyKey, good_.policy->text);
+    active.governor.set_policy(good_.policy, loop_.now());
+    active.cluster->look_again();
+  } else if (candidate.host.empty()) {
+    refuse_file(refusal);
+  } else {
+    spdlog::warn("the policy file of {} is refused:\n{}", candidate.host, refusal);
+  }
+  if (group_) group_->answer(candidate.id, refusal, good_.hash);
 }
 
-void PolicyKeeper::adopt(Version version) {
-  good_ = std::move(version);
-  announce();
-  if (!gateway_) return;
-  Gateway::Active& active = *gateway_->active();
-  active.store->put(kLastGoodPolicyKey, good_.text);
-  active.governor.set_policy(good_.policy, loop_.now());
-  active.cluster->look_again();
+void PolicyKeeper::drop_candidate() {
+  candidate_.reset();
+  condition_.reload_error = error_;
+  gateway_->active()->cluster->volume_guard().cancel();
   gateway_->hold_readiness(false);
 }
 

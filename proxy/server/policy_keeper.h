@@ -10,26 +10,28 @@
 #include "proxy/net/worker.h"
 #include "proxy/server/file_watch.h"
 #include "proxy/server/gateway.h"
+#include "proxy/server/group_policy.h"
 #include "proxy/state/store.h"
 
 namespace mpp {
 
-// Keeps the policy file in force as it changes, and the last good one while it is bad.
+// Keeps the policy file in force as it changes, and the last good one while it is bad. In a group, the file
+// of any host counts, and only when it has changed.
 class PolicyKeeper {
  public:
   // Reads the file, which blocks.
   PolicyKeeper(net::Loop& loop, std::string path, Journal& journal, ProxyCondition& condition);
 
-  // Tells the journal of the file, on a proxy that does not `choose` at once.
-  void stand_by();
+  // Makes it one of a group, in which it starts as a standby. Blocks.
+  void join(const config::Config& config, const Membership& membership);
 
-  // The policy to start with: the file's, or if that is bad, the last good one. Throws
-  // std::runtime_error with the file's errors if there is neither. A file that has changed meanwhile
-  // may strand volumes, so it follows the last good one as a reload.
+  // The policy to start with: the last good one, or if there is none, the file's. Throws std::runtime_error
+  // with the file's errors if there is neither. A file that has changed meanwhile may strand volumes, so it
+  // follows as a reload.
   [[nodiscard]] std::shared_ptr<const Policy> choose(const Store& store);
   // From here on, each good file goes to the gateway's governor and store. It is active with the policy
-  // that `choose` gave, and watches the cluster.
-  void attach(Gateway& gateway);
+  // that `choose` gave, and watches the cluster. `own_state`: that policy came from this host's file.
+  void attach(Gateway& gateway, bool own_state);
   void detach();
   // For SIGHUP.
   void reload();
@@ -39,33 +41,47 @@ class PolicyKeeper {
 
  private:
   struct Version {
-    std::string text;
+    std::string hash;                      // empty if the file cannot be read
     std::shared_ptr<const Policy> policy;  // null if it is bad
     std::string error;
     std::vector<std::string> warnings;
   };
+  // A good policy that awaits the volume guard's verdict.
+  struct Candidate {
+    Version version;
+    std::string id;    // by which the group knows this change
+    std::string host;  // empty for this one
+    bool delayed = false;
+  };
 
-  [[nodiscard]] static Version parse(std::string text, const std::string& path);
+  [[nodiscard]] static Version parse(const std::string& text, const std::string& path);
   [[nodiscard]] static Version read(const std::string& path);
-  void announce();
+  void announce(const Version& version);
+  void refuse_file(std::string error);
   void read_soon();
-  void consider(Version version);
-  void on_verdict(const std::string& refusal);
+  void on_read(Version version);
+  bool tell_group(net::Task then);
+  void consider_file();
+  void on_file_of_other(const SavedPolicy& saved);
+  void on_answer(const std::string& refusal);
+  void consider(Candidate candidate);
   void on_delay(const std::string& reason);
-  void refuse(std::string error);
-  void adopt(Version version);
+  void conclude(const std::string& refusal);
+  void drop_candidate();
 
   net::Loop& loop_;
   const std::string path_;
   Journal& journal_;
   ProxyCondition& condition_;
   FileWatch watch_;
-  Version good_;                             // in force; its policy is null until there is one
-  std::string error_;                        // what is wrong with the file as it stands
-  std::optional<Version> candidate_;         // awaits the volume guard's verdict
+  Version file_;       // as last read
+  std::string error_;  // why that was refused
+  Version good_;       // in force, while this proxy is active
+  std::optional<Candidate> candidate_;
   std::shared_ptr<const Policy> announced_;  // to the journal
   unsigned readings_ = 0;
   Gateway* gateway_ = nullptr;  // null on a standby
+  std::optional<GroupPolicy> group_;
   net::Worker worker_;
 };
 

@@ -69,13 +69,15 @@ void look_at_outputs(const config::Config& config, Preflight& found) {
       needs_writing(what, fs::exists(log, ignored) ? log : log.parent_path());
     }
   }
-  if (config.state_dir.empty() || config.high_availability) return;
+  if (config.state_dir.empty()) return;
   fs::path existing = fs::absolute(config.state_dir, ignored);
   while (!fs::exists(existing, ignored) && existing.has_relative_path()) existing = existing.parent_path();
   if (fs::is_directory(existing, ignored))
     return needs_writing("the state directory " + config.state_dir, existing);
-  found.errors.push_back("cannot create the state directory " + config.state_dir + ": " + existing.string() +
-                         " is not a folder");
+  // With ZooKeeper it only remembers which policy file the host last read.
+  (config.high_availability ? found.warnings : found.errors)
+      .push_back("cannot create the state directory " + config.state_dir + ": " + existing.string() +
+                 " is not a folder");
 }
 
 // Tries a free port, since a running proxy has the real one.

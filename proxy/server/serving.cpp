@@ -49,7 +49,7 @@ class Serving {
     if (config_.high_availability) {
       stand_by();
     } else {
-      activate(StateLog(open_state_dir(state_dir())));
+      activate(StateLog(open_state_dir(state_dir())), true);
     }
 
     for (const Router::Listener& listener : gateway_.router().listeners()) {
@@ -69,18 +69,18 @@ class Serving {
   }
 
   void stand_by() {
-    policy_.stand_by();
     candidacy_.emplace(
         loop_, config_, gateway_,
         Election::Callbacks{.on_elected = [this](StateLog state) { take_over(std::move(state)); },
                             .on_deposed = [this] { deactivate(); },
                             .on_fatal = [this](const std::string& error) { end_with(error); }});
+    policy_.join(config_, candidacy_->election().membership());
   }
 
   void take_over(StateLog state) {
     try {
-      if (state.entries().empty()) move_local_state(state_dir(), state);
-      activate(std::move(state));
+      const bool own = state.entries().empty() && move_local_state(state_dir(), state);
+      activate(std::move(state), own);
     } catch (const std::runtime_error& error) {
       end_with(error.what());
     }
@@ -91,7 +91,8 @@ class Serving {
     loop_.stop();
   }
 
-  void activate(StateLog state) {
+  // `own`: no other proxy has had a hand in this state.
+  void activate(StateLog state, bool own) {
     auto store =
         std::make_unique<Store>(loop_, std::move(state), [this] { metrics_.count_state_write_error(); });
     auto policy = policy_.choose(*store);
@@ -99,7 +100,7 @@ class Serving {
                       {.failover_grace = config_.failover_grace,
                        .load_policy = std::bind_front(&PolicyKeeper::load_stored, &policy_)});
     gateway_.watch_cluster();
-    policy_.attach(gateway_);
+    policy_.attach(gateway_, own);
     admin_.set_governor(&gateway_.active()->governor);
   }
 

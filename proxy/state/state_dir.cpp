@@ -16,9 +16,6 @@
 namespace mpp {
 namespace {
 
-constexpr const char* kStateFile = "state";
-constexpr const char* kNextStateFile = "state.new";
-
 // Passes the result of a system call on, or throws its error.
 template <typename Result>
 Result state_call(Result result, std::string_view action, const std::string& path) {
@@ -29,7 +26,7 @@ Result state_call(Result result, std::string_view action, const std::string& pat
 
 class StateDir final : public Medium {
  public:
-  explicit StateDir(const std::string& path) : path_(path) {
+  StateDir(const std::string& path, std::string file) : path_(path), file_name_(std::move(file)) {
     std::filesystem::path prefix;
     for (const auto& part : std::filesystem::path(path)) {
       prefix /= part;
@@ -47,10 +44,10 @@ class StateDir final : public Medium {
     state_call(locked, "lock the state directory", path);
   }
 
-  std::string name() const override { return (std::filesystem::path(path_) / kStateFile).string(); }
+  std::string name() const override { return (std::filesystem::path(path_) / file_name_).string(); }
 
   std::optional<std::string> read() override {
-    const int opened = ::openat(directory_.get(), kStateFile, O_RDWR | O_CLOEXEC);
+    const int opened = ::openat(directory_.get(), file_name_.c_str(), O_RDWR | O_CLOEXEC);
     if (opened < 0 && errno == ENOENT) return std::nullopt;
     file_ = net::Fd(state_call(opened, "open", name()));
     std::string image(static_cast<std::size_t>(status().st_size), '\0');
@@ -77,16 +74,17 @@ class StateDir final : public Medium {
 
   void replace(std::string_view header, std::string_view records) override {
     const int directory = directory_.get();
+    const std::string next_name = file_name_ + ".new";
     net::Fd next(state_call(
-        ::openat(directory, kNextStateFile, O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600),
+        ::openat(directory, next_name.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600),
         "write", name()));
     try {
       write(next, 0, header);
       write(next, header.size(), records);
       sync(next);
-      state_call(::renameat(directory, kNextStateFile, directory, kStateFile), "replace", name());
+      state_call(::renameat(directory, next_name.c_str(), directory, file_name_.c_str()), "replace", name());
     } catch (const StateError&) {
-      ::unlinkat(directory, kNextStateFile, 0);  // gives a full disk its space back
+      ::unlinkat(directory, next_name.c_str(), 0);  // gives a full disk its space back
       throw;
     }
     file_ = std::move(next);
@@ -112,6 +110,7 @@ class StateDir final : public Medium {
   void sync(const net::Fd& file) const { state_call(::fdatasync(file.get()), "sync", name()); }
 
   std::string path_;
+  std::string file_name_;
   net::Fd directory_;  // carries the lock
   net::Fd file_;
 };
@@ -138,6 +137,8 @@ std::string default_state_dir() {
   throw StateError("no place for the state: give --state-dir, or set XDG_STATE_HOME or HOME");
 }
 
-std::unique_ptr<Medium> open_state_dir(const std::string& path) { return std::make_unique<StateDir>(path); }
+std::unique_ptr<Medium> open_state_dir(const std::string& path, std::string file) {
+  return std::make_unique<StateDir>(path, std::move(file));
+}
 
 }  // namespace mpp

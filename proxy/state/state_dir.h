@@ -13,6 +13,7 @@ namespace mpp {
 
 // Creates the directory if need be, and holds it against other processes while the result lives.
 // Throws StateError.
-[[nodiscard]] std::unique_ptr<Medium> open_state_dir(const std::string& path);
+// `file` is the name of the log in it.
+[[nodiscard]] std::unique_ptr<Medium> open_state_dir(const std::string& path, std::string file = "state");
 
 }  // namespace mpp

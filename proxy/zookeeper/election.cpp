@@ -74,6 +74,7 @@ void Election::on_roll(const ZooKeeperGroup::Roll& roll) {
         "high_availability: Mesos masters use " + place_.text() +
         ", and they and their agents would take a proxy there for a master. Choose another path");
   }
+  membership_ = {roll.session, roll.own, config::HostPort{address_.hostname, address_.port}.text()};
   // After a crash our own last znode leads until it expires, and a redirect to it would go in circles.
   const ListenerAddresses other = leading && *leading != listeners_ ? *leading : ListenerAddresses{};
   if (std::exchange(other_, other) != other && !other.empty()) {

@@ -14,6 +14,13 @@
 
 namespace mpp {
 
+// This proxy's connection to its group.
+struct Membership {
+  std::weak_ptr<ZooKeeperSession> session;  // whoever keeps it alive keeps the proxy in the election
+  std::string znode;                        // empty while it does not stand for election
+  std::string address;                      // of its first listener, for messages
+};
+
 // Chooses the active one among the proxies that share a path in ZooKeeper.
 //
 // The active proxy holds a lease, which each transaction renews for five sixths of the session's time-out.
@@ -42,6 +49,7 @@ class Election {
   void stand() { group_.read_soon(); }
   // Where the active proxy has its listener of this name, if another proxy is active and has one.
   [[nodiscard]] std::optional<config::HostPort> active(std::string_view listener) const;
+  [[nodiscard]] const Membership& membership() const { return membership_; }
 
  private:
   std::optional<ZooKeeperGroup::Applicant> application() const;
@@ -54,6 +62,7 @@ class Election {
   ProxyAddress address_;
   ListenerAddresses listeners_;
   Callbacks callbacks_;
+  Membership membership_;
   bool unfit_ = false;                          // the path must not be joined
   ListenerAddresses other_;                     // of another proxy that is active
   std::string term_;                            // our znode, while it leads

@@ -155,8 +155,9 @@ void ZooKeeperSession::transact(const std::string& fence, std::span<const Write>
     const int size = static_cast<int>(write.data.size());
     switch (write.kind) {
       case Write::Kind::kCreate:
+      case Write::Kind::kCreateEphemeral:
         zoo_create_op_init(next++, path, write.data.data(), size, znode_acl(authenticated_, Access::kPrivate),
-                           0, nullptr, 0);
+                           write.kind == Write::Kind::kCreate ? 0 : ZOO_EPHEMERAL, nullptr, 0);
         break;
       case Write::Kind::kSet:
         zoo_set_op_init(next++, path, write.data.data(), size, -1, nullptr);

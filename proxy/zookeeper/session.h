@@ -35,7 +35,7 @@ class ZooKeeperSession {
   enum class Access { kPublic, kPrivate };
 
   struct Write {
-    enum class Kind { kCreate, kSet, kRemove };
+    enum class Kind { kCreate, kCreateEphemeral, kSet, kRemove };
     Kind kind;
     std::string path;
     std::string data;

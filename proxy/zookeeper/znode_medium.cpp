@@ -6,6 +6,8 @@
 #include <sstream>
 #include <utility>
 
+#include "proxy/zookeeper/policy_mailbox.h"
+
 namespace mpp {
 namespace {
 
@@ -15,6 +17,8 @@ constexpr std::size_t kMostTailZnodes = 256;
 constexpr std::size_t kWritesPerTransaction = 16;
 constexpr const char* kHeaderZnode = "header";
 constexpr char kTailLetter = 't';
+
+bool is_posted_policy(const std::string& child) { return child.starts_with(PolicyMailbox::kFilePrefix); }
 
 }  // namespace
 
@@ -28,6 +32,8 @@ std::optional<std::string> ZnodeMedium::survey() {
   session().transact(term_.fence, {});
   const std::vector<std::string> children = session().children(path_);
   children_ = {children.begin(), children.end()};
+  std::erase_if(children_, is_posted_policy);
+  children_.erase(std::string(PolicyMailbox::kAnswersZnode));
   std::optional<std::string> header = session().get(path_ + "/" + kHeaderZnode);
   if (!header) return std::nullopt;
   const std::size_t layout_start = header->rfind('\n') + 1;
@@ -81,8 +87,10 @@ void ZnodeMedium::replace(std::string_view header, std::string_view records) {
 void ZnodeMedium::close_to_world() {
   if (!session().exists(path_)) return;
   session().close_to_world(path_, ZooKeeperSession::Access::kPrivate);
-  for (const std::string& child : session().children(path_))
+  for (const std::string& child : session().children(path_)) {
+    if (is_posted_policy(child)) continue;  // it may vanish at any time
     session().close_to_world(path_ + "/" + child, ZooKeeperSession::Access::kPrivate);
+  }
 }
 
 void ZnodeMedium::remove() {

@@ -112,6 +112,7 @@ def test_a_takeover_keeps_tasks_and_state(
 
     (active.kill if kill else active.stop)()
     await_active(other)
+    other.reload(SPARK + "\n# no quota")
     # Only the shared state tells that this quota was the proxies' own.
     other.logged("the quota of spark is removed")
     assert len(zookeeper.client.get_children(f"{path}.state")) > 32

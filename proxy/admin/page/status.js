@@ -40,6 +40,7 @@ function showHeader(status) {
       "No framework gets offers through it until it can. Running tasks are left alone."),
     policy.file_missing && notice("missing", "warn", "The policy file has been deleted",
       `The policy that was loaded from ${policy.file} stays in force until a file of that name is there again.`),
+    policy.stale && notice("stale", "warn", "This host's policy file is stale", policy.stale),
     policy.lapses?.map(({kind, text}) => notice(kind, "bad", LAPSES[kind], text)));
 }
 

@@ -1,0 +1,205 @@
+#include "proxy/server/group_policy.h"
+
+#include <spdlog/spdlog.h>
+
+#include <algorithm>
+#include <random>
+#include <utility>
+
+#include "policy/text/by_name.h"
+#include "proxy/state/state_dir.h"
+#include "proxy/zookeeper/shared_state.h"
+
+namespace mpp {
+namespace {
+
+constexpr const char* kPolicyAnswersKey = "policy/answers";
+constexpr auto kMailboxInterval = std::chrono::milliseconds(500);
+// Together they fit one znode.
+constexpr int kMostPolicyAnswers = 50;
+constexpr std::size_t kLongestPolicyRefusal = 2000;
+
+// What the host last read lies in its own state directory, with the keys "hash" and "unanswered".
+StateLog open_last_reading(const std::string& state_dir) {
+  return StateLog(open_state_dir(state_dir.empty() ? default_state_dir() : state_dir, "policy-read"));
+}
+
+void warn_of_forgetting(const StateError& error) {
+  spdlog::warn("{}; so a policy file that is saved while this proxy is stopped may not be published",
+               error.what());
+}
+
+const PolicyAnswers::Answer* answer_to(const std::string& id, const PolicyAnswers& answers) {
+  const auto found = std::ranges::find(answers.answers(), id, &PolicyAnswers::Answer::id);
+  return found == answers.answers().end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+GroupPolicy::GroupPolicy(net::Loop& loop, const config::Config& config, const Membership& membership,
+                         std::string file, ProxyCondition& condition, Callbacks callbacks)
+    : loop_(loop),
+      membership_(membership),
+      state_dir_(config.state_dir),
+      state_path_(shared_state_path(config.high_availability->zookeeper.path)),
+      file_(std::move(file)),
+      condition_(condition),
+      callbacks_(std::move(callbacks)),
+      timer_(loop, [this] { visit(); }),
+      disk_(loop),
+      mailbox_(loop) {
+  try {
+    Archived last = open_last_reading(state_dir_).entries();
+    read_hash_ = last["hash"];
+    remembered_ = unanswered_ = last["unanswered"];
+  } catch (const StateError& error) {
+    warn_of_forgetting(error);
+  }
+  timer_.start(kMailboxInterval);
+}
+
+bool GroupPolicy::note_reading(const std::string& hash, std::optional<std::string> valid_text,
+                               net::Task then) {
+  valid_text_ = std::move(valid_text);
+  const std::string before = std::exchange(read_hash_, hash);
+  const bool changed = !before.empty() && before != hash;
+  if (changed || !valid_text_) unanswered_.clear();
+  if (changed && valid_text_) {
+    const auto millis = std::chrono::floor<std::chrono::milliseconds>(loop_.now().time_since_epoch());
+    unanswered_ = fmt::format("{:014}-{:08x}", millis.count(), std::random_device()());
+  }
+  if (before != hash) remember(changed ? std::move(then) : nullptr);
+  judge_staleness();
+  return changed;
+}
+
+void GroupPolicy::remember(net::Task then) {
+  disk_.run(
+      [state_dir = state_dir_, changes = Changes{{"hash", read_hash_}, {"unanswered", unanswered_}}] {
+        try {
+          open_last_reading(state_dir).commit(changes);
+        } catch (const StateError& error) {
+          warn_of_forgetting(error);
+        }
+      },
+      [this, id = unanswered_, next = std::move(then)] {
+        remembered_ = id;
+        if (timer_.pending()) timer_.start({});
+        if (next) next();
+      });
+}
+
+void GroupPolicy::attach(Store& store, const std::string& hash) {
+  duty_.emplace(Duty{store, {}, {}, false});
+  if (const std::string* stored = find_in(store.entries(), kPolicyAnswersKey))
+    duty_->answers.ParsePartialFromString(*stored);
+  duty_->answers.set_hash(hash);
+  take_answers(duty_->answers);
+  store_answers();
+}
+
+void GroupPolicy::detach() { duty_.reset(); }
+
+void GroupPolicy::answer(const std::string& id, const std::string& refusal, const std::string& hash) {
+  duty_->answers.set_hash(hash);
+  if (!id.empty()) {
+    auto& all = *duty_->answers.mutable_answers();
+    if (all.size() >= kMostPolicyAnswers) all.erase(all.begin());
+    PolicyAnswers::Answer& added = *all.Add();
+    added.set_id(id);
+    added.set_refusal(refusal.substr(0, kLongestPolicyRefusal));
+  }
+  store_answers();
+}
+
+bool GroupPolicy::has_answered(const std::string& id) const {
+  return answer_to(id, duty_->answers) != nullptr;
+}
+
+// Nobody is told of an answer that the next active proxy would not find.
+void GroupPolicy::store_answers() {
+  duty_->store.put(kPolicyAnswersKey, duty_->answers.SerializeAsString());
+  duty_->store.flush([this, answers = duty_->answers](bool durable) {
+    duty_->store_failed = !durable;
+    if (!durable) return;
+    duty_->unwritten = answers.SerializeAsString();
+    take_answers(answers);
+    if (timer_.pending()) timer_.start({});
+  });
+}
+
+void GroupPolicy::take_answers(const PolicyAnswers& answers) {
+  condition_.group_policy = answers.hash();
+  if (const PolicyAnswers::Answer* own = answer_to(unanswered_, answers)) {
+    unanswered_.clear();
+    remember(nullptr);
+    callbacks_.on_answer(own->refusal());
+  }
+  judge_staleness();
+}
+
+void GroupPolicy::judge_staleness() {
+  const std::string& in_force = condition_.group_policy;
+  std::string text;
+  if (valid_text_ && unanswered_.empty() && !in_force.empty() && in_force != read_hash_) {
+    text = fmt::format(
+        "{} is stale: it has the hash {:.12}, and the policy in force has {:.12}. Saving this file with any "
+        "change puts all of it in force, so copy the policy in force here first",
+        file_, read_hash_, in_force);
+  }
+  if (std::exchange(condition_.stale_file, text) != text && !text.empty()) spdlog::warn("{}", text);
+}
+
+void GroupPolicy::visit() {
+  Visit next{.membership = membership_, .active = duty_.has_value(), .withdraw = posted_};
+  if (duty_) {
+    if (std::exchange(duty_->store_failed, false)) store_answers();
+    next.answers = duty_->unwritten;
+    next.known = posted_;
+    next.known.insert(unanswered_);
+    for (const auto& given : duty_->answers.answers()) next.known.insert(given.id());
+  } else if (!unanswered_.empty() && unanswered_ == remembered_ && valid_text_) {
+    next.file = SavedPolicy{unanswered_, membership_.address, *valid_text_};
+    next.withdraw.erase(unanswered_);
+    posted_.insert(unanswered_);
+  }
+  mailbox_.run(
+      [this, planned = std::move(next)]() mutable { return carry_out(std::move(planned), state_path_); },
+      [this](const Visit& done) { on_visited(done); });
+}
+
+GroupPolicy::Visit GroupPolicy::carry_out(Visit visit, const std::string& state_path) {
+  const auto session = visit.membership.session.lock();
+  if (!session) return {.error = "ZooKeeper has not answered"};
+  try {
+    PolicyMailbox mailbox(*session, state_path);
+    for (const std::string& id : visit.withdraw) mailbox.withdraw(id);
+    if (visit.active) {
+      if (visit.answers) mailbox.put_answers(visit.membership.znode, *visit.answers);
+      visit.file = mailbox.oldest(visit.known);
+    } else {
+      if (visit.file) mailbox.post(*visit.file);
+      visit.answers = mailbox.answers();
+    }
+  } catch (const ZooKeeperError& error) {
+    visit.error = error.what();
+  }
+  return visit;
+}
+
+void GroupPolicy::on_visited(const Visit& visit) {
+  timer_.start(kMailboxInterval);
+  const std::string error = unanswered_.empty() || duty_ ? "" : visit.error;
+  if (std::exchange(logged_error_, error) != error && !error.empty())
+    spdlog::warn("{} has not reached the active proxy yet: {}", file_, error);
+  if (!visit.error.empty() || visit.active != duty_.has_value()) return;
+  for (const std::string& id : visit.withdraw) posted_.erase(id);
+  if (duty_) {
+    if (duty_->unwritten == visit.answers) duty_->unwritten.reset();
+    if (visit.file) callbacks_.on_file(*visit.file);
+  } else if (PolicyAnswers answers; visit.answers && answers.ParsePartialFromString(*visit.answers)) {
+    take_answers(answers);
+  }
+}
+
+}  // namespace mpp
