@@ -6,8 +6,10 @@ from typing import Callable, Iterator
 import pytest
 
 from lab import JSON, MESOS_BIN, PROTOBUF, Cluster, Lab
+from lab.cluster import master_version
 from lab.scheduler import Scheduler
 from lab.zookeeper import ZooKeeper
+from sim.state import Options
 
 
 @pytest.fixture
@@ -16,6 +18,10 @@ def lab(request: pytest.FixtureRequest, tmp_path: Path) -> Iterator[Lab]:
         pytest.skip("needs real Mesos binaries in MESOS_BIN")
     if request.node.get_closest_marker("simulated") and MESOS_BIN:
         pytest.skip("needs the simulated master")
+    for marker in request.node.iter_markers("since"):
+        release, feature = marker.args
+        if Options(version=master_version()).is_before(*map(int, release.split("."))):
+            pytest.skip(f"{feature} needs Mesos {release}")
     with ExitStack() as cleanup:
         made = Lab(tmp_path, cleanup)
         cleanup.callback(lambda: [print(f"{p.folder}/log:\n{p.log()[-6000:]}") for p in made.proxies])

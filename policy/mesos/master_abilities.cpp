@@ -47,8 +47,11 @@ struct DefectRow {
 constexpr DefectRow kDefectRows[] = {
     {MasterAbilities::Defect::kSuppressedRoleChange, mesos_release(1, 5), mesos_release(1, 7, 3)},
     {MasterAbilities::Defect::kSuppressedRoleChange, mesos_release(1, 8), mesos_release(1, 8, 1)},
-    {MasterAbilities::Defect::kPrincipalChange, 0, mesos_release(1, 9)},
-    {MasterAbilities::Defect::kOverlapInGroup, 0, mesos_release(1, 7, 3)},
+    {MasterAbilities::Defect::kOperatorEvents, mesos_release(1, 5), mesos_release(1, 5, 1)},
+    {MasterAbilities::Defect::kReservationWithoutScalars, mesos_release(1, 4, 2), mesos_release(1, 5, 3)},
+    {MasterAbilities::Defect::kReservationWithoutScalars, mesos_release(1, 6), mesos_release(1, 6, 2)},
+    {MasterAbilities::Defect::kReservationWithoutScalars, mesos_release(1, 7), mesos_release(1, 7, 2)},
+    {MasterAbilities::Defect::kPrincipalMetrics, 0, mesos_release(1, 5)},
 };
 
 }  // namespace

@@ -19,10 +19,13 @@ class MasterAbilities {
   enum class Defect {
     // It aborts if a SUBSCRIBE adds a suppressed role to a framework, or drops one (MESOS-9870).
     kSuppressedRoleChange,
-    // It aborts if a framework returns with another principal (MESOS-2842).
-    kPrincipalChange,
-    // It aborts on a LAUNCH_GROUP whose tasks and executor ask for the same port or item (MESOS-9619).
-    kOverlapInGroup,
+    // It aborts if an agent returns to it after a failover while it has an operator's SUBSCRIBE (MESOS-8601).
+    kOperatorEvents,
+    // It can abort once a role has only ranges or sets reserved on an agent (MESOS-9555).
+    kReservationWithoutScalars,
+    // When a v1 SUBSCRIBE takes over from a driver, it drops the metrics of the driver's principal. It aborts
+    // for want of them when the driver comes back.
+    kPrincipalMetrics,
   };
 
   // A version that cannot be read, or none, has no feature and every defect.

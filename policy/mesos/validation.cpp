@@ -171,6 +171,12 @@ Fault launched_id_error(const mesos::Call::Accept& accept) {
 
 Fault subscription_error(const mesos::Call::Subscribe& subscribe) {
   const mesos::FrameworkInfo& info = subscribe.framework_info();
+  // Masters check this from 1.8 on. An earlier one aborts on a slash (MESOS-8470).
+  const std::string& id = info.id().value();
+  const auto is_forbidden = [](unsigned char c) { return c < ' ' || c == 0x7f || c == '/' || c == '\\'; };
+  if (id.size() > 255) return "ID must not be greater than 255 characters";
+  if (id == "." || id == "..") return "'" + id + "' is disallowed";
+  if (std::ranges::any_of(id, is_forbidden)) return "'" + id + "' contains invalid characters";
   // An agent would look up only the part before it.
   if (info.user().find('\0') != std::string::npos)
     return "'FrameworkInfo.user' must not hold a NUL character";

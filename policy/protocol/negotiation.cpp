@@ -107,20 +107,22 @@ void Negotiation::resume(const FrameworkRecord& record, Time now) {
 mesos::Call::Subscribe Negotiation::subscription(const MasterAbilities& master, bool leaving, Time now) {
   framework_.master = master;
   // Without UPDATE_FRAMEWORK, the scheduler's own SUBSCRIBE is the one chance to change its roles.
-  if (proposed_ && !master.can(MasterFeature::kUpdateFramework) && !framework_.registered && !resumed_)
-    subscribe_under(proposed_, now);
+  const bool is_own = !framework_.registered && !resumed_;
+  if (proposed_ && !master.can(MasterFeature::kUpdateFramework) && is_own) subscribe_under(proposed_, now);
   const Terms& terms = *framework_.terms;
   mesos::Call::Subscribe real = real_subscription(framework_.record.asked(), terms, {});
   pushdown_ = {};
-  if (master.has(MasterAbilities::Defect::kSuppressedRoleChange) && !framework_.id().empty())
-    detour_.divert(real, framework_.record, roles_at_master());
-  else
+  if (leaving) proposal_ = std::make_unique<Proposal>(Proposal{Proposal::Author::kFarewell});
+  if (!leaving) raise_timeout(*real.mutable_framework_info());
+  const bool roles_abort = master.has(MasterAbilities::Defect::kSuppressedRoleChange);
+  const bool metrics_abort = master.has(MasterAbilities::Defect::kPrincipalMetrics) && is_own &&
+                             framework_.is_driver() && framework_.record.peer().has_principal();
+  if (framework_.id().empty() || !(roles_abort || metrics_abort)) {
     detour_ = {};
-  if (leaving) {
-    proposal_ = std::make_unique<Proposal>(Proposal{Proposal::Author::kFarewell});
-    return real;
+  } else {
+    detour_.divert(real, framework_.record, roles_at_master(), metrics_abort);
   }
-  raise_timeout(*real.mutable_framework_info());
+  if (leaving) return real;
   // New roles and the pushdown follow in an UPDATE_FRAMEWORK, which the master can refuse without harm.
   // Until then it is to make no offers.
   master_takes_pushdown_ = governor_.options().pushdown && master.can(MasterFeature::kOfferConstraints);

@@ -8,30 +8,41 @@
 namespace mpp {
 
 void RoleDetour::divert(mesos::Call::Subscribe& subscribe, const FrameworkRecord& record,
-                        const std::set<std::string>& guessed) {
+                        const std::set<std::string>& guessed, bool restore_metrics) {
   // If this SUBSCRIBE gets no answer, the next may go to another master, and starts over.
-  const Keep keep = std::exchange(next_, Keep::kAll);
+  in_flight_ = std::exchange(next_, Step::kKeepAll);
+  restore_metrics_ = restore_metrics;
   mesos::FrameworkInfo& info = *subscribe.mutable_framework_info();
+  if (in_flight_ == Step::kNone) return;
+  if (in_flight_ == Step::kRestoreMetrics) {
+    info.clear_id();
+    info.clear_failover_timeout();
+    return info.set_name("mesos-policy-proxy");
+  }
+
   const std::vector<std::string> wanted = roles_of(info);
   std::set<std::string> roles(wanted.begin(), wanted.end());
-  if (keep == Keep::kAll) roles.insert(guessed.begin(), guessed.end());
-  if (keep != Keep::kNone) {
-    for (const auto& [asked, real] : record.real_roles()) roles.insert(real);
+  if (in_flight_ == Step::kKeepAll) roles.insert(guessed.begin(), guessed.end());
+  for (const auto& [asked, real] : record.real_roles()) roles.insert(real);
+  if (roles.size() > wanted.size()) {
+    constexpr auto kMultiRole = mesos::FrameworkInfo::Capability::MULTI_ROLE;
+    if (!has_capability(info, kMultiRole)) info.add_capabilities()->set_type(kMultiRole);
+    info.clear_role();
+    info.mutable_roles()->Assign(roles.begin(), roles.end());
+  } else if (!restore_metrics) {
+    in_flight_ = Step::kNone;
+    return;
   }
-  in_flight_ = roles.size() > wanted.size() ? keep : Keep::kNone;
-  if (in_flight_ == Keep::kNone) return;
-
-  constexpr auto kMultiRole = mesos::FrameworkInfo::Capability::MULTI_ROLE;
-  if (std::ranges::count(info.capabilities(), kMultiRole, &mesos::FrameworkInfo::Capability::type) == 0)
-    info.add_capabilities()->set_type(kMultiRole);
-  info.clear_role();
-  info.mutable_roles()->Assign(roles.begin(), roles.end());
+  constexpr double kSecondsBetweenSteps = 60;  // its tasks outlive this stream
+  info.set_failover_timeout(std::max(info.failover_timeout(), kSecondsBetweenSteps));
 }
 
 bool RoleDetour::on_answer(bool subscribed) {
-  const Keep kept = std::exchange(in_flight_, Keep::kNone);
-  if (kept == Keep::kNone) return false;
-  next_ = !subscribed && kept == Keep::kAll ? Keep::kRecorded : Keep::kNone;
+  const Step step = std::exchange(in_flight_, Step::kNone);
+  if (step == Step::kNone) return false;
+  next_ = Step::kNone;
+  if (!subscribed && step == Step::kKeepAll) next_ = Step::kKeepRecorded;
+  if (subscribed && step != Step::kRestoreMetrics && restore_metrics_) next_ = Step::kRestoreMetrics;
   return true;
 }
 

@@ -7,25 +7,32 @@
 
 namespace mpp {
 
+// The SUBSCRIBEs that go ahead of a returning framework's own, where that alone could abort the master.
+//
 // Some masters abort when a SUBSCRIBE drops a role that the framework has suppressed, and no master tells
-// which roles are suppressed. So a SUBSCRIBE that may drop a role follows a detour: a SUBSCRIBE that keeps
-// every role that the framework may have there, and suppresses none.
+// which roles are suppressed. So the first SUBSCRIBE keeps every role that the framework may have there, and
+// suppresses none.
+//
+// Mesos 1.4 drops the metrics of a driver's principal when the proxy takes over from that driver, and aborts
+// when the driver goes back to it. So the first SUBSCRIBE takes over, and a second registers a framework of
+// that principal for a moment, which brings the metrics back.
 class RoleDetour {
  public:
-  // Turns `subscribe` into the detour if one is due. `guessed` are roles that the master may have for the
-  // framework beside those of its record.
+  // Turns `subscribe` into the next step of the detour, if one is due. `guessed` are roles that the master
+  // may have for the framework beside those of its record.
   void divert(mesos::Call::Subscribe& subscribe, const FrameworkRecord& record,
-              const std::set<std::string>& guessed);
+              const std::set<std::string>& guessed, bool restore_metrics);
   // The master has answered the last SUBSCRIBE. True if that was a detour, and another is to follow.
   [[nodiscard]] bool on_answer(bool subscribed);
 
  private:
   // A master's ACLs and --roles last as long as its suppressions, so it has not suppressed a role that it
   // refuses. Each refusal leaves fewer roles to keep.
-  enum class Keep { kAll, kRecorded, kNone };
+  enum class Step { kKeepAll, kKeepRecorded, kRestoreMetrics, kNone };
 
-  Keep next_ = Keep::kAll;
-  Keep in_flight_ = Keep::kNone;
+  Step next_ = Step::kKeepAll;
+  Step in_flight_ = Step::kNone;
+  bool restore_metrics_ = false;
 };
 
 }  // namespace mpp

@@ -48,8 +48,9 @@ void Session::resume(const FrameworkRecord& record, Time now) {
 mesos::Call Session::subscription(const MasterAbilities& master) {
   mesos::Call call;
   call.set_type(mesos::Call::SUBSCRIBE);
-  if (framework_.info().has_id()) *call.mutable_framework_id() = framework_.info().id();
   *call.mutable_subscribe() = negotiation_.subscription(master, is_leaving(phase_), governor_.now());
+  if (const mesos::FrameworkInfo& info = call.subscribe().framework_info(); info.has_id())
+    *call.mutable_framework_id() = info.id();
   suppression_.amend(*call.mutable_subscribe()->mutable_suppressed_roles(), *terms(), false, governor_.now());
   return call;
 }

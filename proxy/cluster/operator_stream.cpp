@@ -13,29 +13,48 @@ OperatorStream::OperatorStream(net::Loop& loop, OperatorApi& api, std::size_t re
       callbacks_(std::move(callbacks)),
       address_(api.master().leader()->address),
       reader_(record_bytes),
-      silence_(loop, [this] { break_off("the master has fallen silent"); }),
-      connection_(loop, *api.master().leader()) {
+      silence_(loop, [this] { break_off("the master has fallen silent"); }) {
+  if (api.master().abilities().has(MasterAbilities::Defect::kOperatorEvents)) {
+    ask_for_state();
+    return;
+  }
   silence_.set(*patience_);
-  connection_.stream(api.request(operator_call(mesos::OperatorCall::SUBSCRIBE)),
-                     {.on_head = [this](const http::Response&) { api_.note_stream_opened(); },
-                      .on_data = [this](std::string_view bytes) { on_data(bytes); },
-                      .on_end =
-                          [this](http::Result&& result) {
-                            const OperatorApi::Reply reply = api_.judge(result);
-                            if (reply.error.empty()) return break_off("the master ended the stream");
-                            const auto on_end = callbacks_.on_end;
-                            on_end(reply);
-                          }});
+  connection_.emplace(loop, *api.master().leader());
+  connection_->stream(api.request(operator_call(mesos::OperatorCall::SUBSCRIBE)),
+                      {.on_head = [this](const http::Response&) { api_.note_stream_opened(); },
+                       .on_data = [this](std::string_view bytes) { on_data(bytes); },
+                       .on_end =
+                           [this](http::Result&& result) {
+                             const OperatorApi::Reply reply = api_.judge(result);
+                             if (reply.error.empty()) return break_off("the master ended the stream");
+                             const auto on_end = callbacks_.on_end;
+                             on_end(reply);
+                           }});
+}
+
+void OperatorStream::ask_for_state() {
+  using Reply = OperatorApi::Reply;
+  const auto state = std::make_shared<std::shared_ptr<const Listing>>();
+  const auto read = [&worker = api_.worker(), state](std::string body) {
+    *state = read_response(std::move(body), worker);
+    return *state ? Reply() : Reply{Reply::Outcome::kUnknown, "the master's state is unreadable"};
+  };
+  call_ = api_.call(operator_call(mesos::OperatorCall::GET_STATE), read, [this, state](const Reply& reply) {
+    const auto on_end = callbacks_.on_end;  // may destroy this
+    if (!reply.error.empty()) return on_end(reply);
+    hold();
+    on_decoded(std::move(*state));
+  });
 }
 
 void OperatorStream::hold() {
   ++holds_;
-  connection_.pause();
+  if (connection_) connection_->pause();
   silence_.clear();
 }
 
 void OperatorStream::release() {
-  connection_.resume();
+  if (connection_) connection_->resume();
   if (--holds_ == 0) on_data(std::exchange(unread_, {}));
 }
 

@@ -14,6 +14,7 @@
 namespace mpp {
 
 // One subscription to the leader's operator events. It may be destroyed inside `on_end` only.
+// A master that a subscription could abort is asked for its state instead, and no events follow.
 class OperatorStream {
  public:
   struct Callbacks {
@@ -31,9 +32,11 @@ class OperatorStream {
   void hold();
   void release();
 
+  [[nodiscard]] bool has_events() const { return connection_.has_value(); }
   [[nodiscard]] const net::HostPort& address() const { return address_; }
 
  private:
+  void ask_for_state();
   void on_data(std::string_view bytes);
   void decode_snapshot(std::string record);
   void on_decoded(std::shared_ptr<const Listing> snapshot);
@@ -49,7 +52,8 @@ class OperatorStream {
   std::optional<Duration> patience_ = std::chrono::seconds(60);
   net::Deadline silence_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
-  http::Connection connection_;
+  std::optional<http::Connection> connection_;
+  OperatorApi::Call call_;
 };
 
 }  // namespace mpp

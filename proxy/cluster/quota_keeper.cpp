@@ -67,13 +67,6 @@ void QuotaKeeper::run(const std::shared_ptr<const Policy>& policy,
 
 void QuotaKeeper::on_read(const Policy& policy, const mesos::QuotaStatus& at_master, Statuses statuses) {
   QuotaPlan plan = plan_quotas(policy.quotas, at_master, own_);
-  // Such a master does not show the quotas that the proxy has set on a newer one either.
-  if (const MasterAbilities master = api_.master().abilities();
-      master.known() && !master.can(MasterAbilities::Feature::kUpdateQuota)) {
-    for (const QuotaUpdate& update : plan.updates)
-      statuses[update.config.role()].problem = master.lacks(MasterAbilities::Feature::kUpdateQuota);
-    plan = {.updates = {}, .own = own_};
-  }
   updates_.assign(plan.updates.begin(), plan.updates.end());
   // A refusal stands until the retry has had its answer.
   std::map<std::string, std::string> standing;

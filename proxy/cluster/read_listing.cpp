@@ -32,6 +32,8 @@ class ListingReader {
   void read_response() {
     each(listing_->bytes.front(), Response::kGetAgentsFieldNumber,
          [&](std::string_view agents) { read_agent_lists(agents); });
+    each(listing_->bytes.front(), Response::kGetStateFieldNumber,
+         [&](std::string_view state) { read_state(state); });
   }
 
   [[nodiscard]] std::shared_ptr<const Listing> result(net::Worker& worker) const {
@@ -99,7 +101,7 @@ std::shared_ptr<const Listing> read_snapshot(std::string subscribed_event, net::
   return reader.result(worker);
 }
 
-std::shared_ptr<const Listing> read_agents(std::string response, net::Worker& worker) {
+std::shared_ptr<const Listing> read_response(std::string response, net::Worker& worker) {
   ListingReader reader(std::move(response));
   reader.read_response();
   return reader.result(worker);

@@ -57,7 +57,7 @@ void ViewFeed::step() {
 }
 
 bool ViewFeed::snapshot_due(Time now) const {
-  if (!current_ || governor_.wants_snapshot(now)) return true;
+  if (!current_ || !current_->has_events() || governor_.wants_snapshot(now)) return true;
   const ClusterView& view = governor_.view();
   const bool needed = governor_.circumstances().claims.needs_tasks;
   // Events and polls tell that agents have returned to a new master, but not of their executors.
@@ -173,7 +173,7 @@ void ViewFeed::poll() {
   hurried_ = false;
   poll_.emplace(Poll{.asked = loop_.now()});
   const auto read = [&worker = api_.worker(), agents = poll_->agents](std::string body) {
-    *agents = read_agents(std::move(body), worker);
+    *agents = read_response(std::move(body), worker);
     if (*agents) return OperatorApi::Reply();
     return OperatorApi::Reply{OperatorApi::Reply::Outcome::kUnknown,
                               "the master's list of agents is unreadable"};

@@ -17,9 +17,10 @@ constexpr auto kDeclineAgainTime = std::chrono::milliseconds(500);
 constexpr auto kSilenceTime = std::chrono::seconds(10);
 
 // A master ignores these calls from a driver, and one before 1.9 does not know UPDATE_FRAMEWORK.
-bool is_dropped_by_master(mesos::Call::Type type, const FrameworkRecord& record) {
+bool is_dropped_by_master(mesos::Call::Type type, const MasterAbilities& master) {
   return type == mesos::Call::RECONCILE_OPERATIONS || type == mesos::Call::ACKNOWLEDGE_OPERATION_STATUS ||
-         (type == mesos::Call::UPDATE_FRAMEWORK && record.master_takes_no_updates());
+         (type == mesos::Call::UPDATE_FRAMEWORK && master.known() &&
+          !master.can(MasterAbilities::Feature::kUpdateFramework));
 }
 
 // A master sends a driver an error only for an update that it has read and refused. It drops an invalid call.
@@ -307,7 +308,7 @@ void DriverBridge::call(DriverRequest& request) {
 // A driver never sees the answer to a call, so whatever it must learn from one becomes a message.
 void DriverBridge::forward(mesos::Call& call) {
   const mesos::Call::Type type = call.type();
-  if (is_dropped_by_master(type, current_->framework->session().record())) return;
+  if (is_dropped_by_master(type, current_->framework->session().negotiation().master())) return;
   const OfferAnswer answered(call);
 
   const auto outcome = std::make_shared<int>(0);

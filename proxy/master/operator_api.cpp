@@ -1,5 +1,6 @@
 #include "proxy/master/operator_api.h"
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
 
@@ -24,6 +25,19 @@ OperatorApi::Reply decode_operator_reply(std::string_view body, net::Worker& wor
             .error = "the master's answer is unreadable: " + *error};
   }
   return {.response = std::move(response)};
+}
+
+// Why such a master is not to get this call. Empty if it may.
+std::string unfit_for(const MasterAbilities& master, const mesos::OperatorCall& call) {
+  if (!master.known()) return "";
+  if (call.has_update_quota()) return master.lacks(MasterAbilities::Feature::kUpdateQuota);
+  if (call.has_teardown()) return master.lacks(MasterAbilities::Feature::kOperatorTeardown);
+  if (call.has_reserve_resources() && master.has(MasterAbilities::Defect::kReservationWithoutScalars) &&
+      std::ranges::none_of(call.reserve_resources().resources(), &mesos::Resource::has_scalar)) {
+    return "a reservation without a scalar resource, such as cpus, can abort this version of the master "
+           "(MESOS-9555)";
+  }
+  return "";
 }
 
 }  // namespace
@@ -113,6 +127,10 @@ OperatorApi::Call OperatorApi::call(const mesos::OperatorCall& call,
   };
   if (!master_.up()) {
     loop_.defer([finish] { finish({Reply::Outcome::kNotDone, "no master leads"}); });
+    return pending;
+  }
+  if (const std::string unfit = unfit_for(master_.abilities(), call); !unfit.empty()) {
+    loop_.defer([finish, unfit] { finish({Reply::Outcome::kRefused, unfit}); });
     return pending;
   }
   pending->fetch = http::fetch(

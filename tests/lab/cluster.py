@@ -8,6 +8,7 @@ import ssl
 import subprocess
 from abc import ABC, abstractmethod
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 from typing import Collection
 
@@ -23,6 +24,14 @@ from .net import Answer, eventually, fetch, free_port
 MESOS_BIN = os.environ.get("MESOS_BIN", "")
 AGENT = "cpus:8;mem:4096;disk:4096;ports:[31000-31019]"
 _MASTER = "127.0.0.1"  # a real master's host name
+
+
+@cache
+def master_version() -> str:
+    """Of the masters that tests get unless they ask the simulator for another."""
+    if not MESOS_BIN:
+        return Options().version
+    return subprocess.check_output([f"{MESOS_BIN}/mesos-master", "--version"], text=True).split()[1]
 
 
 class Cluster(ABC):
@@ -238,7 +247,9 @@ class SimulatedCluster(Cluster):
 class RealCluster(Cluster):
     def __init__(self, cleanup: ExitStack, options: Options, folder: Path) -> None:
         super().__init__(options)
+        options.version = master_version()
         self._cleanup, self._folder = cleanup, folder
+        cleanup.callback(self._check_for_aborts)
         self._port = free_port(cleanup)
         self.address = f"127.0.0.1:{self._port}"
         self._commands: dict[str, list[str]] = {}  # by host name
@@ -250,10 +261,10 @@ class RealCluster(Cluster):
             "registry": "replicated_log" if options.outages else "in_memory",
             "max_completed_tasks_per_framework": options.completed_tasks,
             "allocation_interval": f"{options.allocation_interval}secs",
-            "role_sorter": options.sorter,
-            "framework_sorter": options.sorter,
             "domain": domain(options.region, "master"),
         }
+        if options.sorter != "drf":
+            flags |= {"role_sorter": options.sorter, "framework_sorter": options.sorter}
         if options.outages:
             flags |= {"agent_ping_timeout": "1secs", "max_agent_ping_timeouts": 3}
         if options.offer_timeout:
@@ -278,6 +289,13 @@ class RealCluster(Cluster):
             }
         self._start("master", _MASTER, self._port, flags)
         self._await_master()
+
+    def _master_log(self) -> str:
+        return (self._folder / f"master-{_MASTER}.log").read_text(errors="replace")
+
+    def _check_for_aborts(self) -> None:
+        fatal = re.findall(r"(?m)^F\d{4} .*", self._master_log())
+        assert not fatal, f"the master aborted: {fatal[0]}"
 
     def _await_master(self) -> None:
         eventually("the master", lambda: self.fetch("/api/v1", b'{"type":"GET_HEALTH"}').status == 200)
@@ -351,9 +369,20 @@ class RealCluster(Cluster):
         eventually("an allocation round", lambda: rounds() >= before + 2)
 
     def suppressed(self, framework_id: str) -> set[str]:
+        if self.options.is_before(1, 7):
+            return self._suppressed_by_log(framework_id)
         form = re.compile(rf"master/frameworks/.*/{framework_id}/roles/(.*)/suppressed")
         gauges = self.fetch("/metrics/snapshot").json()
         return {found[1] for key, value in gauges.items() if value and (found := form.fullmatch(key))}
+
+    def _suppressed_by_log(self, framework_id: str) -> set[str]:
+        """For a master without metrics of frameworks. It logs no roles that a SUBSCRIBE has suppressed."""
+        roles: set[str] = set()
+        form = r"(?:(Suppressed|Revived) offers for roles \{ (.*) \} of|Updating|Added) framework "
+        for verb, names in re.findall(form + framework_id, self._master_log()):
+            named = set(names.split(", "))
+            roles = roles | named if verb == "Suppressed" else roles - named if verb else set()
+        return roles
 
     def fail_over(self, missing: Collection[str] = ()) -> None:
         assert self.options.outages, "this test needs start_cluster(outages=True)"

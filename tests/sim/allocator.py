@@ -8,7 +8,7 @@ from typing import Any
 
 from .codec import Message
 from .resources import Resources, endpoint, is_within, owner, total, without
-from .state import Agent, Framework, Offer, State
+from .state import Agent, Framework, Offer, Options, State
 
 
 def _holds(constraint: Message, agent: Agent) -> bool:
@@ -53,8 +53,10 @@ def _usable(framework: Framework, role: str, resource: Message) -> bool:
     )
 
 
-def _large_enough(framework: Framework, role: str, resources: Resources) -> bool:
+def _large_enough(options: Options, framework: Framework, role: str, resources: Resources) -> bool:
     own = framework.info.get("offer_filters", {}).get(role, {}).get("min_allocatable_resources")
+    if options.is_before(1, 8):
+        own = None
     choices: list[dict[str, float]] = (
         [{"cpus": 0.01}, {"mem": 32}]
         if own is None
@@ -214,7 +216,7 @@ class Allocator:
         resources = _within_quota(state, role, free.where(lambda r: _usable(framework, role, r)))
         if (
             not resources
-            or not _large_enough(framework, role, resources)
+            or not _large_enough(state.options, framework, role, resources)
             or any(refused.contains(resources) for refused in framework.filters.get((role, agent.id), []))
         ):
             return None

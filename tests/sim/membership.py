@@ -3,7 +3,7 @@
 import time
 import uuid
 
-from . import tasks
+from . import tasks, versions
 from .codec import Message
 from .reports import describe_agent, describe_framework
 from .state import Agent, Framework, State, Task
@@ -66,6 +66,7 @@ def admit_agent(state: State, agent: Agent) -> None:
 
     for task in agent.tasks:
         task.statuses = [status for status in task.statuses if status["source"] != "SOURCE_MASTER"]
+        versions.check_task_added(state, task.framework)
         if not task.framework.forgotten:
             add_task(task)
     state.publish("AGENT_ADDED", {"agent": describe_agent(agent)})
@@ -127,6 +128,7 @@ def forget_leadership(state: State) -> None:
         detach(state, framework)
         framework.recovered = framework.forgotten = True
         framework.filters.clear()
+        framework.suppressed.clear()
         framework.completed.clear()
         for task in framework.tasks.values():
             task.unreachable = False

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from . import codec, membership, reports
+from . import codec, membership, reports, versions
 from .allocator import consumed
 from .api import accepted_encoding
 from .codec import Invalid, Message
@@ -23,22 +23,17 @@ _CONVERSIONS = {
 
 
 def handle(state: State, request: Request, call: Message, principal: str | None, port: int) -> Reply | None:
-    if "type" not in call:
+    if "type" not in call or not versions.knows(state.options, versions.OPERATOR_CALLS, call["type"]):
         return Reply(400, "Failed to validate master::Call: Expecting 'type' to be present")
     kind, encoding = call["type"], accepted_encoding(request)
     if kind == "SUBSCRIBE":
         stream = Stream(request, OPERATOR_EVENT, encoding, {})
         stream.stall(state.subscribers_wait)
-        stream.send(
-            tagged(
-                "SUBSCRIBED",
-                {
-                    "get_state": reports.get_state(state),
-                    "heartbeat_interval_seconds": float(state.options.heartbeat_seconds),
-                },
-            )
-        )
-        stream.beat(state.options.heartbeat_seconds)
+        beats = not state.options.is_before(1, 5)
+        pulse = {"heartbeat_interval_seconds": float(state.options.heartbeat_seconds)} if beats else {}
+        stream.send(tagged("SUBSCRIBED", {"get_state": reports.get_state(state), **pulse}))
+        if beats:
+            stream.beat(state.options.heartbeat_seconds)
         state.subscribers.append(stream)
         stream.on_close = lambda: state.subscribers.remove(stream)
         return None
@@ -102,6 +97,7 @@ def _convert(state: State, kind: str, body: Message, principal: str | None) -> R
     if not agent.free().contains(used):
         return Reply(409, f"{agent.free()} does not contain {used}")
     agent.total = agent.total - used + made
+    versions.check_reservations(state.options, agent.total)
     state.changed()
     return Reply(202)
 

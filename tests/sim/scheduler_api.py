@@ -3,7 +3,7 @@
 import base64
 import uuid
 
-from . import membership, operations, tasks
+from . import membership, operations, tasks, versions
 from .allocator import Allocator
 from .api import accepted_encoding
 from .codec import EVENT, UNKNOWN, Invalid, Message
@@ -48,6 +48,8 @@ class SchedulerApi:
         self.state, self.allocator = state, allocator
 
     def handle(self, request: Request, call: Message, principal: str | None, port: int) -> Reply | None:
+        if not versions.knows(self.state.options, versions.SCHEDULER_CALLS, call.get("type", "")):
+            call = without(call, "type")
         try:
             _validate(call, principal)
         except Invalid as error:
@@ -55,6 +57,8 @@ class SchedulerApi:
         kind, body = call["type"], call.get(call["type"].lower(), {})
         if self.state.options.is_before(1, 11):
             body = without(body, "offer_constraints")
+        if self.state.options.is_before(1, 5):
+            body = without(body, "suppressed_roles")
         if kind == "SUBSCRIBE":
             self._subscribe(request, body, principal, port)
             return None
@@ -103,7 +107,9 @@ class SchedulerApi:
         info = body["framework_info"] | ({"principal": principal} if principal else {})
         name = info.get("id", {}).get("value")
         known = state.known_frameworks().get(name)
+        versions.check_framework_id(state.options, name or "")
         try:
+            require("/" not in (name or ""), f"'{name}' contains invalid characters")
             check_subscription(body, self.state.options)
             require(name not in state.removed, "Framework has been removed")
             self._authorize(info)
@@ -118,6 +124,8 @@ class SchedulerApi:
             return stream.end()
         framework = state.frameworks.get(name) or Framework(name or state.new_id(""), info)
         state.frameworks[framework.id] = framework
+        if not known:
+            framework.suppressed = set(body.get("suppressed_roles", []))
         if name and not known:
             framework.info = info
             membership.recover_framework(state, framework)
@@ -170,7 +178,10 @@ class SchedulerApi:
     def _apply(self, framework: Framework, body: Message, info: Message) -> None:
         suppressed = set(body.get("suppressed_roles", []))
         dropped = set(framework.roles) - set(roles_of(info))
-        self.allocator.revive(framework, framework.suppressed - suppressed | dropped)
+        versions.check_role_change(self.state, framework, set(roles_of(info)), suppressed)
+        # Before 1.9 a role that is no longer suppressed keeps its filters.
+        woken = set() if self.state.options.is_before(1, 9) else framework.suppressed - suppressed
+        self.allocator.revive(framework, woken | dropped)
         framework.info, framework.suppressed = info, suppressed
         framework.constraints = body.get("offer_constraints", {})
         for offer in self.state.offers_of(framework):
@@ -194,6 +205,8 @@ class SchedulerApi:
                 roles = set(body.get("roles", framework.roles))
                 if kind == "REVIVE":
                     self.allocator.revive(framework, roles)
+                    if state.options.is_before(1, 9):  # those of the other roles go too
+                        framework.filters.clear()
                 else:
                     framework.suppressed |= roles
             case "KILL":

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import os
 import time
 import uuid
 from collections import deque
@@ -48,15 +49,16 @@ class Options:
     # and it and its agents give each other up after 3 seconds.
     outages: bool = False
     switch_user: bool = False  # real agents, which must then be root, run each task as its user
+    # What the simulator plays; see versions.py. A real cluster puts its own here.
+    version: str = os.environ.get("MESOS_VERSION", "1.12.0")
     # The rest is for the simulator only.
-    version: str = "1.12.0"  # before 1.11, offer constraints are ignored; before 1.9, a changed principal
     heartbeat_seconds: float = 15
     resend_seconds: float = 10  # for updates that are not acknowledged
     regex_program_size: int = 100
     seed: int = 1
 
-    def is_before(self, major: int, minor: int) -> bool:
-        return tuple(map(int, self.version.split("."))) < (major, minor)
+    def is_before(self, *release: int) -> bool:
+        return tuple(map(int, self.version.partition("-")[0].split("."))) < release
 
 
 @dataclass(eq=False)
