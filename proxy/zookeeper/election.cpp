@@ -75,10 +75,15 @@ void Election::on_roll(const ZooKeeperGroup::Roll& roll) {
         ", and they and their agents would take a proxy there for a master. Choose another path");
   }
   membership_ = {roll.session, roll.own, config::HostPort{address_.hostname, address_.port}.text()};
-  // After a crash our own last znode leads until it expires, and a redirect to it would go in circles.
-  const ListenerAddresses other = leading && *leading != listeners_ ? *leading : ListenerAddresses{};
-  if (std::exchange(other_, other) != other && !other.empty()) {
-    spdlog::info("standing by: the proxy at {} is active", other.begin()->second.text());
+  // A redirect to our own address would go in circles. The leading znode has that address after a crash,
+  // until it expires, and where the proxies stand behind one load balancer.
+  other_ = leading && *leading != listeners_ ? *leading : ListenerAddresses{};
+  if (std::exchange(first_, roll.first) != roll.first && leading && roll.first != roll.own) {
+    if (other_.empty()) {
+      spdlog::info("standing by: an older znode in {} advertises the same address", place_.path);
+    } else {
+      spdlog::info("standing by: the proxy at {} is active", other_.begin()->second.text());
+    }
   }
 
   if (!term_.empty() && term_ != roll.first) return end_term("its znode is gone");

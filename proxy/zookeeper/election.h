@@ -65,6 +65,7 @@ class Election {
   Membership membership_;
   bool unfit_ = false;                          // the path must not be joined
   ListenerAddresses other_;                     // of another proxy that is active
+  std::string first_;                           // the znode that leads
   std::string term_;                            // our znode, while it leads
   std::shared_ptr<ZooKeeperSession> session_;   // of this term
   std::shared_ptr<std::atomic<bool>> revoked_;  // of this term
