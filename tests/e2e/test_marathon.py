@@ -1,9 +1,18 @@
-"""A framework that does what Marathon does, with its capabilities and over its protocol."""
+"""A model of Marathon, made of what the real one sent.
+
+data/marathon-1.9.109.jsonl is every message between Marathon and a 1.11.0 master, with no proxy between them.
+Marathon runs an app, a pod and a resident app, restarts the last, adds the role `batch` for another app,
+deletes the resident app, and launches a Docker app. test_real_marathon.py runs Marathon itself.
+"""
+
+import json
+from pathlib import Path
 
 import pytest
 
-from lab import Cluster, Driver, Lab, Message, Proxy, amounts, labels, reserved, tagged, task, volume
+from lab import Cluster, Lab, Message, Proxy, amounts, labels
 
+RECORDING = (Path(__file__).parent / "data/marathon-1.9.109.jsonl").read_text().splitlines()
 POLICY = """
 rules:
   - name: marathon
@@ -19,86 +28,108 @@ def proxy(lab: Lab, cluster: Cluster) -> Proxy:
     return lab.proxy(POLICY)
 
 
-def marathon(lab: Lab, **info: object) -> Driver:
-    fixed: Message = {"roles": ["services"], "capabilities": ["PARTITION_AWARE", "REGION_AWARE"],
-                      "checkpoint": True, "failover_timeout": 604800, "principal": "marathon"}
-    return lab.driver("marathon", **fixed, **info)
+def unordered(resources: list[Message]) -> list[str]:
+    return sorted(json.dumps(resource, sort_keys=True) for resource in resources)
 
 
-def claimed(offer: Message) -> list[Message]:
-    return [r for r in offer["resources"] if "labels" in r.get("reservation", {})]
+class Replay:
+    """Sends Marathon's recorded calls, and expects the offers and updates that the master had sent it."""
+
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+        self._entries = [json.loads(line) for line in RECORDING]
+        self._live: dict[str, str] = {}  # this run's value for each id and uuid in the recording
+        self._subscription = self._entries.pop(0)["json"]["subscribe"]
+        self.subscribe(self._subscription["framework_info"])
+        self._live[self._entries.pop(0)["json"]["framework_id"]["value"]] = self.driver.id
+
+    def subscribe(self, info: Message) -> None:
+        self.driver = self._lab.new_driver()
+        self.driver.info, self.driver.acknowledging = info, False
+        self.driver.subscribe(offer_constraints=self._subscription["offer_constraints"])
+
+    def until(self, text: str | None = None) -> None:
+        """Plays up to the next message that holds this text, or to the end."""
+        while self._entries and not (text and text in json.dumps(self._entries[0])):
+            entry = self._entries.pop(0)
+            message = self._in_this_run(entry["json"])
+            if entry["from"] == "framework":
+                self.driver.post(entry["name"], message)
+            elif "offers" in message:
+                self._expect_offer(*message["offers"])
+            else:
+                self._expect_update(message["update"])
+        assert self._entries or not text, f"the recording has no further {text}"
+
+    def _in_this_run(self, recorded: Message) -> Message:
+        text = json.dumps(recorded).replace('"slave_id"', '"agent_id"')
+        for old, new in self._live.items():
+            text = text.replace(f'"{old}"', f'"{new}"')
+        return json.loads(text)
+
+    def _expect_offer(self, theirs: Message) -> None:
+        ours = self.driver.offer(where=lambda offer: offer["id"]["value"] not in self._live.values())
+        assert ours["allocation_info"] == theirs["allocation_info"]
+        assert unordered(ours["resources"]) == unordered(theirs["resources"])
+        self._live |= {theirs[key]["value"]: ours[key]["value"] for key in ("id", "agent_id")}
+
+    def _expect_update(self, update: Message) -> None:
+        theirs = update["status"]
+        ours = self.driver.status(theirs["task_id"]["value"], theirs["state"])
+        assert ("uuid" in ours) == ("uuid" in update)
+        if "uuid" in update:
+            self._live[update["uuid"]] = ours["uuid"]
+        else:  # the answer to its heartbeat, which it knows by these fields
+            assert ours == ours | {key: theirs[key] for key in ("agent_id", "source", "reason")}
 
 
-def test_a_resident_task_finds_its_volume_again_after_a_failover(lab, cluster, proxy):
-    first = marathon(lab)
-    marks = {"marathon_framework_id": first.id, "marathon_task_id": "db.instance-1"}
-    cpus, mem, disk = reserved("cpus:1;mem:64;disk:32", "services", "marathon", old_format=True, **marks)
-    data = volume(disk, "db#data#1", "marathon")
-    reservation = {"resources": [cpus, mem, disk]}
-    first.accept(first.offer(), tagged("RESERVE", reservation), tagged("CREATE", {"volumes": [data]}))
-    offer = first.offer(where=claimed)
-    first.launch(offer, task(offer, "db.1", claimed(offer)))
-    first.status("db.1")
-    real = {"cpus(prod/services)": 1, "mem(prod/services)": 64, "disk(prod/services)": 32}
-    assert amounts(cluster.task("db.1")) == real
-
-    first.post("mesos.internal.DeactivateFrameworkMessage", {"framework_id": first.info["id"]})
-    first.close()
-    second = marathon(lab, id=first.id)
-    second.send("RECONCILE")
-    second.status("db.1")
-    second.kill("db.1")
-    while len(claimed(offer := second.offer())) < 3:
-        second.decline(offer, refuse=0)
-    [found] = [resource for resource in claimed(offer) if "disk" in resource]
-    assert found == data | {"allocation_info": {"role": "services"}}
-
-    second.accept(offer, tagged("DESTROY", {"volumes": [found]}), tagged("UNRESERVE", reservation))
-    second.sync()
-    assert not claimed(second.offer())
-    assert set(amounts(cluster.agent("one")["total_resources"])) == {"cpus", "mem", "disk", "ports"}
-    assert "prod/" not in str(first.events + second.events)
-
-
-def test_marathon_adds_and_suppresses_roles_by_update(lab, cluster, proxy):
-    driver = marathon(lab)
-    held = driver.offer()
-    info = driver.info | {"roles": ["services", "batch"]}
-    driver.send("UPDATE_FRAMEWORK", framework_info=info, suppressed_roles=["services"])
-    driver.decline(held, refuse=0)
-    offer = driver.offer()
-    assert offer["allocation_info"] == {"role": "batch"}
-    assert cluster.roles("marathon") == ["prod/batch", "prod/services"]
-
-    driver.send("UPDATE_FRAMEWORK", framework_info=info, suppressed_roles=["services", "batch"])
-    driver.decline(offer, refuse=0)
-    lab.settle()
-    assert not driver.offers
-    driver.send("REVIVE", roles=["services"])
-    assert driver.offer()["allocation_info"] == {"role": "services"}
-
-
-def test_its_version_check_and_reconciliation_heartbeat(lab, proxy):
-    driver = marathon(lab)
-    assert tuple(map(int, driver.master_info["version"].split("."))) >= (1, 5, 0)
-    assert "domain" in driver.master_info
-    ids = {"task_id": {"value": "fake-marathon-pacemaker-task-1"},
-           "agent_id": {"value": "fake-marathon-pacemaker-agent-1"}}
-    driver.send("RECONCILE", tasks=[ids])
-    status = driver.status("fake-marathon-pacemaker-task-1", "TASK_UNKNOWN")
-    assert status == status | ids | {"source": "SOURCE_MASTER", "reason": "REASON_RECONCILIATION"}
+def launched(cluster: Cluster, app: str) -> Message:
+    """The app's last task at the master."""
+    return cluster.task(max(name for name in cluster.tasks() if name.startswith(f"{app}.")))
 
 
 @pytest.mark.simulated
-def test_its_docker_app_runs_under_the_mesos_containerizer(lab, cluster, proxy):
-    driver = marathon(lab)
-    ports = [{"host_port": 31000, "container_port": 80, "protocol": "tcp"}]
-    docker = {"image": "nginx:1.25", "network": "BRIDGE", "port_mappings": ports, "privileged": False,
-              "force_pull_image": False, "parameters": [{"key": "label", "value": "MESOS_TASK_ID=web.1"}]}
-    driver.run("web.1", "cpus:1;mem:64;ports:[31000-31000]", container={"type": "DOCKER", "docker": docker})
-    launched = cluster.sim.task_info("web.1")
-    container = launched["container"]
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
+def test_in_mapped_roles_it_gets_what_the_master_sent_it_without_the_proxy(lab, cluster, proxy):
+    replay = Replay(lab)
+    replay.until("DESTROY")
+    assert cluster.roles("marathon") == ["prod/batch", "prod/services"]
+    sizes = {"cpus": 0.5, "mem": 32, "disk": 16, "ports": 1}
+    assert amounts(launched(cluster, "db")) == {f"{name}(prod/services)": n for name, n in sizes.items()}
+    assert launched(cluster, "batch_job")["resources"][0]["allocation_info"] == {"role": "prod/batch"}
+
+    replay.until()
+    replay.driver.sync()
+    assert set(amounts(cluster.agent("one")["total_resources"])) == set(sizes)
+    assert "prod/" not in str(replay.driver.events)
+
+    name = launched(cluster, "nginx")["task_id"]["value"]
+    docker_app = cluster.sim.task_info(name)
+    container = docker_app["container"]
     assert (container["type"], container["mesos"]["image"]["docker"]) == ("MESOS", {"name": "nginx:1.25"})
+    ports = [{"host_port": 31019, "container_port": 80, "protocol": "tcp"}]
     assert [(n["name"], n["port_mappings"]) for n in container["network_infos"]] == [("mesos-bridge", ports)]
-    assert launched["labels"] == labels(MESOS_TASK_ID="web.1")
-    assert launched["command"]["user"] == "nobody"
+    assert docker_app["labels"] == labels(MESOS_TASK_ID=name)
+    assert docker_app["command"]["user"] == "nobody"
+
+
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
+def test_a_resident_task_finds_its_volume_again_after_a_failover(lab, cluster, proxy):
+    replay = Replay(lab)
+    replay.until("KILL")
+    first = replay.driver
+    first.sync()
+    first.close()
+    replay.subscribe(first.info)
+    replay.driver.decline(replay.driver.offer())
+    replay.driver.send("SUPPRESS")
+    replay.until("batch")
+    assert launched(cluster, "db")["task_id"]["value"].endswith(".2")
+    assert launched(cluster, "db")["state"] == "TASK_RUNNING"
+    assert "prod/" not in str(first.events + replay.driver.events)
+
+
+def test_its_version_check_gets_the_masters_version_and_domain(lab, cluster, proxy):
+    info = Replay(lab).driver.master_info
+    assert info["version"] == cluster.fetch("/version").json()["version"]
+    assert "domain" in info
