@@ -103,6 +103,11 @@ class Explainer {
       if (tally.policy_hash != out_.policy_hash() || (tally.audit && !for_administrator())) continue;
       report::Explanation::Drops& drops = *out_.add_drops();
       drops.set_reason(std::string(tally.reason));
+      const Entry blamed{.name = tally.rule};
+      for (const ReasonRow& row : reasons()) {
+        if (row.name == tally.reason && !row.failing.empty())
+          drops.set_text(phrase(row.failing, {row.reason, &blamed}));
+      }
       if (!tally.constraint.empty()) {
         drops.set_constraint(tally.constraint);
         drops.set_line(tally.line);
@@ -128,12 +133,14 @@ class Explainer {
     refusal.set_reason(std::string(kept.reason));
     refusal.set_subject(kept.subject);
     refusal.set_detail(kept.detail);
+    refusal.set_rule(kept.entry);
+    if (kept.line > 0) refusal.set_line(kept.line);
     return refusal;
   }
 
   void add_audited_refusals(const Entry& audited, report::Explanation& part) const {
     for (auto kept = history_->audited.rbegin(); kept != history_->audited.rend(); ++kept) {
-      if (kept->entry == audited.name && kept->policy_hash == governor_.policy()->hash)
+      if (kept->refusal.entry == audited.name && kept->policy_hash == governor_.policy()->hash)
         add_refusal(kept->refusal, part);
     }
   }

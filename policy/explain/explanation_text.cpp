@@ -32,9 +32,11 @@ class ExplanationText {
     section("Also", explanation_.causes(),
             [&](const auto& cause) { return cause.text() == explanation_.verdict() ? "" : cause.text(); });
     section("Recently dropped offers", explanation_.drops(), [&](const auto& drops) {
-      return std::to_string(drops.offers()) + (drops.audit() ? " would be, for " : " for ") +
-             (drops.has_constraint() ? drops.constraint() : drops.reason()) + "; the last was for agent " +
-             drops.last_agent() + ", " + ago(drops.last_time());
+      const std::string cause = drops.has_constraint() ? "for " + drops.constraint()
+                                : drops.has_text()     ? "because the agent " + drops.text()
+                                                       : "for " + drops.reason();
+      return std::to_string(drops.offers()) + (drops.audit() ? " would be, " : " ") + cause +
+             "; the last was for agent " + drops.last_agent() + ", " + ago(drops.last_time());
     });
     write_refusals("Recent refusals", explanation_);
   }
@@ -44,7 +46,10 @@ class ExplanationText {
     section(title, part.refusals(), [&](const auto& refusal) {
       return ago(refusal.time()) + ", " +
              (refusal.subject().empty() ? "" : words::quote(refusal.subject()) + " ") + "[" +
-             refusal.reason() + "]: " + refusal.detail();
+             refusal.reason() + "]: " + refusal.detail() +
+             (refusal.has_line()
+                  ? " (" + words::quote(refusal.rule()) + ", line " + std::to_string(refusal.line()) + ")"
+                  : "");
     });
   }
 

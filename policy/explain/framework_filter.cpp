@@ -8,49 +8,53 @@
 #include "policy/text/words.h"
 
 namespace mpp {
+namespace {
+
+std::vector<std::string_view> searched_texts(const RosterEntry& entry, const Placement& placement,
+                                             const std::vector<std::string>& asked_roles) {
+  const mesos::FrameworkInfo& info = *entry.info;
+  std::vector<std::string_view> texts{info.name(), entry.id, name_of(entry.state), info.user(),
+                                      info.principal()};
+  texts.insert(texts.end(), asked_roles.begin(), asked_roles.end());
+  if (entry.record) texts.emplace_back(entry.record->peer().principal());
+  if (placement.rule) texts.emplace_back(placement.rule->name);
+  if (!placement.terms) return texts;
+  for (const auto& [asked, role] : placement.terms->roles) {
+    texts.emplace_back(role.real);
+    for (const EntryInForce& own : role.entries) texts.emplace_back(own.entry->name);
+    for (const RoleTerms& trial : role.trials) texts.emplace_back(trial.audited->name);
+  }
+  return texts;
+}
+
+}  // namespace
 
 FrameworkFilter::FrameworkFilter(std::string_view text) {
-  constexpr const char* kSpaces = R"([\s\pZ]+)";
-  static const RE2 kAnySpaces(kSpaces);
+  constexpr std::size_t kMostWords = 16;  // each is one more look at every framework
+  static const RE2 kAnySpaces(R"([\s\pZ]+)");
   std::string spaced(text);
   RE2::GlobalReplace(&spaced, kAnySpaces, " ");
-  const std::string_view trimmed = words::trim(spaced);
-  if (trimmed.empty()) return;
-  std::vector<std::string> parts;
-  for (const std::string_view word : words::split(trimmed, ' '))
-    parts.push_back(RE2::QuoteMeta(std::string(word)));
   RE2::Options options(RE2::Quiet);  // a text that is not UTF-8 finds nothing
   options.set_case_sensitive(false);
-  pattern_ = std::make_unique<const RE2>(words::join(parts, kSpaces), options);
+  options.set_literal(true);
+  for (const std::string_view word : words::split(spaced, ' ')) {
+    if (!word.empty() && words_.size() < kMostWords)
+      words_.push_back(std::make_unique<const RE2>(std::string(word), options));
+  }
 }
 
 FrameworkFilter::~FrameworkFilter() = default;
 
-bool FrameworkFilter::is_in(std::string_view text) const {
-  return RE2::PartialMatch({text.data(), text.size()}, *pattern_);
-}
-
-bool FrameworkFilter::is_in(const RoleTerms& role) const {
-  return is_in(role.real) ||
-         std::ranges::any_of(role.entries,
-                             [this](const EntryInForce& own) { return is_in(own.entry->name); }) ||
-         std::ranges::any_of(role.trials,
-                             [this](const RoleTerms& trial) { return is_in(trial.audited->name); });
-}
-
 bool FrameworkFilter::finds(const RosterEntry& entry, const Governor& governor) const {
-  if (!pattern_) return true;
-  const mesos::FrameworkInfo& info = *entry.info;
-  if (is_in(info.name()) || is_in(entry.id) || is_in(name_of(entry.state)) || is_in(info.user()) ||
-      is_in(info.principal()) || (entry.record && is_in(entry.record->peer().principal()))) {
-    return true;
-  }
-  if (std::ranges::any_of(roles_of(info), [this](const std::string& asked) { return is_in(asked); }))
-    return true;
+  if (words_.empty()) return true;
   const Placement placement = placement_of(entry, governor);
-  if (placement.rule && is_in(placement.rule->name)) return true;
-  return placement.terms &&
-         std::ranges::any_of(placement.terms->roles, [this](const auto& role) { return is_in(role.second); });
+  const std::vector<std::string> asked_roles = roles_of(*entry.info);
+  const std::vector<std::string_view> texts = searched_texts(entry, placement, asked_roles);
+  return std::ranges::all_of(words_, [&](const auto& word) {
+    return std::ranges::any_of(texts, [&](std::string_view text) {
+      return RE2::PartialMatch({text.data(), text.size()}, *word);
+    });
+  });
 }
 
 }  // namespace mpp

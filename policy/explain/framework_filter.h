@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "policy/explain/roster.h"
 
@@ -11,8 +12,8 @@ class RE2;
 
 namespace mpp {
 
-// Finds the frameworks whose name, id, state, principal or user, or one of whose roles, rules or guards,
-// holds a text. It ignores case, and the number of spaces around and between words.
+// Finds the frameworks that have each word of a text in their name, id, state, principal or user, or in one
+// of their roles, rules or guards. It ignores case.
 class FrameworkFilter {
  public:
   explicit FrameworkFilter(std::string_view text);
@@ -21,10 +22,7 @@ class FrameworkFilter {
   [[nodiscard]] bool finds(const RosterEntry& entry, const Governor& governor) const;
 
  private:
-  [[nodiscard]] bool is_in(std::string_view text) const;
-  [[nodiscard]] bool is_in(const RoleTerms& role) const;
-
-  std::unique_ptr<const re2::RE2> pattern_;  // null for a text of nothing but spaces, which finds all
+  std::vector<std::unique_ptr<const re2::RE2>> words_;
 };
 
 }  // namespace mpp

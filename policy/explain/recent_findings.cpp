@@ -28,6 +28,15 @@ RecentFindings::Tally& tally_for(RecentFindings::History& history, const Finding
                             .line = finding.constraint != nullptr ? finding.constraint->place.line : 0});
 }
 
+RecentFindings::Refusal refusal_of(const Finding& finding, Time now) {
+  return {now,
+          finding.reason,
+          clipped(finding.subject),
+          clipped(finding.detail),
+          finding.entry.name,
+          finding.entry.place.line};
+}
+
 bool is_about_launch(const Finding& audited) {
   return audited.reason == row_of(Reason::kContainer).audit_kind ||
          audited.reason == row_of(Reason::kTasks).audit_kind;
@@ -95,12 +104,10 @@ std::size_t RecentFindings::note(const Finding& finding, Time now) {
                   [&](const Rejection& old) { return same_applicant(old.record, finding.framework); });
   } else if (finding.kind == Finding::Kind::kRefusal) {
     if (history.refusals.size() == kMaxRefusals) history.refusals.erase(history.refusals.begin());
-    history.refusals.push_back({now, finding.reason, clipped(finding.subject), clipped(finding.detail)});
+    history.refusals.push_back(refusal_of(finding, now));
   } else if (finding.kind == Finding::Kind::kAudit && finding.objects && is_about_launch(finding)) {
     if (history.audited.size() == kMaxRefusals) history.audited.erase(history.audited.begin());
-    history.audited.push_back({finding.policy.hash,
-                               finding.entry.name,
-                               {now, finding.reason, clipped(finding.subject), clipped(finding.detail)}});
+    history.audited.push_back({finding.policy.hash, refusal_of(finding, now)});
   }
   return ++history.remarks;
 }

@@ -27,11 +27,13 @@ class RecentFindings {
     Time time;
     std::string_view reason;
     std::string subject, detail;
+    std::string entry;  // the rule or guard that refused
+    int line = 0;
   };
 
   // A launch that an entry in audit mode would have refused.
   struct AuditedRefusal {
-    std::string policy_hash, entry;
+    std::string policy_hash;
     Refusal refusal;
   };
 

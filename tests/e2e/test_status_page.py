@@ -1,11 +1,9 @@
 """The status page, in one Chromium. With SCREENSHOTS set to a folder, it also saves pictures there."""
 
-from typing import Any, Iterator
-
 import pytest
 
 from lab import Cluster, Lab, amounts, eventually, labels, task
-from lab.browser import Page, start_chromium
+from lab.browser import Page
 from lab.steps import explain, offer_such, stand_aside
 from lab.zookeeper import ZooKeeper
 
@@ -41,19 +39,6 @@ POLICY = """
     reservations:
       - {name: kafka, role: kafka, count: 3, each: {cpus: 1}}
     """
-
-
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Any]:
-    with start_chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(lab: Lab, browser: Any) -> Iterator[Page]:
-    yield Page(browser)
-    browser.get("about:blank")
-    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
 
 
 def add_racks(cluster: Cluster) -> None:

@@ -25,6 +25,7 @@ def start_chromium() -> Any:
         *(["no-sandbox"] if os.geteuid() == 0 else []),
     ]:
         options.add_argument(f"--{flag}")
+    options.set_capability("acceptInsecureCerts", True)  # each test has an authority of its own
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     return webdriver.Chrome(service=Service("chromedriver"), options=options)
 
@@ -40,9 +41,9 @@ class Page:
             {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False},
         )
 
-    def open(self, proxy: Proxy, place: str = "", login: str = "") -> None:
+    def open(self, proxy: Proxy, place: str = "", login: str = "", scheme: str = "http") -> None:
         self.browser.get("about:blank")
-        self.browser.get(f"http://{login}127.0.0.1:{proxy.admin_port}/{place}")
+        self.browser.get(f"{scheme}://{login}127.0.0.1:{proxy.admin_port}/{place}")
         eventually("the page's first answer", lambda: self.texts("#health .tag"))
 
     def run(self, script: str, *arguments: object) -> Any:

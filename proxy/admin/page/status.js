@@ -7,7 +7,12 @@ import {
   TONES, addressWith, ago, clipped, count, folded, frameworkLink, keyOf, number, place, roleText, tag,
 } from "./parts.js";
 
+/** @import {mpp} from "report" */
+/** @import {Child} from "./dom.js" */
+/** @typedef {mpp.report.IStatus} Status */
+
 const REFRESH_MS = 5000;
+/** @type {Record<string, string>} */
 const LAPSES = {
   file: "The policy file is not in force, and the last good one still is",
   frameworks: "The policy does not govern every framework yet",
@@ -16,13 +21,15 @@ const LAPSES = {
   reservations: "A reservation is not in force",
 };
 
-const filter = document.getElementById("filter");
+const filter = /** @type {HTMLInputElement} */ (document.getElementById("filter"));
 
+/** @type {(key: string, tone: string, title: string, text: string) => HTMLElement} */
 function notice(key, tone, title, text) {
   return keyed(key, make(`div.alert.${tone}`, make("b", title),
     folded(text.split("\n").map((line) => make("div", line)))));
 }
 
+/** @type {(status: Status) => void} */
 function showHeader(status) {
   const policy = status.policy;
   show("health",
@@ -44,9 +51,11 @@ function showHeader(status) {
     policy.lapses?.map(({kind, text}) => notice(kind, "bad", LAPSES[kind], text)));
 }
 
+/** @type {(framework: mpp.report.IFramework, chosen: string) => HTMLElement} */
 function frameworkRow(framework, chosen) {
   const {state, roles = [], rule} = framework;
   const rules = new Set([rule, ...roles.map((role) => role.rule)].filter(Boolean));
+  /** @type {(texts: string[]) => Child} */
   const firstOf = (texts) => [texts.slice(0, 3).map((text) => clipped("div", text)),
     texts.length > 3 && make("div.quiet", `and ${texts.length - 3} more`)];
   return keyed(keyOf(framework), make(keyOf(framework) === chosen ? "tr.chosen" : "tr",
@@ -56,6 +65,7 @@ function frameworkRow(framework, chosen) {
     make("td", firstOf(roles.map(roleText)))));
 }
 
+/** @type {(status: Status, chosen: string) => void} */
 function showFrameworks(status, chosen) {
   const frameworks = status.frameworks ?? [];
   show("states", Object.keys(TONES).filter((state) => status.states?.[state])
@@ -67,31 +77,51 @@ function showFrameworks(status, chosen) {
     !frameworks.length && (status.active ? none : "A standby knows no frameworks."));
 }
 
+/** @type {(error: unknown) => string} */
+const textOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/** @type {(path: string, query: Record<string, string>) => Promise<any>} */
 async function get(path, query) {
   // fetch() refuses an address that holds a password, as the page's own may.
   const url = new URL(`${path}?${new URLSearchParams(query).toString().replaceAll("+", "%20")}`,
     location.origin + location.pathname);
-  const response = await fetch(url, {signal: AbortSignal.timeout(2 * REFRESH_MS)});
+  const response = await fetch(url, {signal: AbortSignal.timeout(2 * REFRESH_MS)}).catch(() => {
+    throw new Error(`The browser gets no answer from ${location.host}, and goes on trying.`);
+  });
   if (!response.ok) throw new Error((await response.text()).trim());
   return response.json();
 }
 
+/** @type {(key: string, status: Status) => Promise<Child>} */
 async function explain(key, {guards = []}) {
   if (key === undefined) return make("p.quiet", "A framework's explanation appears here.");
   try {
+    /** @type {mpp.report.IExplanations} */
     const {explanations, time} = await get("api/explain", {framework: key});
     return explanations.map((explanation) => describe(explanation, guards, time));
   } catch (error) {
-    return make("p.quiet", error.message);
+    return make("p.quiet", textOf(error));
   }
 }
 
-let first;  // explained until the reader chooses, and kept while it is listed, however the order changes
+// Changes the address without a new entry in the browser's history.
+/** @type {(name: string, value: string) => void} */
+function amendAddress(name, value) {
+  history.replaceState(null, "", addressWith(name, value));
+}
 
+// The framework that the page has put into the address itself. It is kept while it is listed, however the order changes.
+/** @type {string} */
+let byDefault;
+
+/** @type {(status: Status) => string} */
 function choose(status) {
   const keys = (status.frameworks ?? []).map(keyOf);
-  if (!keys.includes(first)) first = keys[0];
-  return place().get("framework") ?? first;
+  const chosen = place().get("framework");
+  if (chosen !== null && (chosen !== byDefault || keys.includes(chosen))) return chosen;
+  byDefault = keys[0];
+  amendAddress("framework", byDefault);
+  return byDefault;
 }
 
 let justChosen = place().has("framework");
@@ -99,13 +129,15 @@ let justChosen = place().has("framework");
 function revealExplanation() {
   const section = document.getElementById("explanation");
   const {top} = section.getBoundingClientRect();
-  const liesBelowList = section.offsetTop > section.previousElementSibling.offsetTop;
+  const liesBelowList = top > section.previousElementSibling.getBoundingClientRect().top;
+  document.documentElement.style.scrollPaddingTop = `${document.getElementById("alerts").offsetHeight}px`;
   if (liesBelowList || top < 0) section.scrollIntoView();
+  section.focus({preventScroll: true});
   justChosen = false;
 }
 
 let turn = 0;
-let timer;
+let timer = 0;
 
 export async function refresh() {
   clearTimeout(timer);
@@ -113,6 +145,7 @@ export async function refresh() {
   const mine = ++turn;
   try {
     const status = await get("api/status", {filter: filter.value});
+    if (mine !== turn) return;
     const chosen = choose(status);
     const explanation = await explain(chosen, status);
     if (mine !== turn) return;
@@ -124,7 +157,7 @@ export async function refresh() {
   } catch (error) {
     if (mine !== turn) return;
     show("health", tag("no answer", "bad"));
-    show("alerts", notice("proxy", "bad", "The proxy does not answer, so what follows is out of date", error.message));
+    show("alerts", notice("proxy", "bad", "The proxy does not answer, so what follows is out of date", textOf(error)));
   }
   clearTimeout(timer);
   timer = setTimeout(refresh, REFRESH_MS);
@@ -136,15 +169,18 @@ function followAddress() {
 }
 
 filter.addEventListener("input", () => {
-  history.replaceState(null, "", location.href.split("#")[0] + addressWith("filter", filter.value));
+  amendAddress("filter", filter.value);
   clearTimeout(timer);
   timer = setTimeout(refresh, 200);
 });
 document.addEventListener("click", (event) => {
-  const link = event.target.closest("a.framework");
-  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  const target = /** @type {Element} */ (event.target);
+  if (target.closest(".back")) /** @type {HTMLElement} */ (document.querySelector("tr.chosen a") ?? filter).focus();
+  const link = target.closest("a.framework");
+  if (!(link instanceof HTMLElement) || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();  // the link's own address lacks what has been typed since the last refresh
   justChosen = true;
+  byDefault = undefined;
   location.hash = addressWith("framework", link.dataset.key);
   refresh();
 });
