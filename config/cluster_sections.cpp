@@ -168,7 +168,7 @@ std::vector<Quota> read_quotas(Reader& reader, const Node& node) {
   return quotas;
 }
 
-std::vector<ReservationRule> read_reservations(Reader& reader, const Node& node) {
+std::vector<ReservationRule> read_reservations(Reader& reader, const Node& node, const TimeZone& zone) {
   constexpr std::size_t kMostSets = 100'000;
   std::vector<ReservationRule> reservations;
   std::set<std::string> names;
@@ -184,7 +184,10 @@ std::vector<ReservationRule> read_reservations(Reader& reader, const Node& node)
          {"each", [&](const Node& value) { rule.each = read_reserved_shape(reader, value); },
           Reader::kRequired},
          {"constraints",
-          [&](const Node& value) { rule.constraints = read_constraints(reader, value, true); }}});
+          [&](const Node& value) { rule.constraints = read_constraints(reader, value, true); }},
+         from_field(reader, zone, rule.schedule),
+         until_field(reader, zone, rule.schedule),
+         {"evict_after", [&](const Node& value) { rule.evict_after = read_ending_time(reader, value); }}});
   }
   return reservations;
 }

@@ -4,6 +4,7 @@
 
 #include "config/constraint_list.h"
 #include "config/task_section.h"
+#include "config/times.h"
 #include "config/units.h"
 #include "policy/analysis/doubts.h"
 #include "policy/mesos/roles.h"
@@ -98,6 +99,30 @@ Fields offer_duration_fields(Reader& reader, OfferRule& offers) {
     };
   };
   return {{"hold_at_most", into(offers.hold_at_most)}, {"min_refuse", into(offers.min_refuse)}};
+}
+
+Reader::Field from_field(Reader& reader, const TimeZone& zone, Schedule& schedule) {
+  return {"from", [&](const Node& value) {
+            const auto parse = [&](std::string_view text) { return parse_start(text, zone); };
+            if (const auto start = reader.parsed_by<Time>(value, parse)) schedule.begin_at(*start);
+          }};
+}
+
+Reader::Field until_field(Reader& reader, const TimeZone& zone, Schedule& schedule) {
+  return {"until", [&](const Node& value) {
+            const auto end =
+                reader.parsed_by<Time>(value, [&](std::string_view text) { return parse_end(text, zone); });
+            if (end) schedule.end_at(*end);
+            if (end && schedule.from() >= end) reader.fail(value, "'until' must be later than 'from'");
+          }};
+}
+
+std::optional<Duration> read_ending_time(Reader& reader, const Node& node) {
+  const std::optional<Duration> time = reader.parsed(node, parse_duration);
+  // To some writers 0 means "never", and to others "at once".
+  if (time == Duration::zero())
+    reader.fail(node, words::quote(node.name) + " must be more than 0; leave the key out to end no tasks");
+  return time;
 }
 
 std::string with_sample_for_wildcards(std::string glob) {

@@ -36,4 +36,10 @@ using Fields = std::vector<Reader::Field>;
 // The same, with at least one.
 [[nodiscard]] Amounts read_bounds(Reader& reader, const Node& node);
 
+// `from` must be read before `until`.
+[[nodiscard]] Reader::Field from_field(Reader& reader, const TimeZone& zone, Schedule& schedule);
+[[nodiscard]] Reader::Field until_field(Reader& reader, const TimeZone& zone, Schedule& schedule);
+// A time after which tasks are ended.
+[[nodiscard]] std::optional<Duration> read_ending_time(Reader& reader, const Node& node);
+
 }  // namespace mpp::config

@@ -15,14 +15,6 @@ Fields guard_match_fields(Reader& reader, Match& match) {
                 {{"rule", [&](const Node& value) { match.rule = read_patterns(reader, value); }}});
 }
 
-void read_until(Reader& reader, const Node& node, const TimeZone& zone, Schedule& schedule) {
-  const std::string text = reader.text(node);
-  if (text.empty()) return;
-  const auto end = parse_end(text, zone);
-  if (const auto* error = std::get_if<std::string>(&end)) return reader.fail(node, *error);
-  schedule.end_at(std::get<Time>(end));
-}
-
 // Each item of `during` is a window by itself.
 void review_window(Reader& reader, const Node& window, const Node* next) {
   int start = 0;
@@ -59,11 +51,10 @@ Exception read_exception(Reader& reader, const Node& node, const TimeZone& zone)
   if (node.kind == Node::Kind::kMap && node.entries.empty()) {
     reader.fail(node, "an exception with no keys would lift the guard for everybody");
   }
-  reader.fields(
-      node,
-      joined(guard_match_fields(reader, exception.match),
-             {{"task", [&](const Node& value) { exception.task = read_patterns(reader, value); }},
-              {"until", [&](const Node& value) { read_until(reader, value, zone, exception.schedule); }}}));
+  reader.fields(node,
+                joined(guard_match_fields(reader, exception.match),
+                       {{"task", [&](const Node& value) { exception.task = read_patterns(reader, value); }},
+                        until_field(reader, zone, exception.schedule)}));
   return exception;
 }
 
@@ -91,7 +82,8 @@ Guard read_guard(Reader& reader, const Node& node, const std::shared_ptr<const T
           {{"match", match},
            {"except", except},
            {"during", [&](const Node& value) { guard.schedule.keep_to(read_week(reader, value), zone); }},
-           {"until", [&](const Node& value) { read_until(reader, value, *zone, guard.schedule); }},
+           from_field(reader, *zone, guard.schedule),
+           until_field(reader, *zone, guard.schedule),
            {"container", [&](const Node& value) { guard.container = read_guard_container(reader, value); }},
            {"offers",
             [&](const Node& value) { reader.fields(value, offer_duration_fields(reader, guard.offers)); }}}));

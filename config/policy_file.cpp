@@ -60,18 +60,18 @@ void read_policy(Reader& reader, const Node& root, Policy& policy) {
     for (const Node* item : reader.list(reader.unjoined(value)))
       policy.abandon_volumes.push_back(reader.role(*item));
   };
-  reader.fields(
-      root,
-      {{"version", version, Reader::kRequired},
-       {"unmatched", unmatched},
-       {"pools", [&](const Node& value) { policy.pools = read_pools(reader, value); }},
-       {"rules", rules},
-       {"timezone", time_zone},
-       {"guards", guards},
-       {"quotas", [&](const Node& value) { policy.quotas = read_quotas(reader, value); }},
-       {"reservations", [&](const Node& value) { policy.reservations = read_reservations(reader, value); }},
-       {"abandon_volumes", abandon_volumes}},
-      "x-");
+  reader.fields(root,
+                {{"version", version, Reader::kRequired},
+                 {"unmatched", unmatched},
+                 {"pools", [&](const Node& value) { policy.pools = read_pools(reader, value); }},
+                 {"rules", rules},
+                 {"timezone", time_zone},
+                 {"guards", guards},
+                 {"quotas", [&](const Node& value) { policy.quotas = read_quotas(reader, value); }},
+                 {"reservations",
+                  [&](const Node& value) { policy.reservations = read_reservations(reader, value, *zone); }},
+                 {"abandon_volumes", abandon_volumes}},
+                "x-");
   refuse_bounds_on_pools(reader, policy);
 }
 

@@ -69,6 +69,7 @@ TaskRule read_task_rule(Reader& reader, const Node& node) {
       node,
       {
           {"max", [&](const Node& value) { rule.max = read_task_size(reader, value); }},
+          {"max_run_time", [&](const Node& value) { rule.max_run_time = read_ending_time(reader, value); }},
           {"require_labels",
            [&](const Node& value) { rule.require_labels = read_required_labels(reader, value); }},
           {"set_labels", [&](const Node& value) { rule.set_labels = read_settings(reader, value, false); }},

@@ -21,5 +21,7 @@ namespace mpp::config {
 
 // "2027-01-04T06:00", with optional seconds, or a date, which gives the end of that day.
 [[nodiscard]] std::variant<Time, std::string> parse_end(std::string_view text, const TimeZone& zone);
+// The same, but a date gives the start of that day.
+[[nodiscard]] std::variant<Time, std::string> parse_start(std::string_view text, const TimeZone& zone);
 
 }  // namespace mpp::config

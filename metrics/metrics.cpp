@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 
+#include "metrics/ending_series.h"
 #include "metrics/exposition.h"
 #include "metrics/rule_series.h"
 #include "metrics/time_histogram.h"
@@ -125,6 +126,7 @@ std::string Metrics::scrape(const Governor* governor, Time now) const {
   Exposition out;
   series.rules.expose(out, governor, now);
   expose_usage(out, series.policy.get(), governor, now);
+  expose_ending(out, series.policy.get(), governor, now);
   out.gauge("build_info", "Always 1. The label has the proxy's version.").add({{"version", MPP_VERSION}}, 1);
   out.gauge("policy_info", "Always 1. The label has the hash of the policy in force.");
   if (governor == nullptr && !condition_.group_policy.empty()) {

@@ -20,7 +20,7 @@ std::vector<std::string_view> reason_words(ReasonRow::Kind kind) {
 }
 
 std::vector<std::string_view> audit_words() {
-  std::set<std::string_view> words{kAuditOfRole, kAuditOfLimits};
+  std::set<std::string_view> words{kAuditOfRole, kAuditOfLimits, kAuditOfRunTime, kAuditOfReclaim};
   for (const ReasonRow& row : reasons()) words.insert(row.audit_kind);
   words.erase("");
   return {words.begin(), words.end()};
@@ -77,6 +77,7 @@ void RuleSeries::count(const Finding& finding) {
   switch (finding.kind) {
     case Finding::Kind::kSubscribed:
     case Finding::Kind::kNote:
+    case Finding::Kind::kTaskEnded:
       break;
     case Finding::Kind::kOfferForwarded:
       ++counts.forwarded;

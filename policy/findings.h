@@ -21,6 +21,7 @@ struct Finding {
     kRewrite,         // `reason` is "role", "container" or "redaction"
     kNote,            // a task may work otherwise after its conversion
     kRefusal,         // of a launch, an operation, an update, or one role of several
+    kTaskEnded,       // the proxy has sent its KILL; `entry` has only a name and a line
     kAuditedOffer,    // an audited entry would have dropped an offer, or shown it otherwise
     kAudit,           // anything else that one would have done
   };
@@ -46,6 +47,8 @@ struct Finding {
 // The audit kinds that are no reason to drop or refuse anything.
 inline constexpr std::string_view kAuditOfRole = "role";
 inline constexpr std::string_view kAuditOfLimits = "limits";
+inline constexpr std::string_view kAuditOfRunTime = "max_run_time";
+inline constexpr std::string_view kAuditOfReclaim = "reclaim";
 
 class Findings {
  public:

@@ -78,6 +78,18 @@ groups:
         annotations:
           summary: Tasks hold more of pool {{ $labels.pool }} than it has. Run mesos-policy-proxy usage.
 
+      - alert: MesosProxyTaskNotEnded
+        expr: mesos_proxy_task_end_wait_seconds > 600
+        labels: {severity: warning}
+        annotations:
+          summary: A task that {{ $labels.rule }} ends still runs. Its framework is away, or its executor ignores KILL.
+
+      - alert: MesosProxyAgentNotEmptied
+        expr: mesos_proxy_claim_stall_seconds > 3600
+        labels: {severity: warning}
+        annotations:
+          summary: An agent is kept for {{ $labels.rule }}, and nothing has come free there for an hour. See the status page.
+
       - alert: MesosProxyStalled
         expr: >-
           increase(mesos_proxy_loop_stall_seconds_count[10m])

@@ -227,6 +227,27 @@ tests:
             exp_annotations:
               summary: The certificate in old.pem has expired.
 
+  - name: a task that is not ended, and an agent that is not emptied
+    interval: 1m
+    input_series:
+      - {series: 'mesos_proxy_task_end_wait_seconds{rule="short",reason="max_run_time"}', values: '0+60x70'}
+      - {series: 'mesos_proxy_claim_stall_seconds{rule="training"}', values: '0+60x70'}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: MesosProxyTaskNotEnded, exp_alerts: []}
+      - eval_time: 11m
+        alertname: MesosProxyTaskNotEnded
+        exp_alerts:
+          - exp_labels: {rule: short, reason: max_run_time, severity: warning}
+            exp_annotations:
+              summary: A task that short ends still runs. Its framework is away, or its executor ignores KILL.
+      - {eval_time: 60m, alertname: MesosProxyAgentNotEmptied, exp_alerts: []}
+      - eval_time: 61m
+        alertname: MesosProxyAgentNotEmptied
+        exp_alerts:
+          - exp_labels: {rule: training, severity: warning}
+            exp_annotations:
+              summary: An agent is kept for training, and nothing has come free there for an hour. See the status page.
+
   - name: one stall of over half a second
     interval: 1m
     input_series:

@@ -5,6 +5,7 @@
 #include <map>
 #include <sstream>
 #include <tuple>
+#include <utility>
 
 #include "policy/mesos/amounts.h"
 #include "policy/text/words.h"
@@ -20,6 +21,7 @@ class ClusterText {
     if (cluster_.agents() > 0) write_agents();
     write_frameworks();
     write_refused_tasks();
+    write_ended_tasks();
     for (const std::string& change : cluster_.quota_changes()) line(change);
     if (!cluster_.quota_changes().empty()) line("");
     return std::move(out_);
@@ -96,6 +98,25 @@ class ClusterText {
       write_tasks_of_key(first, last);
       first = last;
     }
+    line("");
+  }
+
+  void write_ended_tasks() {
+    constexpr int kMostLines = 200;
+    const auto& tasks = cluster_.ended_tasks();
+    if (tasks.empty()) return;
+    line("Running tasks that would be ended, if their frameworks come through the proxy:");
+    std::string heading;
+    for (int index = 0; index < std::min(tasks.size(), kMostLines); ++index) {
+      const auto& task = tasks[index];
+      const std::string own = "  by " + words::quote(task.entry()) +
+                              (task.audit() ? ", if it were enforced" : "") + ", for " + task.key();
+      if (std::exchange(heading, own) != own) line(own);
+      line("    " + words::quote(task.task()) + " (" + task.task_id() + ") of " +
+           words::quote(task.framework()) + " on " + task.agent());
+    }
+    if (tasks.size() > kMostLines)
+      line("    and " + std::to_string(tasks.size() - kMostLines) + " more, which --json lists");
     line("");
   }
 

@@ -154,11 +154,12 @@ void check_guarantees(const Policy& policy, const ClusterView& view, std::vector
   }
 }
 
-void check_reservations(const Policy& policy, const ClusterView& view, std::vector<Warning>& warnings) {
+void check_reservations(const Policy& policy, const ClusterView& view, Time now,
+                        std::vector<Warning>& warnings) {
   if (policy.reservations.empty()) return;
   mesos::OperatorResponse::GetAgents agents;
   for (const auto& [id, agent] : view.agents()) *agents.add_agents() = agent.message();
-  const ReservationPlan plan = plan_reservations(policy.reservations, agents, {});
+  const ReservationPlan plan = plan_reservations(policy, agents, {.now = now});
   for (std::size_t index = 0; index < policy.reservations.size(); ++index) {
     const ReservationStatus& status = plan.statuses[index];
     if (status.problem.empty()) continue;
@@ -177,7 +178,7 @@ AgentSurvey survey_agents(const std::shared_ptr<const Policy>& loaded, const Clu
     return {.warnings = {{.text = "the cluster has no agents to check the policy against"}}};
   check_vocabulary(policy, view, survey.warnings);
   check_guarantees(policy, view, survey.warnings);
-  check_reservations(policy, view, survey.warnings);
+  check_reservations(policy, view, now, survey.warnings);
 
   const RuleIndex rule_index(policy);
   const auto matches_all = [](const Rule& rule) { return !rule.audit && match_covers(rule.match, Match()); };

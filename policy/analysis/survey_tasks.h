@@ -23,4 +23,10 @@ namespace mpp {
                                                  const ClusterView& view, const ClusterView::State& state,
                                                  Time now, report::Check::Cluster& out);
 
+// Adds the running tasks that the policy would end to `out`. Returns one warning for each entry and key, and
+// one for each `reclaim` over tasks that have volumes.
+[[nodiscard]] std::vector<Warning> survey_ends(const std::shared_ptr<const Policy>& policy,
+                                               const ClusterView& view, const ClusterView::State& state,
+                                               Time now, report::Check::Cluster& out);
+
 }  // namespace mpp

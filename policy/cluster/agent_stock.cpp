@@ -43,7 +43,9 @@ mesos::Resource first_part_of(mesos::Resource resource, Milli amount) {
 }  // namespace
 
 AgentStock::AgentStock(const ClusterView::AgentMessage& agent, const std::set<std::string>& own_names)
-    : message(&agent), totals(amounts_of(agent.total_resources())) {
+    : message(&agent),
+      totals(amounts_of(agent.total_resources())),
+      in_use(amounts_of(agent.allocated_resources())) {
   Resources used = agent.allocated_resources();
   for (mesos::Resource& resource : used) {
     normalize(resource);
@@ -64,6 +66,8 @@ AgentStock::AgentStock(const ClusterView::AgentMessage& agent, const std::set<st
       holding.volumes += is_volume(resource);
       if (is_volume(resource) || resource.reservations_size() > 1) continue;
       available = &holding.idle;
+    } else if (is_plain(resource)) {
+      unreserved[resource.name()] += size_of(resource);
     }
     for (const mesos::Resource& taken : used) {
       if (same_identity(resource, taken)) subtract_value(resource, taken);

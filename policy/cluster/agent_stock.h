@@ -33,6 +33,8 @@ struct AgentStock {
   Amounts totals;
   Resources free;                // unreserved and in no task's use
   bool unreserved_busy = false;  // some task runs on unreserved resources
+  Amounts unreserved;            // what could make up sets if nothing ran, without the holdings
+  Amounts in_use;
   std::set<std::string> other_owners;
   std::map<HoldingKey, Holding> holdings;
 };

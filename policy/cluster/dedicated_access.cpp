@@ -42,7 +42,32 @@ RoleAccess access_by_rule(const Rule& rule, const std::string& role) {
   return best;
 }
 
+// A match on `rule` covers the role if it fits each rule that names the role.
+bool covers_role(const Match& match, std::span<const Rule> rules, const std::string& role) {
+  const auto fits = [&](const std::string* rule) {
+    return matches(match, {mesos::FrameworkInfo::default_instance(), Peer::default_instance(), &role,
+                           rule}) == Matched::kYes;
+  };
+  if (match.rule.empty()) return fits(nullptr);
+  bool named = false;
+  for (const Rule& rule : rules) {
+    if (rule.audit || access_by_rule(rule, role) != RoleAccess::kOpen) continue;
+    if (!fits(&rule.name)) return false;
+    named = true;
+  }
+  return named;
+}
+
 }  // namespace
+
+bool binds_role(const Guard& guard, std::span<const Rule> rules, const std::string& role, Time now) {
+  const auto lifts = [&](const Exception& exception) {
+    return exception.task.empty() && exception.schedule.includes(now) &&
+           covers_role(exception.match, rules, role);
+  };
+  return !guard.audit && guard.schedule.includes(now) && covers_role(guard.match, rules, role) &&
+         std::ranges::none_of(guard.except, lifts);
+}
 
 DedicatedAccess::DedicatedAccess(std::span<const Rule> rules, std::string_view role) {
   for (const Rule& rule : rules) {

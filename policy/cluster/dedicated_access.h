@@ -27,4 +27,9 @@ class DedicatedAccess {
   std::vector<std::pair<const Rule*, Access>> dedicating_;
 };
 
+// Whether the guard is enforced now, and holds for the frameworks of this real role whoever runs them. Its
+// exceptions count only where they lift it for the whole role too.
+[[nodiscard]] bool binds_role(const Guard& guard, std::span<const Rule> rules, const std::string& role,
+                              Time now);
+
 }  // namespace mpp

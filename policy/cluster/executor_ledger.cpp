@@ -45,6 +45,18 @@ const KnownExecutor* ExecutorLedger::find(std::string_view framework, std::strin
   return find_in(executors_, Name(framework, agent, id));
 }
 
+std::vector<const KnownExecutor*> ExecutorLedger::running_on(std::string_view framework,
+                                                             std::string_view agent) const {
+  std::vector<const KnownExecutor*> found;
+  for (auto entry = executors_.lower_bound(Name(framework, agent, ""));
+       entry != executors_.end() && std::get<0>(entry->first) == framework &&
+       std::get<1>(entry->first) == agent;
+       ++entry) {
+    if (entry->second.runs()) found.push_back(&entry->second);
+  }
+  return found;
+}
+
 void ExecutorLedger::launched(KnownExecutor executor) {
   executor.stored = true;
   const ExecutorRecord& record = executor.record;
@@ -143,6 +155,7 @@ void ExecutorLedger::take_listed(const mesos::OperatorResponse::GetExecutors::Ex
   executor.record.set_digest(executor_digest(info));
   if (!info.resources().empty() || !known) executor.footprint = view_.footprint(framework, info.resources());
   executor.ended = Time::max();
+  executor.is_default = info.type() == mesos::ExecutorInfo::DEFAULT;
   executor.first_task.clear();
   executor.listed_in = snapshots_;
   put(std::move(executor));

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <vector>
 
 #include "policy/archive.h"
 #include "policy/cluster/cluster_view.h"
@@ -25,6 +26,7 @@ struct KnownExecutor {
   // news and started it again.
   Time ended = Time::max();
   std::uint32_t listed_in = 0;  // the last snapshot that had it
+  bool is_default = false;  // a snapshot has shown that it is the default executor, which runs task groups
 
   [[nodiscard]] bool runs() const { return ended == Time::max(); }
   [[nodiscard]] bool described() const { return stored || record.has_digest(); }
@@ -42,6 +44,8 @@ class ExecutorLedger {
 
   [[nodiscard]] const KnownExecutor* find(std::string_view framework, std::string_view agent,
                                           std::string_view id) const;
+  [[nodiscard]] std::vector<const KnownExecutor*> running_on(std::string_view framework,
+                                                             std::string_view agent) const;
   void launched(KnownExecutor executor);
   // A task with this key is being launched. True if an executor was launched with an earlier one: a refusal
   // could then be of either, and ends neither's executor.

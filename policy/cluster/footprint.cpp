@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "policy/cluster/agent_stock.h"
+#include "policy/mesos/roles.h"
+
 namespace mpp {
 
 const Reservation* framework_reservation(const mesos::Resource& resource) {
@@ -27,6 +30,8 @@ Footprint footprint_of(const Resources& resources, std::string_view role, std::s
     if (size == 0) continue;
     footprint.amounts[resource.name()] += size;
     if (is_reserved_by(resource, footprint.role, principal)) footprint.reserved[resource.name()] += size;
+    if (owner_of(resource) == kDefaultRole && !resource.has_revocable() && is_plain(resource))
+      footprint.unreserved[resource.name()] += size;
   }
   return footprint;
 }

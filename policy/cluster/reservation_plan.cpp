@@ -5,9 +5,9 @@
 #include <queue>
 #include <tuple>
 
-#include "policy/cluster/agent_stock.h"
-#include "policy/cluster/dedicated_access.h"
+#include "policy/cluster/reservation_candidates.h"
 #include "policy/mesos/roles.h"
+#include "policy/text/words.h"
 
 namespace mpp {
 namespace {
@@ -21,25 +21,22 @@ struct Site {
   int busy = 0;                  // the same, with those that tasks use
   int possible = 0;              // whole sets, with what is free
   int fitting = 0;               // the same, but no new one where it would be hard to use
+  int if_idle = 0;               // whole sets, if no task ran
   int target = 0;
+  bool claimed = false;  // it is being emptied for the entry
 };
-
-Milli amount_named(const Amounts& amounts, std::string_view name) {
-  const auto found = amounts.find(name);
-  return found == amounts.end() ? 0 : found->second;
-}
 
 int sets_within(const Amounts& amounts, const ReservationRule& entry) {
   Milli sets = std::numeric_limits<int>::max();
   for (const auto& [name, each] : entry.each) {
-    if (each > 0) sets = std::min(sets, amount_named(amounts, name) / each);
+    if (each > 0) sets = std::min(sets, amount_in(amounts, name) / each);
   }
   return static_cast<int>(sets);
 }
 
 // The fewest sets that cover what cannot be released of one resource.
 int sets_in_use(const AgentStock::Holding& holding, const std::string& name, Milli each) {
-  const Milli used = amount_named(holding.amounts, name) - amount_named(amounts_of(holding.idle), name);
+  const Milli used = amount_in(holding.amounts, name) - amount_in(amounts_of(holding.idle), name);
   return static_cast<int>(std::min<Milli>((used + each - 1) / each, std::numeric_limits<int>::max()));
 }
 
@@ -60,7 +57,7 @@ void survey_use(Site& site, const ReservationRule& entry) {
 
 // A master keeps agents with GPUs from most frameworks, so they are a last resort for other work.
 bool wastes_gpus(const Site& site, const ReservationRule& entry) {
-  return !site.holding && amount_named(site.stock->totals, "gpus") > 0 && !entry.each.contains("gpus");
+  return !site.holding && amount_in(site.stock->totals, "gpus") > 0 && !entry.each.contains("gpus");
 }
 
 Site survey_site(AgentStock& stock, const ReservationRule& entry) {
@@ -68,15 +65,19 @@ Site survey_site(AgentStock& stock, const ReservationRule& entry) {
   Site site{.stock = &stock, .holding = found == stock.holdings.end() ? nullptr : &found->second};
   if (entry.each.empty()) {
     const bool alone =
-        !stock.unreserved_busy && stock.holdings.size() == (site.holding ? 1U : 0U) &&
+        stock.holdings.size() == (site.holding ? 1U : 0U) &&
         std::all_of(stock.other_owners.begin(), stock.other_owners.end(),
                     [&](const auto& owner) { return owner == entry.role || is_ancestor(entry.role, owner); });
-    site.held = alone && site.holding && stock.free.empty();
-    site.possible = alone && (site.holding || !stock.free.empty());
+    site.if_idle = alone && (site.holding || !stock.unreserved.empty());
+    site.held = alone && !stock.unreserved_busy && site.holding && stock.free.empty();
+    site.possible = alone && !stock.unreserved_busy && (site.holding || !stock.free.empty());
     return site;
   }
   Amounts amounts = site.holding ? site.holding->amounts : Amounts{};
   site.held = sets_within(amounts, entry);
+  Amounts if_idle = amounts;
+  add_amounts(if_idle, stock.unreserved);
+  site.if_idle = sets_within(if_idle, entry);
   for (const mesos::Resource& resource : stock.free) {
     if (is_plain(resource)) amounts[resource.name()] += size_of(resource);
   }
@@ -104,48 +105,49 @@ int deal_sets(std::vector<Site>& sites, int sets, int Site::*limit) {
   return dealt;
 }
 
-// The agents on which an entry's role can use a set, and why the others are not among them.
-struct Candidates {
-  std::vector<AgentStock*> usable;
-  std::map<const Constraint*, int> failures;
-  std::size_t out_of_service = 0;
-  std::size_t dedicated = 0;
-};
+// What has to be reserved and to come free for the site to hold so many sets.
+ClaimSite claim_site(const ReservationRule& entry, const Site& site, int sets) {
+  ClaimSite claim{site.stock->message->agent_info().id().value(), {}, {}};
+  for (const auto& [name, each] : entry.each) {
+    const Milli wanted = each * sets - (site.holding ? amount_in(site.holding->amounts, name) : 0);
+    if (wanted <= 0) continue;
+    claim.wanted[name] = wanted;
+    claim.may_stay[name] = amount_in(site.stock->unreserved, name) - wanted;
+  }
+  return claim;
+}
 
-Candidates find_candidates(std::vector<AgentStock>& stocks, const ReservationRule& entry,
-                           std::span<const Rule> rules) {
-  const DedicatedAccess dedication(rules, entry.role);
-  Candidates found;
-  std::vector<AgentStock*> possible;
-  for (AgentStock& stock : stocks) {
-    const AgentFacts facts = facts_of(stock.message->agent_info(), &stock.totals);
-    if (const Constraint* failed = first_failure(entry.constraints, facts)) {
-      ++found.failures[failed];
-    } else if (stock.out_of_service()) {
-      ++found.out_of_service;
-    } else if (const auto access = dedication.to(facts); access == DedicatedAccess::Access::kOpen) {
-      found.usable.push_back(&stock);
-    } else {
-      ++found.dedicated;
-      if (access == DedicatedAccess::Access::kPossible) possible.push_back(&stock);
-    }
+// The sites that could be emptied for one more set, and are not claimed.
+std::vector<ClaimSite> claim_candidates(const ReservationRule& entry, const std::vector<Site>& sites,
+                                        std::size_t most) {
+  std::vector<const Site*> open;
+  for (const Site& site : sites) {
+    if (!site.claimed && site.if_idle > site.target) open.push_back(&site);
   }
-  // Constraints that pick none but dedicated agents show that the rule's frameworks do ask for this role.
-  if (found.usable.empty() && !entry.constraints.empty()) {
-    found.dedicated -= possible.size();
-    found.usable = std::move(possible);
-  }
-  return found;
+  // One that holds part of a set was claimed before.
+  const auto rank = [&](const Site* site) {
+    return std::tuple(wastes_gpus(*site, entry), !site->holding || site->target > 0,
+                      amount_in(site->stock->in_use, "cpus"), amount_in(site->stock->in_use, "mem"));
+  };
+  std::stable_sort(open.begin(), open.end(),
+                   [&](const Site* left, const Site* right) { return rank(left) < rank(right); });
+  open.resize(std::min(open.size(), most));
+  std::vector<ClaimSite> candidates;
+  candidates.reserve(open.size());
+  for (const Site* site : open) candidates.push_back(claim_site(entry, *site, site->target + 1));
+  return candidates;
 }
 
 class ReservationPlanner {
  public:
-  ReservationPlanner(std::span<const ReservationRule> entries,
-                     const mesos::OperatorResponse::GetAgents& agents, const ReservationContext& context,
-                     std::span<const Rule> rules)
-      : entries_(entries), rules_(rules), context_(context), recovering_(agents.recovered_agents_size()) {
+  ReservationPlanner(const Policy& policy, const mesos::OperatorResponse::GetAgents& agents,
+                     const ReservationContext& context)
+      : policy_(policy),
+        entries_(policy.reservations),
+        context_(context),
+        recovering_(agents.recovered_agents_size()) {
     std::set<std::string> names = context.past_names;
-    for (const ReservationRule& entry : entries) names.insert(entry.name);
+    for (const ReservationRule& entry : entries_) names.insert(entry.name);
     stocks_.reserve(static_cast<std::size_t>(agents.agents_size()));
     for (const auto& agent : agents.agents()) stocks_.emplace_back(agent, names);
     // A master lists agents in no fixed order, and each plan should make the same choices.
@@ -181,58 +183,74 @@ class ReservationPlanner {
 
   ReservationStatus place(const ReservationRule& entry) {
     std::vector<Site> sites;
-    const Candidates candidates = find_candidates(stocks_, entry, rules_);
+    const ReservationCandidates candidates(stocks_, entry, policy_, context_.now);
+    const int count = entry.schedule.includes(context_.now) ? entry.count : 0;
     const std::string* refused = nullptr;
     for (AgentStock* usable : candidates.usable) {
       AgentStock& stock = *usable;
       Site& site = sites.emplace_back(survey_site(stock, entry));
       const std::string* reason = refusal(entry.name, stock);
       if (reason) refused = reason;
-      if (reason || recovering_ > 0 || !stock.connected()) site.possible = site.held;
+      const std::string* claimant = find_in(context_.claims, id_of(stock));
+      site.claimed = claimant && *claimant == entry.name;
+      if (reason || !stock.connected() || (claimant && !site.claimed))
+        site.if_idle = site.possible = site.held;
+      if (recovering_ > 0) site.possible = site.held;
       site.fitting = wastes_gpus(site, entry) ? 0 : site.possible;
       survey_use(site, entry);
     }
     // Sets with a volume are never given up, and those in use only after the idle ones.
-    int missing = entry.count;
+    int missing = count;
     for (Site& site : sites) missing -= site.target = site.stored;
     if (missing < 0) {
       plan_.lingering.push_back("reservation " + entry.name + " has " + std::to_string(-missing) +
                                 " more than its count, which stay while they hold volumes");
     }
     for (const auto limit : {&Site::busy, &Site::held}) missing -= deal_sets(sites, missing, limit);
-    ReservationStatus status{.name = entry.name, .role = entry.role, .wanted = entry.count};
-    status.placed = entry.count - std::max(missing, 0);
+    ReservationStatus status{.name = entry.name, .role = entry.role, .wanted = count};
+    status.placed = count - std::max(missing, 0);
     int homeless = missing;
     for (const auto limit : {&Site::fitting, &Site::possible}) homeless -= deal_sets(sites, homeless, limit);
-    if (homeless > 0) status.problem = shortage(entry, candidates);
+    if (homeless > 0) {
+      status.problem = recovering_ > 0
+                           ? std::to_string(recovering_) + " agents have yet to return to the new master"
+                           : candidates.shortage(entry);
+    }
+    ReservationShortfall shortfall = deal_to_claims(entry, sites, homeless);
+    if (homeless > 0 && !shortfall.claimed.empty())
+      status.problem +=
+          "; the proxy is emptying " + words::count(shortfall.claimed.size(), "agent") + " for it";
     if (refused && missing > 0) status.problem = *refused;
     for (const Site& site : sites) {
+      const std::size_t steps = plan_.steps.size();
       if (site.target > 0) adjust(entry, site);
+      if (!site.claimed || plan_.steps.size() > steps || recovering_ > 0) continue;
+      const auto claim = std::ranges::find(shortfall.claimed, id_of(*site.stock), &ClaimSite::agent);
+      if (claim != shortfall.claimed.end()) claim->settled = true;
     }
+    if (!shortfall.claimed.empty() || !shortfall.candidates.empty())
+      plan_.shortfalls.push_back(std::move(shortfall));
     return status;
   }
 
-  [[nodiscard]] std::string shortage(const ReservationRule& entry, const Candidates& candidates) const {
-    if (recovering_ > 0) return std::to_string(recovering_) + " agents have yet to return to the new master";
-    if (stocks_.empty()) return "the master has no agents";
-    const std::size_t meeting = candidates.usable.size() + candidates.out_of_service + candidates.dedicated;
-    if (meeting == 0) {
-      return "no agent meets its constraints; the last fail `" + candidates.failures.rbegin()->first->text +
-             "`";
+  // Gives the sets that fit nowhere to the agents that are claimed for them.
+  ReservationShortfall deal_to_claims(const ReservationRule& entry, std::vector<Site>& sites,
+                                      int homeless) const {
+    constexpr std::size_t kSpareCandidates = 256;
+    ReservationShortfall shortfall{entry.name};
+    for (Site& site : sites) {
+      if (!site.claimed) continue;
+      // A set that fits now keeps its claim until the master has reserved it.
+      if (site.target <= site.held && homeless > 0 && site.if_idle > site.target) {
+        ++site.target;
+        --homeless;
+      }
+      if (site.target > site.held) shortfall.claimed.push_back(claim_site(entry, site, site.target));
     }
-    std::string counts = std::to_string(meeting);
-    if (candidates.out_of_service > 0)
-      counts += ", less " + std::to_string(candidates.out_of_service) + " drained or deactivated";
-    if (candidates.dedicated > 0)
-      counts +=
-          ", less " + std::to_string(candidates.dedicated) + " dedicated to rules that do not name its role";
-    const std::string among = "of the agents that meet its constraints (" + counts + "), ";
-    if (entry.each.empty())
-      return among + "no further one is active, idle and free of other roles' reservations";
-    std::string shape;
-    for (const auto& [name, amount] : entry.each)
-      shape += (shape.empty() ? "" : ";") + name + ":" + milli_text(amount);
-    return among + "no active one has another " + shape + " unreserved and unused";
+    shortfall.unclaimed = static_cast<std::size_t>(std::max(homeless, 0));
+    if (recovering_ == 0 && (homeless > 0 || !shortfall.claimed.empty()))
+      shortfall.candidates = claim_candidates(entry, sites, shortfall.unclaimed + kSpareCandidates);
+    return shortfall;
   }
 
   // Makes what the agent holds equal to its target.
@@ -246,13 +264,14 @@ class ReservationPlanner {
     } else {
       Resources excess;
       for (const auto& [name, each] : entry.each) {
-        move_amount(stock.free, more, name, each * site.target - amount_named(holding.amounts, name), true);
+        move_amount(stock.free, more, name, each * site.target - amount_in(holding.amounts, name), true);
       }
       for (const auto& [name, amount] : holding.amounts) {
-        move_amount(holding.idle, excess, name, amount - amount_named(entry.each, name) * site.target, false);
+        move_amount(holding.idle, excess, name, amount - amount_in(entry.each, name) * site.target, false);
       }
       add_steps(mesos::OperatorCall::UNRESERVE_RESOURCES, entry.name, stock, excess);
     }
+    if (recovering_ > 0) return;
     for (mesos::Resource& resource : more) {
       Reservation& reservation = *resource.add_reservations();
       reservation.set_type(Reservation::DYNAMIC);
@@ -308,8 +327,8 @@ class ReservationPlanner {
     }
   }
 
-  std::span<const ReservationRule> entries_;
-  std::span<const Rule> rules_;
+  const Policy& policy_;
+  const std::vector<ReservationRule>& entries_;
   const ReservationContext& context_;
   int recovering_;
   std::vector<AgentStock> stocks_;
@@ -319,10 +338,9 @@ class ReservationPlanner {
 
 }  // namespace
 
-ReservationPlan plan_reservations(std::span<const ReservationRule> entries,
-                                  const mesos::OperatorResponse::GetAgents& agents,
-                                  const ReservationContext& context, std::span<const Rule> rules) {
-  return ReservationPlanner(entries, agents, context, rules).plan();
+ReservationPlan plan_reservations(const Policy& policy, const mesos::OperatorResponse::GetAgents& agents,
+                                  const ReservationContext& context) {
+  return ReservationPlanner(policy, agents, context).plan();
 }
 
 }  // namespace mpp

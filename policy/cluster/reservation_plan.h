@@ -2,7 +2,6 @@
 
 #include <map>
 #include <set>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,9 +16,11 @@ namespace mpp {
 struct ReservationContext {
   using Place = std::pair<std::string, std::string>;  // an entry's name and an agent's id
 
-  std::string principal;                  // of the proxy's credential, if it has one
-  std::set<std::string> past_names;       // of all entries that it has ever reserved for
-  std::map<Place, std::string> refusals;  // where the master has lately refused, and why
+  std::string principal;                           // of the proxy's credential, if it has one
+  std::set<std::string> past_names;                // of all entries that it has ever reserved for
+  std::map<Place, std::string> refusals;           // where the master has lately refused, and why
+  std::map<std::string, std::string> claims = {};  // by agent: the entry for which it is being emptied
+  Time now = {};
 };
 
 struct ReservationStep {
@@ -28,22 +29,39 @@ struct ReservationStep {
   std::string text;          // for the log
 };
 
+// An agent on which a further set would fit if it were idle.
+struct ClaimSite {
+  std::string agent;
+  Amounts wanted;        // what has yet to be reserved for that; empty for `each: agent`
+  Amounts may_stay;      // how much of each of those resources tasks may go on using
+  bool settled = false;  // all that is free of it is reserved
+};
+
+// An entry with sets that fit nowhere now.
+struct ReservationShortfall {
+  std::string name;
+  std::vector<ClaimSite> claimed = {};     // the claims of the context that are still needed
+  std::size_t unclaimed = 0;               // sets for which no agent is claimed
+  std::vector<ClaimSite> candidates = {};  // the best of the other agents; the one with least in use is first
+};
+
 struct ReservationPlan {
   std::vector<ReservationStep> steps;
   // As things stand before the steps: the policy's entries, then past ones that cannot be released.
   std::vector<ReservationStatus> statuses;
   std::vector<std::string> lingering;  // a sentence for each that is no longer wanted, but stays
+  std::vector<ReservationShortfall> shortfalls;
 };
 
 // The calls that bring the agents closer to the entries. Since a repeated call reserves more, the
 // master must have given `agents` after it answered every earlier step.
 //
-// Sets spread over the agents that fit. What an agent holds for an entry counts for as long as the
-// master lists the agent and the role can be offered it: it is in service, and none of `rules` keeps it
-// for other roles by `dedicated`. Nothing new is placed while agents have yet to return to a new master.
-[[nodiscard]] ReservationPlan plan_reservations(std::span<const ReservationRule> entries,
+// The proxy spreads an entry's sets over the agents that fit. What an agent holds for an entry counts for as
+// long as the master lists the agent and the role can be offered it: it is in service, and neither a guard
+// nor `dedicated` keeps it from the role. On a claimed agent, a set is reserved piece by piece as it comes
+// free. Nothing new is placed while agents have yet to return to a new master.
+[[nodiscard]] ReservationPlan plan_reservations(const Policy& policy,
                                                 const mesos::OperatorResponse::GetAgents& agents,
-                                                const ReservationContext& context,
-                                                std::span<const Rule> rules = {});
+                                                const ReservationContext& context);
 
 }  // namespace mpp

@@ -99,12 +99,14 @@ void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable)
   const auto former = tasks_.find(key);
   if (former != tasks_.end() && former->second.agent_id == known.agent_id) {
     known.started = former->second.started;
+    known.group = former->second.group;
   } else if (former != tasks_.end() && !former->second.pool_labels.empty()) {
     // A new master takes the id of a task that it has not heard of again. No task's own id has a slash.
     KnownTask displaced = former->second;
     displaced.missing_since = std::min(displaced.missing_since, now_);
     put({key.first, key.second + '/' + former->second.agent_id}, std::move(displaced));
   }
+  if (watcher_) watcher_->task_listed(key, known);
   if (known.started == Time()) {
     known.started = task.statuses().empty() ? now_ : Time(from_seconds(task.statuses(0).timestamp()));
   }
@@ -125,6 +127,10 @@ void TaskList::put(const TaskKey& key, KnownTask task) {
   entry->second.listed = task.listed = {snapshots_};
   if (!fresh && entry->second == task) return;
   const KnownTask former = std::exchange(entry->second, std::move(task));
+  if (fresh || former.agent_id != entry->second.agent_id) {
+    if (!fresh) leave_agent(*entry, former.agent_id);
+    by_agent_[entry->second.agent_id].push_back(&*entry);
+  }
   count(entry->first, entry->second, 1);
   if (!fresh) count(entry->first, former, -1);
 }
@@ -155,6 +161,27 @@ bool TaskList::has_framework(const std::string& framework_id) const {
   return entry != tasks_.end() && entry->first.first == framework_id;
 }
 
+std::vector<const TaskList::Entry*> TaskList::of_framework(const std::string& framework_id) const {
+  std::vector<const Entry*> found;
+  for (auto entry = tasks_.lower_bound({framework_id, ""});
+       entry != tasks_.end() && entry->first.first == framework_id; ++entry) {
+    found.push_back(&*entry);
+  }
+  return found;
+}
+
+const std::vector<const TaskList::Entry*>& TaskList::on_agent(std::string_view agent_id) const {
+  static const std::vector<const Entry*> kNone;
+  const auto* found = find_in(by_agent_, agent_id);
+  return found ? *found : kNone;
+}
+
+void TaskList::leave_agent(const Entry& task, const std::string& agent_id) {
+  const auto others = by_agent_.find(agent_id);
+  std::erase(others->second, &task);
+  if (others->second.empty()) by_agent_.erase(others);
+}
+
 Job TaskList::note_registry(std::set<std::string> gone, std::set<std::string> listed, Time now) {
   const auto judge = [&](Iterator entry) {
     const KnownTask& task = entry->second;
@@ -175,6 +202,8 @@ void TaskList::count(const TaskKey& key, const KnownTask& task, int sign) {
 TaskList::Iterator TaskList::erase(Iterator task, std::optional<mesos::TaskState> state) {
   if (observer_) observer_->task_ended(task->first, task->second, state);
   count(task->first, task->second, -1);
+  if (watcher_) watcher_->task_gone(task->first, task->second);
+  leave_agent(*task, task->second.agent_id);
   return tasks_.erase(task);
 }
 

@@ -12,6 +12,7 @@
 #include "policy/cluster/footprint.h"
 #include "policy/cluster/listing.h"
 #include "policy/mesos/operator.pb.h"
+#include "policy/text/by_name.h"
 #include "policy/time.h"
 
 namespace mpp {
@@ -29,9 +30,10 @@ struct KnownTask {
   bool reachable = true;
   Time missing_since = Time::max();  // when the master stopped listing it, together with its agent
   std::shared_ptr<const TaskLabels> labels = nullptr;  // all but kPoolLabel; null for none
-  Time started = {};  // when the master added it, or else the time of its first status; zero if unknown
+  Time started = {};  // when the proxy first knew it, or the time of its first status; zero if unknown
   std::string name = {};
   std::string executor_id = {};  // empty unless its framework gave it an executor
+  std::string group = {};        // the id of the first task of its task group, if the proxy saw the launch
   bool has_volume = false;       // a persistent one
   // The last snapshot that had it. That makes no difference between two tasks.
   struct Listed {
@@ -56,12 +58,22 @@ class TaskList {
     virtual void task_ended(const TaskKey& key, const KnownTask& task,
                             std::optional<mesos::TaskState> state) = 0;
   };
+  // Adds what only the proxy knows of a task.
+  class Watcher {
+   public:
+    virtual ~Watcher() = default;
+    // Each time that the master lists a task, before it is counted. `started` is zero for a new one.
+    virtual void task_listed(const TaskKey& key, KnownTask& task) = 0;
+    virtual void task_gone(const TaskKey& key, const KnownTask& task) = 0;
+  };
+  using Entry = std::pair<const TaskKey, KnownTask>;
   enum class Presence { kRegistered, kAwaited, kAbsent };
   using PresenceOf = std::function<Presence(const std::string& agent_id)>;
   using FootprintOf = std::function<Footprint(const mesos::Task&)>;
 
   explicit TaskList(Observer* observer) : observer_(observer) {}
 
+  void set_watcher(Watcher* watcher) { watcher_ = watcher; }
   // The time at which tasks are added from now on.
   void set_time(Time now) { now_ = now; }
   // The two halves of a snapshot. The second needs to know what has become of each agent.
@@ -75,6 +87,9 @@ class TaskList {
 
   [[nodiscard]] const std::map<TaskKey, KnownTask>& all() const { return tasks_; }
   [[nodiscard]] bool has_framework(const std::string& framework_id) const;
+  // The pointers last until the list changes.
+  [[nodiscard]] std::vector<const Entry*> of_framework(const std::string& framework_id) const;
+  [[nodiscard]] const std::vector<const Entry*>& on_agent(std::string_view agent_id) const;
   // The agents that have unreachable or missing tasks.
   [[nodiscard]] const std::map<std::string, int, std::less<>>& lost_agents() const { return lost_agents_; }
 
@@ -86,15 +101,18 @@ class TaskList {
   using Iterator = std::map<TaskKey, KnownTask>::iterator;
 
   void count(const TaskKey& key, const KnownTask& task, int sign);
+  void leave_agent(const Entry& task, const std::string& agent_id);
   Iterator erase(Iterator task, std::optional<mesos::TaskState> state = std::nullopt);
   [[nodiscard]] std::shared_ptr<const TaskLabels> share(TaskLabels labels);
 
   Observer* observer_;
+  Watcher* watcher_ = nullptr;
   Time now_;
   // Each lasts as long as a task has it, and keeps the table alive.
   using LabelSets = std::map<TaskLabels, std::weak_ptr<const TaskLabels>>;
   std::shared_ptr<LabelSets> label_sets_ = std::make_shared<LabelSets>();
   std::map<TaskKey, KnownTask> tasks_;
+  ByName<std::vector<const Entry*>> by_agent_;
   std::uint32_t snapshots_ = 0;
   // Those that the snapshot under way lists as ended. With the agent, since a task id can be used again.
   std::map<std::pair<TaskKey, std::string>, mesos::TaskState> ended_;

@@ -18,6 +18,7 @@ bool holds_quota(const QuotaStatus& held, const Quota& quota) {
 
 bool asks_for_same_sets(const ReservationRule& left, const ReservationRule& right) {
   return left.role == right.role && left.count == right.count && left.each == right.each &&
+         left.schedule.from() == right.schedule.from() && left.schedule.until() == right.schedule.until() &&
          std::equal(left.constraints.begin(), left.constraints.end(), right.constraints.begin(),
                     right.constraints.end(),
                     [](const Constraint& a, const Constraint& b) { return a.text == b.text; });

@@ -1,31 +1,22 @@
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <set>
 #include <string>
 #include <unordered_set>
+#include <vector>
 
-#include "policy/cluster/ledgers.h"
+#include "policy/ending/framework_claims.h"
 #include "policy/ending/own_kills.h"
-#include "policy/engine/circumstances.h"
-#include "policy/findings.h"
-#include "policy/protocol/framework_registry.h"
+#include "policy/ending/reservation_claims.h"
+#include "policy/ending/run_times.h"
 
 namespace mpp {
 
-// Ends tasks where a key or an order says so.
-class Ending {
+// Ends tasks where a key or an order says so, and empties agents. It connects the parts in this folder.
+class Ending final : TaskList::Watcher {
  public:
-  // What it works with. All of it outlives the Ending.
-  struct Surroundings {
-    Ledgers& ledgers;
-    const FrameworkRegistry& frameworks;
-    FirstPicks& first_picks;
-    Findings& findings;
-    Archive& archive;
-    // Whether calls can be sent in this framework's name: it has a subscribed session.
-    std::function<bool(const std::string& framework)> is_present;
-  };
+  using Surroundings = EndingSurroundings;
   // What sessions have to look at after a tick.
   struct Changes {
     std::set<std::string> frameworks;        // these have calls to send
@@ -33,19 +24,52 @@ class Ending {
   };
 
   // Throws std::runtime_error if a stored entry is damaged.
-  Ending(Surroundings surroundings, const Archived& /*archived*/) : around_(std::move(surroundings)) {}
+  Ending(Surroundings surroundings, const Archived& archived);
   Ending(Ending&&) = delete;
+  ~Ending() override;
 
   // Call after the ledgers' tick.
-  [[nodiscard]] Changes tick(const Circumstances& /*cluster*/, Time /*now*/) {
-    return {kills_.take_woken(), {}};
-  }
+  [[nodiscard]] Changes tick(const Circumstances& cluster, Time now);
+  // Call with each new policy.
+  void set_policy(const Policy& policy, Time now);
+
+  // For the order `evict`. Those of the tasks that the view lists, with the rest of their task groups.
+  [[nodiscard]] std::vector<TaskKey> with_groups(const std::vector<TaskKey>& tasks) const;
+  // Ends just those. It is in the archive at once, and holds until they have ended.
+  void evict(const std::shared_ptr<const OrderNote>& order, const std::vector<TaskKey>& tasks, Time now);
+  // How many of the order's tasks have yet to end.
+  [[nodiscard]] std::size_t pending(std::string_view order) const;
+  // Spares those for which no KILL has gone out.
+  void lift(std::string_view order);
 
   [[nodiscard]] OwnKills& kills() { return kills_; }
+  [[nodiscard]] const OwnKills& kills() const { return kills_; }
+  [[nodiscard]] const FirstKnown& first_known() const { return first_known_; }
+  [[nodiscard]] const RunTimes& run_times() const { return run_times_; }
+  [[nodiscard]] const AgentClaims& claims() const { return claims_; }
+  [[nodiscard]] ReservationClaims& reservation_claims() { return reservation_claims_; }
+  [[nodiscard]] const ReservationClaims& reservation_claims() const { return reservation_claims_; }
+  [[nodiscard]] const FrameworkClaims& framework_claims() const { return framework_claims_; }
 
  private:
+  void task_listed(const TaskKey& key, KnownTask& task) override;
+  void task_gone(const TaskKey& key, const KnownTask& task) override;
+  void on_launch(const std::string& framework, const mesos::TaskInfo* task, const std::string& executor);
+  [[nodiscard]] std::vector<TaskUnit> listed_units(const std::vector<TaskKey>& tasks) const;
+
   Surroundings around_;
+  StreamNews news_{around_.ledgers.view.tasks()};
+  FirstKnown first_known_;
   OwnKills kills_;
+  RunTimes run_times_{around_, kills_};
+  AgentClaims claims_;
+  std::unordered_set<std::string> newly_claimed_;
+  ReservationClaims reservation_claims_;
+  FrameworkClaims framework_claims_{around_, claims_, newly_claimed_};
+  bool has_policy_ = false;
 };
+
+// Each key of the policy that ends tasks, by its entry's name. Audited ones end none, and are left out.
+[[nodiscard]] std::set<OwnKills::Cause> ending_keys(const Policy& policy);
 
 }  // namespace mpp

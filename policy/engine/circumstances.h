@@ -12,6 +12,7 @@
 namespace mpp {
 
 class FirstPicks;
+struct AgentClaims;
 
 // What a policy's rules claim from all frameworks, found once so that no offer has to look through them.
 struct Claims {
@@ -31,9 +32,10 @@ struct Circumstances {
   const Claims& claims;
   const ClusterView& view;
   const PoolLedger& pools;
-  // Both are null for an idle cluster, in which no framework runs or waits for anything.
+  // These are null for an idle cluster, in which no framework runs or waits for anything.
   const Usage* usage = nullptr;
   const FirstPicks* first_picks = nullptr;
+  const AgentClaims* agent_claims = nullptr;
 
   [[nodiscard]] bool idle() const { return usage == nullptr; }
 };

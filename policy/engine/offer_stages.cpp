@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policy/engine/master_offer.h"
+#include "policy/engine/offers/agent_claims.h"
 #include "policy/engine/offers/stages.h"
 
 namespace mpp {
@@ -14,8 +15,8 @@ constexpr Decision (*kAgentStages[])(const OfferCase&) = {
 };
 
 constexpr Decision (*kShapingStages[])(OfferCase&) = {
-    offer_stage::owners, offer_stage::task_size, offer_stage::room,   offer_stage::view,
-    offer_stage::pools,  offer_stage::amounts,   offer_stage::totals,
+    offer_stage::owners, offer_stage::claimed, offer_stage::task_size, offer_stage::room,
+    offer_stage::view,   offer_stage::pools,   offer_stage::amounts,   offer_stage::totals,
 };
 
 template <typename Stages, typename Case>
@@ -62,7 +63,11 @@ AgentFacts agent_of(const mesos::Offer& offer, const Circumstances& cluster) {
 
 Decision judge_agent(const OfferCase& offer) { return run_offer_stages(kAgentStages, offer); }
 
-Decision judge_tenancy(const OfferCase& offer) { return offer_stage::whole_agent(offer); }
+Decision judge_tenancy(const OfferCase& offer) {
+  const AgentClaim* claim = claim_on(offer);
+  if (claim && claim->framework != offer.framework_id) return {Reason::kClaimed};
+  return offer_stage::whole_agent(offer);
+}
 
 Decision shape_offer(OfferCase& offer) { return run_offer_stages(kShapingStages, offer); }
 

@@ -21,6 +21,7 @@ enum class Reason {
   kNotWhole,
   kHeldWhole,
   kFirstPick,
+  kClaimed,
   kPoolEmpty,
   kLimit,
   kNothingShown,

@@ -285,19 +285,20 @@ std::shared_ptr<const Terms> resolve_under(std::shared_ptr<const Policy> policy,
   return terms;
 }
 
+RoleTerms terms_of_left_role(const Terms& terms, const FrameworkRecord& record, const std::string& real,
+                             Time now) {
+  const TermsMaker maker(*terms.policy, record, now);
+  const std::string* former = find_in(record.former_roles(), real);
+  const std::string& asked = former ? *former : real;
+  RolePlacement placement = place_role(*terms.policy, maker.applicant(&asked));
+  placement.real = real;
+  return maker.with_trials(asked, placement, {{asked, real}});
+}
+
 Charges charges_of(const std::shared_ptr<const Terms>& terms, const FrameworkRecord& record,
                    const std::string& real, Time now) {
-  const TermsMaker maker(*terms->policy, record, now);
-  Charges charges;
-  if (const RoleTerms* role = terms->for_real(real)) {
-    charges = charges_in(*role);
-  } else {
-    const std::string* former = find_in(record.former_roles(), real);
-    const std::string& asked = former ? *former : real;
-    RolePlacement placement = place_role(*terms->policy, maker.applicant(&asked));
-    placement.real = real;
-    charges = charges_in(maker.with_trials(asked, placement, {{asked, real}}));
-  }
+  const RoleTerms* role = terms->for_real(real);
+  Charges charges = role ? charges_in(*role) : charges_in(terms_of_left_role(*terms, record, real, now));
   charges.principal = terms->principal;
   charges.user = record.asked().framework_info().user();
   charges.has_taken_agents = record.takes_agents();

@@ -4,6 +4,7 @@
 
 #include "policy/engine/resolve.h"
 #include "policy/explain/clipped.h"
+#include "policy/explain/ending_causes.h"
 #include "policy/explain/funnel.h"
 #include "policy/explain/offer_causes.h"
 #include "policy/explain/room_causes.h"
@@ -34,15 +35,17 @@ class Explainer {
     }
     out_.set_policy_hash(placement.policy->hash);
     if (placement.rule == nullptr) {
-      return draft_.blame("ungoverned", "It is subscribed at the master itself, so no rule governs it.");
+      draft_.blame("ungoverned", "It is subscribed at the master itself, so no rule governs it.");
+      return add_ending_causes(draft_, std::string(entry_.id));
     }
     if (for_administrator()) add_skipped_rules(placement);
     if (entry_.rejection != nullptr) return draft_.blame("rejected", rejection_text(*entry_.rejection));
     add_history();
     if (entry_.session == nullptr) {
-      return draft_.blame("away", entry_.record->has_left_at()
-                                      ? "It has left, and its own failover time-out is running."
-                                      : "It is not subscribed now. The failover grace keeps its tasks.");
+      draft_.blame("away", entry_.record->has_left_at()
+                               ? "It has left, and its own failover time-out is running."
+                               : "It is not subscribed now. The failover grace keeps its tasks.");
+      return add_ending_causes(draft_, std::string(entry_.id));
     }
     add_funnels(*entry_.session);
     add_causes(*entry_.session);
@@ -153,6 +156,7 @@ class Explainer {
     if (!evidence_.master_up) draft_.blame("master_down", "The proxy cannot reach a leading master.");
     add_suppression(session);
     add_room_causes(draft_, session);
+    add_ending_causes(draft_, session.id());
     add_agent_shortage(session);
     add_quota_causes(draft_, session);
     if (!session.negotiation().refusal().empty()) {

@@ -1,6 +1,7 @@
 #include "policy/explain/guard_effects.h"
 
 #include "policy/cluster/charges.h"
+#include "policy/text/durations.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -40,6 +41,7 @@ void add_container_effects(const ContainerRule& rule, Phrases& effects) {
 
 void add_task_effects(const TaskRule& rule, Phrases& effects) {
   if (!rule.max.empty()) effects.push_back("allows a task at most " + amounts_text(rule.max));
+  if (rule.max_run_time) effects.push_back("ends a task after " + duration_text(*rule.max_run_time));
   if (!rule.require_labels.empty())
     effects.push_back("requires the labels " + keys_text(rule.require_labels));
   if (!rule.set_labels.empty()) effects.push_back("sets the labels " + keys_text(rule.set_labels));

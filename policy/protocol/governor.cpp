@@ -61,8 +61,9 @@ void Governor::set_policy(std::shared_ptr<const Policy> policy, Time now) {
   if (idle_ && this->policy()->hash != policy->hash) frameworks_.retire(*this->policy());
   idle_ = std::make_unique<IdleCluster>(std::move(policy), view());
   const Circumstances& idle = idle_->circumstances();
-  live_ = std::make_unique<Circumstances>(
-      Circumstances{idle.policy, idle.claims, view(), ledgers_.pools, &ledgers_.usage, &first_picks_});
+  live_ = std::make_unique<Circumstances>(Circumstances{idle.policy, idle.claims, view(), ledgers_.pools,
+                                                        &ledgers_.usage, &first_picks_, &ending_->claims()});
+  ending_->set_policy(idle.policy, now);
   ledgers_.pools.define(idle.policy.pools);
   std::set<std::string> ungoverned;
   for (const auto& [key, holder] : ledgers_.usage.holders()) {

@@ -30,7 +30,8 @@ std::vector<const Entry*> entries_of(const Policy& policy) {
 bool needs_view(const Policy& policy) {
   const auto entry_needs_view = [](const Entry* entry) {
     return entry->offers.totals || entry->offers.whole_agent || entry->offers.first_pick ||
-           !entry->limits.empty() || mentions(entry->constraints, Condition::Subject::kTotal);
+           !entry->limits.empty() || entry->tasks.max_run_time ||
+           mentions(entry->constraints, Condition::Subject::kTotal);
   };
   const auto dedicates_by_total = [](const Rule& rule) {
     return mentions(rule.dedicated, Condition::Subject::kTotal);

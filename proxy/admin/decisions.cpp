@@ -29,6 +29,8 @@ const char* decision_event(const Finding& finding) {
       return "note";
     case Finding::Kind::kOfferTakenBack:
       return "offer_taken_back";
+    case Finding::Kind::kTaskEnded:
+      return "task_ended";
     case Finding::Kind::kAuditedOffer:
     case Finding::Kind::kOfferForwarded:
     case Finding::Kind::kOfferDropped:

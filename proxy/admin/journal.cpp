@@ -44,6 +44,8 @@ void log_finding(const Finding& finding, bool last) {
     spdlog::info("{} from {} gets {}{}", who, finding.framework.peer().source(), rule, what);
   } else if (finding.kind == Finding::Kind::kNote) {
     spdlog::warn("{} under {}, task{}", who, rule, what);
+  } else if (finding.kind == Finding::Kind::kTaskEnded) {
+    spdlog::warn("ending a task of {} [{}]{}", who, finding.reason, what);
   } else if (finding.kind == Finding::Kind::kOfferTakenBack) {
     spdlog::info("{} held an offer too long under {}, and the proxy took it back: agent{}", who, rule, what);
   } else if (finding.kind == Finding::Kind::kAudit || finding.kind == Finding::Kind::kAuditedOffer) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "policy/explain/ending_status.h"
 #include "policy/explain/framework_filter.h"
 #include "policy/explain/guard_effects.h"
 #include "policy/explain/limit_rows.h"
@@ -136,6 +137,7 @@ report::Status status_report(const ProxyCondition& condition, const Governor* go
   }
   *out.mutable_usage() = usage_report(*governor, {}, kMaxListedFrameworks, now);
   report_quotas(*governor, condition.upkeep, out);
+  report_ending(*governor, now, out);
   for (const ReservationStatus& reservation : condition.upkeep.reservations) {
     report::Status::Reservation& row = *out.add_reservations();
     row.set_name(reservation.name);

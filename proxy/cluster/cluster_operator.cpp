@@ -13,7 +13,7 @@ ClusterOperator::ClusterOperator(net::Loop& loop, Master& master, const Secrets&
       guard_(loop, governor, feed_),
       registry_(loop, api_, governor),
       quotas_(api_, store, condition.upkeep.quotas, [this] { look_again(); }),
-      reservations_(loop, api_, store, condition.upkeep, [this] { look_again(); }) {}
+      reservations_(loop, api_, store, governor, condition.upkeep, [this] { look_again(); }) {}
 
 ClusterOperator::~ClusterOperator() {
   condition_.view_error.clear();
@@ -25,7 +25,7 @@ void ClusterOperator::on_agents(const ViewFeed::Agents& agents, Time asked) {
   governor_.ledgers().reservations.agents_listed(asked);
   registry_.run();
   quotas_.run(governor_.policy(), agents);
-  reservations_.run(governor_.policy(), agents, asked);
+  reservations_.run(agents, asked);
 }
 
 void ClusterOperator::on_feed_error() {

@@ -16,16 +16,19 @@ class Pace {
 
   // `listed` counts the agents, frameworks and tasks in the answer.
   [[nodiscard]] Duration rest_after(Duration took, int listed) {
-    const Duration cost = std::min({took, last_took_, kMostPerEntry * listed});
+    cost_ = std::min({took, last_took_, kMostPerEntry * listed});
     last_took_ = took;
-    return std::max(least_rest_, kRestFactor * cost);
+    return std::max(least_rest_, cost_rest());
   }
+  // The last rest without its lower bound, for a question that is urgent.
+  [[nodiscard]] Duration cost_rest() const { return kRestFactor * cost_; }
 
  private:
   static constexpr int kRestFactor = 10;
   static constexpr Duration kMostPerEntry = std::chrono::microseconds(200);
 
   Duration least_rest_;
+  Duration cost_ = Duration::zero();
   Duration last_took_ = Duration::zero();
 };
 

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <utility>
 
+#include "policy/ending/ending.h"
 #include "proxy/wire/json_text.h"
 
 namespace mpp {
@@ -17,15 +18,20 @@ constexpr Duration kLostCallWait = std::chrono::seconds(10);
 
 }  // namespace
 
-ReservationKeeper::ReservationKeeper(net::Loop& loop, OperatorApi& api, Store& store, UpkeepStatus& status,
-                                     net::Task on_change)
-    : loop_(loop), api_(api), store_(store), status_(status), on_change_(std::move(on_change)) {
+ReservationKeeper::ReservationKeeper(net::Loop& loop, OperatorApi& api, Store& store, Governor& governor,
+                                     UpkeepStatus& status, net::Task on_change)
+    : loop_(loop),
+      api_(api),
+      store_(store),
+      governor_(governor),
+      status_(status),
+      on_change_(std::move(on_change)) {
   for (const auto& entry : store.under(kReservationKey)) context_.past_names.insert(entry.first);
 }
 
-void ReservationKeeper::run(const std::shared_ptr<const Policy>& policy,
-                            const std::shared_ptr<const Listing>& agents, Time asked) {
+void ReservationKeeper::run(const std::shared_ptr<const Listing>& agents, Time asked) {
   if (asked < settled_) return;
+  const std::shared_ptr<const Policy> policy = governor_.policy();
   for (const ReservationRule& entry : policy->reservations) {
     context_.past_names.insert(entry.name);
     store_.put(std::string(kReservationKey) + entry.name, "");
@@ -33,12 +39,14 @@ void ReservationKeeper::run(const std::shared_ptr<const Policy>& policy,
   if (context_.past_names.empty()) return;
   settled_ = Time::max();
   context_.principal = api_.principal();
+  context_.claims = governor_.ending().reservation_claims().claimed();
+  context_.now = loop_.now();
   std::erase_if(context_.refusals, [&](const auto& refusal) {
     return retry_at_[refusal.first] <= asked && retry_at_.erase(refusal.first) > 0;
   });
   api_.worker().run(
       [policy, agents, context = context_] {
-        return plan_reservations(policy->reservations, agents->parsed_agents(), context, policy->rules);
+        return plan_reservations(*policy, agents->parsed_agents(), context);
       },
       [this, policy, alive = std::weak_ptr(alive_)](ReservationPlan plan) {
         if (!alive.expired()) on_planned(policy, std::move(plan));
@@ -46,6 +54,8 @@ void ReservationKeeper::run(const std::shared_ptr<const Policy>& policy,
 }
 
 void ReservationKeeper::on_planned(std::shared_ptr<const Policy> policy, ReservationPlan plan) {
+  if (policy == governor_.policy())
+    governor_.ending().reservation_claims().on_plan(*policy, plan, loop_.now());
   std::set<std::string> remarks;
   for (const std::string& sentence : plan.lingering) remarks.insert(wire::excerpt(sentence, 500));
   for (ReservationStatus& status : plan.statuses) {

@@ -9,6 +9,7 @@
 
 #include "policy/cluster/listing.h"
 #include "policy/cluster/reservation_plan.h"
+#include "policy/protocol/governor.h"
 #include "proxy/master/operator_api.h"
 #include "proxy/state/store.h"
 
@@ -21,12 +22,11 @@ class ReservationKeeper {
  public:
   // It writes the reservations of `status`, and calls `on_change` when it has changed the master and needs a
   // new look.
-  ReservationKeeper(net::Loop& loop, OperatorApi& api, Store& store, UpkeepStatus& status,
+  ReservationKeeper(net::Loop& loop, OperatorApi& api, Store& store, Governor& governor, UpkeepStatus& status,
                     net::Task on_change);
 
   // Compares and mends, unless `agents` were asked for before its last call was settled.
-  void run(const std::shared_ptr<const Policy>& policy, const std::shared_ptr<const Listing>& agents,
-           Time asked);
+  void run(const std::shared_ptr<const Listing>& agents, Time asked);
 
  private:
   void on_planned(std::shared_ptr<const Policy> policy, ReservationPlan plan);
@@ -36,6 +36,7 @@ class ReservationKeeper {
   net::Loop& loop_;
   OperatorApi& api_;
   Store& store_;
+  Governor& governor_;
   UpkeepStatus& status_;
   net::Task on_change_;
   ReservationContext context_;

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <utility>
 
+#include "policy/ending/ending.h"
 #include "proxy/cluster/read_listing.h"
 
 namespace mpp {
@@ -67,6 +68,10 @@ bool ViewFeed::snapshot_due(Time now) const {
 }
 
 bool ViewFeed::poll_due(Time now) const {
+  // What comes free on an agent that is being emptied is reserved as soon as the master can bear a poll.
+  if (governor_.ending().reservation_claims().wants_plan(asked_at_) &&
+      now >= polled_at_ + poll_pace_.cost_rest())
+    return true;
   Duration rest = poll_rest_;
   if (!urgent_ && !governor_.circumstances().claims.needs_view)
     rest =
@@ -128,7 +133,7 @@ void ViewFeed::on_snapshot_taken(const std::shared_ptr<const Listing>& snapshot)
   logged_.clear();
   refused_ = false;
   callbacks_.on_error();
-  callbacks_.on_agents(snapshot, subscribed_at_);
+  callbacks_.on_agents(snapshot, asked_at_ = subscribed_at_);
   current_->release();
 }
 
@@ -193,7 +198,7 @@ void ViewFeed::on_poll_taken() {
   polled_at_ = loop_.now();
   poll_rest_ = poll_pace_.rest_after(polled_at_ - asked, static_cast<int>(agents->agents.size()));
   end_poll();
-  callbacks_.on_agents(agents, asked);
+  callbacks_.on_agents(agents, asked_at_ = asked);
 }
 
 void ViewFeed::end_poll() {

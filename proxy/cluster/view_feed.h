@@ -88,6 +88,7 @@ class ViewFeed {
   };
   std::optional<Poll> poll_;
   Time polled_at_;
+  Time asked_at_;  // for the last list of agents that has come
   Duration poll_rest_{};
   bool hurried_ = false;
   bool urgent_ = false;

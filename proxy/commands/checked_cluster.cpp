@@ -72,6 +72,7 @@ class ClusterCheck {
     check_agents();
     check_frameworks(master.abilities());
     warn(survey_tasks(policy_, view_, state, now_, cluster()));
+    warn(survey_ends(policy_, view_, state, now_, cluster()));
     warn(survey_limits(policy_, view_, state, now_, cluster()));
     check_quotas(master);
     check_flags(master);

@@ -16,6 +16,7 @@ POLICY = r"""
       - name: spark
         constraints: ['os !~ "win\d"', rack == r1]
         limits: {total: {cpus: 100, mem: 100000}}
+        tasks: {max_run_time: 1h}
     quotas: {dev/ann: {limit: {cpus: 4}}}
     pools: {matlab: {amount: 10}}
     reservations: [{name: kafka, role: kafka, count: 1, each: {cpus: 1}}]

@@ -10,7 +10,7 @@ import pytest
 
 from lab import eventually, task
 from lab.proxy import run_command
-from lab.steps import grab, turned_down
+from lab.steps import grab, stand_aside, turned_down
 
 PAGE = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
 SECTIONS = dict(section.split("\n", 1) for section in PAGE.split("\n## ")[1:])
@@ -120,3 +120,24 @@ def test_a_running_driver_keeps_its_executor_while_the_proxy_is_backed_out(lab, 
     assert cluster.roles(spark.id) == ["*"] and cluster.task("executor")["state"] == "TASK_RUNNING"
     spark.send("TEARDOWN")
     proxy.await_metric("frameworks", 0, rule="(unmatched)")
+
+
+def test_only_batch_jobs_are_ended(lab, cluster):
+    cluster.add_agent("one")
+    proxy = lab.proxy(recipe("End batch jobs that hang"))
+    (web := lab.framework("web", roles=["web"])).run("service")
+    stand_aside(cluster, web)
+    (batch := lab.framework("batch", roles=["batch"])).run("job")
+    proxy.reload(recipe("End batch jobs that hang").replace("12h", "1ms"))
+    assert "Split long jobs" in batch.status("job", "TASK_KILLED")["message"]
+    assert proxy.metric("tasks_ended_total") == 1
+
+
+def test_two_busy_agents_are_emptied_for_a_reservation(lab, cluster):
+    for hostname in "abc":
+        cluster.add_agent(hostname, "", "cpus:1;mem:1024")
+    proxy = lab.proxy()
+    grab(cluster, [lab.driver("batch")], 3)
+    proxy.reload(recipe("Get whole agents on a busy cluster").replace("1h", "1ms"))
+    proxy.await_metric("reservations_placed", 2)
+    assert proxy.metric("tasks_ended_total") == 2

@@ -15,8 +15,13 @@ bool checks_tasks(const Guard& guard) {
   return guard.container || !guard.tasks.max.empty() || !guard.tasks.require_labels.empty();
 }
 
+bool ends_tasks(const Guard& guard) {
+  return guard.tasks.max_run_time ||
+         std::ranges::any_of(guard.limits, [](const Limit& limit) { return limit.reclaim.has_value(); });
+}
+
 bool has_effect(const Guard& guard) {
-  return checks_tasks(guard) || !guard.constraints.empty() || !guard.limits.empty() ||
+  return checks_tasks(guard) || ends_tasks(guard) || !guard.constraints.empty() || !guard.limits.empty() ||
          !guard.tasks.set_env.empty() || !guard.tasks.set_labels.empty() || guard.offers.hold_at_most ||
          guard.offers.min_refuse;
 }
@@ -47,7 +52,7 @@ class GuardLinter {
     if (has_ended(exception.schedule, now_))
       warn("no longer applies, as its 'until' has passed; take it out");
     for (const std::string& text : unknown_rules(match)) warn(text);
-    if (!exception.task.empty() && !checks_tasks(guard))
+    if (!exception.task.empty() && !checks_tasks(guard) && !ends_tasks(guard))
       warn("lifts nothing: with 'task' it lifts only the checks of a task, and the guard has none");
     if (!match.role.empty() || !match.rule.empty()) return;
     if (!exception.task.empty())
@@ -94,6 +99,11 @@ class GuardLinter {
 void lint_guards(LintRun& run, Time now) {
   GuardLinter linter(run, now);
   for (const Guard& guard : run.policy.guards) linter.lint(guard);
+  for (const ReservationRule& entry : run.policy.reservations) {
+    if (!has_ended(entry.schedule, now)) continue;
+    run.warnings.push_back({entry.place, "reservation " + words::quote(entry.name) +
+                                             " no longer applies, as its 'until' has passed; take it out"});
+  }
 }
 
 }  // namespace mpp

@@ -61,7 +61,8 @@ std::vector<std::string> restrictions_of(const Rule& rule) {
   if (std::any_of(rule.pools.begin(), rule.pools.end(), [](const PoolUse& use) { return use.per_task > 0; }))
     keys.emplace_back("pools");
   if (!rule.role.all.empty() || !rule.role.by_role.empty()) keys.emplace_back("role");
-  if (!rule.tasks.max.empty() || !rule.tasks.require_labels.empty()) keys.emplace_back("tasks");
+  if (!rule.tasks.max.empty() || !rule.tasks.require_labels.empty() || rule.tasks.max_run_time)
+    keys.emplace_back("tasks");
   return keys;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policy/engine/offer_stages.h"
+#include "policy/engine/offers/agent_claims.h"
 #include "policy/engine/offers/stages.h"
 
 namespace mpp {
@@ -21,6 +22,8 @@ constexpr std::chrono::microseconds kRestPerAgent{50};
 }  // namespace
 
 Decision offer_stage::first_pick(const OfferCase& offer) {
+  // A framework's claim decides by itself who gets how much of the agent.
+  if (const AgentClaim* claim = claim_on(offer); claim && !claim->framework.empty()) return {};
   const Rule* rival =
       offer.cluster.first_picks && !offer.audited ? offer.cluster.first_picks->rival(offer) : nullptr;
   return rival ? Decision{Reason::kFirstPick, rival} : Decision();
@@ -34,13 +37,34 @@ FirstPicks::Claimant::Claimant(FirstPicks& all, std::string framework_id, std::s
 
 FirstPicks::Claimant::~Claimant() { all_.claimants_.erase(number_); }
 
+void FirstPicks::Claimant::hold(const std::string& agent) {
+  Interest& interest = agents_[agent];
+  ++interest.held;
+  ++held_;
+  interest.last_showing = ++showings_;
+}
+
+bool FirstPicks::Claimant::holds(std::string_view agent) const {
+  const Interest* interest = find_in(agents_, agent);
+  return interest && interest->held > 0;
+}
+
+std::uint64_t FirstPicks::Claimant::last_showing(std::string_view agent) const {
+  const Interest* interest = find_in(agents_, agent);
+  return interest ? interest->last_showing : 0;
+}
+
 void FirstPicks::Claimant::release(const std::string& agent, bool was_held, double seconds, Time now) {
   Interest& interest = agents_[agent];
-  if (was_held && interest.held > 0) --interest.held;
+  if (was_held && interest.held > 0) {
+    --interest.held;
+    --held_;
+  }
   interest.declined_until = now + from_seconds(seconds);
 }
 
 void FirstPicks::Claimant::revive() {
+  ++revives_;
   std::erase_if(agents_, [](const auto& entry) { return entry.second.held == 0; });
 }
 

@@ -26,15 +26,26 @@ class FirstPicks {
 
     void set_terms(std::shared_ptr<const Terms> terms) { terms_ = std::move(terms); }
     // It does not wait for an agent while it holds an offer of it, nor for `seconds` after.
-    void hold(const std::string& agent) { ++agents_[agent].held; }
+    void hold(const std::string& agent);
     void release(const std::string& agent, bool was_held, double seconds, Time now);
     void revive();
+
+    [[nodiscard]] const std::string& framework_id() const { return framework_id_; }
+    [[nodiscard]] const std::shared_ptr<const Terms>& terms() const { return terms_; }
+    [[nodiscard]] bool wants(const RoleTerms& role) const { return wants_(role); }
+    [[nodiscard]] bool holds(std::string_view agent) const;
+    [[nodiscard]] bool holds_any() const { return held_ > 0; }
+    // Offers are numbered as they are shown. An agent's last is zero if there was none since the last REVIVE.
+    [[nodiscard]] std::uint64_t showings() const { return showings_; }
+    [[nodiscard]] std::uint64_t last_showing(std::string_view agent) const;
+    [[nodiscard]] std::uint64_t revives() const { return revives_; }
 
    private:
     friend class FirstPicks;
     struct Interest {
       int held = 0;
       Time declined_until;
+      std::uint64_t last_showing = 0;
     };
 
     [[nodiscard]] bool is_free_for(std::string_view agent, Time now) const;
@@ -47,7 +58,13 @@ class FirstPicks {
     std::shared_ptr<const Terms> terms_;
     std::function<bool(const RoleTerms&)> wants_;
     ByName<Interest> agents_;
+    int held_ = 0;
+    std::uint64_t showings_ = 0;
+    std::uint64_t revives_ = 0;
   };
+
+  // By numbers that are never used again.
+  [[nodiscard]] const std::map<std::uint64_t, const Claimant*>& claimants() const { return claimants_; }
 
   // The rule of a framework for which the agent is kept from this one, or null.
   [[nodiscard]] const Rule* rival(const OfferCase& offer) const;

@@ -17,6 +17,7 @@ namespace mpp::offer_stage {
 
 // These shape the offer.
 [[nodiscard]] Decision owners(OfferCase& offer);
+[[nodiscard]] Decision claimed(OfferCase& offer);
 [[nodiscard]] Decision task_size(OfferCase& offer);
 [[nodiscard]] Decision room(OfferCase& offer);
 [[nodiscard]] Decision view(OfferCase& offer);

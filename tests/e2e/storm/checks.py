@@ -7,7 +7,7 @@ from lab.scheduler import Scheduler
 from lab.steps import cpus
 from sim.state import TERMINAL
 
-from .workload import CPUS_EACH, CPUS_IN_ALL, LICENCES, LICENSED, Launch, Terms, Workload
+from .workload import BRIEF_SECONDS, CPUS_EACH, CPUS_IN_ALL, LICENCES, LICENSED, Launch, Terms, Workload
 
 
 class Checks:
@@ -20,6 +20,7 @@ class Checks:
         self.no_rule_is_passed(terms)
         self.no_limit_is_exceeded()
         self.the_pool_is_not_overdrawn()
+        self.what_is_due_is_ended_and_no_sooner()
         self.no_task_or_update_is_lost()
         self.who_has_room_is_offered_and_no_offer_is_stranded()
 
@@ -38,7 +39,7 @@ class Checks:
                 [role] = {resource["allocation_info"]["role"] for resource in entry["resources"]}
                 assert Terms(role, launch.hostname[0]) in terms, f"against the rule: {entry}"
                 assert {"key": "site", "value": "fra1"} in entry["labels"]["labels"], entry
-                self.load.running[name] = launch
+                (self.load.brief if name.startswith("brief") else self.load.running)[name] = launch
                 self.tally[f"started by {launch.scheduler.info['name']}"] += 1
         self.load.launched.clear()
 
@@ -73,6 +74,21 @@ class Checks:
         _, licences = self._holdings()
         assert licences <= LICENCES, f"{licences} tasks hold a licence"
         self.tally["checks with the pool empty"] += licences == LICENCES
+
+    def what_is_due_is_ended_and_no_sooner(self) -> None:
+        """That nothing else is ended follows from the next check."""
+        brief = self.load.brief
+        for name, launch in brief.items():
+
+            def ends() -> list[Message]:
+                return [s for s in launch.scheduler.statuses(name) if s["state"] == "TASK_KILLED"]
+
+            end = launch.scheduler.wait(f"{name} to be ended", ends)[0]
+            assert end["timestamp"] >= launch.time + BRIEF_SECONDS, f"ended early: {end}"
+            # A crash within a moment of the KILL can lose its reason.
+            self.tally["ended, and told why"] += "guard 'brief'" in end.get("message", "")
+        eventually("their executors to end", lambda: not brief.keys() & self.cluster.executors().keys())
+        brief.clear()
 
     def no_task_or_update_is_lost(self) -> None:
         known = self.cluster.tasks()

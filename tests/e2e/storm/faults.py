@@ -87,6 +87,7 @@ class Faults:
         """Its tasks keep their licences. They count against no limit, so they are ended once it is back."""
         self.load.recover()
         self.checks.no_rule_is_passed({self.load.terms})
+        self.checks.what_is_due_is_ended_and_no_sooner()
         self.checks.no_task_or_update_is_lost()
         self.cluster.partition_agent(hostname := self._an_agent_in_use())
         self.cluster.fail_over()

@@ -1,7 +1,8 @@
-"""Three frameworks that launch and end tasks behind a proxy with a rule, a guard, limits and a pool."""
+"""Three frameworks that launch and end tasks behind a proxy with a rule, guards, limits and a pool."""
 
 import itertools
 import random
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from lab.steps import CALL_FAILURES, recover
 LICENCES = 4
 LICENSED = ("plain", "driver")
 CPUS_EACH, CPUS_IN_ALL = 2.5, 5
+BRIEF_SECONDS = 0.5
 EXECUTOR_CPUS, LEAST_TASK_CPUS = 0.05, 0.1
 
 
@@ -33,6 +35,9 @@ class Terms(NamedTuple):
               - name: baseline
                 tasks: {{require_labels: {{owner: "?*"}}, set_labels: {{site: fra1}}}}
                 limits: {{per_framework: {{cpus: {CPUS_EACH}}}, total: {{cpus: {CPUS_IN_ALL}}}}}
+              - {{name: brief, except: [{{task: "task-*"}}], tasks: {{max_run_time: {BRIEF_SECONDS}s}}}}
+              - {{name: lengthy, tasks: {{max_run_time: 12h}}}}
+              - {{name: tried, mode: audit, tasks: {{max_run_time: 1ms}}}}
             """
 
 
@@ -45,6 +50,7 @@ class Launch(NamedTuple):
     scheduler: Scheduler
     hostname: str
     forbidden: bool  # by the guard
+    time: float
 
 
 class Workload:
@@ -77,6 +83,7 @@ class Workload:
         self.launched: dict[str, Launch] = {}  # since the last check
         self.running: dict[str, Launch] = {}
         self.ending: dict[str, Launch] = {}  # since the last check
+        self.brief: dict[str, Launch] = {}  # running since the last check, for the proxy to end
         self._numbers = itertools.count()
 
     def launch(self) -> None:
@@ -91,12 +98,13 @@ class Workload:
         cpus = round(min(room, self.random.choice([0.25, 0.5, 1])), 3)
         if cpus < LEAST_TASK_CPUS or amounts(offer).get("mem", 0) < 64:
             return scheduler.decline(offer, refuse=0)
-        name, forbidden = f"task-{next(self._numbers)}", self.random.random() < 0.1
+        brief, forbidden = self.random.random() < 0.2, self.random.random() < 0.1
+        name = f"{'brief' if brief else 'task'}-{next(self._numbers)}"
         fields: Message = {} if forbidden else {"labels": labels(owner="ann")}
         if scheduler is not self.driver:
-            own = f"{scheduler.info['name']}-{offer['hostname']}"
+            own = name if brief else f"{scheduler.info['name']}-{offer['hostname']}"
             fields["executor"] = executor(own, f"cpus:{EXECUTOR_CPUS};mem:32")
-        self.launched[name] = Launch(scheduler, offer["hostname"], forbidden)
+        self.launched[name] = Launch(scheduler, offer["hostname"], forbidden, time.time())
         scheduler.launch(offer, task(offer, name, f"cpus:{cpus};mem:32", **fields))
 
     def end(self, name: str) -> None:

@@ -1,0 +1,124 @@
+#include "policy/ending/ending.h"
+
+#include <algorithm>
+
+#include "policy/text/words.h"
+
+namespace mpp {
+
+Ending::Ending(Surroundings surroundings, const Archived& archived)
+    : around_(std::move(surroundings)),
+      first_known_(around_, archived),
+      kills_(around_, news_, first_known_, archived),
+      reservation_claims_(around_, claims_, kills_, newly_claimed_, archived) {
+  news_.on_launch = std::bind_front(&Ending::on_launch, this);
+  around_.ledgers.view.tasks().set_watcher(this);
+}
+
+Ending::~Ending() { around_.ledgers.view.tasks().set_watcher(nullptr); }
+
+void Ending::set_policy(const Policy& policy, Time now) {
+  const std::set<OwnKills::Cause> keys = ending_keys(policy);
+  const bool reloaded = std::exchange(has_policy_, true);
+  // What the other two keys decide is worked out again within a moment.
+  kills_.withdraw([&](const EndRecord& record) {
+    if (record.reason() == EndRecord::EVICT) return false;
+    return !keys.contains({record.entry(), record.reason()}) ||
+           (reloaded && record.reason() != EndRecord::RECLAIM);
+  });
+  kills_.drop_tallies([&](const OwnKills::Cause& cause, const OwnKills::Tally& tally) {
+    return !keys.contains(cause) && now - tally.last > std::chrono::hours(1);
+  });
+  run_times_.on_policy(policy);
+  reservation_claims_.on_policy();
+}
+
+Ending::Changes Ending::tick(const Circumstances& cluster, Time now) {
+  news_.tick(now);
+  first_known_.tick(now);
+  run_times_.tick(cluster.policy, now);
+  reservation_claims_.tick(cluster.policy, now);
+  framework_claims_.tick(cluster, now);
+  return {kills_.tick(now), std::exchange(newly_claimed_, {})};
+}
+
+void Ending::task_listed(const TaskKey& key, KnownTask& task) {
+  if (auto launch = news_.on_listed(key, task)) {
+    task.started = launch->time;
+    task.group = std::move(launch->group);
+  } else if (task.started != Time()) {
+    return;
+  }
+  first_known_.on_new(key, task);
+}
+
+void Ending::task_gone(const TaskKey& key, const KnownTask& task) {
+  news_.on_gone(key);
+  first_known_.forget(key);
+  kills_.on_gone(key);
+  run_times_.on_gone(key);
+  reservation_claims_.on_gone(task);
+}
+
+void Ending::on_launch(const std::string& framework, const mesos::TaskInfo* task,
+                       const std::string& executor) {
+  framework_claims_.on_operation(framework);
+  if (!task) return;
+  kills_.on_launch(framework, *task, executor);
+  first_known_.on_launch(framework, task->task_id().value());
+}
+
+std::vector<TaskUnit> Ending::listed_units(const std::vector<TaskKey>& tasks) const {
+  const auto& all = around_.ledgers.view.tasks().all();
+  TaskUnit listed;
+  for (const TaskKey& key : std::set(tasks.begin(), tasks.end())) {
+    if (const auto task = all.find(key); task != all.end()) listed.push_back(&*task);
+  }
+  return units_of(around_.ledgers, listed);
+}
+
+std::vector<TaskKey> Ending::with_groups(const std::vector<TaskKey>& tasks) const {
+  std::vector<TaskKey> keys;
+  for (const TaskUnit& unit : listed_units(tasks)) {
+    for (const TaskList::Entry* task : unit) keys.push_back(task->first);
+  }
+  std::sort(keys.begin(), keys.end());
+  return keys;
+}
+
+void Ending::evict(const std::shared_ptr<const OrderNote>& order, const std::vector<TaskKey>& tasks,
+                   Time now) {
+  const EndCause cause{EndRecord::EVICT, order->name, 0,
+                       "Ended by order " + words::quote(order->name) + ": " + order->reason};
+  for (const TaskUnit& unit : listed_units(tasks)) kills_.end(unit, cause, now);
+}
+
+std::size_t Ending::pending(std::string_view order) const {
+  return static_cast<std::size_t>(std::ranges::count_if(kills_.marks(), [&](const auto& mark) {
+    const EndRecord& record = mark.second.record;
+    return record.reason() == EndRecord::EVICT && !record.has_over() && record.entry() == order;
+  }));
+}
+
+void Ending::lift(std::string_view order) {
+  kills_.withdraw([&](const EndRecord& record) {
+    return record.reason() == EndRecord::EVICT && record.entry() == order;
+  });
+}
+
+std::set<OwnKills::Cause> ending_keys(const Policy& policy) {
+  std::set<OwnKills::Cause> keys;
+  for (const Entry* entry : entries_of(policy)) {
+    if (entry->audit) continue;
+    if (entry->tasks.max_run_time) keys.emplace(entry->name, EndRecord::MAX_RUN_TIME);
+    for (const Limit& limit : entry->limits) {
+      if (limit.reclaim) keys.emplace(entry->name, EndRecord::RECLAIM);
+    }
+  }
+  for (const ReservationRule& entry : policy.reservations) {
+    if (entry.evict_after) keys.emplace(entry.name, EndRecord::EVICT_AFTER);
+  }
+  return keys;
+}
+
+}  // namespace mpp

@@ -1,0 +1,114 @@
+#include "policy/ending/first_known.h"
+
+#include "policy/archived_messages.h"
+
+namespace mpp {
+namespace {
+
+constexpr std::string_view kKnownTaskKeys = "task-since/";
+constexpr std::string_view kKnownExecutorKeys = "executor-since/";
+// Shorter tasks cost no write. After a crash, their first status tells their time well enough.
+constexpr std::chrono::seconds kUnsavedTime{1};
+constexpr int kKnownPerTick = 500;
+
+std::string known_task_key(const TaskKey& key) { return std::string(kKnownTaskKeys) + stored_name(key); }
+
+std::string known_executor_key(const std::string& framework, const std::string& agent,
+                               const std::string& id) {
+  return std::string(kKnownExecutorKeys) + framework + '/' + agent + '/' + id;
+}
+
+}  // namespace
+
+FirstKnown::FirstKnown(const EndingSurroundings& around, const Archived& archived) : around_(around) {
+  read_archived<FirstKnownRecord>(archived, kKnownTaskKeys,
+                                  [&](std::string_view name, FirstKnownRecord record) {
+                                    restored_[task_stored_as(name)] = std::move(record);
+                                  });
+  read_archived<FirstKnownRecord>(archived, kKnownExecutorKeys,
+                                  [&](std::string_view name, const FirstKnownRecord& record) {
+                                    const auto [framework, rest] = task_stored_as(name);
+                                    const auto [agent, id] = task_stored_as(rest);
+                                    executors_[{framework, agent, id}] = from_stored(record.time());
+                                  });
+}
+
+std::optional<Time> FirstKnown::executor(const std::string& framework, const std::string& agent,
+                                         const std::string& id) const {
+  if (const Time* stored = find_in(executors_, ExecutorKey(framework, agent, id))) return *stored;
+  const KnownExecutor* known = around_.ledgers.executors.find(framework, agent, id);
+  return known && known->launched != Time() ? std::optional(known->launched) : std::nullopt;
+}
+
+void FirstKnown::on_new(const TaskKey& key, KnownTask& task) {
+  if (auto stored = restored_.extract(key);
+      stored && task.started == Time() && stored.mapped().agent_id() == task.agent_id) {
+    task.started = from_stored(stored.mapped().time());
+    task.group = stored.mapped().group();
+  } else if (around_.frameworks.record(key.first)) {
+    unsaved_.emplace_back(now_ + kUnsavedTime, key);
+  } else {
+    bypassing_.insert(key.first);
+  }
+}
+
+void FirstKnown::forget(const TaskKey& key) {
+  around_.archive.erase(known_task_key(key));
+  restored_.erase(key);
+}
+
+void FirstKnown::save(const TaskList::Entry& task) {
+  const auto& [key, known] = task;
+  FirstKnownRecord record;
+  if (!known.executor_id.empty()) {
+    // A launch by the proxy tells an executor from an earlier one with the same id.
+    const KnownExecutor* executor =
+        around_.ledgers.executors.find(key.first, known.agent_id, known.executor_id);
+    const bool launched = executor && executor->stored && executor->launched != Time();
+    Time& since =
+        executors_.try_emplace({key.first, known.agent_id, known.executor_id}, Time::max()).first->second;
+    since = launched ? executor->launched : std::min(since, known.started);
+    record.set_time(to_stored(since));
+    around_.archive.put(known_executor_key(key.first, known.agent_id, known.executor_id),
+                        record.SerializeAsString());
+  }
+  record.set_agent_id(known.agent_id);
+  record.set_time(to_stored(known.started));
+  if (!known.group.empty()) record.set_group(known.group);
+  around_.archive.put(known_task_key(key), record.SerializeAsString());
+}
+
+void FirstKnown::tick(Time now) {
+  now_ = now;
+  const auto& tasks = around_.ledgers.view.tasks().all();
+  int budget = kKnownPerTick;
+  for (; budget > 0 && !unsaved_.empty() && unsaved_.front().first <= now; --budget, unsaved_.pop_front()) {
+    if (const auto task = tasks.find(unsaved_.front().second); task != tasks.end()) save(*task);
+  }
+  if (!around_.ledgers.view.complete()) return;
+  // These ended while the proxy was down.
+  for (; budget > 0 && !restored_.empty(); --budget) forget(TaskKey(restored_.begin()->first));
+  if (now >= next_tidy_) tidy(now);
+}
+
+void FirstKnown::tidy(Time now) {
+  next_tidy_ = now + kUnsavedTime;
+  const TaskList& tasks = around_.ledgers.view.tasks();
+  std::erase_if(bypassing_, [&](const std::string& framework) {
+    if (!around_.frameworks.record(framework)) return !tasks.has_framework(framework);
+    for (const TaskList::Entry* task : tasks.of_framework(framework)) unsaved_.emplace_back(now, task->first);
+    return true;
+  });
+
+  auto entry = executors_.lower_bound(tidied_);
+  for (int budget = kKnownPerTick; budget > 0 && entry != executors_.end(); --budget) {
+    const auto& [framework, agent, id] = entry->first;
+    const KnownExecutor* known = around_.ledgers.executors.find(framework, agent, id);
+    const bool runs = known && known->runs();
+    if (!runs) around_.archive.erase(known_executor_key(framework, agent, id));
+    entry = runs ? std::next(entry) : executors_.erase(entry);
+  }
+  tidied_ = entry == executors_.end() ? ExecutorKey() : entry->first;
+}
+
+}  // namespace mpp

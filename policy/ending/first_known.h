@@ -1,0 +1,53 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+
+#include "policy/ending/ending.pb.h"
+#include "policy/ending/surroundings.h"
+
+namespace mpp {
+
+// Stores when the proxy first knew each task and executor of the frameworks that come through it, and each
+// task's group. A master keeps only some statuses, and no time for an executor or a task in staging.
+class FirstKnown {
+ public:
+  // Throws std::runtime_error if a stored entry is damaged.
+  FirstKnown(const EndingSurroundings& around, const Archived& archived);
+
+  // A task's time is its `started`.
+  [[nodiscard]] std::optional<Time> executor(const std::string& framework, const std::string& agent,
+                                             const std::string& id) const;
+
+  // The view is about to list a task that it did not have. Fills in what was stored of it.
+  void on_new(const TaskKey& key, KnownTask& task);
+  // The task has ended.
+  void forget(const TaskKey& key);
+  // A stored task that the view has yet to show has ended if its id is used again.
+  void on_launch(const std::string& framework, const std::string& task) {
+    if (!restored_.empty() && restored_.contains({framework, task})) forget({framework, task});
+  }
+  // A task is stored once it has lasted a second, or when this is called.
+  void save(const TaskList::Entry& task);
+  void tick(Time now);
+
+ private:
+  using ExecutorKey = std::tuple<std::string, std::string, std::string>;  // framework, agent, executor
+
+  void tidy(Time now);
+
+  const EndingSurroundings& around_;
+  std::map<TaskKey, FirstKnownRecord> restored_;
+  std::map<ExecutorKey, Time> executors_;
+  ExecutorKey tidied_;  // the executors before it have been looked at in this round
+  std::deque<std::pair<Time, TaskKey>> unsaved_;
+  std::set<std::string> bypassing_;  // frameworks whose tasks are not stored
+  Time now_;
+  Time next_tidy_;
+};
+
+}  // namespace mpp

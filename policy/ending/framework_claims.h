@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <unordered_set>
+
+#include "policy/ending/occupation.h"
+#include "policy/ending/surroundings.h"
+#include "policy/engine/offers/first_pick.h"
+
+namespace mpp {
+
+// Claims one agent at a time for each framework that waits under `first_pick`, and needs a whole agent or has
+// a constraint on `offer.NAME`. No task is ended for these.
+class FrameworkClaims {
+ public:
+  // `newly_claimed` gets each agent whose offers to others have to be rescinded.
+  FrameworkClaims(const EndingSurroundings& around, AgentClaims& claims,
+                  std::unordered_set<std::string>& newly_claimed)
+      : around_(around), claims_(claims), newly_claimed_(newly_claimed) {}
+
+  // The framework has made use of an offer.
+  void on_operation(const std::string& framework);
+  void tick(const Circumstances& cluster, Time now);
+
+  // It has declined an agent that was kept for it, and none is claimed for it before this time.
+  [[nodiscard]] Time rests_until(std::string_view framework) const;
+
+ private:
+  using Claimant = FirstPicks::Claimant;
+  // When a claim last left the agent, and then its CPUs and memory in use.
+  using Rank = std::tuple<Time, Milli, Milli>;
+  // A look at all agents, which may take several ticks.
+  struct Search {
+    std::size_t place = 0;
+    std::string best = {};
+    Rank rank = {};
+  };
+  struct Waiter {
+    std::uint64_t claimant = 0;
+    std::shared_ptr<const Terms> terms;
+    std::uint64_t revives = 0;
+    std::string agent;           // the claimed one, also while the framework holds the offer of it
+    std::uint64_t showings = 0;  // the framework's, when it was claimed
+    bool shown = false;
+    bool used = false;  // it has launched something since it was shown
+    Time rests_until;
+    Time next_search;
+    std::optional<Search> search;
+    TriedAgents tried;
+  };
+
+  [[nodiscard]] std::optional<AgentClaim> claim_if_fit(const Claimant& claimant, const KnownAgent& agent,
+                                                       Time now) const;
+  void follow(Waiter& waiter, const Claimant& claimant, Time now);
+  void search(Waiter& waiter, const Claimant& claimant, int& budget, Time now);
+  [[nodiscard]] AgentClaim* own_claim(const Waiter& waiter, std::string_view framework);
+  void release(Waiter& waiter, std::string_view framework);
+
+  const EndingSurroundings& around_;
+  AgentClaims& claims_;
+  std::unordered_set<std::string>& newly_claimed_;
+  const Circumstances* cluster_ = nullptr;              // during a tick
+  std::map<std::string, Waiter, std::less<>> waiters_;  // by framework
+};
+
+}  // namespace mpp

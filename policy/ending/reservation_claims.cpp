@@ -1,0 +1,187 @@
+#include "policy/ending/reservation_claims.h"
+
+#include <algorithm>
+
+#include "policy/archived_messages.h"
+#include "policy/text/words.h"
+
+namespace mpp {
+namespace {
+
+constexpr std::string_view kClaimKeys = "claim/";
+constexpr int kClaimsPerTick = 32;
+constexpr std::chrono::milliseconds kClaimRound{250};
+
+const ReservationRule* reservation_named(const Policy& policy, std::string_view name) {
+  const auto entry = std::ranges::find(policy.reservations, name, &ReservationRule::name);
+  return entry == policy.reservations.end() ? nullptr : &*entry;
+}
+
+}  // namespace
+
+AgentClaim claim_for(const ReservationRule& entry, const ClaimSite& site, Time since) {
+  return {.entry = entry.name,
+          .framework = {},
+          .role = entry.role,
+          .need = {entry.each.empty(), site.wanted, site.may_stay},
+          .since = since};
+}
+
+ReservationClaims::ReservationClaims(const EndingSurroundings& around, AgentClaims& claims, OwnKills& kills,
+                                     std::unordered_set<std::string>& newly_claimed, const Archived& archived)
+    : around_(around), claims_(claims), kills_(kills), newly_claimed_(newly_claimed) {
+  read_archived<ClaimRecord>(archived, kClaimKeys, [&](std::string_view agent, const ClaimRecord& record) {
+    held_[std::string(agent)] = {record.reservation(), from_stored(record.since())};
+  });
+}
+
+std::map<std::string, std::string> ReservationClaims::claimed() const {
+  std::map<std::string, std::string> all;
+  for (const auto& [agent, held] : held_) all.emplace_hint(all.end(), agent, held.reservation);
+  return all;
+}
+
+void ReservationClaims::on_plan(const Policy& policy, const ReservationPlan& plan, Time now) {
+  if (now >= next_edge_) follow_entries(policy, now);
+  std::set<std::string_view> kept;
+  for (const ReservationShortfall& shortfall : plan.shortfalls) {
+    for (const ClaimSite& site : shortfall.claimed) kept.insert(site.agent);
+  }
+  for (const auto& [agent, reservation] : claimed()) {
+    if (!kept.contains(agent)) release(agent);
+  }
+
+  ByName<TriedAgents> still_tried;
+  for (const ReservationShortfall& shortfall : plan.shortfalls) {
+    const ReservationRule& entry = *reservation_named(policy, shortfall.name);
+    if (!entry.schedule.includes(now)) continue;
+    std::vector<std::string> stalled;
+    for (const ClaimSite& site : shortfall.claimed) {
+      Held* held = find_in(held_, site.agent);
+      if (!held) continue;
+      held->confirmed = held->confirmed || site.settled;
+      const auto [kept_claim, fresh] = claims_.try_emplace(site.agent);
+      AgentClaim& own = kept_claim->second;
+      AgentClaim latest = claim_for(entry, site, held->since);
+      if (fresh || !own.framework.empty()) newly_claimed_.insert(site.agent);
+      if (fresh || !own.framework.empty() || own.need.may_stay != site.may_stay || own.role != entry.role) {
+        own = std::move(latest);
+      } else {
+        own.need = std::move(latest.need);
+        if (!entry.evict_after && own.gained != Time() && now - own.gained >= kClaimPatience)
+          stalled.push_back(site.agent);
+      }
+    }
+    for (std::size_t count = 0; count < shortfall.unclaimed + stalled.size(); ++count) {
+      const ClaimSite* site = choose(entry, shortfall);
+      if (!site) break;
+      claim(entry, *site, now);
+      if (count < shortfall.unclaimed) continue;
+      const std::string& left = stalled[count - shortfall.unclaimed];
+      tried_[entry.name].add(left, now);
+      release(left);
+    }
+    still_tried.insert(tried_.extract(entry.name));
+  }
+  tried_ = std::move(still_tried);
+}
+
+// The plan lists first the agents that have least in use.
+const ClaimSite* ReservationClaims::choose(const ReservationRule& entry,
+                                           const ReservationShortfall& shortfall) {
+  constexpr int kMostWeighed = 64;
+  const TriedAgents& tried = tried_[entry.name];
+  const ClaimSite* best = nullptr;
+  std::tuple<bool, Time, bool> best_rank;
+  int weighed = 0;
+  for (const ClaimSite& site : shortfall.candidates) {
+    if (held_.contains(site.agent)) continue;
+    // With `evict_after` the claim will not move, so it should be where the tasks can be ended.
+    const bool blocked = entry.evict_after && !can_evict(site.agent, claim_for(entry, site, {}));
+    const std::tuple rank(blocked, tried.left(site.agent), claims_.contains(site.agent));
+    if (!best || rank < best_rank) std::tie(best, best_rank) = std::pair(&site, rank);
+    if (rank == std::tuple(false, Time(), false) || (entry.evict_after && ++weighed == kMostWeighed)) break;
+  }
+  return best;
+}
+
+void ReservationClaims::claim(const ReservationRule& entry, const ClaimSite& site, Time now) {
+  held_[site.agent] = {entry.name, now};
+  claims_[site.agent] = claim_for(entry, site, now);
+  newly_claimed_.insert(site.agent);
+  changed_ = now;
+  ClaimRecord record;
+  record.set_reservation(entry.name);
+  record.set_since(to_stored(now));
+  around_.archive.put(std::string(kClaimKeys) + site.agent, record.SerializeAsString());
+}
+
+void ReservationClaims::release(const std::string& agent) {
+  around_.archive.erase(std::string(kClaimKeys) + agent);
+  if (const AgentClaim* own = find_in(claims_, agent); own && own->framework.empty()) claims_.erase(agent);
+  held_.erase(agent);
+}
+
+void ReservationClaims::follow_entries(const Policy& policy, Time now) {
+  next_edge_ = Time::max();
+  for (const ReservationRule& entry : policy.reservations)
+    next_edge_ = std::min(next_edge_, entry.schedule.next_edge(now));
+  for (const auto& [agent, name] : claimed()) {
+    const ReservationRule* entry = reservation_named(policy, name);
+    held_.at(agent).confirmed = false;  // the entry may ask for something else now
+    if (!entry || !entry->schedule.includes(now)) release(agent);
+  }
+  if (!policy.reservations.empty()) changed_ = now;
+}
+
+void ReservationClaims::on_gone(const KnownTask& task) { freed_ = freed_ || held_.contains(task.agent_id); }
+
+void ReservationClaims::tick(const Policy& policy, Time now) {
+  if (std::exchange(freed_, false)) changed_ = now;
+  if (now >= next_edge_) follow_entries(policy, now);
+  if (held_.empty() || now < next_round_ || !around_.ledgers.view.complete()) return;
+  auto held = held_.lower_bound(next_);
+  for (int budget = kClaimsPerTick; budget > 0 && held != held_.end(); --budget, ++held) {
+    const std::string& agent = held->first;
+    AgentClaim* own = find_in(claims_, agent);
+    if (!own || !own->framework.empty()) continue;
+    note_progress(*own, occupation_of(around_.ledgers, agent, *own), now);
+    if (held->second.confirmed && now >= eviction_time(*own, policy))
+      evict(agent, *own, *reservation_named(policy, own->entry), now);
+  }
+  next_ = held == held_.end() ? "" : held->first;
+  if (held == held_.end()) next_round_ = now + kClaimRound;
+}
+
+Time ReservationClaims::eviction_time(const AgentClaim& claim, const Policy& policy) {
+  const ReservationRule* entry = claim.framework.empty() ? reservation_named(policy, claim.entry) : nullptr;
+  return entry && entry->evict_after ? claim.since + *entry->evict_after : Time::max();
+}
+
+Endable ReservationClaims::endable(const TaskUnit& unit) const {
+  const auto is_ending = [&](const TaskList::Entry* task) { return kills_.is_ending(task->first); };
+  if (std::ranges::all_of(unit, is_ending)) return Endable::kAlready;
+  return kills_.can_end(unit) && !has_volume(unit) ? Endable::kYes : Endable::kNo;
+}
+
+bool ReservationClaims::can_evict(std::string_view agent, const AgentClaim& claim) const {
+  return units_to_evict(around_.ledgers, agent, claim, [&](const TaskUnit& unit) { return endable(unit); })
+      .has_value();
+}
+
+void ReservationClaims::evict(const std::string& agent, const AgentClaim& claim, const ReservationRule& entry,
+                              Time now) {
+  const auto units =
+      units_to_evict(around_.ledgers, agent, claim, [&](const TaskUnit& unit) { return endable(unit); });
+  if (!units) return;
+  const auto& order = entry.place.order;
+  const EndCause cause{EndRecord::EVICT_AFTER, entry.name, entry.place.line,
+                       order
+                           ? "Ended by order " + words::quote(order->name) +
+                                 ", which reserves resources of this agent: " + order->reason
+                           : "Ended by reservation " + words::quote(entry.name) +
+                                 ", which needs resources of this agent and has waited for its evict_after"};
+  for (const TaskUnit& unit : *units) kills_.end(unit, cause, now);
+}
+
+}  // namespace mpp

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "policy/cluster/ledgers.h"
+#include "policy/engine/circumstances.h"
+#include "policy/findings.h"
+#include "policy/protocol/framework_registry.h"
+
+namespace mpp {
+
+// What the parts of Ending work with. All of it outlives them.
+struct EndingSurroundings {
+  Ledgers& ledgers;
+  const FrameworkRegistry& frameworks;
+  FirstPicks& first_picks;
+  Findings& findings;
+  Archive& archive;
+  // Whether calls can be sent in this framework's name: it has a subscribed session.
+  std::function<bool(const std::string& framework)> is_present;
+};
+
+// Times as ending.proto has them.
+[[nodiscard]] inline std::int64_t to_stored(Time time) {
+  return std::chrono::duration_cast<std::chrono::nanoseconds>(time.time_since_epoch()).count();
+}
+[[nodiscard]] inline Time from_stored(std::int64_t time) {
+  return Time(std::chrono::duration_cast<Duration>(std::chrono::nanoseconds(time)));
+}
+
+// A task's key in the archive, after the prefix, and back. Mesos allows no slash in a framework's id.
+[[nodiscard]] inline std::string stored_name(const TaskKey& task) { return task.first + '/' + task.second; }
+[[nodiscard]] inline TaskKey task_stored_as(std::string_view name) {
+  const std::size_t slash = name.find('/');
+  return {std::string(name.substr(0, slash)), std::string(name.substr(slash + 1))};
+}
+
+}  // namespace mpp

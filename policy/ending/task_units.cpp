@@ -1,0 +1,97 @@
+#include "policy/ending/task_units.h"
+
+#include <algorithm>
+#include <set>
+
+namespace mpp {
+namespace {
+
+bool shares_executor(const TaskList::Entry& one, const TaskList::Entry& other) {
+  return one.second.executor_id == other.second.executor_id && one.first.first == other.first.first;
+}
+
+const KnownExecutor* executor_of(const Ledgers& ledgers, const TaskList::Entry& task) {
+  const auto& [key, known] = task;
+  return known.executor_id.empty() ? nullptr
+                                   : ledgers.executors.find(key.first, known.agent_id, known.executor_id);
+}
+
+}  // namespace
+
+TaskUnit unit_of(const Ledgers& ledgers, const TaskList::Entry& task) {
+  const KnownExecutor* executor = executor_of(ledgers, task);
+  if (task.second.group.empty() && !(executor && executor->is_default)) return {&task};
+  TaskUnit unit;
+  for (const TaskList::Entry* other : ledgers.view.tasks().on_agent(task.second.agent_id)) {
+    if (shares_executor(task, *other) && other->second.group == task.second.group) unit.push_back(other);
+  }
+  return unit;
+}
+
+std::vector<TaskUnit> units_of(const Ledgers& ledgers, const TaskUnit& tasks) {
+  std::vector<TaskUnit> units;
+  std::set<const TaskList::Entry*> grouped;
+  for (const TaskList::Entry* task : tasks) {
+    if (grouped.contains(task)) continue;
+    const TaskUnit& unit = units.emplace_back(unit_of(ledgers, *task));
+    if (unit.size() > 1) grouped.insert(unit.begin(), unit.end());
+  }
+  std::stable_sort(units.begin(), units.end(), [](const TaskUnit& left, const TaskUnit& right) {
+    return start_of(left) > start_of(right);
+  });
+  return units;
+}
+
+Time start_of(const TaskUnit& unit) {
+  Time start;
+  for (const TaskList::Entry* task : unit) start = std::max(start, task->second.started);
+  return start;
+}
+
+bool has_volume(const TaskUnit& unit) {
+  return std::ranges::any_of(unit, [](const TaskList::Entry* task) { return task->second.has_volume; });
+}
+
+bool may_end(const Entry& entry, const RoleTerms& role, const FrameworkRecord& framework,
+             const TaskUnit& unit, Time now) {
+  const mesos::FrameworkInfo& info = framework.asked().framework_info();
+  if (matches(role.rule->match, {info, framework.peer(), &role.asked}) == Matched::kInDoubt) return false;
+  if (!entry.is_guard) return true;
+
+  const auto& guard = static_cast<const Guard&>(entry);
+  const Applicant who{info, framework.peer(), &role.real, &role.rule->name};
+  const auto is_named = [&](const Pattern& pattern) {
+    return std::ranges::any_of(
+        unit, [&](const TaskList::Entry* task) { return pattern.matches(task->second.name); });
+  };
+  const auto may_spare = [&](const Exception& exception) {
+    return exception.schedule.includes(now) && matches(exception.match, who) != Matched::kNo &&
+           (exception.task.empty() || std::ranges::any_of(exception.task, is_named));
+  };
+  return guard.schedule.includes(now) && matches(guard.match, who) == Matched::kYes &&
+         std::ranges::none_of(guard.except, may_spare);
+}
+
+void Freed::count(const TaskUnit& unit, int sign) {
+  for (const TaskList::Entry* task : unit) {
+    add_amounts(amounts_, weigh_(*task->second.footprint, &task->second), sign);
+    const KnownExecutor* executor = executor_of(ledgers_, *task);
+    if (!executor || !executor->runs()) continue;
+    const auto [left, fresh] = left_.try_emplace(executor);
+    if (fresh) {
+      left->second =
+          std::ranges::count_if(ledgers_.view.tasks().on_agent(task->second.agent_id),
+                                [&](const TaskList::Entry* other) { return shares_executor(*task, *other); });
+    }
+    const bool was_idle = left->second == 0;
+    left->second -= sign;
+    if (was_idle || left->second == 0) add_amounts(amounts_, weigh_(executor->footprint, nullptr), sign);
+  }
+}
+
+bool Freed::covers(const Amounts& need) const {
+  return std::ranges::all_of(need,
+                             [&](const auto& one) { return amount_in(amounts_, one.first) >= one.second; });
+}
+
+}  // namespace mpp
