@@ -228,9 +228,9 @@ def test_a_standby_marathon_takes_over(lab, cluster, new_marathon):
     assert len(cluster.frameworks()) == 1
 
 
-def start_pair(lab: Lab, zookeeper, path: str, listener: str = ""):
+def start_pair(lab: Lab, zookeeper, path: str, more: str = ""):
     """An active proxy and its standby."""
-    config = f"high_availability: {{zookeeper: 'zk://127.0.0.1:{zookeeper.port}{path}'}}\n{listener}"
+    config = f"high_availability: {{zookeeper: 'zk://127.0.0.1:{zookeeper.port}{path}'}}\n{more}"
     active, standby = lab.proxy(RULE, config), lab.new_proxy(RULE, config).start("/health")
     in_time("the standby's znode", lambda: len(zookeeper.members(path)) == 2)
     return active, standby
@@ -253,11 +253,14 @@ def test_with_the_proxies_zookeeper_address_a_handover_ends_marathons_leader(
 def test_with_one_address_for_both_proxies_marathon_notices_no_handover(
     lab, cluster, new_marathon, zookeeper, path
 ):
-    port = lab.free_port()
-    listener = f"listeners: [{{name: default, address: '127.0.0.1:$port', advertise: '127.0.0.1:{port}'}}]"
-    first, second = start_pair(lab, zookeeper, path, listener)
-    start_balancer(lab, port, first, second)
-    marathon = new_marathon().start(f"127.0.0.1:{port}")
+    address = f"127.0.0.9:{lab.free_port()}"
+    config = (
+        f"listeners: [{{name: default, address: '127.0.0.1:$port', advertise: '{address}'}}]\n"
+        "drivers: {dial_back: [127.0.0.1/32]}"
+    )
+    first, second = start_pair(lab, zookeeper, path, config)
+    start_balancer(lab, address, first, second)
+    marathon = new_marathon().start(address)
     services = Services(lab, marathon)
     for leave, old, new in ((first.stop, first, second), (second.kill, second, first)):
         leave()
