@@ -5,9 +5,11 @@
 
 #include "config/entry_sections.h"
 #include "policy/analysis/doubts.h"
+#include "policy/rules/capabilities.h"
 #include "policy/rules/images.h"
 #include "policy/rules/paths.h"
 #include "policy/rules/users.h"
+#include "policy/text/nearest.h"
 #include "policy/text/words.h"
 
 namespace mpp::config {
@@ -43,6 +45,37 @@ void read_allowed_images(Reader& reader, const Node& node, ContainerRule& rule) 
     } else if (glob.find(':', slash + 1) == std::string::npos && !tagged.contains(glob)) {
       reader.warn(*item, words::quote(glob) + " allows the image only without a tag; add " +
                              words::quote(glob + ":*"));
+    }
+  }
+}
+
+void read_denied_images(Reader& reader, const Node& node, ContainerRule& rule) {
+  for (const Node* item : reader.list(reader.unjoined(node))) {
+    const std::string& glob = *rule.add_denied_images() = read_image_name(reader, *item, true);
+    reader.warn(*item, glob_doubt(glob));
+    const bool is_folder =
+        glob.ends_with('/') || (is_registry(glob) && glob.find_first_of("*?:@") == std::string::npos);
+    if (glob == kNoImage) {
+      reader.fail(*item, "to refuse a task with no image, leave 'none' out of 'allowed_images'");
+    } else if (is_folder) {
+      reader.warn(*item, words::quote(glob) +
+                             " must match the whole name of an image; for all below it, write " +
+                             words::quote(glob + (glob.ends_with('/') ? "*" : "/*")));
+    }
+  }
+}
+
+void read_capabilities(Reader& reader, const Node& node, ContainerRule& rule) {
+  std::vector<std::string> known;
+  const auto& all = *mesos::CapabilityInfo::Capability_descriptor();
+  for (int i = 1; i < all.value_count(); ++i) known.emplace_back(all.value(i)->name());  // after UNKNOWN
+  for (const Node* item : reader.list(reader.unjoined(node))) {
+    const std::string& name = *rule.add_allowed_capabilities() = normal_capability(reader.text(*item));
+    if (name == "ALL") {
+      reader.fail(*item, "all capabilities make a container privileged; name each that tasks need");
+    } else if (!name.empty() && std::ranges::count(known, name) == 0) {
+      reader.fail(*item, words::quote(item->text) + " is not a Linux capability, such as NET_BIND_SERVICE" +
+                             did_you_mean(name, known));
     }
   }
 }
@@ -138,6 +171,8 @@ Fields shared_container_fields(Reader& reader, ContainerRule& rule) {
        [&](const Node& value) { read_host_paths(reader, value, *rule.mutable_allowed_host_paths()); }},
       {"allowed_parameters",
        [&](const Node& value) { read_parameter_globs(reader, value, *rule.mutable_allowed_parameters()); }},
+      {"allowed_capabilities", [&](const Node& value) { read_capabilities(reader, value, rule); }},
+      {"denied_images", [&](const Node& value) { read_denied_images(reader, value, rule); }},
       {"allowed_images", [&](const Node& value) { read_allowed_images(reader, value, rule); }},
       {"mirrors", [&](const Node& value) { read_mirrors(reader, value, rule); }}};
 }
@@ -159,6 +194,8 @@ ContainerRule read_rule_container(Reader& reader, const Node& node) {
         !image_allowed(rule, mirrored(rule.mirrors(), rule.image()).value_or(rule.image()))) {
       reader.fail(value,
                   "image " + words::quote(rule.image()) + " is not among the rule's own allowed_images");
+    } else if (is_image_name(rule.image()) && denying_glob(rule, rule.image())) {
+      reader.fail(value, "image " + words::quote(rule.image()) + " is among the rule's own denied_images");
     }
   };
   reader.fields(

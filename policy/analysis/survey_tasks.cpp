@@ -9,24 +9,63 @@
 #include "policy/analysis/running_launches.h"
 #include "policy/engine/launches/changes.h"
 #include "policy/engine/launches/checks.h"
+#include "policy/rules/docker_options.h"
+#include "policy/rules/users.h"
 #include "policy/text/words.h"
 
 namespace mpp {
 namespace {
 
-// It takes a copy, since the changes are made in place.
-std::vector<Decision> objections_to(RunningLaunch running, const RoleTerms& role,
-                                    const Applicant& framework) {
-  if (!role.admitted() || !role.governs_launches) return {};
+// The launch as the master would get it next time.
+struct NextLaunch {
+  RunningLaunch changed;
+  std::vector<Decision> objections = {};
+};
+
+NextLaunch next_launch(const RunningLaunch& running, const RoleTerms& role, const Applicant& framework) {
+  NextLaunch next{running};
   std::vector<mesos::TaskInfo*> tasks;
   tasks.reserve(running.tasks.size());
-  for (mesos::TaskInfo& task : running.tasks) tasks.push_back(&task);
+  for (mesos::TaskInfo& task : next.changed.tasks) tasks.push_back(&task);
   Launch launch{.framework = framework, .tasks = tasks, .group = running.group_executor.has_value()};
-  if (running.group_executor) launch.executor = &*running.group_executor;
+  if (launch.group) launch.executor = &*next.changed.group_executor;
   if (tasks.front()->has_executor()) launch.executor = tasks.front()->mutable_executor();
   ExecutorRecord unused;
   const Changed changed = change_launch(role.entries, launch, unused);
-  return changed.refusal.passes() ? check_launch(role.entries, launch) : std::vector{changed.refusal};
+  next.objections =
+      changed.refusal.passes() ? check_launch(role.entries, launch) : std::vector{changed.refusal};
+  return next;
+}
+
+// Whether it can write files that outlive it.
+bool writes_lasting_files(const mesos::ContainerInfo& container, const Resources& resources) {
+  const auto lasts = [](const mesos::Volume& volume) {
+    return volume.mode() == mesos::Volume::RW &&
+           (volume.host_path().starts_with('/') || volume.source().has_host_path() ||
+            volume.source().has_docker_volume() || volume.source().has_csi_volume());
+  };
+  const auto mounts = [](const DockerOption& option) {
+    const auto mount = option.key == "volume"  ? parse_docker_volume(option.value)
+                       : option.key == "mount" ? parse_docker_mount(option.value)
+                                               : std::nullopt;
+    return mount && !mount->read_only && !mount->source.empty();
+  };
+  return std::ranges::any_of(resources, is_volume) || std::ranges::any_of(container.volumes(), lasts) ||
+         (container.docker().has_volume_driver() && !container.volumes().empty()) ||
+         std::ranges::any_of(docker_options(container), mounts);
+}
+
+bool has_lasting_files(const RunningLaunch& launch, const mesos::TaskInfo& task) {
+  const mesos::ExecutorInfo& executor = launch.group_executor ? *launch.group_executor : task.executor();
+  return writes_lasting_files(task.container(), task.resources()) ||
+         writes_lasting_files(executor.container(), executor.resources());
+}
+
+// The one that has the last word on a task's user: the last to replace root, or else the rule's conversion.
+const Entry& entry_that_sets_user(const RoleTerms& role) {
+  const auto last = std::find_if(role.entries.rbegin(), role.entries.rend(),
+                                 [](const EntryInForce& in_force) { return replaces_root(*in_force.entry); });
+  return last == role.entries.rend() ? *role.rule : *last->entry;
 }
 
 // Why the entry may not apply after all, or nothing.
@@ -44,19 +83,14 @@ std::string connection_doubt(const Policy& policy, const Entry& entry, const Rol
   return "";
 }
 
-class RefusedTasks {
+class TaskSurvey {
  public:
-  explicit RefusedTasks(const Policy& policy) : policy_(policy) {}
+  explicit TaskSurvey(const Policy& policy) : policy_(policy) {}
 
   void judge(const RunningLaunch& launch, const RoleTerms& role, const FrameworkRecord& record) {
     const Applicant framework{record.asked().framework_info(), record.peer(), &role.asked};
-    for (const Decision& objection : objections_to(launch, role, framework))
-      add(launch, objection, role, framework);
-    for (const RoleTerms& trial : role.trials) {
-      for (const Decision& objection : objections_to(launch, trial, framework)) {
-        if (objection.entry == trial.audited) add(launch, objection, trial, framework);
-      }
-    }
+    judge_under(launch, role, framework, nullptr);
+    for (const RoleTerms& trial : role.trials) judge_under(launch, trial, framework, trial.audited);
   }
 
   std::vector<Warning> move_to(report::Check::Cluster& out) {
@@ -68,6 +102,10 @@ class RefusedTasks {
       warnings.push_back({group.entry->place, warning_text(group)});
       for (Row& row : group.rows) *out.add_refused_tasks() = std::move(row);
     }
+    for (auto& [key, users] : changed_users_) {
+      warnings.push_back({users.entry->place, warning_text(users)});
+      for (auto& row : users.rows) *out.add_changed_users() = std::move(row);
+    }
     return warnings;
   }
 
@@ -77,6 +115,57 @@ class RefusedTasks {
     const Entry* entry = nullptr;
     std::vector<Row> rows;
   };
+
+  struct ChangedUsers {
+    const Entry* entry = nullptr;
+    std::vector<report::Check::ChangedUser> rows;
+  };
+
+  // With `only`, what other entries do is left out.
+  void judge_under(const RunningLaunch& launch, const RoleTerms& role, const Applicant& framework,
+                   const Entry* only) {
+    if (!role.admitted() || !role.governs_launches) return;
+    const NextLaunch next = next_launch(launch, role, framework);
+    for (const Decision& objection : next.objections) {
+      if (!only || objection.entry == only) add(launch, objection, role, framework);
+    }
+    if (const Entry& entry = entry_that_sets_user(role); next.objections.empty() && (!only || &entry == only))
+      add_changed_users(launch, next.changed, entry, framework.info);
+  }
+
+  void add_changed_users(const RunningLaunch& launch, const RunningLaunch& changed, const Entry& entry,
+                         const mesos::FrameworkInfo& framework) {
+    const auto user_in = [&](const RunningLaunch& one, std::size_t index) {
+      return running_user(one.tasks[index], framework, one.group_executor ? &*one.group_executor : nullptr);
+    };
+    for (std::size_t index = 0; index < launch.tasks.size(); ++index) {
+      const mesos::TaskInfo& task = launch.tasks[index];
+      const std::string before = user_in(launch, index), after = user_in(changed, index);
+      if (before == after || !has_lasting_files(launch, task)) continue;
+      ChangedUsers& users = changed_users_[entry.name];
+      users.entry = &entry;
+      report::Check::ChangedUser& row = users.rows.emplace_back();
+      row.set_entry(entry.name);
+      row.set_audit(entry.audit);
+      row.set_framework_id(launch.framework_id);
+      row.set_framework(framework.name());
+      row.set_task_id(task.task_id().value());
+      row.set_task(task.name());
+      if (!before.empty()) row.set_user(before);
+      row.set_new_user(after);
+    }
+  }
+
+  static std::string warning_text(const ChangedUsers& users) {
+    std::set<std::string> names;
+    for (const auto& row : users.rows)
+      names.insert(words::quote(row.task()) + " to " + words::quote(row.new_user()));
+    return std::string(users.entry->audit ? "if it were enforced, " : "") + kind_of(*users.entry) + ' ' +
+           words::quote(users.entry->name) + " would change the user of " +
+           words::count(users.rows.size(), "running task") + " with volumes (" +
+           words::some_of(std::vector(names.begin(), names.end()), 20) +
+           "); give the files there to the new user before the next launch";
+  }
 
   void add(const RunningLaunch& launch, const Decision& objection, const RoleTerms& role,
            const Applicant& framework) {
@@ -111,6 +200,7 @@ class RefusedTasks {
   }
 
   const Policy& policy_;
+  std::map<std::string, ChangedUsers> changed_users_;                  // by entry
   std::map<std::tuple<int, std::string, std::string>, Group> groups_;  // by line, entry and key
 };
 
@@ -119,16 +209,16 @@ class RefusedTasks {
 std::vector<Warning> survey_tasks(const std::shared_ptr<const Policy>& policy, const ClusterView& view,
                                   const ClusterView::State& state, Time now, report::Check::Cluster& out) {
   const auto frameworks = presume_frameworks(policy, view, now);
-  RefusedTasks refused(*policy);
+  TaskSurvey survey(*policy);
   for_each_running_launch(state, [&](const RunningLaunch& launch) {
     const PresumedFramework* framework = find_in(frameworks, launch.framework_id);
     if (!framework) return;
     // In a role that the framework has left, there is no next launch.
     const std::string role = view.footprint(launch.framework_id, launch.tasks.front().resources()).role;
     if (const RoleTerms* own = framework->role_now_called(role))
-      refused.judge(launch, *own, framework->record);
+      survey.judge(launch, *own, framework->record);
   });
-  return refused.move_to(out);
+  return survey.move_to(out);
 }
 
 }  // namespace mpp

@@ -12,8 +12,8 @@
 
 namespace mpp {
 
-// Adds the tasks whose next launch would be refused to `out`, in the order of entries and keys. Returns one
-// warning for each entry and key.
+// Adds the tasks whose next launch would be refused to `out`, in the order of entries and keys. So it does
+// with the tasks that have volumes and would get another user. Returns one warning for each entry and key.
 [[nodiscard]] std::vector<Warning> survey_tasks(const std::shared_ptr<const Policy>& policy,
                                                 const ClusterView& view, const ClusterView::State& state,
                                                 Time now, report::Check::Cluster& out);

@@ -16,7 +16,8 @@ namespace mpp {
 // what becomes of an executor, or a new refusal, needs a new revision and applies from that one on.
 // Revision 1 starts a task that named no image in its sandbox, and refuses root as a command's user,
 // unknown fields in a command, and GPUs and persistent volumes that Docker would not give.
-inline constexpr std::uint32_t kConversionRevision = 1;
+// Revision 2 replaces root as the user who fetches for a Docker container, and adds a mirror only once.
+inline constexpr std::uint32_t kConversionRevision = 2;
 
 struct ConversionTerms {
   const ContainerRule& rule;

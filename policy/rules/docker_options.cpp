@@ -101,6 +101,8 @@ std::optional<DockerMount> parse_docker_volume(std::string_view value) {
     const auto flags = words::split(parts[2], ',');
     mount.read_only =
         std::count(flags.begin(), flags.end(), "ro") > 0 && std::count(flags.begin(), flags.end(), "rw") == 0;
+    mount.propagates =
+        std::ranges::any_of(flags, [](std::string_view flag) { return flag.ends_with("shared"); });
   }
   return mount;
 }
@@ -123,6 +125,8 @@ std::optional<DockerMount> parse_docker_mount(std::string_view value) {
       mount.target = text;
     } else if (key == "readonly" || key == "ro") {
       mount.read_only = !is_docker_false(text);
+    } else if (key == "bind-propagation") {
+      mount.propagates = words::lower(text).ends_with("shared");
     } else if (key == "volume-opt") {
       mount.driver_options.push_back(cut_at_equals(text));
     }

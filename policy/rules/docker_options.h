@@ -39,6 +39,7 @@ struct DockerMount {
   std::string source = {};  // empty for a volume without a name
   std::string target = {};
   bool read_only = false;
+  bool propagates = false;  // what is mounted below it appears on the host
   DriverOptions driver_options = {};
 };
 

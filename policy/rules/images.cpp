@@ -48,6 +48,41 @@ bool image_glob_matches(std::string_view glob, std::string_view name) {
          glob_matches(glob.substr(glob_slash), name.substr(slash));
 }
 
+// With the registry spelt out, in its normal form.
+std::string with_normal_registry(std::string_view name) {
+  const std::string_view named = registry_of(name);
+  if (named.empty()) return "docker.io/" + std::string(name);
+  return normal_registry(named).append(name.substr(named.size()));
+}
+
+// With and without its registry, that one's port, Docker Hub's "library/", its tag and its digest.
+std::vector<std::string> image_spellings(std::string_view name) {
+  const std::size_t at = std::min(name.find('@'), name.size());
+  const std::string digest(name.substr(at));
+  const std::string full = with_normal_registry(name.substr(0, at));
+  const std::size_t slash = full.find('/');
+  const std::size_t colon = std::min(full.find(':', slash), full.size());
+  const std::string tag = colon < full.size() ? full.substr(colon) : digest.empty() ? ":latest" : "";
+  const std::string registry = full.substr(0, slash);
+  const std::string path = full.substr(slash + 1, colon - slash - 1);
+
+  std::vector<std::string> paths = {path};
+  if (path.starts_with("library/")) paths.push_back(path.substr(path.find('/') + 1));
+  if (registry == "docker.io" && path.find('/') == std::string::npos) paths.push_back("library/" + path);
+  std::vector<std::string> starts = {"", registry + '/', registry.substr(0, registry.find(':')) + '/'};
+  if (registry == "docker.io") starts.insert(starts.end(), {"index.docker.io/", "registry-1.docker.io/"});
+  std::vector<std::string> spellings = {std::string(name)};
+  for (const std::string& start : starts) {
+    for (const std::string& middle : paths) {
+      // The last is there so that "app:*" denies "app@sha256:...", which may be any of those tags.
+      for (const std::string& end :
+           {std::string(), tag, digest, tag + digest, tag.empty() ? ':' + digest : tag})
+        spellings.push_back(start + middle + end);
+    }
+  }
+  return spellings;
+}
+
 }  // namespace
 
 bool has_image(const mesos::ContainerInfo& container) {
@@ -84,15 +119,37 @@ bool image_allowed(const ContainerRule& rule, std::string_view name) {
          });
 }
 
-std::optional<std::string> mirrored(const Mirrors& mirrors, std::string_view name) {
+std::optional<std::string> mirrored(const Mirrors& mirrors, std::string_view name, bool nests) {
   if (mirrors.empty() || !is_image_name(name)) return std::nullopt;
   const std::string_view named = registry_of(name);
   const std::string registry = named.empty() ? "docker.io" : normal_registry(named);
   const auto mirror = mirrors.find(registry);
   if (mirror == mirrors.end()) return std::nullopt;
+  if (!nests && with_normal_registry(name).starts_with(with_normal_registry(mirror->second + '/')))
+    return std::string(name);
   const std::string path(name.substr(named.empty() ? 0 : named.size() + 1));
   const bool official = registry == "docker.io" && path.find('/') == std::string::npos;
   return mirror->second + (official ? "/library/" : "/") + path;
+}
+
+std::vector<std::string> unmirrored(const Mirrors& mirrors, std::string_view name) {
+  std::vector<std::string> names;
+  const std::string full = with_normal_registry(name);
+  for (const auto& [registry, mirror] : mirrors) {
+    const std::string start = with_normal_registry(mirror + '/');
+    if (full.starts_with(start)) names.push_back(registry + '/' + full.substr(start.size()));
+  }
+  return names;
+}
+
+const std::string* denying_glob(const ContainerRule& rule, std::string_view name) {
+  if (rule.denied_images().empty()) return nullptr;
+  const std::vector<std::string> spellings = image_spellings(name);
+  for (const std::string& glob : rule.denied_images()) {
+    if (std::ranges::any_of(spellings, [&](const std::string& one) { return glob_matches(glob, one); }))
+      return &glob;
+  }
+  return nullptr;
 }
 
 }  // namespace mpp

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "policy/mesos/common.pb.h"
 #include "policy/mesos/record.pb.h"
@@ -28,7 +29,14 @@ inline constexpr std::string_view kNoImage = "none";
 
 using Mirrors = google::protobuf::Map<std::string, std::string>;
 
-// The name at its registry's mirror, completed as Docker does but with no tag added; or nothing.
-[[nodiscard]] std::optional<std::string> mirrored(const Mirrors& mirrors, std::string_view name);
+// The name at its registry's mirror, completed as Docker does but with no tag added; or nothing. A name that
+// lies in that mirror already stays as it is, unless `nests` is set.
+[[nodiscard]] std::optional<std::string> mirrored(const Mirrors& mirrors, std::string_view name,
+                                                  bool nests = false);
+// The names of which this is the mirrored one.
+[[nodiscard]] std::vector<std::string> unmirrored(const Mirrors& mirrors, std::string_view name);
+
+// The one of `denied_images` that matches some spelling of the name, or null.
+[[nodiscard]] const std::string* denying_glob(const ContainerRule& rule, std::string_view name);
 
 }  // namespace mpp

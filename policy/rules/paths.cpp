@@ -7,6 +7,32 @@
 #include "policy/text/words.h"
 
 namespace mpp {
+namespace {
+
+std::string_view without_final_star(std::string_view glob) {
+  return glob.ends_with("/*") ? glob.substr(0, glob.size() - 2) : glob;
+}
+
+bool glob_covers_path(std::string_view glob, std::string_view path) {
+  return glob_matches(glob, path) || glob_matches(without_final_star(glob), path);
+}
+
+// Whether the path is at, below or above something that the glob covers.
+bool glob_overlaps_path(std::string_view glob, std::string_view path) {
+  const std::string folder = std::string(path) + (path.ends_with('/') ? "" : "/");
+  const std::string all_below = std::string(without_final_star(glob)) + "/*";
+  for (std::size_t size = 1; size <= all_below.size(); ++size) {
+    if (glob_matches(std::string_view(all_below).substr(0, size), folder)) return true;
+  }
+  return false;
+}
+
+// The number of characters that stand for themselves.
+std::ptrdiff_t glob_specificity(std::string_view glob) {
+  return std::ranges::count_if(without_final_star(glob), [](char c) { return c != '*' && c != '?'; });
+}
+
+}  // namespace
 
 std::string normal_path(std::string_view path) {
   const bool absolute = path.starts_with('/');
@@ -31,12 +57,18 @@ bool climbs_out(std::string_view path) {
 }
 
 bool path_allowed(const ContainerRule::HostPaths& allowed, std::string_view path, bool writes) {
-  const auto covers = [&](std::string_view glob) {
-    return glob_matches(glob, path) ||
-           (glob.ends_with("/*") && glob_matches(glob.substr(0, glob.size() - 2), path));
-  };
-  return std::any_of(allowed.writable().begin(), allowed.writable().end(), covers) ||
-         (!writes && std::any_of(allowed.readable().begin(), allowed.readable().end(), covers));
+  std::ptrdiff_t writable = -1;
+  for (const std::string& glob : allowed.writable()) {
+    if (glob_covers_path(glob, path)) writable = std::max(writable, glob_specificity(glob));
+  }
+  if (!writes) {
+    return writable >= 0 || std::ranges::any_of(allowed.readable(), [&](const std::string& glob) {
+             return glob_covers_path(glob, path);
+           });
+  }
+  return writable >= 0 && std::ranges::none_of(allowed.readable(), [&](const std::string& glob) {
+           return glob_specificity(glob) > writable && glob_overlaps_path(glob, path);
+         });
 }
 
 }  // namespace mpp

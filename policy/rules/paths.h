@@ -17,6 +17,7 @@ namespace mpp {
 [[nodiscard]] bool climbs_out(std::string_view path);
 
 // Whether a glob allows this absolute path in normal form. "/data/*" allows "/data" too.
+// The most specific glob decides on writing, also for what lies below the path, which a mount brings along.
 [[nodiscard]] bool path_allowed(const ContainerRule::HostPaths& allowed, std::string_view path, bool writes);
 
 }  // namespace mpp

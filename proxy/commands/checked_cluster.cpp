@@ -14,6 +14,7 @@
 #include "policy/engine/offers/stages.h"
 #include "policy/explain/guard_effects.h"
 #include "policy/mesos/operator_details.pb.h"
+#include "proxy/commands/agent_flags.h"
 #include "proxy/commands/saved_agents.h"
 #include "proxy/master/operator_api.h"
 
@@ -42,6 +43,11 @@ class AskedMaster {
   }
 
   [[nodiscard]] MasterAbilities abilities() const { return master_.abilities(); }
+
+  // Null if it speaks plain HTTP.
+  [[nodiscard]] std::shared_ptr<const net::TlsContext> tls() const {
+    return master_.up() ? master_.leader()->tls : nullptr;
+  }
 
  private:
   net::Loop loop_;
@@ -75,6 +81,7 @@ class ClusterCheck {
     warn(survey_ends(policy_, view_, state, now_, cluster()));
     warn(survey_limits(policy_, view_, state, now_, cluster()));
     check_quotas(master);
+    check_agent_flags(state, master);
     check_flags(master);
   }
 
@@ -126,6 +133,13 @@ class ClusterCheck {
     warn(volumes.warnings);
     for (const Warning& refusal : volumes.refusals)
       checked_.errors.push_back({policy_->file, refusal.place.line, refusal.place.column, refusal.text});
+  }
+
+  void check_agent_flags(const ClusterView::State& state, const AskedMaster& master) {
+    if (!depends_on_agent_flags(*policy_)) return;
+    AskedAgents asked = ask_agents_for_flags(state.get_agents(), master.tls());
+    for (std::string& sentence : asked.unread) out_.add_unchecked(std::move(sentence));
+    warn(survey_agent_flags(*policy_, view_, asked.flags, cluster()));
   }
 
   void check_quotas(AskedMaster& master) {

@@ -37,7 +37,8 @@ def test_mesos_execute(cluster: Cluster, proxy: Proxy, group: bool) -> None:
                 "command": {"value": "true"}, "resources": scalars(cpus=1, mem=32)} for name in "ab"]
     what = [f"--task_group={json.dumps({'tasks': members})}"] if group else ["--name=a", "--command=true"]
     subprocess.run([f"{MESOS_BIN}/mesos-execute", f"--master={proxy.address}", *what], check=True,
-                   timeout=PATIENCE, env=os.environ | {"LIBPROCESS_IP": "127.0.0.1"})
+                   timeout=PATIENCE, env=os.environ | {"LIBPROCESS_IP": "127.0.0.1"},
+                   user="nobody" if group and os.getuid() == 0 else None)  # root's group would be refused
     assert [entry["state"] for entry in cluster.tasks().values()] == ["TASK_FINISHED"] * (2 if group else 1)
 
 
@@ -65,7 +66,9 @@ def test_a_docker_app_of_marathon(cluster: Cluster, marathon: Driver) -> None:
     assert launched["parameters"] == [label, {"key": "user", "value": "nobody"}]
 
 
-def test_a_pod_of_marathon(lab: Lab, cluster: Cluster, marathon: Driver) -> None:
+@pytest.mark.parametrize("user", ["nobody", "root"])
+def test_a_pod_of_marathon_runs_unless_its_sandbox_is_roots(lab, cluster, proxy, user):
+    marathon = lab.driver("marathon", user=user, roles=["services"])
     shared = {"container_path": "shared", "mode": "RW",
               "source": {"type": "SANDBOX_PATH",
                          "sandbox_path": {"type": "PARENT", "path": "volumes/shared"}}}
@@ -78,6 +81,9 @@ def test_a_pod_of_marathon(lab: Lab, cluster: Cluster, marathon: Driver) -> None
     pod = task_group(offer, "instance-pod", *members)
     pod["launch_group"]["executor"] |= {"labels": labels(owner="web"), "container": {"type": "MESOS"}}
     marathon.accept(offer, pod)
+    if user == "root":
+        assert "--mesos_user=nobody" in marathon.refused("pod.a", "TASK_FAILED")
+        return
     marathon.status("pod.a")
     marathon.status("pod.b")
     assert "user" not in cluster.executors()["instance-pod"].get("command", {})

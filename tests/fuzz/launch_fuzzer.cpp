@@ -29,12 +29,15 @@ void check_mirror(const std::string& name) {
   mirrors["docker.io"] = "r.example/hub";
   const auto result = mirrored(mirrors, name);
   require(!result || result->starts_with("r.example/hub/"), "a mirrored image lies in the mirror");
+  ContainerRule rule;
+  rule.add_denied_images("*");
+  require(denying_glob(rule, name) != nullptr, "a star denies every name");
 }
 
 void check_parameter(const std::string& key, const std::string& value) {
   static const auto loaded = config::parse_policy(
       "{version: 1, guards: {name: g, container: {forbid: [privileged, root, host_network], allowed_images: "
-      "['example/*'], "
+      "['example/*'], denied_images: ['*:old'], "
       "allowed_host_paths: ['/data/*:ro'], allowed_parameters: ['*-file']}, tasks: {max: {cpus: 1}}}}",
       "policy");
   const EntryInForce entries[] = {{&loaded.value.value()->guards.at(0)}};
@@ -44,6 +47,11 @@ void check_parameter(const std::string& key, const std::string& value) {
   container.set_type(mesos::ContainerInfo::DOCKER);
   container.mutable_docker()->set_image("example/app");
   container.mutable_docker()->set_network(mesos::ContainerInfo::DockerInfo::BRIDGE);
+  mesos::Resource& cpus = *task.add_resources();
+  cpus.set_name("cpus");
+  cpus.set_type(mesos::Value::SCALAR);
+  cpus.mutable_scalar()->set_value(1);
+  task.mutable_command()->set_user("app");
   add_docker_parameter(container, "user", "app");
   add_docker_parameter(container, key, value);
   if (key == "label") task.mutable_command()->add_uris()->set_value(value);
@@ -55,7 +63,7 @@ void check_parameter(const std::string& key, const std::string& value) {
     require(words::printable(failure.text) == failure.text, "a refusal is one harmless line");
   if (!failures.empty()) return;
   require((key + value).find('\0') == std::string::npos, "no NUL reaches an agent's argv");
-  const LaunchFacts facts = read_facts(launch);
+  const LaunchFacts facts = read_facts(entries, launch);
   for (const HostPath& found : facts.parts.at(0).host_paths) {
     const std::string path = std::filesystem::path(found.path + '/').lexically_normal().string();
     require(path.starts_with("/data/") && !found.writes, "only the allowed paths pass");

@@ -30,6 +30,12 @@ class Received:
     call: Message | None = None
 
 
+def _answer_as_agent(_: Server, request: Request) -> Reply:
+    """With flags under which every guard holds."""
+    flags = {"switch_user": "true", "isolation": "linux/nnp", "authenticate_http_readwrite": "true"}
+    return Reply(200, json.dumps({"flags": flags})) if request.target == "/flags" else Reply(404)
+
+
 class Simulator:
     def __init__(self, options: Options, masters: int = 1, tls: ssl.SSLContext | None = None) -> None:
         self.state = State(options)
@@ -41,12 +47,13 @@ class Simulator:
         self._scheduler_api = SchedulerApi(self.state, self.allocator)
         self._servers = [Server(self._route, tls) for _ in range(masters)]
         self.ports = [server.port for server in self._servers]
+        self._agents_server = Server(_answer_as_agent, tls)
         self.leader: int | None = 0  # an index into `ports`
         self._loop = asyncio.new_event_loop()
         self._loop.set_exception_handler(self._note_failure)
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
-        for server in self._servers:
+        for server in [*self._servers, self._agents_server]:
             self._await(server.start())
 
     def _note_failure(self, _: object, context: dict[str, Any]) -> None:
@@ -66,7 +73,7 @@ class Simulator:
 
     def stop(self) -> None:
         async def wind_down() -> None:
-            for server in self._servers:
+            for server in [*self._servers, self._agents_server]:
                 server.stop()
                 server.answering.set()
                 server.placeholder.close()
@@ -161,14 +168,15 @@ class Simulator:
         zone: str = "",
         region: str = "",
         containerizers: str = "mesos,docker",
+        port: int = 0,
     ) -> str:
-        """Returns its id."""
+        """Returns its id. A test that gives a `port` answers there in the agent's place."""
 
         def add() -> str:
             name, held = self.state.new_id("S"), checked(parse_resources(resources))
             info = {
                 "hostname": hostname,
-                "port": 5051,
+                "port": port or self._agents_server.port,
                 "id": {"value": name},
                 "resources": list(held),
                 "attributes": parse_attributes(attributes),

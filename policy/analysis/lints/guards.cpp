@@ -4,6 +4,7 @@
 #include <set>
 
 #include "policy/analysis/lints/lints.h"
+#include "policy/engine/launches/checks.h"
 #include "policy/text/nearest.h"
 
 namespace mpp {
@@ -11,19 +12,14 @@ namespace {
 
 bool has_ended(const Schedule& schedule, Time now) { return schedule.until().value_or(Time::max()) <= now; }
 
-bool checks_tasks(const Guard& guard) {
-  return guard.container || !guard.tasks.max.empty() || !guard.tasks.require_labels.empty();
-}
-
 bool ends_tasks(const Guard& guard) {
   return guard.tasks.max_run_time ||
          std::ranges::any_of(guard.limits, [](const Limit& limit) { return limit.reclaim.has_value(); });
 }
 
 bool has_effect(const Guard& guard) {
-  return checks_tasks(guard) || ends_tasks(guard) || !guard.constraints.empty() || !guard.limits.empty() ||
-         !guard.tasks.set_env.empty() || !guard.tasks.set_labels.empty() || guard.offers.hold_at_most ||
-         guard.offers.min_refuse;
+  return governs_launches(guard) || ends_tasks(guard) || !guard.constraints.empty() ||
+         !guard.limits.empty() || guard.offers.hold_at_most || guard.offers.min_refuse;
 }
 
 class GuardLinter {
@@ -52,7 +48,7 @@ class GuardLinter {
     if (has_ended(exception.schedule, now_))
       warn("no longer applies, as its 'until' has passed; take it out");
     for (const std::string& text : unknown_rules(match)) warn(text);
-    if (!exception.task.empty() && !checks_tasks(guard) && !ends_tasks(guard))
+    if (!exception.task.empty() && describe_checks(guard).empty() && !ends_tasks(guard))
       warn("lifts nothing: with 'task' it lifts only the checks of a task, and the guard has none");
     if (!match.role.empty() || !match.rule.empty()) return;
     if (!exception.task.empty())

@@ -33,6 +33,15 @@ void add_container_faults(const ContainerRule& container, bool privileged_forbid
     said.emplace_back(
         "has 'allowed_parameters', which only widens a 'forbid: [privileged]' beside it; without that, every "
         "parameter passes");
+  if (!container.forbid_privileged() && !container.allowed_capabilities().empty())
+    said.emplace_back(
+        "has 'allowed_capabilities', which only widens a 'forbid: [privileged]' beside it; without that, "
+        "every "
+        "capability passes");
+  if (container.allowed_capabilities().empty() &&
+      some_glob_matches(container.allowed_parameters(), "cap-add"))
+    said.emplace_back(
+        "lets 'cap-add' by, and with it SYS_ADMIN; name those that tasks need under 'allowed_capabilities'");
   if (!container.forbid_privileged() && !privileged_forbidden_to_all && container.has_allowed_host_paths())
     said.emplace_back(
         "has 'allowed_host_paths' without 'forbid: [privileged]', and a privileged container can mount any "

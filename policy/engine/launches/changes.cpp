@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "policy/engine/launches/checks.h"
 #include "policy/engine/launches/exemption.h"
 #include "policy/engine/launches/settings.h"
+#include "policy/engine/launches/variables.h"
 #include "policy/mesos/commands.h"
 #include "policy/rules/conversion.h"
 
@@ -12,17 +14,13 @@ namespace {
 
 using AllSettings = google::protobuf::RepeatedPtrField<LaunchSettings>;
 
-bool replaces_root(const Entry& entry) {
-  return entry.container && entry.container->forbid_root() && entry.container->has_user();
-}
-
 bool converts(const Entry& rule) {
   return rule.container && (rule.container->has_containerizer() || rule.container->has_image());
 }
 
 bool changes_launches(const EntryInForce& in_force) {
   const Entry& entry = *in_force.entry;
-  return converts(entry) || replaces_root(entry) ||
+  return converts(entry) || keeps_tasks_from_root(entry) ||
          (entry.container && !entry.container->mirrors().empty()) || !entry.tasks.set_env.empty() ||
          !entry.tasks.set_labels.empty();
 }
@@ -48,6 +46,16 @@ AllSettings settings_for(std::span<const EntryInForce> entries, const Launch& la
   return all;
 }
 
+// The variables of `set_env` are trusted. They are moved all the same, since a PATH or a proxy that is meant
+// for the task would break its executor or its checks.
+bool move_variables(const EntryInForce& in_force, const Launch& launch, mesos::TaskInfo& task) {
+  const Settings& own = in_force.entry->tasks.set_env;
+  const bool all = keeps_tasks_from_root(*in_force.entry) && !is_exempt(in_force, launch);
+  return (all || !own.empty()) && move_variables_to_parameters(task, [&](std::string_view name) {
+           return all || std::ranges::count(own, name, &Settings::value_type::first) > 0;
+         });
+}
+
 // The changes of one launch, or of one executor again.
 class LaunchEditor {
  public:
@@ -63,13 +71,13 @@ class LaunchEditor {
         changed_(static_cast<std::size_t>(settings.size()) + 1) {}
 
   void edit(mesos::ExecutorInfo& executor) {
-    Setter setter(executor, terms_.framework, nullptr, true);
+    Setter setter(executor, terms_, nullptr, true);
     if (keep(convert_executor(terms_, executor)) && !is_default_executor(executor, terms_.group))
       apply(setter);
   }
 
   void edit(mesos::TaskInfo& task, const mesos::ExecutorInfo* parent) {
-    Setter setter(task, terms_.framework, parent, !is_handed_over(task, terms_.group));
+    Setter setter(task, terms_, parent, !is_handed_over(task, terms_.group));
     if (keep(convert_task(terms_, task))) apply(setter);
   }
 
@@ -104,6 +112,10 @@ class LaunchEditor {
 
 }  // namespace
 
+bool replaces_root(const Entry& entry) {
+  return entry.container && entry.container->forbid_root() && entry.container->has_user();
+}
+
 Changed change_launch(std::span<const EntryInForce> entries, const Launch& launch, ExecutorRecord& record) {
   if (std::none_of(entries.begin(), entries.end(), changes_launches)) return {};
   const Entry& rule = *entries.front().entry;
@@ -121,8 +133,15 @@ Changed change_launch(std::span<const EntryInForce> entries, const Launch& launc
   for (mesos::TaskInfo* task : launch.tasks) editor.edit(*task, launch.group ? launch.executor : nullptr);
 
   Changed changed{.refusal = editor.refusal(&rule), .notes = editor.notes()};
+  if (!changed.refusal.passes()) return changed;
+  for (const EntryInForce& in_force : entries) {
+    for (const auto& variable : in_force.entry->tasks.set_env) {
+      for (mesos::TaskInfo* task : launch.tasks) keep_checks_working(*task, variable.first, launch.group);
+    }
+  }
   for (std::size_t i = 0; i < entries.size(); ++i) {
     bool by_entry = editor.changed_by(i);
+    for (mesos::TaskInfo* task : launch.tasks) by_entry |= move_variables(entries[i], launch, *task);
     for (const auto& [key, value] : entries[i].entry->tasks.set_labels) {
       const std::string filled = filled_in(value, launch.framework);
       for (mesos::TaskInfo* task : launch.tasks) by_entry |= set_label(*task, key, filled);

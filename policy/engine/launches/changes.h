@@ -16,9 +16,13 @@ struct Changed {
   std::vector<std::string> notes;  // what may work otherwise after the rule's conversion, for the log
 };
 
+// Whether the entry has a `user` beside `forbid: [root]`.
+[[nodiscard]] bool replaces_root(const Entry& entry);
+
 // Edits the tasks and a new executor in place: the rule's conversion, then each entry's `mirrors`, `user`
-// and `set_` keys. The rule is entries[0], and the guards follow in order. `record` gets what
-// `repeat_changes` needs. The executor inside a group's task is left to the caller.
+// and `set_` keys, and last the variables that must not reach root. The rule is entries[0], and the guards
+// follow in order. `record` gets what `repeat_changes` needs. The executor inside a group's task is left to
+// the caller.
 [[nodiscard]] Changed change_launch(std::span<const EntryInForce> entries, const Launch& launch,
                                     ExecutorRecord& record);
 

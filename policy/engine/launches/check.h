@@ -31,6 +31,8 @@ struct LaunchCheck {
   const char* key;  // starts the refusal
   Reason reason;
   bool (*is_set_in)(const Entry& entry);
+  // What it does there, as in "forbids root". Null for one that only backs the others up.
+  std::string (*describe)(const Entry& entry);
   void (*run)(const Entry& entry, const LaunchFacts& facts, Offences& offences);
 };
 

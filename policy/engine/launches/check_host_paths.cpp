@@ -11,6 +11,13 @@ bool limits_host_paths(const Entry& entry) {
   return entry.container && entry.container->has_allowed_host_paths();
 }
 
+std::string describe_host_paths(const Entry& entry) {
+  const ContainerRule::HostPaths& allowed = entry.container->allowed_host_paths();
+  std::vector<std::string> paths(allowed.writable().begin(), allowed.writable().end());
+  for (const std::string& path : allowed.readable()) paths.push_back(path + ":ro");
+  return paths.empty() ? "allows no host path" : "allows only the host paths " + words::some_of(paths);
+}
+
 void check_host_paths(const Entry& entry, const LaunchFacts& facts, Offences& offences) {
   const ContainerRule::HostPaths& allowed = entry.container->allowed_host_paths();
   for (const PartFacts& part : facts.parts) {
@@ -18,9 +25,10 @@ void check_host_paths(const Entry& entry, const LaunchFacts& facts, Offences& of
       if (path.empty()) {
         offences.add(part, source + " may lead to any host path");
       } else if (!path_allowed(allowed, path, writes)) {
-        offences.add(part, source + " names " + words::quote(path) +
-                               (path_allowed(allowed, path, false) ? ", which may only be read"
-                                                                   : ", which is not among them"));
+        offences.add(part,
+                     source + " names " + words::quote(path) +
+                         (path_allowed(allowed, path, false) ? ", which may only be read, wholly or in part"
+                                                             : ", which is not among them"));
       }
     }
   }
@@ -29,6 +37,6 @@ void check_host_paths(const Entry& entry, const LaunchFacts& facts, Offences& of
 }  // namespace
 
 extern constexpr LaunchCheck kHostPathsCheck = {"allowed_host_paths", Reason::kContainer, limits_host_paths,
-                                                check_host_paths};
+                                                describe_host_paths, check_host_paths};
 
 }  // namespace mpp

@@ -13,19 +13,22 @@ bool limits_images(const Entry& entry) {
   return entry.container && !entry.container->allowed_images().empty();
 }
 
+std::string describe_images(const Entry& entry) {
+  const auto& globs = entry.container->allowed_images();
+  return "allows only the images " + words::some_of(std::vector(globs.begin(), globs.end()));
+}
+
 void check_images(const Entry& entry, const LaunchFacts& facts, Offences& offences) {
   const auto& globs = entry.container->allowed_images();
   const bool needs_image = std::find(globs.begin(), globs.end(), kNoImage) == globs.end();
   for (const PartFacts& part : facts.parts) {
     if (part.runs_without_image && needs_image)
       offences.add(part, "it names no image, and 'none' is not among them");
-    for (const auto& [source, name, doubt] : part.images) {
-      if (!doubt.empty()) {
-        offences.add(part, std::string(source).append(" ").append(doubt));
-      } else if (!is_image_name(name)) {
-        offences.add(part, source + ' ' + words::quote(name) + " is not a valid image name");
-      } else if (!image_allowed(*entry.container, name)) {
-        offences.add(part, source + ' ' + words::quote(name) + " is not among them");
+    for (const NamedImage& image : part.images) {
+      if (const std::string doubt = doubt_about(image); !doubt.empty()) {
+        offences.add(part, doubt);
+      } else if (!image_allowed(*entry.container, image.name)) {
+        offences.add(part, image.source + ' ' + words::quote(image.name) + " is not among them");
       }
     }
   }
@@ -34,6 +37,6 @@ void check_images(const Entry& entry, const LaunchFacts& facts, Offences& offenc
 }  // namespace
 
 extern constexpr LaunchCheck kImagesCheck = {"allowed_images", Reason::kContainer, limits_images,
-                                             check_images};
+                                             describe_images, check_images};
 
 }  // namespace mpp

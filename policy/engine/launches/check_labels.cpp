@@ -10,6 +10,12 @@ namespace {
 
 bool requires_labels(const Entry& entry) { return !entry.tasks.require_labels.empty(); }
 
+std::string describe_labels(const Entry& entry) {
+  std::vector<std::string> keys;
+  for (const auto& label : entry.tasks.require_labels) keys.push_back(label.first);
+  return "requires the labels " + words::some_of(keys);
+}
+
 // Objects to each value of the key that no pattern matches. Returns whether there is the key at all.
 bool check_label_values(const mesos::Labels& labels, const std::string& key, const Patterns& patterns,
                         Offences& offences) {
@@ -40,6 +46,7 @@ void check_labels(const Entry& entry, const LaunchFacts& facts, Offences& offenc
 
 }  // namespace
 
-extern constexpr LaunchCheck kLabelsCheck = {"require_labels", Reason::kTasks, requires_labels, check_labels};
+extern constexpr LaunchCheck kLabelsCheck = {"require_labels", Reason::kTasks, requires_labels,
+                                             describe_labels, check_labels};
 
 }  // namespace mpp

@@ -26,6 +26,6 @@ void check_readable(const Entry& entry, const LaunchFacts& facts, Offences& offe
 }  // namespace
 
 extern constexpr LaunchCheck kReadableCheck = {"it cannot be judged", Reason::kContainer, looks_at_containers,
-                                               check_readable};
+                                               nullptr, check_readable};
 
 }  // namespace mpp

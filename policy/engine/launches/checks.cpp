@@ -11,13 +11,14 @@ namespace mpp {
 
 // NOLINTBEGIN(readability-redundant-declaration): only a unity build has seen them already
 extern const LaunchCheck kReadableCheck, kPrivilegedCheck, kRootCheck, kHostNetworkCheck, kHostPathsCheck,
-    kImagesCheck, kLabelsCheck, kSizeCheck;
+    kImagesCheck, kDeniedImagesCheck, kLabelsCheck, kSizeCheck;
 // NOLINTEND(readability-redundant-declaration)
 
 namespace {
 
-constexpr std::array kLaunchChecks = {&kReadableCheck,  &kPrivilegedCheck, &kRootCheck,   &kHostNetworkCheck,
-                                      &kHostPathsCheck, &kImagesCheck,     &kLabelsCheck, &kSizeCheck};
+constexpr std::array kLaunchChecks = {&kReadableCheck,     &kPrivilegedCheck, &kRootCheck,
+                                      &kHostNetworkCheck,  &kHostPathsCheck,  &kImagesCheck,
+                                      &kDeniedImagesCheck, &kSizeCheck,       &kLabelsCheck};
 
 }  // namespace
 
@@ -29,7 +30,7 @@ std::vector<Decision> check_launch(std::span<const EntryInForce> entries, const 
     if (is_exempt(in_force, launch)) continue;
     for (const LaunchCheck* check : kLaunchChecks) {
       if (!check->is_set_in(entry)) continue;
-      if (!facts) facts = read_facts(launch);
+      if (!facts) facts = read_facts(entries, launch);
       Offences offences;
       check->run(entry, *facts, offences);
       if (offences.empty()) continue;
@@ -48,6 +49,21 @@ KeyedText keyed_text(const Decision& objection) {
       return {key, text.substr(key.size() + 2)};
   }
   return {"container", text};  // the rule's conversion
+}
+
+std::vector<std::string> describe_checks(const Entry& entry) {
+  constexpr std::string_view kForbids = "forbids ";
+  std::vector<std::string> phrases;
+  for (const LaunchCheck* check : kLaunchChecks) {
+    if (!check->describe || !check->is_set_in(entry)) continue;
+    std::string phrase = check->describe(entry);
+    if (!phrases.empty() && phrases.back().starts_with(kForbids) && phrase.starts_with(kForbids)) {
+      phrases.back().append(", ").append(phrase, kForbids.size());
+    } else {
+      phrases.push_back(std::move(phrase));
+    }
+  }
+  return phrases;
 }
 
 bool governs_launches(const Entry& entry) {

@@ -19,6 +19,14 @@ struct KeyedText {
 };
 [[nodiscard]] KeyedText keyed_text(const Decision& objection);
 
+// What the entry's checks do, as in "forbids privileged, root". None if it has no check.
+[[nodiscard]] std::vector<std::string> describe_checks(const Entry& entry);
+
+// Whether it forbids `root` or `privileged`. Either closes the ways to make a root program serve a task.
+[[nodiscard]] inline bool keeps_tasks_from_root(const Entry& entry) {
+  return entry.container && (entry.container->forbid_privileged() || entry.container->forbid_root());
+}
+
 // Whether the entry has a key that changes or checks a launch.
 [[nodiscard]] bool governs_launches(const Entry& entry);
 

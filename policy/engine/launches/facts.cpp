@@ -1,34 +1,18 @@
 #include "policy/engine/launches/facts.h"
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 
+#include "policy/engine/launches/docker_parameters.h"
+#include "policy/engine/launches/field_judge.h"
 #include "policy/engine/launches/host_files.h"
+#include "policy/engine/launches/variables.h"
 #include "policy/rules/images.h"
-#include "policy/rules/paths.h"
 #include "policy/rules/users.h"
 #include "policy/text/words.h"
 
 namespace mpp {
 namespace {
-
-// Docker's options that give no privilege, or whose values are judged as the fields of the same meaning are.
-constexpr std::array<std::string_view, 24> kOrdinaryOptions = {
-    "label",      "env",        "workdir",  "entrypoint", "hostname",    "dns",
-    "dns-search", "dns-option", "add-host", "log-driver", "log-opt",     "ulimit",
-    "shm-size",   "read-only",  "init",     "cap-drop",   "stop-signal", "tmpfs",
-    "user",       "volume",     "mount",    "net",        "network",     "privileged"};
-// Those whose values a refusal shows. Others may hold secrets.
-constexpr std::array<std::string_view, 8> kShownOptions = {"cap-add", "device", "pid",      "ipc",
-                                                           "uts",     "userns", "cgroupns", "security-opt"};
-
-// Beside LD_*, the variables that choose code for a program to load or run.
-constexpr std::array<std::string_view, 6> kLoadingVariables = {
-    "PATH", "GCONV_PATH", "DOCKER_CONFIG", "OPENSSL_CONF", "OPENSSL_ENGINES", "OPENSSL_MODULES"};
-
-bool is_among(std::span<const std::string_view> keys, std::string_view key) {
-  return std::find(keys.begin(), keys.end(), key) != keys.end();
-}
 
 bool names_a_network(const mesos::ContainerInfo& container) {
   const auto& networks = container.network_infos();
@@ -36,96 +20,45 @@ bool names_a_network(const mesos::ContainerInfo& container) {
                      [](const auto& network) { return !network.name().empty(); });
 }
 
-// Reads one task or executor.
+// The master lets no default executor name a user, so it has the framework's.
+bool has_root_default_executor(const Launch& launch) {
+  return launch.executor && is_default_executor(*launch.executor, launch.group) &&
+         may_be_root(launch.framework.info.user());
+}
+
+// Reads one task or executor: each field that is set, and then what several fields and defaults decide.
 class PartReader {
  public:
   PartReader(const Launch& launch, const Part& part, PartFacts& facts)
       : launch_(launch), part_(part), container_(part.container), facts_(facts) {}
 
-  void read() {
+  // `size` is what Mesos gives its container.
+  void read(const Amounts& size) {
+    // Both containerizers' fields count whatever the type, so that nothing hangs on which an agent reads.
+    judge_fields(container_, "container", part_, facts_);
+    judge_fields(part_.command, "command", part_, facts_);
+    for (const mesos::Resource& resource : part_.resources) {
+      if (resource.has_disk()) judge_fields(resource.disk(), "resources.disk", part_, facts_);
+    }
     facts_.parameters = docker_options(container_);
-    // Both blocks count whatever the container's type, so that nothing hangs on which one an agent reads.
-    read_docker();
-    read_linux_info();
-    read_images();
+    read_docker_parameters(container_, size, facts_);
+    read_parameter_paths(facts_);
     read_network();
-    read_host_files(part_, facts_);
     if (!part_.runs) return;
-    read_users();
-    read_executor_variables();
+    facts_.runs_without_image = !has_image(container_);
+    is_docker(container_) ? read_docker_user() : read_mesos_user();
+    read_check_users();
+    if (is_docker(container_)) read_missing_sizes(size);
   }
 
  private:
   using DockerInfo = mesos::ContainerInfo::DockerInfo;
 
-  // Mesos's own executor starts it: root on the host for a task with an image.
-  bool is_command_task_with_image() const {
-    return facts_.is_task && !launch_.group && has_image(container_);
-  }
-  bool is_nested() const { return facts_.is_task && launch_.group; }
-
-  void read_docker() {
-    if (container_.docker().image().starts_with('-')) {
-      facts_.unreadable.push_back("docker.image " + words::quote(container_.docker().image()) +
-                                  " is not a valid image name");
-    }
-    const std::string* privileged = last_value(facts_.parameters, "privileged");
-    if (!privileged || !is_docker_false(*privileged)) {
-      if (container_.docker().privileged()) facts_.privileges.push_back({"docker.privileged is true"});
-      if (privileged) facts_.privileges.push_back({parameter_text("privileged", *privileged), "privileged"});
-    }
-    for (const auto& [key, value] : facts_.parameters) {
-      if (!is_option_key(key)) {
-        facts_.unreadable.push_back(parameter_text(key) + " is not the name of a long option of Docker's");
-      } else if (!is_among(kOrdinaryOptions, key)) {
-        facts_.privileges.push_back(
-            {(is_among(kShownOptions, key) ? parameter_text(key, value) : parameter_text(key)) +
-                 " is not among the allowed_parameters",
-             key});
-      }
-    }
-  }
-
-  void read_linux_info() {
-    const mesos::LinuxInfo& info = container_.linux_info();
-    const auto add = [&](const std::string& text) { facts_.privileges.push_back({"linux_info." + text}); };
-    const auto add_capabilities = [&](const std::string& field, const mesos::CapabilityInfo& held) {
-      for (int i = 0; i < held.capabilities_size(); ++i) {
-        add(field + " has " + mesos::CapabilityInfo::Capability_Name(held.capabilities(i)));
-      }
-    };
-    add_capabilities("capability_info", info.capability_info());
-    add_capabilities("effective_capabilities", info.effective_capabilities());
-    add_capabilities("bounding_capabilities", info.bounding_capabilities());
-    if (info.seccomp().unconfined()) add("seccomp.unconfined is true");
-    if (climbs_out(info.seccomp().profile_name())) add("seccomp.profile_name leaves the agent's profiles");
-    if (is_nested()) return;  // what it shares is its executor's
-    if (info.share_pid_namespace()) add("share_pid_namespace shares the host's namespace");
-    if (info.ipc_mode() == mesos::LinuxInfo::SHARE_PARENT)
-      add("ipc_mode SHARE_PARENT shares the host's namespace");
-  }
-
-  void read_image(const std::string& source, const mesos::Image& image) {
-    NamedImage& named = facts_.images.emplace_back(NamedImage{source, image.docker().name()});
-    if (image.type() != mesos::Image::DOCKER || image.has_appc()) {
-      named.doubt = "is an APPC image";
-    } else if (!image.unknown_fields().empty() || !image.docker().unknown_fields().empty()) {
-      named.doubt = "has a field that the proxy does not know";
-    }
-  }
-
-  void read_images() {
-    facts_.runs_without_image = part_.runs && !has_image(container_);
-    if (container_.has_docker()) facts_.images.push_back({"image", container_.docker().image()});
-    if (container_.mesos().has_image()) read_image("image", container_.mesos().image());
-    for (const mesos::Volume& volume : container_.volumes()) {
-      if (volume.has_image())
-        read_image("volume " + words::quote(volume.container_path()) + ": image", volume.image());
-    }
-    for (const auto& [key, value] : facts_.parameters) {
-      const auto mount = key == "mount" ? parse_docker_mount(value) : std::nullopt;
-      if (key != "rootfs" && !(mount && mount->type == DockerMount::Type::kImage)) continue;
-      facts_.images.push_back({parameter_text(key), "", "brings in an image"});
+  // Mesos passes Docker a bound only for what the task has.
+  void read_missing_sizes(const Amounts& size) {
+    for (const char* resource : {"cpus", "mem"}) {
+      if (amount_in(size, resource) > 0) continue;
+      facts_.docker_sizes.push_back({std::string("asking for no ") + resource, resource, HUGE_VAL});
     }
   }
 
@@ -143,7 +76,9 @@ class PartReader {
       if (key == "net" || key == "network") read_docker_network(parameter_text(key, value), value, key);
     }
     if (!is_docker(container_)) {
-      if (part_.runs && !names_a_network(container_) && !part_.joins_named_network)
+      const bool joins_named_network =
+          part_.is_nested && launch_.executor && names_a_network(launch_.executor->container());
+      if (part_.runs && !names_a_network(container_) && !joins_named_network)
         facts_.host_network = "network_infos names no network";
       return;
     }
@@ -158,25 +93,69 @@ class PartReader {
     }
   }
 
-  void read_user(const std::string& source, const std::string& user) {
-    if (!may_be_root(user)) return;
-    facts_.roots.push_back(
-        {source + " is " + words::quote(user) + (user == "root" ? "" : ", which may be root"),
-         !is_docker(container_)});
+  static std::string root_text(const std::string& source, const std::string& user) {
+    if (user.empty() && source == kFrameworksUser)
+      return source + " may be root: the master has not confirmed it";
+    return source + " is " + words::quote(user) + (user == "root" ? "" : ", which may be root");
   }
 
-  void read_users() {
-    if (!is_docker(container_)) {
-      const NamedUser user =
-          mesos_user(part_.command, launch_.framework.info, is_nested() ? launch_.executor : nullptr);
-      read_user(user.source, user.name);
-    } else if (const std::string* user = last_value(facts_.parameters, "user")) {
+  void read_user(const std::string& source, const std::string& user) {
+    if (may_be_root(user)) facts_.roots.push_back({root_text(source, user), !is_docker(container_)});
+  }
+
+  void read_docker_user() {
+    if (const std::string* user = last_value(facts_.parameters, "user")) {
       read_user(parameter_text("user"), *user);
+      if (names_root_group(*user))
+        facts_.roots.push_back({parameter_text("user", *user) + " has root's group"});
     } else {
       facts_.roots.push_back({"it has no Docker parameter 'user', and the image's USER may be root"});
     }
+    for (const auto& [key, value] : facts_.parameters) {
+      if (key == "group-add" && may_be_root(value))
+        facts_.roots.push_back({parameter_text(key, value) + " adds root's group"});
+    }
+    // Docker ignores the command's user, and the fetcher does not.
+    const NamedUser fetcher = mesos_user(part_.command, launch_.framework.info, nullptr);
+    if (part_.command.uris().empty() || !may_be_root(fetcher.name)) return;
+    facts_.ways_to_root.push_back("the fetcher would unpack its URIs as root on the host, since " +
+                                  root_text(fetcher.source, fetcher.name) +
+                                  " (name another in command.user)");
+  }
+
+  void read_mesos_user() {
+    const NamedUser user =
+        mesos_user(part_.command, launch_.framework.info, part_.is_nested ? launch_.executor : nullptr);
+    read_user(user.source, user.name);
+    if (part_.is_nested && !may_be_root(user.name) && has_root_default_executor(launch_))
+      facts_.needs_roots_sandbox = need_of_executors_sandbox();
+  }
+
+  // A task's sandbox lies inside its executor's, which has mode 0750. Only an image mounts it elsewhere.
+  std::optional<std::string> need_of_executors_sandbox() const {
+    if (!part_.command.uris().empty()) return "fetch its URIs";
+    const auto writes = [](const mesos::Volume& volume) { return volume.mode() == mesos::Volume::RW; };
+    const auto is_shared = [&](const mesos::Volume& volume) {
+      return writes(volume) &&
+             volume.source().sandbox_path().type() == mesos::Volume::Source::SandboxPath::PARENT;
+    };
+    const auto is_persistent = [&](const mesos::Resource& resource) {
+      return resource.disk().has_volume() && writes(resource.disk().volume());
+    };
+    if (std::ranges::any_of(container_.volumes(), is_shared) ||
+        std::ranges::any_of(part_.resources, is_persistent)) {
+      return "write its volumes";
+    }
+    // It can still write where it starts, and an executor that took such tasks goes on taking them.
+    if (!has_image(container_) && !launch_.executor_runs) return "reach its sandbox by its path";
+    return std::nullopt;
+  }
+
+  void read_check_users() {
+    // Mesos's own executor starts these, and it is root for a task with an image.
+    const bool executor_is_root = !part_.is_nested && !is_docker(container_) && has_image(container_);
     for (const auto& [field, command] : part_.checks) {
-      if (is_command_task_with_image() && !is_docker(container_)) {
+      if (executor_is_root) {
         facts_.roots.push_back({"Mesos runs the command of its " + std::string(field) +
                                     " as root, which allow_root_checks: true allows",
                                 true, true});
@@ -184,22 +163,6 @@ class PartReader {
         read_user("the user of its " + std::string(field), command.user());
       }
     }
-  }
-
-  // These choose what code a program loads, and Mesos hands a task's variables to its executor too.
-  void read_executor_variables() {
-    if (!is_command_task_with_image()) return;
-    const auto read_command = [&](const mesos::CommandInfo& command) {
-      for (const auto& variable : command.environment().variables()) {
-        const std::string_view name = variable_name(variable.name());
-        if (!name.starts_with("LD_") && !is_among(kLoadingVariables, name)) continue;
-        facts_.privileges.push_back({"the variable " + words::quote(name) +
-                                     " also reaches Mesos's executor, which is root on the host" +
-                                     (is_docker(container_) ? " (a Docker parameter 'env' does not)" : "")});
-      }
-    };
-    read_command(part_.command);
-    for (const auto& check : part_.checks) read_command(check.command);
   }
 
   const Launch& launch_;
@@ -222,55 +185,66 @@ void add_size(Amounts& total, const Amounts& more) {
   for (const auto& [name, amount] : more) total[name] = to_milli(from_milli(total[name] + amount));
 }
 
-template <typename Launched>
-PartFacts& add_part(LaunchFacts& facts, const Launched& launched) {
-  PartFacts& part = facts.parts.emplace_back();
-  part.labels = &launched.labels();
-  if (launched.has_container()) find_odd_fields(launched.container(), "container", part.odd_fields);
-  if (launched.has_command()) find_odd_fields(launched.command(), "command", part.odd_fields);
-  return part;
-}
-
-void read_executor(const Launch& launch, const mesos::ExecutorInfo& executor, LaunchFacts& facts) {
-  PartFacts& part = add_part(facts, executor);
-  part.subject = "executor " + words::quote(executor.executor_id().value());
-  const Part fields{executor.container(),
-                    executor.command(),
-                    executor.resources(),
-                    {},
-                    !is_default_executor(executor, launch.group)};
-  PartReader(launch, fields, part).read();
-  add_size(facts.size, size_of_all(executor.resources()));
-}
-
-void read_task(const Launch& launch, const mesos::TaskInfo& task, bool joins_named_network,
-               LaunchFacts& facts) {
-  PartFacts& part = add_part(facts, task);
-  part.is_task = true;
-  if (launch.group) part.subject = "task " + words::quote(task.name());
-  if (task.has_health_check()) find_odd_fields(task.health_check(), "health_check", part.odd_fields);
-  if (task.has_check()) find_odd_fields(task.check(), "check", part.odd_fields);
-  const Part fields{task.container(),
-                    task.command(),
-                    task.resources(),
-                    check_commands(task),
-                    !is_handed_over(task, launch.group),
-                    joins_named_network};
-  PartReader(launch, fields, part).read();
+// Mesos makes a limit unsigned, so a negative one is no bound, and neither is one that is no number.
+Amounts size_of_task(const mesos::TaskInfo& task) {
   Amounts size = size_of_all(task.resources());
-  for (const auto& [name, limit] : task.limits()) size[name] = std::max(size[name], to_milli(limit.value()));
-  add_size(facts.size, size);
+  for (const auto& [name, limit] : task.limits())
+    size[name] = std::max(size[name], to_milli(limit.value() >= 0 ? limit.value() : HUGE_VAL));
+  return size;
+}
+
+// Its container holds its tasks too, so `facts.size` must be complete.
+PartFacts read_executor(const Launch& launch, const LaunchFacts& facts) {
+  const mesos::ExecutorInfo& executor = *launch.executor;
+  PartFacts read{.subject = "executor " + words::quote(executor.executor_id().value()),
+                 .labels = &executor.labels()};
+  const Part part{.entries = facts.entries,
+                  .container = executor.container(),
+                  .command = executor.command(),
+                  .resources = executor.resources(),
+                  .runs = !is_default_executor(executor, launch.group),
+                  .is_root_default_executor = has_root_default_executor(launch)};
+  PartReader(launch, part, read).read(facts.size);
+  return read;
+}
+
+PartFacts read_task(const Launch& launch, const mesos::TaskInfo& task, const LaunchFacts& facts) {
+  PartFacts read{.subject = launch.group ? "task " + words::quote(task.name()) : "",
+                 .is_task = true,
+                 .labels = &task.labels()};
+  Part part{.entries = facts.entries,
+            .container = task.container(),
+            .command = task.command(),
+            .resources = task.resources(),
+            .checks = check_commands(task),
+            .runs = !is_handed_over(task, launch.group),
+            .is_nested = launch.group};
+  if (part.runs && !part.is_nested) part.given_variables = programs_given_variables(task);
+  // Docker runs no task of a group, so the launch's size is that of a Docker task.
+  PartReader(launch, part, read).read(facts.size);
+  if (task.has_health_check()) judge_fields(task.health_check(), "health_check", part, read);
+  if (task.has_check()) judge_fields(task.check(), "check", part, read);
+  return read;
 }
 
 }  // namespace
 
-LaunchFacts read_facts(const Launch& launch) {
-  LaunchFacts facts{.group = launch.group};
+std::string doubt_about(const NamedImage& image) {
+  if (!image.doubt.empty()) return image.source + ' ' + image.doubt;
+  if (is_image_name(image.name)) return "";
+  return image.source + ' ' + words::quote(image.name) + " is not a valid image name";
+}
+
+LaunchFacts read_facts(std::span<const EntryInForce> entries, const Launch& launch) {
+  LaunchFacts facts{.entries = entries, .group = launch.group};
+  const bool starts_executor = launch.executor && !launch.executor_runs;
   if (launch.executor && is_default_executor(*launch.executor, launch.group))
     facts.group_labels = &launch.executor->labels();
-  if (launch.executor && !launch.executor_runs) read_executor(launch, *launch.executor, facts);
-  const bool named_network = launch.group && launch.executor && names_a_network(launch.executor->container());
-  for (const mesos::TaskInfo* task : launch.tasks) read_task(launch, *task, named_network, facts);
+  if (starts_executor) add_size(facts.size, size_of_all(launch.executor->resources()));
+  for (const mesos::TaskInfo* task : launch.tasks) add_size(facts.size, size_of_task(*task));
+
+  if (starts_executor) facts.parts.push_back(read_executor(launch, facts));
+  for (const mesos::TaskInfo* task : launch.tasks) facts.parts.push_back(read_task(launch, *task, facts));
   return facts;
 }
 

@@ -66,9 +66,9 @@ bool set_label(mesos::TaskInfo& task, const std::string& key, const std::string&
 }
 
 template <typename Launched>
-Setter<Launched>::Setter(Launched& launched, const mesos::FrameworkInfo& framework,
-                         const mesos::ExecutorInfo* parent, bool runs)
-    : launched_(launched), framework_(framework), parent_(parent), runs_(runs) {
+Setter<Launched>::Setter(Launched& launched, const ConversionTerms& terms, const mesos::ExecutorInfo* parent,
+                         bool runs)
+    : launched_(launched), terms_(terms), parent_(parent), runs_(runs) {
   if (!is_docker(launched.container())) return;
   const auto options = docker_options(launched.container());
   const std::string* user = last_value(options, "user");
@@ -92,8 +92,8 @@ bool Setter<Launched>::mirror_images(const LaunchSettings& settings) {
   const std::vector<std::string*> names = image_names(*launched_.mutable_container());
   for (std::size_t i = 0; i < names.size(); ++i) {
     if (unmirrored_.size() == i) unmirrored_.push_back(*names[i]);
-    auto name = mirrored(settings.mirrors(), unmirrored_[i]);
-    if (!name) name = mirrored(settings.mirrors(), *names[i]);
+    auto name = mirrored(settings.mirrors(), unmirrored_[i], terms_.revision < 2);
+    if (!name) name = mirrored(settings.mirrors(), *names[i], terms_.revision < 2);
     if (!name || *name == *names[i]) continue;
     *names[i] = std::move(*name);
     changed = true;
@@ -105,6 +105,7 @@ template <typename Launched>
 bool Setter<Launched>::replace_root(const std::string& user) {
   if (!runs_ || asked_for_root_ || !launched_.has_command()) return false;
   mesos::CommandInfo& command = *launched_.mutable_command();
+  const bool is_root = may_be_root(mesos_user(command, terms_.framework, parent_).name);
   bool changed = false;
   if (is_docker(launched_.container())) {
     const auto options = docker_options(launched_.container());
@@ -115,9 +116,15 @@ bool Setter<Launched>::replace_root(const std::string& user) {
       remove_docker_parameters(*launched_.mutable_container(),
                                [](const DockerOption& option) { return option.key == "user"; });
       add_docker_parameter(*launched_.mutable_container(), "user", command.user());
+    } else if (is_root && !command.uris().empty() && terms_.revision >= 2) {  // and fetches as that user
+      command.set_user(user);
+      changed = true;
     }
-  } else if (may_be_root(mesos_user(command, framework_, parent_).name)) {
-    command.set_user(user);
+  } else if (is_root) {
+    // In a group, only the executor's user can reach a task's sandbox.
+    const std::string& of_executor =
+        mesos_user(mesos::CommandInfo::default_instance(), terms_.framework, parent_).name;
+    command.set_user(parent_ && !may_be_root(of_executor) ? of_executor : user);
     changed = true;
   }
   for (mesos::CommandInfo* check : checks()) {

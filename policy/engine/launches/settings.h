@@ -7,6 +7,7 @@
 
 #include "policy/engine/launches/launch.h"
 #include "policy/mesos/record.pb.h"
+#include "policy/rules/conversion.h"
 
 namespace mpp {
 
@@ -23,8 +24,7 @@ class Setter {
  public:
   // It is made before the conversion, to see the Docker parameters that the framework itself gave.
   // `parent` is the executor of a task in a group. `runs` is false for a task that a custom executor takes.
-  Setter(Launched& launched, const mesos::FrameworkInfo& framework, const mesos::ExecutorInfo* parent,
-         bool runs);
+  Setter(Launched& launched, const ConversionTerms& terms, const mesos::ExecutorInfo* parent, bool runs);
 
   // Returns whether it changed anything.
   bool apply(const LaunchSettings& settings);
@@ -36,7 +36,7 @@ class Setter {
   std::vector<mesos::CommandInfo*> checks();
 
   Launched& launched_;
-  const mesos::FrameworkInfo& framework_;
+  const ConversionTerms& terms_;
   const mesos::ExecutorInfo* parent_;
   bool runs_;
   bool asked_for_root_ = false;

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "policy/mesos/executor_digest.h"
 #include "tests/unit/policy/engine/launches/launch_rig.h"
 
 namespace mpp::testing {
@@ -36,6 +37,64 @@ TEST(Changes, ImagesComeFromTheirRegistrysMirror) {
   }
 }
 
+TEST(Changes, AMirrorOnItsOwnRegistryIsAddedOnce) {
+  LaunchRig rig(rule_with("mirrors: {docker.io: r.example/cache}") +
+                guard_with("mirrors: {r.example: r.example/cache}"));
+  const auto image = [](const std::string& name) { return in_docker("", "", name); };
+  expect_changed(rig, image("r.example/app"), image("r.example/cache/app"));
+  expect_changed(rig, image("r.example/cache/app"), image("r.example/cache/app"));
+  expect_changed(rig, image("r.example/caches/app"), image("r.example/cache/caches/app"));
+  expect_changed(rig, image("team/app"), image("r.example/cache/team/app"));
+}
+
+TEST(Changes, TheFetcherOfADockerContainerIsNotRoot) {
+  LaunchRig rig(kNobody, "root");
+  const std::string app = docker_with("user", "1000");
+  const std::string uri = "uris {value: 'http://h/a.tar'} ";
+  for (const char* user : {"", "user: 'root'"}) {
+    expect_changed(rig, app + command_with(uri + user), app + command_with(uri + "user: 'nobody'"));
+    expect_changed(rig, with_executor(app + command_with(uri + user)),
+                   with_executor(app + command_with(uri + "user: 'nobody'")));
+    expect_changed(rig, app + command_with(user), app + command_with(user));
+  }
+  expect_changed(rig, app + command_with(uri + "user: 'bob'"), app + command_with(uri + "user: 'bob'"));
+  for (const char* keys : {"forbid: [root]", "forbid: [privileged]"})
+    expect_judged(guard_with(keys), {{app + command_with(uri), "unpack its URIs as root"}}, "root");
+}
+
+TEST(Changes, RootInAGroupBecomesItsExecutorsUser) {
+  LaunchRig rig(kNobody, "alice");
+  EXPECT_EQ(rig.launch_group("type: DEFAULT", {command_with("user: 'root'")}), "");
+  EXPECT_EQ(rig.tasks[0].command().user(), "alice");
+}
+
+TEST(Changes, AnExecutorOfAnEarlierRevisionIsMadeAsItWasThen) {
+  const auto record = proto<ExecutorRecord>(
+      "conversion_revision: 1 settings {user: 'nobody' mirrors {key: 'r.example' value: 'r.example/cache'}}");
+  const auto executor = [](const std::string& image) {
+    return executor_of(in_docker(parameter("user", "1000"), "", image) + fetching("http://h/a.tar"));
+  };
+  mesos::ExecutorInfo again = executor("r.example/cache/app");
+  EXPECT_TRUE(repeat_changes(record, proto<mesos::FrameworkInfo>("user: 'root'"), again, false).passes());
+  EXPECT_EQ(again.ShortDebugString(), executor("r.example/cache/cache/app").ShortDebugString());
+}
+
+TEST(Changes, ADigestThatWasStoredWithoutRlimitsStillMatches) {
+  const auto executor = [](const std::string& limits) {
+    return executor_of(no_image("rlimit_info {" + limits + "}"));
+  };
+  const mesos::ExecutorInfo files = executor("rlimits {type: RLMT_NOFILE hard: 9 soft: 9}");
+  // The SHA-256 of these bytes, which are the executor with an empty `rlimit_info`.
+  ASSERT_EQ(executor("").SerializePartialAsString(),
+            std::string("\x0a\x03\x0a\x01\x65\x5a\x04\x08\x02\x4a\x00", 11));
+  EXPECT_TRUE(
+      has_digest(files, std::string("\x73\xec\xe6\xe7\xde\x20\x56\x72\x04\xbe\xec\x6c\xb0\x9a\xe9\x12"
+                                    "\x8c\x9f\xd5\xa2\x67\x3e\xeb\x2b\xc0\x1e\x34\x4f\x6d\x0f\xeb\x68",
+                                    32)));
+  EXPECT_TRUE(has_digest(files, executor_digest(files)));
+  EXPECT_FALSE(has_digest(executor("rlimits {type: RLMT_RTPRIO}"), executor_digest(files)));
+}
+
 TEST(Changes, TheLastEntryToSetSomethingWins) {
   const auto entry = [](const std::string& n) {
     return "{name: " + n + ", container: {forbid: [root], user: " + n + ", mirrors: {docker.io: " + n +
@@ -60,9 +119,9 @@ TEST(Changes, RootBecomesTheEntrysUser) {
   expect_changed(rig, with_executor(command_with("")), with_executor(as("nobody")));
   EXPECT_THAT(rig.launch(docker_as("0")), HasSubstr("'0'"));
 
-  EXPECT_EQ(rig.launch_group("type: DEFAULT", {health_check_with("user: 'root'")}), "");
+  EXPECT_EQ(rig.launch_group("type: DEFAULT", {in_mesos() + health_check_with("user: 'root'")}), "");
   EXPECT_EQ(rig.group_executor.ShortDebugString(), executor_of("type: DEFAULT").ShortDebugString());
-  EXPECT_EQ(rig.task_text(), task_of(as("nobody") + health_check_with()).ShortDebugString());
+  EXPECT_EQ(rig.task_text(), task_of(in_mesos() + as("nobody") + health_check_with()).ShortDebugString());
 
   LaunchRig to_docker(rule_with("containerizer: docker") + kNobody, "root");
   expect_changed(to_docker, in_mesos(), docker_as("nobody") + as("nobody"));

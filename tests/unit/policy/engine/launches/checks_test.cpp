@@ -9,30 +9,6 @@ using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-struct Judged {
-  std::string task;
-  std::string refusal;  // a part of it; empty for a task that is admitted
-};
-
-void expect_judged(const std::string& policy, const std::vector<Judged>& cases,
-                   const std::string& user = "alice") {
-  LaunchRig rig(policy, user);
-  for (const auto& [task, refusal] : cases) {
-    const std::string said = rig.launch(task);
-    EXPECT_EQ(said.empty(), refusal.empty()) << task << ": " << said;
-    EXPECT_THAT(said, HasSubstr(refusal)) << task;
-    EXPECT_EQ(rig.task_text(), task_of(task).ShortDebugString()) << "a check changes nothing";
-  }
-}
-
-std::string docker_with(const std::string& key, const std::string& value) {
-  return in_docker(parameter(key, value));
-}
-std::string linux_with(const std::string& fields) { return no_image("linux_info {" + fields + "}"); }
-std::string env_with(const std::string& name) { return "environment {" + variable(name) + "}"; }
-std::string fetching(const std::string& uri, const std::string& more = "") {
-  return command_with("uris {value: '" + uri + "' " + more + "}");
-}
 std::string driver_volume(const std::string& name, const std::string& options = "") {
   return volume_at("source {type: DOCKER_VOLUME docker_volume {name: '" + name + "' driver_options {" +
                    options + "}}}");
@@ -43,13 +19,13 @@ std::string option(const std::string& key, const std::string& value) {
 
 TEST(Checks, PrivilegeIsRefusedInEverySpelling) {
   expect_judged(
-      guard_with("forbid: [privileged], allowed_parameters: ['cpu-*']"),
+      guard_with("forbid: [privileged], allowed_parameters: ['cpu-rt-*']"),
       {
           {"", ""},
           {in_docker(parameter("label", "a=b") + parameter("user", "0") + parameter("cap-drop", "ALL") +
                      parameter("net", "host")),
            ""},
-          {docker_with("cpu-period", "1"), ""},
+          {docker_with("cpu-rt-period", "1"), ""},
           {docker_with("privileged", "false"), ""},
           {in_docker("privileged: true"), "docker.privileged"},
           {docker_with("privileged", "1"), "'privileged=1'"},
@@ -63,7 +39,7 @@ TEST(Checks, PrivilegeIsRefusedInEverySpelling) {
           {in_mesos("", "docker {image: 'a' privileged: true}"), "docker.privileged"},
           {linux_with("effective_capabilities {capabilities: SYS_ADMIN}"), "SYS_ADMIN"},
           {linux_with("capability_info {capabilities: NET_RAW}"), "NET_RAW"},
-          {linux_with("bounding_capabilities {capabilities: NET_RAW}"), "NET_RAW"},
+          {linux_with("bounding_capabilities {capabilities: NET_RAW}"), ""},
           {linux_with("effective_capabilities {} ipc_mode: PRIVATE shm_size: 64 seccomp {profile_name: 'a'}"),
            ""},
           {linux_with("share_pid_namespace: true"), "share_pid_namespace"},
@@ -73,8 +49,7 @@ TEST(Checks, PrivilegeIsRefusedInEverySpelling) {
           {command_with("user: 'root'"), "command.user is 'root'"},
           {command_with(env_with("LD_PRELOAD")), ""},
           {in_mesos() + command_with(env_with("LD_PRELOAD")), "'LD_PRELOAD'"},
-          {in_docker() + command_with(env_with("PATH=/x")), "'PATH'"},
-          {in_docker() + health_check_with(env_with("LD_AUDIT")), "'LD_AUDIT'"},
+          {in_mesos() + command_with(env_with("PATH=/x")), "'PATH'"},
           {docker_with("env", "PATH=/x") + health_check_with(), ""},
           {in_mesos() + health_check_with(), "allow_root_checks"},
           {with_executor(in_docker() + command_with(env_with("PATH"))), ""},
@@ -93,7 +68,12 @@ TEST(Checks, RootIsRefusedAndSoIsWhatCannotBeTold) {
           {bob, ""},
           {command_with("user: '0'"), "'0'"},
           {in_docker() + bob, "no Docker parameter 'user'"},
-          {docker_with("user", "app:0"), ""},
+          {docker_with("user", "app:staff"), ""},
+          {docker_with("user", "app:0"), "root's group"},
+          {docker_with("user", "1000:root"), "root's group"},
+          {docker_with("user", "app:+00"), "root's group"},
+          {in_docker(parameter("user", "app") + parameter("group-add", "0")), "root's group"},
+          {command_with("user: 'file:///tmp/name'"), "may be root"},
           {docker_with("user", "1000"), ""},
           {docker_with("user", "root:app"), "'root:app'"},
           {docker_with("user", "00"), "'00'"},
@@ -308,7 +288,7 @@ TEST(Checks, SizeCountsAGroupWithItsNewExecutorAndItsLimits) {
                     {"resources {name: 'ports' type: RANGES ranges {range {begin: 1 end: 3}}}", "3 ports"},
                     {cpus("2") + with_executor(cpus("0.1")), "2.1 cpus"},
                     {docker_with("cpu-quota", "-1"), "'cpu-quota=-1'"},
-                    {with_executor(docker_with("memory", "1t")), "'memory=1t'"},
+                    {with_executor(docker_with("cpus", "3")), "'cpus=3'"},
                 });
   LaunchRig rig(policy);
   EXPECT_THAT(rig.launch_group("type: DEFAULT " + cpus("0.1"), {cpus("1"), cpus("1")}),
@@ -323,9 +303,7 @@ TEST(Checks, AnOrdinaryPodPassesAndAPrivilegedOneDoesNot) {
           "forbid: [privileged, root, host_network], allowed_host_paths: [], allowed_images: ['example/*']"),
       "root");
   const std::string pod = "type: DEFAULT " + no_image("network_infos {name: 'cni'}");
-  const std::string shares =
-      "linux_info {share_pid_namespace: true ipc_mode: SHARE_PARENT}" +
-      volume_at("source {type: SANDBOX_PATH sandbox_path {type: PARENT path: 'volumes/a'}}");
+  const std::string shares = "linux_info {share_pid_namespace: true ipc_mode: SHARE_PARENT}";
   const std::string member = in_mesos("", shares) + command_with("user: 'bob' " + env_with("PATH"));
   EXPECT_EQ(rig.launch_group(pod, {member + health_check_with(), member}), "");
   EXPECT_THAT(rig.launch_group(pod, {member + health_check_with("user: 'root'")}),

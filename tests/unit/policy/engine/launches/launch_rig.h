@@ -2,6 +2,8 @@
 
 // A launch in protobuf's text format, judged by every entry of a policy.
 
+#include <gmock/gmock.h>
+
 #include <string>
 #include <vector>
 
@@ -128,6 +130,31 @@ inline std::string rule_with(const std::string& container) {
 }
 inline std::string guard_with(const std::string& container) {
   return "guards: [{name: g, container: {" + container + "}}]\n";
+}
+
+struct Judged {
+  std::string task;
+  std::string refusal;  // a part of it; empty for a task that is admitted
+};
+
+inline void expect_judged(const std::string& policy, const std::vector<Judged>& cases,
+                          const std::string& user = "alice") {
+  LaunchRig rig(policy, user);
+  for (const auto& [task, refusal] : cases) {
+    const std::string said = rig.launch(task);
+    EXPECT_EQ(said.empty(), refusal.empty()) << task << ": " << said;
+    EXPECT_THAT(said, ::testing::HasSubstr(refusal)) << task;
+    EXPECT_EQ(rig.task_text(), task_of(task).ShortDebugString()) << "a check changes nothing";
+  }
+}
+
+inline std::string docker_with(const std::string& key, const std::string& value) {
+  return in_docker(parameter(key, value));
+}
+inline std::string linux_with(const std::string& fields) { return no_image("linux_info {" + fields + "}"); }
+inline std::string env_with(const std::string& name) { return "environment {" + variable(name) + "}"; }
+inline std::string fetching(const std::string& uri, const std::string& more = "") {
+  return command_with("uris {value: '" + uri + "' " + more + "}");
 }
 
 }  // namespace mpp::testing

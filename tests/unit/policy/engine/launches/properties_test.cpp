@@ -23,8 +23,9 @@ std::string any_process() {
   const std::string image = one_of({"example/app", "other.org/app"});
   return one_of({"", in_docker(docker, volume, image),
                  in_mesos("", volume + perhaps({"network_infos {name: 'cni'}"}), image)}) +
-         command_with(perhaps({"user: 'root' ", "user: 'bob' "}) +
-                      perhaps({"uris {value: '/etc/x'}", "environment {" + variable("PATH") + "}"})) +
+         command_with(
+             perhaps({"user: 'root' ", "user: 'bob' "}) +
+             perhaps({"uris {value: '/etc/x'}", "environment {" + variable("http_proxy", "a:b@c") + "}"})) +
          perhaps({"resources {name: 'cpus' type: SCALAR scalar {value: 3}} "});
 }
 
@@ -37,7 +38,8 @@ std::string any_checks() {
   return perhaps({"forbid: [privileged], ", "forbid: [root], ", "forbid: [host_network, root], "}) +
          perhaps({"allowed_host_paths: ['/*'], ", "allowed_host_paths: ['/data/*'], "}) +
          perhaps({"allowed_images: ['*', none], ", "allowed_images: ['example/*'], "}) +
-         perhaps({"allowed_parameters: ['*'], "}) + perhaps({"allow_root_checks: true, "});
+         perhaps({"denied_images: ['*:latest'], "}) + perhaps({"allowed_parameters: ['*'], "}) +
+         perhaps({"allow_root_checks: true, "});
 }
 
 std::string any_checking_guard(const std::string& name) {
