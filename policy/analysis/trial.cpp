@@ -85,7 +85,8 @@ class Trial : SessionHost, Findings, Archive {
     const bool forwarded = session_.on_event(event, now_);
     for (mesos::Call call; session_.ready() && session_.next_call(call, now_); call.Clear()) {
       std::string text;
-      session_.on_answer(call.type() == mesos::Call::UPDATE_FRAMEWORK ? 200 : 202, text, now_);
+      session_.on_answer(call.type(), {}, call.type() == mesos::Call::UPDATE_FRAMEWORK ? 200 : 202, text,
+                         now_);
     }
     return forwarded;
   }
@@ -133,7 +134,8 @@ class Trial : SessionHost, Findings, Archive {
     task.mutable_task_id()->set_value("task");
     *task.mutable_agent_id() = offer.agent_id();
 
-    const Handling handling = session_.on_call(call, now_);
+    OfferAnswers::Held held;
+    const Handling handling = session_.on_call(call, held, now_);
     if (handling.answer && outcome_.refusal.empty()) outcome_.refusal = handling.answer->text;
     if (handling.answer) return;
     for (const auto& sent : call.accept().operations()) {

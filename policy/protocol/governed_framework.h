@@ -7,6 +7,7 @@
 #include "policy/findings.h"
 #include "policy/mesos/master_abilities.h"
 #include "policy/protocol/framework_registry.h"
+#include "policy/protocol/protocol.h"
 
 namespace mpp {
 
@@ -19,7 +20,8 @@ class GovernedFramework {
   [[nodiscard]] const mesos::FrameworkInfo& info() const { return record.asked().framework_info(); }
   // Empty until the master has given one.
   [[nodiscard]] const std::string& id() const { return info().id().value(); }
-  [[nodiscard]] bool is_driver() const { return record.peer().has_driver_pid(); }
+  [[nodiscard]] const Protocol& protocol() const { return protocol_of(record.peer()); }
+  [[nodiscard]] bool is_driver() const { return !protocol().sees_answers; }
 
   void store() {
     if (registered) registry_.put(record, terms);

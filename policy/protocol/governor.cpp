@@ -157,7 +157,7 @@ void Governor::refresh_absent(const std::string& id, Time now) {
 }
 
 void Governor::enrol(Session& session) {
-  if (Session* const* rival = find_in(sessions_, session.id())) (*rival)->on_superseded();
+  if (Session* const* rival = find_in(sessions_, session.id())) (*rival)->finish();
   sessions_[session.id()] = &session;
 }
 

@@ -7,14 +7,14 @@
 
 namespace mpp {
 
-// The transport under a session. Both calls may come from any call into any session or the
-// governor, so they only queue, and never call back.
+// What drives a session: its FrameworkMachine, or a tool. Both calls may come from any call into any session
+// or the governor, so they never call back.
 class SessionHost {
  public:
   virtual ~SessionHost() = default;
   // An event that the session made, or an offer that it had kept waiting, for the framework.
   virtual void deliver(const mesos::Event& event) = 0;
-  // `next_call` has something to give.
+  // `next_call` has something to give, or the session has finished.
   virtual void wake() = 0;
 };
 

@@ -25,7 +25,7 @@ bool InverseOffers::admit(const mesos::InverseOffer& offer, const Circumstances&
     unconcerned_.push_back(offer.id().value());
     return false;
   }
-  if (!framework_.is_driver()) shown_.insert(offer.id().value());
+  if (framework_.protocol().has_v1_events) shown_.insert(offer.id().value());
   return true;
 }
 

@@ -1,46 +1,96 @@
 #pragma once
 
-// The life of one framework's subscription. It can outlast any number of streams from the master.
-//
-//   kSubscribing <----> kSubscribed            SUBSCRIBED leads to the right, a lost stream to the left
-//        |                   |                 the framework leaves
-//   kResubscribingToLeave <-> kLeaving         the proxy puts the framework's own failover time-out back
-//
-// From each of them, an ERROR event, a TEARDOWN, a rival session or that time-out leads to kFinished.
+// The life of one framework at the master: its phases, and the one table of transitions between them.
+// FrameworkMachine decides when each trigger holds. A transition that the table lacks is a bug.
+
+#include <array>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
 
 namespace mpp {
 
-enum class Phase { kSubscribing, kSubscribed, kResubscribingToLeave, kLeaving, kFinished };
+enum class Phase {
+  kAbsent,       // it has no client and no stream, and lives on the failover grace
+  kWaiting,      // for a leader, or for the next attempt
+  kProbing,      // the master is asked for its version, and who holds the framework by now
+  kSubscribing,  // SUBSCRIBE has been sent
+  kStoring,      // SUBSCRIBED has come, and waits until the framework's record is durable
+  kSubscribed,   // calls and events pass
+  kLeaving,      // the client has left, and the master is given the framework's own failover time-out
+  kDraining,     // the stream has ended, and answers may still come: TEARDOWN's often does
+  kFinished,     // no more calls go out, and the stream's last events still pass
+  kClosing,      // the client has been told of the end, and answers may still come
+  kGone,         // the machine can be destroyed
+};
 
-enum class PhaseEvent { kSubscribed, kStreamLost, kFrameworkLeft, kEnded };
+enum class Trigger {
+  kStart,        // a client subscribes or is dialled again, or an absent framework is overdue
+  kProbe,        // a master leads, and the framework has an id
+  kSubscribe,    // nothing speaks against a SUBSCRIBE
+  kSubscribed,   // the master has sent SUBSCRIBED
+  kStored,       // the record is durable
+  kLeave,        // the client has left, and its last call is answered
+  kStreamEnded,  // by the master, or by its silence
+  kRetry,        // the attempt or the subscription has failed, and the proxy tries again
+  kFinish,       // it was torn down, has failed over, or has its own time-out back
+  kEnd,          // the proxy closes its streams
+  kKeepGrace,    // the master still has it, with the failover grace
+  kForget,       // nothing is left to watch, or another machine watches it
+};
 
-[[nodiscard]] constexpr Phase next_phase(Phase phase, PhaseEvent event) {
-  if (event == PhaseEvent::kEnded) return Phase::kFinished;
-  switch (phase) {
-    case Phase::kSubscribing:
-      return event == PhaseEvent::kSubscribed      ? Phase::kSubscribed
-             : event == PhaseEvent::kFrameworkLeft ? Phase::kResubscribingToLeave
-                                                   : phase;
-    case Phase::kSubscribed:
-      return event == PhaseEvent::kStreamLost      ? Phase::kSubscribing
-             : event == PhaseEvent::kFrameworkLeft ? Phase::kLeaving
-                                                   : phase;
-    case Phase::kResubscribingToLeave:
-      return event == PhaseEvent::kSubscribed ? Phase::kLeaving : phase;
-    case Phase::kLeaving:
-      return event == PhaseEvent::kStreamLost ? Phase::kResubscribingToLeave : phase;
-    case Phase::kFinished:
-      break;
+class Phases {
+ public:
+  constexpr Phases(std::initializer_list<Phase> phases) {
+    for (const Phase phase : phases) bits_ |= 1U << static_cast<unsigned>(phase);
   }
-  return phase;
+  [[nodiscard]] constexpr bool has(Phase phase) const {
+    return (bits_ >> static_cast<unsigned>(phase) & 1U) != 0;
+  }
+
+ private:
+  unsigned bits_ = 0;
+};
+
+struct Transition {
+  Trigger trigger;
+  Phases from;
+  Phase to;
+};
+
+inline constexpr auto kTransitions = [] {
+  using enum Phase;
+  return std::to_array<Transition>({
+      {Trigger::kStart, {kAbsent}, kWaiting},
+      {Trigger::kProbe, {kWaiting}, kProbing},
+      {Trigger::kSubscribe, {kWaiting, kProbing, kSubscribing}, kSubscribing},
+      {Trigger::kSubscribed, {kSubscribing}, kStoring},
+      {Trigger::kStored, {kStoring}, kSubscribed},
+      {Trigger::kLeave, {kSubscribed}, kLeaving},
+      {Trigger::kStreamEnded, {kStoring, kSubscribed, kLeaving}, kDraining},
+      {Trigger::kRetry,
+       {kWaiting, kProbing, kSubscribing, kStoring, kSubscribed, kLeaving, kDraining},
+       kWaiting},
+      {Trigger::kFinish, {kStoring, kSubscribed, kLeaving}, kFinished},
+      {Trigger::kEnd,
+       {kWaiting, kProbing, kSubscribing, kStoring, kSubscribed, kLeaving, kDraining, kFinished},
+       kClosing},
+      {Trigger::kKeepGrace, {kClosing}, kAbsent},
+      {Trigger::kForget, {kAbsent, kClosing}, kGone},
+  });
+}();
+
+[[nodiscard]] constexpr std::optional<Phase> next_phase(Phase phase, Trigger trigger) {
+  for (const Transition& row : kTransitions) {
+    if (row.trigger == trigger && row.from.has(phase)) return row.to;
+  }
+  return std::nullopt;
 }
 
-[[nodiscard]] constexpr bool has_stream(Phase phase) {
-  return phase == Phase::kSubscribed || phase == Phase::kLeaving;
-}
-
-[[nodiscard]] constexpr bool is_leaving(Phase phase) {
-  return phase == Phase::kResubscribingToLeave || phase == Phase::kLeaving;
+[[nodiscard]] constexpr std::string_view name_of(Phase phase) {
+  constexpr std::array kNames = {"absent",  "waiting",  "probing",  "subscribing", "storing", "subscribed",
+                                 "leaving", "draining", "finished", "closing",     "gone"};
+  return kNames.at(static_cast<std::size_t>(phase));
 }
 
 }  // namespace mpp

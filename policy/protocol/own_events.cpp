@@ -9,6 +9,13 @@ mesos::Event rescind_event(const std::string& offer_id) {
   return event;
 }
 
+mesos::Event error_event(std::string_view message) {
+  mesos::Event event;
+  event.set_type(mesos::Event::ERROR);
+  event.mutable_error()->set_message(std::string(message));
+  return event;
+}
+
 mesos::Event task_failure_event(const GovernedFramework& framework, const std::string& task,
                                 const std::string& agent, bool retry, mesos::TaskStatus::Reason reason,
                                 const std::string& message, Time now) {
@@ -21,8 +28,7 @@ mesos::Event task_failure_event(const GovernedFramework& framework, const std::s
     const bool partition_aware = framework.terms->has(mesos::FrameworkInfo::Capability::PARTITION_AWARE);
     status.set_state(partition_aware ? mesos::TASK_DROPPED : mesos::TASK_LOST);
   } else {
-    status.set_state(framework.is_driver() ? mesos::TASK_FAILED
-                                           : mesos::TASK_ERROR);  // Chronos ignores TASK_ERROR
+    status.set_state(framework.protocol().refused_task);
   }
   status.set_source(mesos::TaskStatus::SOURCE_MASTER);
   status.set_reason(reason);

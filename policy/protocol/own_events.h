@@ -10,6 +10,7 @@
 namespace mpp {
 
 [[nodiscard]] mesos::Event rescind_event(const std::string& offer_id);
+[[nodiscard]] mesos::Event error_event(std::string_view message);
 
 // The end of a task that never reached an agent. With `retry`, it may run on a later offer.
 [[nodiscard]] mesos::Event task_failure_event(const GovernedFramework& framework, const std::string& task,

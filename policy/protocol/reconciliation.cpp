@@ -52,7 +52,7 @@ void Reconciliation::on_call(const mesos::Call::Reconcile& reconcile, Time now) 
 }
 
 void Reconciliation::note_launch(const std::string& task, const std::string& agent) {
-  if (framework_.is_driver()) tasks_[task] = agent;
+  if (!framework_.protocol().sees_answers) tasks_[task] = agent;
 }
 
 bool Reconciliation::on_status(const mesos::TaskStatus& status, Time now) {

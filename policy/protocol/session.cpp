@@ -6,6 +6,8 @@
 #include "policy/mesos/repeated.h"
 #include "policy/mesos/tasks.h"
 #include "policy/protocol/governor.h"
+#include "policy/protocol/master_answer.h"
+#include "policy/protocol/own_events.h"
 #include "policy/protocol/real_calls.h"
 
 namespace mpp {
@@ -18,18 +20,17 @@ Session::Session(Governor& governor, SessionHost& host)
       offers_(governor, framework_, host, suppression_, inverse_offers_, [this] { review(governor_.now()); }),
       answers_(governor, framework_, host, offers_, negotiation_, reconciliation_, redactor_) {}
 
-Session::~Session() {
-  for (Flight& flight : flights_) {  // the host is going too
-    if (flight.held.effects) flight.held.effects->results.clear();
-  }
-  give_up_flights();
-  enter(PhaseEvent::kEnded);
+Session::~Session() { finish(); }
+
+void Session::stop_serving(bool rescind) {
+  if (std::exchange(serving_, false)) offers_.stop(rescind);
 }
 
-void Session::enter(PhaseEvent event) {
-  const Phase left = std::exchange(phase_, next_phase(phase_, event));
-  if (left == Phase::kSubscribed && phase_ != left) offers_.stop(event == PhaseEvent::kStreamLost);
-  if (finished() && std::exchange(framework_.registered, false)) governor_.withdraw(*this);
+void Session::finish() {
+  finished_ = true;
+  stop_serving(false);
+  if (std::exchange(framework_.registered, false)) governor_.withdraw(*this);
+  host_.wake();
 }
 
 std::optional<std::string> Session::open(const mesos::Call::Subscribe& subscribe, const Peer& peer,
@@ -42,13 +43,13 @@ std::optional<std::string> Session::open(const mesos::Call::Subscribe& subscribe
 void Session::resume(const FrameworkRecord& record, Time now) {
   negotiation_.resume(record, now);
   suppression_.follow(nullptr);
-  reconciliation_.request(framework_.is_driver());
+  reconciliation_.request(!protocol().subscribes_again);
 }
 
-mesos::Call Session::subscription(const MasterAbilities& master) {
+mesos::Call Session::subscription(const MasterAbilities& master, bool leaving) {
   mesos::Call call;
   call.set_type(mesos::Call::SUBSCRIBE);
-  *call.mutable_subscribe() = negotiation_.subscription(master, is_leaving(phase_), governor_.now());
+  *call.mutable_subscribe() = negotiation_.subscription(master, leaving, governor_.now());
   if (const mesos::FrameworkInfo& info = call.subscribe().framework_info(); info.has_id())
     *call.mutable_framework_id() = info.id();
   suppression_.amend(*call.mutable_subscribe()->mutable_suppressed_roles(), *terms(), false, governor_.now());
@@ -56,8 +57,7 @@ mesos::Call Session::subscription(const MasterAbilities& master) {
 }
 
 void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now) {
-  if (has_stream(phase_) || finished()) return;
-  enter(PhaseEvent::kSubscribed);
+  if (serving_ || finished_) return;
   const bool farewell = negotiation_.on_subscribed(subscribed);
   governor_.view().learn_master(subscribed.master_info());
   if (!std::exchange(framework_.registered, true)) {
@@ -66,7 +66,7 @@ void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now
     negotiation_.announce();
   }
   if (farewell) return note_departure(now);
-  if (phase_ == Phase::kLeaving) return leave(now);
+  serving_ = true;
   suppression_.confirm(now);
   if (record().filtered()) suppression_.revive_all();
   offers_.start(now);
@@ -74,19 +74,14 @@ void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now
 }
 
 void Session::stream_lost(bool catch_up) {
-  give_up_flights();
-  enter(PhaseEvent::kStreamLost);
+  stop_serving(true);
   negotiation_.stream_lost(catch_up, governor_.now());
   inverse_offers_.stream_lost();
   reconciliation_.request(catch_up);
 }
 
-void Session::give_up_flights() {
-  for (const Flight& flight : std::exchange(flights_, {})) answers_.keep(flight.held, governor_.now());
-}
-
 void Session::leave(Time now) {
-  enter(PhaseEvent::kFrameworkLeft);
+  stop_serving(false);
   if (finished()) return;
   if (!negotiation_.on_grace()) return note_departure(now);
   negotiation_.say_farewell();
@@ -96,19 +91,14 @@ void Session::leave(Time now) {
 void Session::note_departure(Time now) {
   framework_.record.set_left_at(to_seconds(now.time_since_epoch()));
   framework_.store();
-  enter(PhaseEvent::kEnded);
-}
-
-void Session::on_superseded() {
-  enter(PhaseEvent::kEnded);
-  host_.wake();
+  finish();
 }
 
 void Session::on_error(const std::string& message, Time now) {
   if (finished()) return;
   // Its successor has subscribed with a time-out of its own.
-  if (has_stream(phase_) && message == "Framework failed over") return note_departure(now);
-  enter(PhaseEvent::kEnded);
+  if (framework_.registered && message == kFailedOverText) return note_departure(now);
+  finish();
   if (message == "Framework has been removed") governor_.note_removed(id());
 }
 
@@ -161,16 +151,10 @@ bool Session::translate(mesos::Event& event, Time now) {
                                             now);
       }
       return true;
-    case Event::ERROR: {
-      const bool subscribing = phase_ == Phase::kSubscribing;
+    case Event::ERROR:
       on_error(event.error().message(), now);
       redactor_.redact(*event.mutable_error()->mutable_message());
-      if (subscribing) {
-        framework_.report(Finding::Kind::kRejection, nullptr,
-                          {.reason = name_of(Reason::kMaster), .detail = event.error().message()});
-      }
       return true;
-    }
     case Event::UNKNOWN:
     case Event::MESSAGE:
     case Event::HEARTBEAT:
@@ -189,50 +173,41 @@ bool Session::on_status(mesos::TaskStatus& status, Time now) {
   return true;
 }
 
-bool Session::ready() const {
-  return has_stream(phase_) && !negotiation_.in_flight() &&
-         (flights_.empty() || flights_.back().type != mesos::Call::TEARDOWN);
-}
-
 bool Session::next_call(mesos::Call& call, Time now) {
   if (!ready()) return false;
   call.Clear();
   if (!suppression_.begin_pauses(call, now) && !offers_.book().next_call(call) &&
       !inverse_offers_.next_call(call)) {
-    if (negotiation_.next_update(call, phase_ == Phase::kLeaving)) {
+    if (negotiation_.next_update(call, !serving_)) {
       suppression_.amend(*call.mutable_update_framework()->mutable_suppressed_roles(),
                          *negotiation_.terms_in_flight(), false, now);
-    } else if (phase_ == Phase::kLeaving ||
-               (!suppression_.next_call(call, now) && !reconciliation_.next_call(call, now) &&
-                !governor_.ending().kills().next_call(id(), call))) {
+    } else if (!serving_ || (!suppression_.next_call(call, now) && !reconciliation_.next_call(call, now) &&
+                             !governor_.ending().kills().next_call(id(), call))) {
       return false;
     }
   }
   *call.mutable_framework_id() = framework_.info().id();
-  flights_.push_back({call.type()});
   return true;
 }
 
-Handling Session::on_call(mesos::Call& call, Time now) {
-  if (call.framework_id().value() != id()) return {Answer{400, "Framework cannot be found"}};
+Handling Session::on_call(mesos::Call& call, OfferAnswers::Held& held, Time now) {
+  if (call.framework_id().value() != id()) return {Answer{400, std::string(kNotFoundText)}};
   governor_.advance(now);
   call.clear_subscribe();  // the master would read it, though not use it, and can abort on it
-  Flight flight{call.type()};
-  Handling handling = translate(call, flight, now);
+  Handling handling = translate(call, held, now);
   if (!handling.answer && call.type() == mesos::Call::ACCEPT)
     governor_.ending().kills().on_accept(id(), call.accept());
-  if (!handling.answer) flights_.push_back(std::move(flight));
   conclude(now);
   return handling;
 }
 
-Handling Session::translate(mesos::Call& call, Flight& flight, Time now) {
+Handling Session::translate(mesos::Call& call, OfferAnswers::Held& held, Time now) {
   using mesos::Call;
   switch (call.type()) {
     case Call::ACCEPT:
-      return answers_.on_accept(*call.mutable_accept(), flight.held, now);
+      return answers_.on_accept(*call.mutable_accept(), held, now);
     case Call::DECLINE:
-      return answers_.on_decline(*call.mutable_decline(), flight.held, now);
+      return answers_.on_decline(*call.mutable_decline(), held, now);
     case Call::ACCEPT_INVERSE_OFFERS:
       return inverse_offers_.keep_shown(*call.mutable_accept_inverse_offers()->mutable_inverse_offer_ids());
     case Call::DECLINE_INVERSE_OFFERS:
@@ -247,6 +222,10 @@ Handling Session::translate(mesos::Call& call, Flight& flight, Time now) {
       return handling;
     }
     case Call::UPDATE_FRAMEWORK:
+      // A master that does not know the call drops a driver's, whatever it asks for.
+      if (!protocol().sees_answers && framework_.master.known() &&
+          !framework_.master.can(MasterAbilities::Feature::kUpdateFramework))
+        return {Answer()};
       if (auto answer = negotiation_.on_update_framework(call, now)) return {std::move(answer)};
       suppression_.amend(*call.mutable_update_framework()->mutable_suppressed_roles(),
                          *negotiation_.terms_in_flight(), true, now);
@@ -261,10 +240,11 @@ Handling Session::translate(mesos::Call& call, Flight& flight, Time now) {
     case Call::KILL:
     case Call::SHUTDOWN:
     case Call::ACKNOWLEDGE:
-    case Call::ACKNOWLEDGE_OPERATION_STATUS:
-    case Call::RECONCILE_OPERATIONS:
     case Call::MESSAGE:
       return {};
+    case Call::ACKNOWLEDGE_OPERATION_STATUS:
+    case Call::RECONCILE_OPERATIONS:
+      return protocol().has_v1_events ? Handling() : Handling{Answer()};
     case Call::SUBSCRIBE:
     case Call::UNKNOWN:
       break;
@@ -272,24 +252,53 @@ Handling Session::translate(mesos::Call& call, Flight& flight, Time now) {
   return {Answer{400, "This type of call is not supported"}};
 }
 
-void Session::on_answer(int status, std::string& text, Time now) {
-  if (flights_.empty()) return;
+void Session::on_answer(mesos::Call::Type type, const OfferAnswers::Held& held, int status, std::string& text,
+                        Time now) {
   governor_.advance(now);
-  const Flight flight = std::move(flights_.front());
-  flights_.pop_front();
   const bool taken = status / 100 == 2;
-  if (flight.type == mesos::Call::UPDATE_FRAMEWORK && negotiation_.in_flight()) {
+  if (type == mesos::Call::UPDATE_FRAMEWORK && negotiation_.in_flight()) {
     on_update_answer(taken, text, now);
   } else {
-    redactor_.redact(text);
-    taken ? answers_.keep(flight.held, now) : answers_.undo(flight.held, text, now);
+    if (!is_answered_in_body(type, status)) redactor_.redact(text);
+    taken ? answers_.keep(held, now) : answers_.undo(held, text, now);
   }
-  if (taken && flight.type == mesos::Call::TEARDOWN) {
-    enter(PhaseEvent::kEnded);
+  if (taken && type == mesos::Call::TEARDOWN) {
+    torn_down_ = true;
+    finish();
     governor_.note_removed(id());
   }
   // The answer to most calls changes nothing.
-  if (!taken || flight.held.effects || flight.type == mesos::Call::UPDATE_FRAMEWORK) conclude(now);
+  if (!taken || held.effects || type == mesos::Call::UPDATE_FRAMEWORK) conclude(now);
+}
+
+void Session::on_unanswered(const OfferAnswers::Held& held) { answers_.keep(held, governor_.now()); }
+
+// An error would abort a driver, so its call counts as lost on the way.
+void Session::on_dropped(const mesos::Call& call, Time now) {
+  if (protocol().sees_answers) return;
+  for (const mesos::Offer::Operation& operation : call.accept().operations()) {
+    for (const auto* tasks :
+         {&operation.launch().task_infos(), &operation.launch_group().task_group().tasks()}) {
+      for (const mesos::TaskInfo& task : *tasks) {
+        host_.deliver(
+            task_failure_event(framework_, task.task_id().value(), task.agent_id().value(), true,
+                               mesos::TaskStatus::REASON_MASTER_DISCONNECTED,
+                               "Too many calls wait for the master (the proxy's limits.queued_calls)", now));
+      }
+    }
+  }
+  for (const mesos::OfferID& offer :
+       call.has_accept() ? call.accept().offer_ids() : call.decline().offer_ids()) {
+    if (offers_.usable(offer.value())) offers_.settle({offer.value()}, false, now);
+  }
+  conclude(now);
+}
+
+// A master sends a driver an error only for an update that it has read and refused. It drops an invalid call.
+void Session::tell_of_refused_update(int status, std::string_view text) {
+  const bool dropped = text.starts_with("Failed to ") || text.starts_with(kNotFoundText);
+  if (!protocol().sees_answers && (status == 400 || status == 403) && !dropped)
+    host_.deliver(error_event(text));
 }
 
 void Session::on_update_answer(bool taken, std::string& text, Time now) {
@@ -298,12 +307,12 @@ void Session::on_update_answer(bool taken, std::string& text, Time now) {
   redactor_.redact(text, proposed.get());
   if (outcome == Negotiation::Outcome::kFarewellTaken) return note_departure(now);
   if (outcome == Negotiation::Outcome::kTaken) suppression_.confirm(now);
-  if (phase_ == Phase::kSubscribed) negotiation_.refresh(now);
+  if (serving_) negotiation_.refresh(now);
   host_.wake();
 }
 
 bool Session::refresh(Time now) {
-  if (phase_ != Phase::kSubscribed) return false;
+  if (!serving_) return false;
   negotiation_.refresh(now);
   review(now);
   return negotiation_.update_due() || suppression_.due() <= now;
@@ -325,7 +334,7 @@ void Session::on_cluster_change(const std::unordered_set<std::string>& moved_int
 
 // Does what has become due, and sees to it that the host and the governor come back for the rest.
 void Session::review(Time now) {
-  if (phase_ != Phase::kSubscribed) return;
+  if (!serving_) return;
   if (negotiation_.reconsidering()) negotiation_.refresh(now);
   offers_.review(now);
   const Time revive_due = suppression_.due();

@@ -1,24 +1,19 @@
 #pragma once
 
-#include <list>
 #include <optional>
 #include <string>
 #include <unordered_set>
 
 #include "policy/mesos/validation.h"
-#include "policy/protocol/life_cycle.h"
 #include "policy/protocol/offer_answers.h"
 
 namespace mpp {
 
-// One framework's subscription, the same for both protocols. It stands between the framework's terms
-// and the master's, and connects the parts that do the work. Its phases are in life_cycle.h.
+// Translates one subscription between the framework's terms and the master's, for both protocols, by
+// connecting the parts that do the work. Its FrameworkMachine decides when to subscribe, send and leave.
 //
-// Calls are translated when they are sent, not when they arrive. While `ready()`, the host sends
-// what `next_call` gives, and then the framework's oldest call through `on_call`. Calls may be
-// pipelined, and each that went to the master gets one `on_answer`, in order.
-//
-// Destroying a session without `leave` means that the proxy closed it: the failover grace stays.
+// While `ready()`, the host sends what `next_call` gives, and then the framework's oldest call through
+// `on_call`. Each call that went to the master gets one `on_answer` or `on_unanswered`, in order.
 class Session {
  public:
   Session(Governor& governor, SessionHost& host);
@@ -33,52 +28,60 @@ class Session {
   // the framework, it keeps its tasks and gets no offers.
   void resume(const FrameworkRecord& record, Time now);
 
-  // The SUBSCRIBE for such a master as things stand, with the id once there is one.
-  [[nodiscard]] mesos::Call subscription(const MasterAbilities& master);
+  // The SUBSCRIBE for such a master as things stand, with the id once there is one. With `leaving`, it
+  // has the framework's own failover time-out, and the session finishes with its SUBSCRIBED.
+  [[nodiscard]] mesos::Call subscription(const MasterAbilities& master, bool leaving = false);
   // Takes the SUBSCRIBED or ERROR that answers it, ahead of `on_event`. If true, the host keeps that event
   // back and subscribes again, and leaves a subscribed stream open meanwhile: the SUBSCRIBE was a RoleDetour,
   // or the master has refused the roles of a former policy.
   [[nodiscard]] bool subscribe_again(const mesos::Event& answer, Time now) {
     return negotiation_.subscribe_again(answer.type() == mesos::Event::SUBSCRIBED, now);
   }
-  // The master's stream has ended, or a call's outcome is unknown. Rescinds every offer and forgets
-  // the calls in flight. With `catch_up`, the next SUBSCRIBED is followed by a reconciliation of all
-  // tasks, and by name of those whose launch was in flight.
+  // The master's stream has ended, or a call's outcome is unknown. Rescinds every offer. With `catch_up`, the
+  // next SUBSCRIBED is followed by a reconciliation of all tasks, and by name of those that a driver
+  // launched.
   void stream_lost(bool catch_up);
 
   // Rewrites an event in place. False if the framework is not to get it. An OFFERS event may be
   // passed in several parts. `master_info` and the master's address in texts are left to the host.
   [[nodiscard]] bool on_event(mesos::Event& event, Time now);
 
-  // Subscribed, and no UPDATE_FRAMEWORK or TEARDOWN is in flight.
-  [[nodiscard]] bool ready() const;
+  // It has not finished, and no UPDATE_FRAMEWORK is in flight.
+  [[nodiscard]] bool ready() const { return !finished_ && !negotiation_.in_flight(); }
   // Fills `call` with a call of the proxy's own, if there is one.
   [[nodiscard]] bool next_call(mesos::Call& call, Time now);
-  // Rewrites any call but SUBSCRIBE in place. It must have passed `call_error`.
-  [[nodiscard]] Handling on_call(mesos::Call& call, Time now);
+  // Rewrites any call but SUBSCRIBE in place. It must have passed `call_error`. The host keeps `held`.
+  [[nodiscard]] Handling on_call(mesos::Call& call, OfferAnswers::Held& held, Time now);
   // The master's answer to the oldest call in flight. `text` is rewritten for the framework.
-  void on_answer(int status, std::string& text, Time now);
+  void on_answer(mesos::Call::Type type, const OfferAnswers::Held& held, int status, std::string& text,
+                 Time now);
+  // The master may or may not have taken that call.
+  void on_unanswered(const OfferAnswers::Held& held);
+  // A driver sees no answer, so these two tell it in events: of a call that found the queue full, and of the
+  // answer to its UPDATE_FRAMEWORK.
+  void on_dropped(const mesos::Call& call, Time now);
+  void tell_of_refused_update(int status, std::string_view text);
 
   // It is the framework that left. Its earlier calls should have gone through `on_call` by now.
   // From here `next_call` puts its own failover time-out back, and then `finished()` holds.
-  // The stream may be renewed in between, and `subscription()` then carries that time-out.
   void leave(Time now);
-  // Nothing more will be sent: the host closes the master's stream and destroys the session. This
-  // follows `leave`, a TEARDOWN that the master took, an ERROR event, or another session's
-  // subscription with the same id (after which the host still passes on what the stream holds).
-  [[nodiscard]] bool finished() const { return phase_ == Phase::kFinished; }
+  // Nothing more will be sent, and the id is free for another session. This follows `leave`, a TEARDOWN that
+  // the master took, an ERROR event, or another session's subscription with the same id.
+  void finish();
+  [[nodiscard]] bool finished() const { return finished_; }
+  [[nodiscard]] bool torn_down() const { return torn_down_; }
 
   // For the governor. `refresh` catches up with the policy and the view, and is true if a call follows.
   bool refresh(Time now);
   void on_alarm(Time now);
   void on_cluster_change(const std::unordered_set<std::string>& moved_into, bool pools_released, Time now);
-  void on_superseded();
 
   // Empty until the master has given one.
   [[nodiscard]] const std::string& id() const { return framework_.id(); }
   // What the framework asked for, who it is and its real roles.
   [[nodiscard]] const FrameworkRecord& record() const { return framework_.record; }
   [[nodiscard]] const std::shared_ptr<const Terms>& terms() const { return framework_.terms; }
+  [[nodiscard]] const Protocol& protocol() const { return framework_.protocol(); }
   [[nodiscard]] const Negotiation& negotiation() const { return negotiation_; }
   [[nodiscard]] const Suppression& suppression() const { return suppression_; }
   [[nodiscard]] const OfferFlow& offers() const { return offers_; }
@@ -88,27 +91,20 @@ class Session {
   [[nodiscard]] bool starved(Time now) const;
 
  private:
-  struct Flight {
-    mesos::Call::Type type;
-    OfferAnswers::Held held = {};
-  };
-
-  void enter(PhaseEvent event);
+  void stop_serving(bool rescind);
   void on_subscribed(const mesos::Event::Subscribed& subscribed, Time now);
   [[nodiscard]] bool on_status(mesos::TaskStatus& status, Time now);
   void on_error(const std::string& message, Time now);
   void on_terms(const Terms& old, Time now);
   [[nodiscard]] bool translate(mesos::Event& event, Time now);
-  [[nodiscard]] Handling translate(mesos::Call& call, Flight& flight, Time now);
+  [[nodiscard]] Handling translate(mesos::Call& call, OfferAnswers::Held& held, Time now);
   void on_update_answer(bool taken, std::string& text, Time now);
   void note_departure(Time now);
-  void give_up_flights();
   void review(Time now);
   void conclude(Time now);
 
   Governor& governor_;
   SessionHost& host_;
-  Phase phase_ = Phase::kSubscribing;
   GovernedFramework framework_;
   Negotiation negotiation_;
   Suppression suppression_{framework_};
@@ -117,8 +113,10 @@ class Session {
   Reconciliation reconciliation_{framework_};
   EventRedactor redactor_{framework_};
   OfferAnswers answers_;
-  std::list<Flight> flights_;
   Time alarm_ = Time::max();
+  bool serving_ = false;  // it has a stream, and the framework has not left
+  bool finished_ = false;
+  bool torn_down_ = false;
 };
 
 }  // namespace mpp

@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_set>
 
 #include "policy/mesos/driver.pb.h"
 #include "proxy/driver/dial_back.h"
@@ -28,19 +27,18 @@ struct BridgeServices {
   bool has_standbys;
   // The bridge of this pid is over. It must live until the current callbacks have returned.
   std::function<void(const std::string& pid)> remove;
-  bool stopping = false;  // drivers get no more offers
 };
 
-// One driver: the connection to it, and its framework's link to the master.
+// The connection to one driver, which stands for the driver's life as it does at a master. It answers the
+// driver's repeated registrations, and is the client of its framework's Link.
 //
-// The driver is dialled first and the master is asked second, so one that cannot be dialled leaves no
-// trace. From then on that connection stands for the driver's life, as it does at a master.
-class DriverBridge {
+// The driver is dialled first and the master is asked second, so one that cannot be dialled leaves no trace.
+class DriverBridge final : private FrameworkClient {
  public:
   // `subscribe` or `resume` must follow.
   DriverBridge(BridgeServices& services, Pid pid, Arrival arrival);
   DriverBridge(DriverBridge&&) = delete;
-  ~DriverBridge();
+  ~DriverBridge() override;
 
   // `fingerprint` is equal for the repeats of one message.
   void subscribe(DriverRequest request, std::size_t fingerprint, Arrival arrival);
@@ -48,8 +46,6 @@ class DriverBridge {
   void resume(std::string framework_id);
   // Any other request.
   void call(DriverRequest& request);
-  // Tells the driver that its offers are gone. A launch that crosses this still works. False if it had none.
-  bool rescind_offers();
   // Ends the bridge of a driver that has gone.
   void leave();
 
@@ -59,56 +55,41 @@ class DriverBridge {
   [[nodiscard]] bool hung_up() const { return hung_up_; }
 
  private:
-  class Subscription;
+  // The driver's last SUBSCRIBE.
+  struct Registration {
+    std::size_t fingerprint;
+    bool again;                                    // its answer is FrameworkReregisteredMessage
+    std::optional<mesos::Call::Subscribe> asked;   // until the connection is open
+    std::optional<mesos::MasterInfo> master = {};  // once it is answered
+    Time answered = {};
+  };
 
-  [[nodiscard]] const FrameworkRecord* waiting_record() const;
+  void on_event(mesos::Event& event) override;
+  void on_end(const SubscriptionEnd& ending) override;
+
+  [[nodiscard]] bool is_registering() const { return registration_ && registration_->asked; }
+  [[nodiscard]] bool is_awaited() const;
   void connect(bool known);
   void attach();
   void on_hang_up(const std::string& error);
   void on_gone_while_away(std::string_view sign);
   void on_timer();
+  void on_subscribed(const mesos::Event::Subscribed& subscribed);
+  void send_registered();
   void bound_queue();
   void cut_off();
   void detach();
-  void end();
-
-  void on_event(mesos::Event& event);
-  void on_subscribed(const mesos::Event::Subscribed& subscribed);
-  void on_end(const LinkEnd& ending);
-  void send_registered();
-  void send(mesos::Event& event);
-
-  void forward(mesos::Call& call);
-  void take_back_offers();
-  void decline_owed_offers(Duration filter = {});
-  void on_silence();
 
   BridgeServices& services_;
   Pid pid_;
   Arrival arrival_;
-  std::shared_ptr<DriverBridge*> self_;  // lets a late answer find out that the bridge is over
+  mesos::FrameworkID id_;
+  std::optional<Registration> registration_;  // none for a resumed driver
   std::unique_ptr<DialBack> dial_back_;
-  std::unique_ptr<Subscription> current_;
-  // Stays open until `current_` has taken over: with no failover time-out, a gap would kill every task.
-  std::unique_ptr<Subscription> replaced_;
-  net::Timer timer_;  // to dial again, to leave or to decline
+  Link* link_ = nullptr;
+  net::Timer timer_;  // to dial again, or to leave
   net::Backoff redial_;
   net::StallWatch stall_;
-  // A resumed driver may be deaf: mesos-go ignores its master for good once a call has failed.
-  net::Timer silence_;
-  net::Backoff silence_filter_;
-
-  mesos::FrameworkID id_;
-  std::optional<mesos::Call::Subscribe> asked_;  // until the connection is open
-  std::optional<std::size_t> fingerprint_;       // of the last SUBSCRIBE; none for a resumed driver
-  bool reregisters_ = false;
-  std::optional<mesos::MasterInfo> master_;  // set while registered
-  Time registered_at_;
-
-  std::unordered_set<std::string> offers_;  // that the driver holds
-  std::unordered_set<std::string> owed_;    // offers that the proxy must give back in its place
-  bool heard_ = false;                      // from the driver, since it was last taken up
-  bool deactivated_ = false;
   bool hung_up_ = false;
 };
 

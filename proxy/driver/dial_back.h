@@ -9,7 +9,7 @@
 #include "proxy/driver/driver_tls.h"
 #include "proxy/driver/faults.h"
 #include "proxy/driver/pid.h"
-#include "proxy/master_links/framework_link.h"
+#include "proxy/master_links/link.h"
 #include "proxy/net/stream.h"
 
 namespace google::protobuf {

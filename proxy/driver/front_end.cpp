@@ -1,6 +1,7 @@
 #include "proxy/driver/front_end.h"
 
 #include "policy/protocol/turned_away.h"
+#include "proxy/master/scheduler_api.h"
 #include "proxy/wire/json_text.h"
 
 namespace mpp {
@@ -26,7 +27,7 @@ DriverFrontEnd::DriverFrontEnd(net::Loop& loop, const config::Config& config, co
                 [this](const std::string& pid) {
                   services_.loop.retire(std::move(bridges_.extract(pid).mapped()));
                 }},
-      held_(loop, config.limits.body_bytes) {
+      large_messages_(loop) {
   for (const auto& [id, record] : frameworks.governor().records()) {
     const Peer& peer = record.peer();
     const auto pid = Pid::parse(peer.driver_pid());
@@ -72,24 +73,40 @@ int DriverFrontEnd::receive(const http::Request& request, Arrival arrival) {
     // A driver exits after a TEARDOWN, which makes its earlier calls moot. A SUBSCRIBE is no call of a
     // stream.
     if (type == mesos::Call::SUBSCRIBE || type == mesos::Call::TEARDOWN ||
-        !held_.holds_any_of(arrival.peer.driver_pid())) {
+        large_messages_.load(arrival.peer.driver_pid()).count == 0) {
       handle(*pid, std::move(arrival), message,
              type == mesos::Call::SUBSCRIBE ? std::hash<std::string>()(request.body) : 0);
       return 202;
     }
   }
-  const auto resume = [this, from = *pid, arrival](HeldMessages::Message& message) {
-    handle(from, arrival, message, 0);
-  };
-  if (!held_.add(pid->text(), std::string(name), request.body, resume)) {
-    faults_.report_limit("queued_calls", pid->text(),
-                         "too many of its messages wait for a large one to be read");
-  }
+  read_later(*pid, arrival, name, request.body);
   return 202;
 }
 
-void DriverFrontEnd::handle(const Pid& pid, Arrival arrival, HeldMessages::Message& message,
-                            std::size_t fingerprint) {
+void DriverFrontEnd::read_later(const Pid& pid, const Arrival& arrival, std::string_view name,
+                                const std::string& body) {
+  if (large_messages_.load(pid.text()).bytes > services_.limits.body_bytes)
+    return faults_.report_limit("queued_calls", pid.text(),
+                                "too many of its messages wait for a large one to be read");
+  auto parts = std::make_unique<std::deque<Message>>();
+  auto read = [&into = *parts, kind = std::string(name), body] {
+    Message whole = read_driver_message(kind, body);
+    if (auto* request = std::get_if<DriverRequest>(&whole))
+      split_reconcile(request->call, [&] { return &std::get<DriverRequest>(into.emplace_back()).call; });
+    if (into.empty()) into.push_back(std::move(whole));
+  };
+  large_messages_.add(pid.text(), body.size(), std::move(read), handle_parts(pid, arrival, std::move(parts)));
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine must own its arguments
+Job DriverFrontEnd::handle_parts(Pid pid, Arrival arrival, std::unique_ptr<std::deque<Message>> parts) {
+  for (; !parts->empty(); parts->pop_front()) {
+    handle(pid, arrival, parts->front(), 0);
+    co_yield Job::kPause;
+  }
+}
+
+void DriverFrontEnd::handle(const Pid& pid, Arrival arrival, Message& message, std::size_t fingerprint) {
   if (const auto* unread = std::get_if<UnreadMessage>(&message)) {
     faults_.report(unread->known ? "malformed" : "unknown_message", pid.text(), unread->why);
   } else if (auto& asked = std::get<DriverRequest>(message); asked.call.type() == mesos::Call::SUBSCRIBE) {
@@ -97,13 +114,6 @@ void DriverFrontEnd::handle(const Pid& pid, Arrival arrival, HeldMessages::Messa
   } else {
     call(pid, arrival, asked);
   }
-}
-
-bool DriverFrontEnd::stop_offering() {
-  services_.stopping = true;
-  bool any = false;
-  for (const auto& [pid, bridge] : bridges_) any = bridge->rescind_offers() || any;
-  return any;
 }
 
 void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest request,
@@ -141,7 +151,7 @@ void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest re
   // v1 has no `force` and lets every newcomer win, so a stale scheduler would displace the live one.
   if (!request.force && has_other_owner(id, from)) {
     refuse_stranger("framework " + wire::excerpt(id) + " has failed over to another scheduler");
-    return dial_backs_.refuse(pid, arrival, "Framework failed over");
+    return dial_backs_.refuse(pid, arrival, kFailedOverText);
   }
 
   mesos::Address& master = *arrival.peer.mutable_driver_master();

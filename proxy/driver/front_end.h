@@ -1,13 +1,14 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <memory>
 #include <string>
 
 #include "proxy/driver/authenticator.h"
 #include "proxy/driver/bridge.h"
-#include "proxy/driver/held_messages.h"
 #include "proxy/http/message.h"
+#include "proxy/net/lanes.h"
 
 namespace mpp {
 
@@ -24,11 +25,13 @@ class DriverFrontEnd {
   [[nodiscard]] int receive(const http::Request& request, Arrival arrival);
 
   [[nodiscard]] bool has_drivers() const { return !bridges_.empty(); }
-  // Before a planned stop: rescinds every driver's offers and passes on no more. True if one held any.
-  bool stop_offering();
 
  private:
-  void handle(const Pid& pid, Arrival arrival, HeldMessages::Message& message, std::size_t fingerprint);
+  using Message = std::variant<DriverRequest, UnreadMessage>;
+
+  void read_later(const Pid& pid, const Arrival& arrival, std::string_view name, const std::string& body);
+  Job handle_parts(Pid pid, Arrival arrival, std::unique_ptr<std::deque<Message>> parts);
+  void handle(const Pid& pid, Arrival arrival, Message& message, std::size_t fingerprint);
   void subscribe(const Pid& pid, Arrival arrival, DriverRequest request, std::size_t fingerprint);
   [[nodiscard]] std::optional<std::string> identify(Peer& peer, const DriverBridge* bridge,
                                                     mesos::FrameworkInfo& info) const;
@@ -42,7 +45,7 @@ class DriverFrontEnd {
   DriverAuthenticator authenticator_;
   BridgeServices services_;
   std::map<std::string, std::unique_ptr<DriverBridge>> bridges_;  // by pid
-  HeldMessages held_;
+  net::Lanes large_messages_;  // by pid: those that are read off the loop, and the messages behind them
 };
 
 }  // namespace mpp

@@ -1,16 +1,14 @@
 #pragma once
 
 #include <cstddef>
-#include <deque>
 #include <functional>
 #include <optional>
 #include <string_view>
 #include <unordered_map>
 
-#include "policy/text/by_name.h"
 #include "proxy/http/decoding.h"
 #include "proxy/http/exchange.h"
-#include "proxy/net/job_runner.h"
+#include "proxy/net/lanes.h"
 
 namespace mpp::http {
 
@@ -25,34 +23,22 @@ class Inflater {
   // Whether the request, which has its `peer`, must go through `add`.
   [[nodiscard]] bool concerns(const Request& request) const {
     return request.headers.has("Content-Encoding") ||
-           (!waiting_.empty() && by_peer_.contains(request.peer.get()));
+           (!by_peer_.empty() && by_peer_.contains(request.peer.get()));
   }
   void add(Request&& request, ExchangePtr exchange);
 
  private:
-  struct Waiting {
-    Request request;
-    ExchangePtr exchange;
-    std::string host;
-    std::size_t bytes;
-    std::optional<MessageError> refusal = {};
-  };
-
-  void start();
-  Job inflate(Waiting& waiting);
-  void on_inflated();
+  Job inflate(Request request, ExchangePtr exchange);
+  Job decode(Request& request, std::optional<MessageError>& refusal);
   void refuse(const MessageError& refusal, Exchange& exchange) const;
 
   net::Loop& loop_;
   std::size_t body_bytes_;
   std::function<void(Request&&, ExchangePtr)> hand_over_;
   std::function<void(std::string_view)> on_breach_;
-  std::deque<Waiting> waiting_;
-  std::size_t waiting_bytes_ = 0;
-  ByName<std::size_t> bytes_by_host_;
   std::unordered_map<const Peer*, std::size_t> by_peer_;  // how many of each connection wait
   Time repaid_;                                           // when the allowance is whole again
-  net::JobRunner runner_;
+  net::Lanes hosts_;
 };
 
 }  // namespace mpp::http

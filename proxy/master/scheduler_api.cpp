@@ -27,30 +27,6 @@ http::Request probe_request(const std::string& framework_id, std::string_view st
   return scheduler_request(call, wire::Encoding::kProtobuf, stream_id, authorization);
 }
 
-SubscriptionState subscription_state_in(const http::Response& answer) {
-  const std::string_view text = answer.body;
-  switch (answer.status) {
-    case 307:
-    case 404:  // it is starting, and has yet to set its routes up
-    case 502:  // from a load balancer in front of the masters, like 504
-    case 503:
-    case 504:
-      return SubscriptionState::kNoLeader;
-    case 401:
-      return SubscriptionState::kRefused;
-    case 403:
-      if (text.starts_with(kNotSubscribedText)) return SubscriptionState::kDisconnected;
-      return text.starts_with(kNotHttpText) ? SubscriptionState::kOtherDriver : SubscriptionState::kOurs;
-    case 400:
-      if (text.starts_with(kNotFoundText)) return SubscriptionState::kUnknown;
-      if (text.starts_with(kWrongPrincipalText)) return SubscriptionState::kRefused;
-      return text.find(kWrongStreamText) != std::string_view::npos ? SubscriptionState::kOtherStream
-                                                                   : SubscriptionState::kOurs;
-    default:
-      return SubscriptionState::kOurs;
-  }
-}
-
 void split_reconcile(mesos::Call& call, const std::function<mesos::Call*()>& new_part) {
   constexpr int kTasksPerPart = 5000;
   constexpr std::size_t kMostRepeatedBytes = 64 << 10;

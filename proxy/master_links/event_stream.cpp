@@ -75,7 +75,7 @@ void EventStream::hand_over(std::optional<std::string_view> whole_record) {
     patience_ = patience_for(seconds);
   }
   const bool outsize = !whole_record && event.type() != mesos::Event::OFFERS;  // strings lie off the arena
-  error ? fail("it sent an event that cannot be read: " + *error) : handler_->on_master_event(event);
+  error ? fail("it sent an event that cannot be read: " + *error) : handler_->on_master_event(*this, event);
   context_.event.trim(outsize);
   context_.metrics.observe(Metrics::Direction::kToFramework, std::chrono::steady_clock::now() - start);
 }
@@ -86,7 +86,7 @@ void EventStream::catch_up() {
   consume(rest);
   if (rest.size() != backlog_.size()) backlog_ = std::string(rest);
   if (handler_ && end_ && !held() && backlog_.empty()) {
-    std::exchange(handler_, nullptr)->on_stream_end(*end_);
+    std::exchange(handler_, nullptr)->on_stream_end(*this, *end_);
   }
   update_reading();
 }
@@ -106,7 +106,7 @@ void EventStream::update_reading() {
 void EventStream::fail(std::string error) {
   Handler* handler = handler_;
   mute();
-  if (handler) handler->on_stream_end({.error = std::move(error)});
+  if (handler) handler->on_stream_end(*this, {.error = std::move(error)});
 }
 
 }  // namespace mpp

@@ -18,9 +18,9 @@ class EventStream {
   class Handler {
    public:
     // A large OFFERS event comes in parts, and the loop turns between them.
-    virtual void on_master_event(mesos::Event& event) = 0;
+    virtual void on_master_event(const EventStream& stream, mesos::Event& event) = 0;
     // The last call. It follows every event that arrived whole.
-    virtual void on_stream_end(const http::Result& result) = 0;
+    virtual void on_stream_end(const EventStream& stream, const http::Result& result) = 0;
 
    protected:
     ~Handler() = default;
@@ -33,8 +33,6 @@ class EventStream {
   [[nodiscard]] const std::string& id() const { return id_; }
   // No event is handed over or read while this is set, and the master's silence does not count.
   void set_paused(bool paused);
-  // From here on the same goes to another handler.
-  void set_handler(Handler& handler) { handler_ = handler_ ? &handler : nullptr; }
   // Keeps the connection open, and throws away all that it brings.
   void mute();
 

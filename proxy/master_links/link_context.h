@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "config/config.h"
 #include "metrics/metrics.h"
 #include "policy/protocol/governor.h"
@@ -9,7 +7,6 @@
 #include "proxy/master/master.h"
 #include "proxy/master_links/master_mask.h"
 #include "proxy/master_links/message_arena.h"
-#include "proxy/master_links/outage_watch.h"
 #include "proxy/net/loop.h"
 #include "proxy/state/store.h"
 
@@ -24,15 +21,9 @@ struct LinkContext {
   Store& store;
   Governor& governor;
   Metrics& metrics;
-  const OutageWatch& outages;
   MasterMask mask = {};
   MessageArena arena = {};
   ReusedMessage<mesos::Event> event = {};
-
-  // It authenticated as a principal that credentials_file no longer lists.
-  [[nodiscard]] bool has_no_secret(const Peer& peer) const {
-    return secrets.required() && peer.has_principal() && secrets.secret_of(peer.principal()) == nullptr;
-  }
 };
 
 }  // namespace mpp

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdlog/spdlog.h>
+
 #include <chrono>
 #include <functional>
 #include <utility>
@@ -24,7 +26,10 @@ class LagWatch {
     const Time now = loop_.now();
     const Time due = std::exchange(due_, now + kPeriod);
     timer_.start(kPeriod);
-    if (due != Time()) report_(now - due);  // the first wait is the program's start
+    if (due == Time()) return;  // the first wait is the program's start
+    if (now - due >= std::chrono::seconds(1))
+      spdlog::warn("the proxy stood still for {:.1f} s", to_seconds(now - due));
+    report_(now - due);
   }
 
   Loop& loop_;

@@ -6,11 +6,13 @@
 
 #include "policy/mesos/validation.h"
 #include "policy/protocol/turned_away.h"
+#include "proxy/http/request_body.h"
 #include "proxy/master/scheduler_api.h"
-#include "proxy/wire/codec.h"
 
 namespace mpp {
 namespace {
+
+constexpr std::size_t kLargeCallBytes = 1 << 20;
 
 http::Response bad_request(std::string text) { return http::text_response(400, std::move(text)); }
 
@@ -37,19 +39,25 @@ bool is_stream_of(const Subscriber& subscriber, std::string_view stream_id) {
 
 }  // namespace
 
-SchedulerFrontEnd::SchedulerFrontEnd(LinkContext& context, MasterLinks& links)
-    : context_(context),
-      links_(links),
-      held_(context.loop, context.config.limits, nesting(),
-            std::bind_front(&SchedulerFrontEnd::resume, this)) {}
+struct SchedulerFrontEnd::LargeCall {
+  http::Request request;
+  Caller caller;
+  http::ExchangePtr exchange;
+  std::shared_ptr<mesos::Call> whole = {};
+  std::vector<mesos::Call*> parts = {};  // in its arena
+  std::optional<wire::DecodeError> unreadable = {};
+};
 
 void SchedulerFrontEnd::receive(http::Request& request, const Caller& caller,
                                 const std::function<Arrival()>& arrival, http::ExchangePtr exchange) {
   ErrorResponse refusal = check_head(request);
-  if (!refusal && held_.concerns(request) && is_subscribed(request.headers.get(kStreamIdHeader))) {
-    if (held_.add(request, caller, exchange)) return;
-    context_.metrics.count_limit("queued_calls");
-    refusal = http::text_response(503, "Too many calls are waiting for a large one to be read");
+  if (!refusal && (request.body.size() > kLargeCallBytes || large_calls_.bytes() > 0)) {
+    const std::string_view stream = request.headers.get(kStreamIdHeader);
+    const bool waits = request.body.size() > kLargeCallBytes || large_calls_.load(stream).count > 0;
+    if (waits && is_subscribed(stream)) {
+      refusal = parse_later(request, caller, exchange);
+      if (!refusal) return;
+    }
   }
   if (!refusal && request.body.size() > kLargestSubscription) refusal = refuse_stranger(request);
   const MessageArena::Lease<mesos::Call> call(context_.arena);
@@ -91,18 +99,47 @@ void SchedulerFrontEnd::note_unauthenticated(const http::Request& request, const
                                       : "authentication failed: it sent no principal and secret");
 }
 
-void SchedulerFrontEnd::resume(const HeldCalls::Part& part) {
-  http::ExchangePtr exchange = part.exchange;
-  ErrorResponse refusal = check_call(part.request, part.caller, part.unreadable, part.call);
-  if (!refusal) {
-    // A SUBSCRIBE is refused there, since a held call has a stream id.
-    refusal = part.call.type() == mesos::Call::SUBSCRIBE
-                  ? subscribe(part.request, part.caller, part.call, {}, exchange)
-                  : forward(part.request, part.caller, part.call, exchange, part.goes_on);
+SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::parse_later(http::Request& request, const Caller& caller,
+                                                                http::ExchangePtr& exchange) {
+  constexpr std::size_t kTeardownBytes = 1 << 10;
+  const config::Limits& limits = context_.config.limits;
+  const std::string stream(request.headers.get(kStreamIdHeader));
+  const std::size_t bytes = request.body.size();
+  const net::Lanes::Load own = large_calls_.load(stream);
+  // A lost TEARDOWN would leak tasks, so the limit on bytes spares small calls.
+  if (own.count > limits.queued_calls || (bytes >= kTeardownBytes && own.bytes > limits.body_bytes) ||
+      (bytes > kLargeCallBytes &&
+       large_calls_.bytes() / http::BodyBudget::kLargestBodies > limits.body_bytes)) {
+    context_.metrics.count_limit("queued_calls");
+    return http::text_response(503, "Too many calls are waiting for a large one to be read");
   }
-  if (!refusal) return;
-  if (part.goes_on) part.goes_on(refusal->status);
-  refuse(part.request, part.call.type(), *refusal, *exchange);
+  auto large = std::make_unique<LargeCall>(LargeCall{std::move(request), caller, std::move(exchange)});
+  auto parse = [&into = *large, &worker = large_calls_.worker(), deepest = nesting()] {
+    into.whole = new_large_message<mesos::Call>(worker);
+    mesos::Call& call = *into.whole;
+    const std::string body = std::move(into.request.body);  // to free it on this thread
+    into.unreadable = wire::decode_untrusted(body, body_encoding(into.request), call, deepest);
+    if (!into.unreadable)
+      split_reconcile(call, [&] { return into.parts.emplace_back(call.New(call.GetArena())); });
+    if (into.parts.empty()) into.parts.push_back(&call);
+  };
+  large_calls_.add(stream, bytes, parse, forward_parts(std::move(large)));
+  return std::nullopt;
+}
+
+Job SchedulerFrontEnd::forward_parts(std::unique_ptr<LargeCall> large) {
+  for (mesos::Call* part : large->parts) {
+    http::ExchangePtr exchange = large->exchange;
+    ErrorResponse refusal = check_call(large->request, large->caller, large->unreadable, *part);
+    if (!refusal) {
+      // A SUBSCRIBE is refused there, since it has a stream id.
+      refusal = part->type() == mesos::Call::SUBSCRIBE
+                    ? subscribe(large->request, large->caller, *part, {}, exchange)
+                    : forward(large->request, large->caller, *part, exchange, part == large->parts.back());
+    }
+    if (refusal) co_return refuse(large->request, part->type(), *refusal, *exchange);
+    co_yield Job::kPause;
+  }
 }
 
 void SchedulerFrontEnd::refuse(const http::Request& request, mesos::Call::Type type,
@@ -187,27 +224,24 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::subscribe(const http::Reques
   if (caller.opaque) arrival.peer.set_opaque_credentials(true);
   arrival.peer.set_json(body_encoding(request) == wire::Encoding::kJson);
   arrival.events = *wire::accepted_encoding(request.headers.find("Accept"));
-  if (caller.verified) {
-    // A master that does not authenticate would leave it out, and then let anybody take the id.
-    call.mutable_subscribe()->mutable_framework_info()->set_principal(*caller.principal);
-  } else {
-    arrival.authorization = request.headers.get("Authorization");
-  }
-  auto subscriber =
-      std::make_unique<Subscriber>(*this, call.subscribe(), std::move(arrival), std::move(exchange));
+  // A master that does not authenticate would leave it out, and then let anybody take the id.
+  if (caller.verified) call.mutable_subscribe()->mutable_framework_info()->set_principal(*caller.principal);
+  auto subscriber = std::make_unique<Subscriber>(*this, call.subscribe().framework_info().id().value(),
+                                                 std::move(arrival), std::move(exchange));
+  Link& link = subscriber->link();
   subscribers_.emplace(subscriber.get(), std::move(subscriber));
+  link.subscribe(call.subscribe(), std::string(caller.verified ? "" : request.headers.get("Authorization")));
   return std::nullopt;
 }
 
 SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::forward(const http::Request& request,
                                                             const Caller& caller, mesos::Call& call,
-                                                            http::ExchangePtr& exchange,
-                                                            std::function<bool(int status)> goes_on) {
+                                                            http::ExchangePtr& exchange, bool last_part) {
   const std::string& id = call.framework_id().value();
   const auto found = by_framework_.find(id);
   const FrameworkRecord* record = nullptr;
   if (found != by_framework_.end()) {
-    record = &found->second->framework().session().record();
+    record = &found->second->link().record();
   } else if (!context_.master.up()) {
     return no_leader();
   } else if (const auto known = context_.governor.records().find(id);
@@ -236,25 +270,19 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::forward(const http::Request&
   const wire::Encoding answer = type == mesos::Call::RECONCILE_OPERATIONS
                                     ? *wire::accepted_encoding(request.headers.find("Accept"))
                                     : wire::Encoding::kProtobuf;
-  auto reply = [exchange = std::move(exchange), type, answer](int status, std::string_view text) {
+  auto reply = [exchange = std::move(exchange), type, answer, last_part](int status, std::string_view text) {
+    if (!last_part && status == 202) return;
     if (is_answered_in_body(type, status)) {
       return exchange->respond({status, {{"Content-Type", wire::content_type(answer)}}, std::string(text)});
     }
     if (status == 401) return exchange->respond(unauthorized({}, std::string(text)));
     exchange->respond(text.empty() ? http::Response{status} : http::text_response(status, std::string(text)));
   };
-  std::function<void(int, std::string_view)> on_answer = std::move(reply);
-  if (goes_on) {
-    on_answer = [goes_on = std::move(goes_on), respond = std::move(on_answer)](int status,
-                                                                               std::string_view text) {
-      if (!goes_on(status)) respond(status, text);
-    };
-  }
-  found->second->framework().call(
-      call, {.encoding = body_encoding(request),
-             .answer = answer,
-             .authorization = caller.verified ? "" : request.headers.get("Authorization"),
-             .reply = std::move(on_answer)});
+  found->second->link().call(
+      call, {.json = body_encoding(request) == wire::Encoding::kJson,
+             .json_answer = answer == wire::Encoding::kJson,
+             .authorization = std::string(caller.verified ? "" : request.headers.get("Authorization")),
+             .reply = std::move(reply)});
   return std::nullopt;
 }
 

@@ -8,9 +8,10 @@
 
 #include "proxy/http/exchange.h"
 #include "proxy/master_links/master_links.h"
+#include "proxy/net/lanes.h"
 #include "proxy/scheduler/authentication.h"
-#include "proxy/scheduler/held_calls.h"
 #include "proxy/scheduler/subscriber.h"
+#include "proxy/wire/codec.h"
 
 namespace mpp {
 
@@ -18,7 +19,8 @@ namespace mpp {
 // stream, and must be followed by the destruction of `links`.
 class SchedulerFrontEnd {
  public:
-  SchedulerFrontEnd(LinkContext& context, MasterLinks& links);
+  SchedulerFrontEnd(LinkContext& context, MasterLinks& links)
+      : context_(context), links_(links), large_calls_(context.loop) {}
 
   // For a caller who was admitted. Only a SUBSCRIBE needs its `arrival`. It may take the request.
   void receive(http::Request& request, const Caller& caller, const std::function<Arrival()>& arrival,
@@ -29,6 +31,7 @@ class SchedulerFrontEnd {
  private:
   friend class Subscriber;
   using ErrorResponse = std::optional<http::Response>;
+  struct LargeCall;
 
   [[nodiscard]] ErrorResponse check_head(const http::Request& request) const;
   [[nodiscard]] ErrorResponse check_call(const http::Request& request, const Caller& caller,
@@ -38,13 +41,14 @@ class SchedulerFrontEnd {
   [[nodiscard]] int nesting() const;
   void refuse(const http::Request& request, mesos::Call::Type type, const http::Response& refusal,
               http::Exchange& exchange);
-  void resume(const HeldCalls::Part& part);
+  [[nodiscard]] ErrorResponse parse_later(http::Request& request, const Caller& caller,
+                                          http::ExchangePtr& exchange);
+  Job forward_parts(std::unique_ptr<LargeCall> large);
   [[nodiscard]] ErrorResponse refuse_stranger(const http::Request& request);
   [[nodiscard]] ErrorResponse subscribe(const http::Request& request, const Caller& caller, mesos::Call& call,
                                         Arrival arrival, http::ExchangePtr& exchange);
   [[nodiscard]] ErrorResponse forward(const http::Request& request, const Caller& caller, mesos::Call& call,
-                                      http::ExchangePtr& exchange,
-                                      std::function<bool(int status)> goes_on = nullptr);
+                                      http::ExchangePtr& exchange, bool last_part = true);
   // Destroys it.
   void remove(Subscriber& subscriber);
 
@@ -53,7 +57,7 @@ class SchedulerFrontEnd {
   std::string record_;  // every subscriber encodes into this
   std::unordered_map<const Subscriber*, std::unique_ptr<Subscriber>> subscribers_;
   std::unordered_map<std::string, Subscriber*> by_framework_;  // the latest of each id
-  HeldCalls held_;
+  net::Lanes large_calls_;  // by stream id: those that are parsed off the loop, and the calls behind them
 };
 
 }  // namespace mpp

@@ -48,7 +48,7 @@ bool reaches(std::string_view endpoint, std::string_view name) {
 }
 
 Router::Router(net::Loop& loop, const config::Config& config, const Secrets& secrets, const Master& master,
-               Metrics& metrics, OutageWatch& outages)
+               Metrics& metrics)
     : secrets_(secrets),
       master_(master),
       metrics_(metrics),
@@ -58,9 +58,10 @@ Router::Router(net::Loop& loop, const config::Config& config, const Secrets& sec
           [this](http::Request&& request, http::ExchangePtr exchange) {
             route(request, std::move(exchange));
           },
-          [this, &outages](std::string_view limit) {
+          [this, &loop](std::string_view limit) {
             metrics_.count_limit(limit);
-            if (http::breach::is_overload(limit)) outages.note_overload();
+            if (routes_ && http::breach::is_overload(limit))
+              routes_->links.machines().on_overload(loop.now());
           }) {
   for (const config::ListenerConfig& wanted : config.listeners) {
     Listener listener{.name = wanted.name};

@@ -13,8 +13,7 @@
 #include "proxy/files/secrets.h"
 #include "proxy/http/server.h"
 #include "proxy/master/master.h"
-#include "proxy/master_links/framework_link.h"
-#include "proxy/master_links/outage_watch.h"
+#include "proxy/master_links/master_links.h"
 #include "proxy/scheduler/authentication.h"
 
 namespace mpp {
@@ -27,6 +26,7 @@ class Router {
  public:
   // What serves while the proxy is active.
   struct Routes {
+    MasterLinks& links;
     SchedulerFrontEnd& scheduler;
     DriverFrontEnd& drivers;
     // The read endpoints. `endpoint` is from `endpoint_of`. False if it is none of theirs.
@@ -48,7 +48,7 @@ class Router {
 
   // Binds every listener. Blocks, and throws std::runtime_error with a message for the administrator.
   Router(net::Loop& loop, const config::Config& config, const Secrets& secrets, const Master& master,
-         Metrics& metrics, OutageWatch& outages);
+         Metrics& metrics);
 
   // Null, as at first, makes it a standby: v1 clients are redirected, and drivers' messages are dropped.
   void set_routes(const Routes* routes) { routes_ = routes; }

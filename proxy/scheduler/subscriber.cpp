@@ -16,7 +16,7 @@ constexpr std::size_t kKeptRecordBytes = 4 << 20;
 
 }  // namespace
 
-Subscriber::Subscriber(SchedulerFrontEnd& owner, const mesos::Call::Subscribe& subscribe, Arrival arrival,
+Subscriber::Subscriber(SchedulerFrontEnd& owner, const std::string& asked_id, Arrival arrival,
                        http::ExchangePtr exchange)
     : owner_(owner),
       exchange_(std::move(exchange)),
@@ -25,22 +25,25 @@ Subscriber::Subscriber(SchedulerFrontEnd& owner, const mesos::Call::Subscribe& s
       stall_(
           owner.context_.loop, owner.context_.config.limits.request_time,
           [this] { return exchange_->queued_bytes(); }, [this] { cut_off(); }),
-      framework_(&owner.links_.subscribe(subscribe, std::move(arrival), *this)) {
+      link_(&owner.links_.add(asked_id, std::move(arrival), this)) {
   exchange_->on_drain([this] {
     stall_.stop();
-    framework_->set_paused(false);
+    link_->set_paused(false);
   });
-  exchange_->on_close([this] {
-    // Its last calls, such as a TEARDOWN, may still wait behind a large one.
-    owner_.held_.when_empty(stream_id_, [this, &front_end = owner_, stream = stream_id_] {
-      if (!front_end.subscribers_.contains(this) || stream_id_ != stream) return;
-      exchange_->expelled() ? framework_->close() : framework_->leave();
-      front_end.remove(*this);
-    });
+  exchange_->on_close([this] { on_close(); });
+}
+
+void Subscriber::on_close() {
+  // Its last calls, such as a TEARDOWN, may still wait behind a large one.
+  owner_.large_calls_.after(stream_id_, [this, &front_end = owner_, stream = stream_id_] {
+    if (!front_end.subscribers_.contains(this) || stream_id_ != stream) return;
+    if (!exchange_->expelled()) std::exchange(link_, nullptr)->leave();
+    front_end.remove(*this);
   });
 }
 
 Subscriber::~Subscriber() {
+  if (link_) link_->close();
   exchange_->on_drain(nullptr);
   exchange_->on_close(nullptr);
   exchange_->abort();
@@ -62,7 +65,7 @@ void Subscriber::on_event(mesos::Event& event) {
   if (exchange_->queued_bytes() > owner_.context_.config.limits.queued_bytes) {
     cut_off();
   } else if (exchange_->congested()) {
-    framework_->set_paused(true);
+    link_->set_paused(true);
     stall_.start();
   }
 }
@@ -71,7 +74,6 @@ void Subscriber::on_event(mesos::Event& event) {
 void Subscriber::cut_off() {
   spdlog::warn("framework {} does not read its events; closing its stream", wire::excerpt(framework_id_));
   owner_.context_.metrics.count_limit("queued_bytes");
-  framework_->close();
   owner_.remove(*this);
 }
 
@@ -92,7 +94,8 @@ void Subscriber::beat() {
   write(heartbeat);
 }
 
-void Subscriber::on_end(const LinkEnd& ending) {
+void Subscriber::on_end(const SubscriptionEnd& ending) {
+  link_ = nullptr;
   if (!stream_id_.empty()) {
     exchange_->finish();
   } else {

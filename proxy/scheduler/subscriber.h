@@ -3,7 +3,7 @@
 #include <string>
 
 #include "proxy/http/exchange.h"
-#include "proxy/master_links/framework_link.h"
+#include "proxy/master_links/link.h"
 #include "proxy/net/stall_watch.h"
 
 namespace mpp {
@@ -14,7 +14,8 @@ class SchedulerFrontEnd;
 // framework's leaving.
 class Subscriber final : private FrameworkClient {
  public:
-  Subscriber(SchedulerFrontEnd& owner, const mesos::Call::Subscribe& subscribe, Arrival arrival,
+  // `link().subscribe` must follow, and may destroy this.
+  Subscriber(SchedulerFrontEnd& owner, const std::string& asked_id, Arrival arrival,
              http::ExchangePtr exchange);
   ~Subscriber() override;
 
@@ -22,12 +23,13 @@ class Subscriber final : private FrameworkClient {
   [[nodiscard]] const std::string& stream_id() const { return stream_id_; }
   // Empty before SUBSCRIBED.
   [[nodiscard]] const std::string& framework_id() const { return framework_id_; }
-  [[nodiscard]] FrameworkLink& framework() const { return *framework_; }
+  [[nodiscard]] Link& link() const { return *link_; }
 
  private:
   void on_event(mesos::Event& event) override;
-  void on_end(const LinkEnd& ending) override;
+  void on_end(const SubscriptionEnd& ending) override;
   void write(const mesos::Event& event);
+  void on_close();
   void beat();
   void cut_off();
 
@@ -38,7 +40,7 @@ class Subscriber final : private FrameworkClient {
   std::string framework_id_;
   net::Deadline quiet_;
   net::StallWatch stall_;
-  FrameworkLink* framework_;
+  Link* link_;  // null once it has let go
 };
 
 }  // namespace mpp

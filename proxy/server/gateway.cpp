@@ -9,11 +9,11 @@ Gateway::Active::Active(Gateway& gateway, std::unique_ptr<Store> state, std::sha
     : store(std::move(state)),
       governor(std::move(policy), options, gateway.findings_, *store, store->entries()),
       context{gateway.loop_, gateway.config_, gateway.secrets_, gateway.master_,
-              *store,        governor,        gateway.metrics_, gateway.outages_},
+              *store,        governor,        gateway.metrics_},
       frameworks(context),
       scheduler(context, frameworks),
       drivers(gateway.loop_, gateway.config_, gateway.driver_tls_, frameworks, gateway.metrics_),
-      routes{scheduler, drivers, std::bind_front(&ReadEndpoints::serve, &gateway.reads_)} {}
+      routes{frameworks, scheduler, drivers, std::bind_front(&ReadEndpoints::serve, &gateway.reads_)} {}
 
 Gateway::Gateway(net::Loop& loop, const config::Config& config, Metrics& metrics, Findings& findings)
     : loop_(loop),
@@ -23,10 +23,9 @@ Gateway::Gateway(net::Loop& loop, const config::Config& config, Metrics& metrics
       secrets_(Secrets::load(config)),
       master_(loop, *config.master.address, config.master.tls),
       leader_changes_(master_.subscribe([this] { update_condition(); })),
-      outages_(loop),
       reads_(loop, master_, secrets_),
       driver_tls_(config),
-      router_(loop, config, secrets_, master_, metrics, outages_) {
+      router_(loop, config, secrets_, master_, metrics) {
   update_condition();
 }
 

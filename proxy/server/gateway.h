@@ -63,7 +63,6 @@ class Gateway {
   Secrets secrets_;
   Master master_;
   Master::Subscription leader_changes_;
-  OutageWatch outages_;
   ReadEndpoints reads_;
   DriverTls driver_tls_;
   Router router_;

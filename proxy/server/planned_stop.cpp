@@ -23,8 +23,9 @@ void run_loop_for(net::Loop& loop, Duration time) {
 }  // namespace
 
 void finish_calls(net::Loop& loop, Gateway& gateway) {
+  if (gateway.active() && gateway.active()->frameworks.machines().stop())
+    run_loop_for(loop, kCrossingLaunchTime);
   if (gateway.active() && gateway.active()->drivers.has_drivers()) {
-    if (gateway.active()->drivers.stop_offering()) run_loop_for(loop, kCrossingLaunchTime);
     // From here a driver's calls go to a new connection, which waits for the next process if systemd
     // holds the socket.
     http::Server& server = gateway.router().server();
@@ -32,7 +33,7 @@ void finish_calls(net::Loop& loop, Gateway& gateway) {
     run_loop_for(loop, kFirstRequestTime);
     loop.run_until([&] { return server.end_one_way_connections(); }, kDriverCloseTime);
   }
-  const auto delivered = [&] { return !gateway.active() || !gateway.active()->frameworks.busy(); };
+  const auto delivered = [&] { return !gateway.active() || !gateway.active()->frameworks.machines().busy(); };
   if (!loop.run_until(delivered, kLastCallsTime))
     spdlog::warn("the master has not answered the last calls of some frameworks; those calls may be lost");
 }

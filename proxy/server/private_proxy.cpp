@@ -111,8 +111,8 @@ void serve_privately(config::Config config, Rule rule, int lifeline,
     const net::FdWatch command_ended(loop, lifeline, [&] { loop.stop(); });
     loop.run();
   }
-  const MasterLinks& frameworks = gateway.active()->frameworks;
-  loop.run_until([&] { return frameworks.empty(); }, kPartingTime);
+  const Machines& frameworks = gateway.active()->frameworks.machines();
+  loop.run_until([&] { return !frameworks.any_present(); }, kPartingTime);
   loop.run_until([&] { return !frameworks.busy(); }, kPartingTime);
 }
 

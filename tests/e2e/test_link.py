@@ -53,13 +53,14 @@ def test_a_drivers_lost_kill_is_sent_again(lab: Lab, cluster: Cluster) -> None:
     driver.kill("t")
 
 
-def test_a_v1_call_in_doubt_gets_503_and_frees_the_offers(lab: Lab, cluster: Cluster) -> None:
+@pytest.mark.parametrize("kind, status", [("ACCEPT", 503), ("DECLINE", 202)])
+def test_a_v1_call_in_doubt_frees_the_offers(lab: Lab, cluster: Cluster, kind: str, status: int) -> None:
     cluster.add_agent("a")
     lab.proxy()
     framework = lab.framework()
     offer = framework.offer()
-    break_first(cluster, "DECLINE", applied=False)
-    assert framework.call("DECLINE", offer_ids=[offer["id"]]).status == 503
+    break_first(cluster, kind, applied=False)
+    assert framework.call(kind, offer_ids=[offer["id"]]).status == status
     framework.offer(where=lambda fresh: fresh["id"] != offer["id"])
     assert framework.connected and len(framework.seen("SUBSCRIBED")) == 1 and not framework.seen("ERROR")
 

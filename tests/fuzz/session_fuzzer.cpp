@@ -67,8 +67,8 @@ class Party final : public SessionHost {
   }
 
   void close() {
+    give_up_calls();
     session_.reset();
-    in_flight_.clear();
     shown_.clear();
   }
 
@@ -85,6 +85,10 @@ class Party final : public SessionHost {
 
  private:
   std::size_t choose(std::size_t count) { return take_choice(script_, count); }
+
+  void give_up_calls() {
+    for (const auto& [call, held] : std::exchange(in_flight_, {})) session_->on_unanswered(held);
+  }
 
   mesos::FrameworkInfo any_info() {
     return from_json<mesos::FrameworkInfo>(R"({"user": "u", "name": ")" + id_ + R"(", "id": {"value": ")" +
@@ -107,10 +111,9 @@ class Party final : public SessionHost {
   }
 
   void subscribe_at_master() {
-    const Call call = session_->subscription(MasterAbilities::newest());
+    const Call call = session_->subscription(MasterAbilities::newest(), left_);
     require(!call_error(call), "a master would take the SUBSCRIBE");
     at_master_ = call.subscribe().framework_info();
-    in_flight_.clear();
     from_master(from_json<Event>(R"({"type": "SUBSCRIBED", "subscribed": {"framework_id": {"value": ")" +
                                  id_ + "\"}}}"));
   }
@@ -119,7 +122,7 @@ class Party final : public SessionHost {
     if (session_->on_event(event, now_)) deliver(event);
   }
 
-  void to_master(const Call& call) {
+  void to_master(const Call& call, OfferAnswers::Held held = {}) {
     require(call.IsInitialized() && !call_error(call), "a master would take the call");
     for (const auto* ids : {&call.accept().offer_ids(), &call.decline().offer_ids()}) {
       for (const mesos::OfferID& id : *ids)
@@ -135,7 +138,7 @@ class Party final : public SessionHost {
         }
       }
     }
-    in_flight_.push_back(call);
+    in_flight_.emplace_back(call, std::move(held));
   }
 
   void from_framework(Call call) {
@@ -149,11 +152,12 @@ class Party final : public SessionHost {
     if (left_ || !session_->ready() || !call.IsInitialized() || call_error(call)) return;
     if (call.type() == Call::SUBSCRIBE || call.SerializeAsString().find("secret") != std::string::npos)
       return;
-    if (session_->on_call(call, now_).answer) return;
+    OfferAnswers::Held held;
+    if (session_->on_call(call, held, now_).answer) return;
     // A master reads only the part that the type names.
     if (call.type() != Call::ACCEPT) call.clear_accept();
     if (call.type() != Call::DECLINE) call.clear_decline();
-    to_master(call);
+    to_master(call, std::move(held));
   }
 
   void offer() {
@@ -272,13 +276,13 @@ class Party final : public SessionHost {
 
   void answer() {
     if (in_flight_.empty()) return;
-    const Call call = std::move(in_flight_.front());
+    const auto [call, held] = std::move(in_flight_.front());
     in_flight_.pop_front();
     const bool updates = call.type() == Call::UPDATE_FRAMEWORK;
     const int status = choose(4) == 3 ? 400 : updates ? 200 : 202;
     if (status == 200) at_master_ = call.update_framework().framework_info();
     std::string text;
-    session_->on_answer(status, text, now_);
+    session_->on_answer(call.type(), held, status, text, now_);
   }
 
   void update() {
@@ -304,6 +308,7 @@ class Party final : public SessionHost {
   void interrupt() {
     const std::size_t how = choose(3);
     if (how == 0) {
+      give_up_calls();
       session_->stream_lost(true);
       if (!session_->finished()) subscribe_at_master();
     }
@@ -318,7 +323,7 @@ class Party final : public SessionHost {
   std::unique_ptr<Session> session_;
   bool left_ = false;
   mesos::FrameworkInfo at_master_;
-  std::deque<Call> in_flight_;
+  std::deque<std::pair<Call, OfferAnswers::Held>> in_flight_;
   std::map<std::string, std::string> made_;  // the agent of each offer that the master has made
   std::vector<mesos::Offer> shown_;
 };

@@ -110,10 +110,11 @@ class Tenant final : public SessionHost {
   // What the master gets, if anything. It answers with `status`.
   std::optional<mesos::Call> send(mesos::Call call, int status = 202) {
     call.mutable_framework_id()->set_value(name);
-    answer = session.on_call(call, rig.now).answer;
+    OfferAnswers::Held held;
+    answer = session.on_call(call, held, rig.now).answer;
     if (answer) return std::nullopt;
     std::string text;
-    session.on_answer(status, text, rig.now);
+    session.on_answer(call.type(), held, status, text, rig.now);
     return call;
   }
   std::optional<mesos::Call> send(const std::string& call) { return send(proto<mesos::Call>(call)); }
@@ -148,7 +149,8 @@ class Tenant final : public SessionHost {
     std::vector<mesos::Call> calls;
     for (mesos::Call call; session.next_call(call, rig.now); calls.push_back(call)) {
       std::string text = update_status == 200 ? "" : "no";
-      session.on_answer(call.type() == mesos::Call::UPDATE_FRAMEWORK ? update_status : 202, text, rig.now);
+      session.on_answer(call.type(), {}, call.type() == mesos::Call::UPDATE_FRAMEWORK ? update_status : 202,
+                        text, rig.now);
     }
     return calls;
   }

@@ -40,7 +40,7 @@ TEST(Session, RepeatsThePrincipalThatTheMasterFilledIn) {
   mesos::Call call;
   ASSERT_TRUE(job.session.next_call(call, rig.now));
   std::string text = "Changing framework's principal is not allowed.";
-  job.session.on_answer(400, text, rig.now);
+  job.session.on_answer(call.type(), {}, 400, text, rig.now);
   EXPECT_EQ(job.own_calls().at(0).update_framework().framework_info().principal(), "alice");
 }
 
@@ -57,7 +57,7 @@ void refuse_update(Tenant& job, int status, std::string text) {
   mesos::Call call;
   ASSERT_TRUE(job.session.next_call(call, job.rig.now));
   ASSERT_EQ(call.type(), mesos::Call::UPDATE_FRAMEWORK);
-  job.session.on_answer(status, text, job.rig.now);
+  job.session.on_answer(call.type(), {}, status, text, job.rig.now);
 }
 
 std::string kept(const std::string& field, const std::string& from, const std::string& to) {
@@ -93,9 +93,10 @@ TEST(Session, ARefusedUpdateDoesNotNameTheRoleThatItWouldHaveGot) {
   Tenant job(rig, "job", "role: 'dev'");
   auto call = proto<mesos::Call>(R"(type: UPDATE_FRAMEWORK framework_id {value: "job"}
       update_framework {framework_info {user: "root" name: "job" role: "ops"}})");
-  ASSERT_FALSE(job.session.on_call(call, rig.now).answer);
+  OfferAnswers::Held held;
+  ASSERT_FALSE(job.session.on_call(call, held, rig.now).answer);
   std::string text = "Roles [ hidden ] are not present in the master's --roles";
-  job.session.on_answer(400, text, rig.now);
+  job.session.on_answer(call.type(), {}, 400, text, rig.now);
   EXPECT_EQ(text, "Roles [ ops ] are not present in the master's --roles");
 }
 
