@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/constraint_list.h"
+#include "config/limit_amounts.h"
 #include "config/task_section.h"
 #include "config/times.h"
 #include "config/units.h"
@@ -41,9 +42,7 @@ Doubt spelling_doubt(std::string_view key, const std::string& glob) {
 std::vector<Limit> read_limits(Reader& reader, const Node& node) {
   std::vector<Limit> limits;
   const auto of = [&](Limit::Scope scope) {
-    return [&, scope](const Node& value) {
-      limits.push_back({.scope = scope, .most = read_bounds(reader, value), .place = {value.line}});
-    };
+    return [&, scope](const Node& value) { limits.push_back(read_limit(reader, value, scope)); };
   };
   reader.fields(node, {{"per_framework", of(Limit::Scope::kFramework)},
                        {"per_principal", of(Limit::Scope::kPrincipal)},

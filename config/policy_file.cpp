@@ -3,6 +3,7 @@
 #include "config/cluster_sections.h"
 #include "config/file.h"
 #include "config/guard_section.h"
+#include "config/limit_amounts.h"
 #include "config/review.h"
 #include "config/rule_section.h"
 #include "config/times.h"
@@ -11,24 +12,6 @@
 
 namespace mpp::config {
 namespace {
-
-// A task's share of a pool is no resource to the master, so nothing that bounds resources sees it.
-void refuse_bounds_on_pools(Reader& reader, const Policy& policy) {
-  std::set<std::string_view> pools;
-  for (const Pool& pool : policy.pools) pools.insert(pool.name);
-  const auto check = [&](const Amounts& bounds, int line, const std::string& key) {
-    for (const auto& [name, amount] : bounds) {
-      if (!pools.contains(name)) continue;
-      reader.fail({.line = line, .column = 1},
-                  key + " cannot bound the pool " + words::quote(name) +
-                      "; set shares aside with its 'reserved', or give these frameworks a pool of their own");
-    }
-  };
-  for (const Entry* entry : entries_of(policy)) {
-    for (const Limit& limit : entry->limits) check(limit.most, limit.place.line, "'limits'");
-    check(entry->tasks.max, entry->place.line, "'tasks.max'");
-  }
-}
 
 void read_policy(Reader& reader, const Node& root, Policy& policy) {
   const auto version = [&](const Node& value) { (void)reader.choice(value, {"1"}); };
@@ -72,7 +55,7 @@ void read_policy(Reader& reader, const Node& root, Policy& policy) {
                   [&](const Node& value) { policy.reservations = read_reservations(reader, value, *zone); }},
                  {"abandon_volumes", abandon_volumes}},
                 "x-");
-  refuse_bounds_on_pools(reader, policy);
+  settle_bounds_on_pools(reader, policy);
 }
 
 }  // namespace

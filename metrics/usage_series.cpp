@@ -16,8 +16,11 @@ Names shown_resources(const Policy& policy) {
   for (const Entry* entry : entries_of(policy)) {
     for (const Limit& limit : entry->limits) {
       for (const auto& [name, most] : limit.most) names.insert(name);
+      for (const auto& [name, part] : limit.percent) names.insert(name);
     }
   }
+  names.erase(kTaskCount);
+  for (const Pool& pool : policy.pools) names.insert(pool.name);
   for (const Quota& quota : policy.quotas) {
     for (const auto& [name, most] : quota.limit) names.insert(name);
   }
@@ -66,19 +69,20 @@ void expose_allocated(Exposition& out, const Policy* policy, const Governor* gov
 void expose_limits(Exposition& out, const Policy* policy, const Governor* governor) {
   struct Row {
     std::string_view rule, scope, role;
-    const Amounts* most;
+    Amounts most;
     Amounts used = {};  // in the fullest account
   };
   // By name, since a framework may still be under an earlier policy.
   std::map<std::pair<std::string_view, std::string_view>, Row> rows;
+  const Amounts capacity = governor != nullptr ? governor->ledgers().usage.capacity() : Amounts();
   if (policy != nullptr) {
     for (const Entry* entry : entries_of(*policy)) {
       for (const Limit& limit : entry->limits)
-        rows.insert(
-            {{entry->name, name_of(limit.scope)}, {entry->name, name_of(limit.scope), "", &limit.most}});
+        rows.insert({{entry->name, name_of(limit.scope)},
+                     {entry->name, name_of(limit.scope), "", limit.most_of(capacity)}});
     }
     for (const Quota& quota : policy->quotas)
-      rows.insert({{"", quota.role}, {"", "", quota.role, &quota.limit}});
+      rows.insert({{"", quota.role}, {"", "", quota.role, quota.limit}});
   }
   const bool known = governor != nullptr && governor->view().known();
   if (known) {
@@ -94,7 +98,7 @@ void expose_limits(Exposition& out, const Policy* policy, const Governor* govern
   const auto add_all = [&](bool quotas, bool used) {
     for (const auto& [key, row] : rows) {
       if (row.rule.empty() != quotas || (used && !known)) continue;
-      for (const auto& [resource, most] : *row.most) {
+      for (const auto& [resource, most] : row.most) {
         const double value = from_milli(used ? amount_in(row.used, resource) : most);
         quotas ? out.add({{"role", row.role}, {"resource", resource}}, value)
                : out.add({{"rule", row.rule}, {"scope", row.scope}, {"resource", resource}}, value);

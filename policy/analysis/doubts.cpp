@@ -183,8 +183,7 @@ Doubt resource_doubt(std::string_view name) {
     return "Mesos has no resource " + words::quote(name) + "; did you mean " + words::quote(*meant) + '?';
   if (!occurs(kCount, name)) return std::nullopt;
   return words::quote(name) +
-         " is read as a resource that agents offer, as cpus is; to count tasks, use a pool with 'per_task: "
-         "1'";
+         " is read as a resource that agents offer, as cpus is; to count tasks, write 'tasks' under 'limits'";
 }
 
 Doubt memory_doubt(const Amounts& amounts) {

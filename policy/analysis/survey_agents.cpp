@@ -116,8 +116,9 @@ void check_vocabulary(const Policy& policy, const ClusterView& view, std::vector
         vocabulary.check_resource(entry->place, "tasks.max of " + words::quote(entry->name), name);
     }
     for (const Limit& limit : entry->limits) {
-      for (const auto& [name, amount] : limit.most) {
-        if (amount > 0)
+      for (const auto& [name, amount] : limit.most_of({})) {
+        const bool of_agents = name != kTaskCount && std::ranges::count(policy.pools, name, &Pool::name) == 0;
+        if (of_agents && (amount > 0 || limit.percent.contains(name)))
           vocabulary.check_resource(limit.place, "a limit of " + words::quote(entry->name), name);
       }
     }

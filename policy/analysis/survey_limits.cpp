@@ -53,7 +53,7 @@ std::vector<Warning> survey_limits(const std::shared_ptr<const Policy>& policy, 
     if (!framework) return ungoverned_charges(policy, role);
     return charges_of(framework->terms, framework->record, role, now);
   });
-  ledgers.pools.define(policy->pools);
+  ledgers.follow_policy(*policy);
   ledgers.view.reset(state, now);
   // A framework with no task still holds its reservations.
   std::vector<std::shared_ptr<Usage::Holder>> held;
@@ -70,9 +70,9 @@ std::vector<Warning> survey_limits(const std::shared_ptr<const Policy>& policy, 
       if (bound.pool || !seen.insert(&account).second) continue;
       report::Check::ExceededLimit row;
       std::vector<std::string> figures;
-      for (const auto& [name, left] : bound.room(account.used, holder.role, ledgers.pools)) {
+      for (const auto& [name, left] : ledgers.usage.left(holder, index)) {
         if (left >= 0) continue;
-        const Milli used = amount_in(account.used, name), most = amount_in(bound.most(), name);
+        const Milli used = amount_in(account.used, name), most = amount_in(account.most, name);
         (*row.mutable_used())[name] = from_milli(used);
         (*row.mutable_limit())[name] = from_milli(most);
         figures.push_back(milli_text(used) + ' ' + name + " against " + milli_text(most));

@@ -146,6 +146,7 @@ void AgentList::count(const KnownAgent& agent, int sign) {
     if ((repeated_[attribute.name()] += sign) == 0) repeated_.erase(attribute.name());
   }
   if ((hostnames_[agent.hostname_] += sign) == 0) hostnames_.erase(agent.hostname_);
+  if (agent.active_) add_amounts(active_totals_, agent.totals(), sign);
   places_[agent.place_] = {sign > 0 ? &agent : nullptr, ++version_};
   if (observer_) observer_->agent_counted(agent, sign);
 }

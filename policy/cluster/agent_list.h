@@ -94,6 +94,8 @@ class AgentList {
   [[nodiscard]] const std::map<std::string, int, std::less<>>& repeated_attributes() const {
     return repeated_;
   }
+  // What the active agents have together.
+  [[nodiscard]] const Amounts& active_totals() const { return active_totals_; }
   [[nodiscard]] int named(std::string_view hostname) const;
 
  private:
@@ -110,6 +112,7 @@ class AgentList {
   std::uint64_t version_ = 0;
   std::uint32_t listings_ = 0;
   ByName<int> hostnames_;
+  Amounts active_totals_;
   std::map<std::string, int, std::less<>> repeated_;
   Shared<mesos::AgentInfo> traits_;
   Shared<KnownAgent::Stock> stocks_;

@@ -6,23 +6,8 @@
 
 namespace mpp {
 
-const Amounts& Bound::most() const {
-  static const Amounts none;
-  return limit ? limit->most : quota ? quota->limit : none;
-}
-
-Amounts Bound::room(const Amounts& used, std::string_view role, const PoolLedger& pools) const {
-  if (pool) return {{pool->pool, pools.spare(pool->pool, role)}};
-  Amounts left = most();
-  for (auto& [name, amount] : left) amount -= amount_in(used, name);
-  return left;
-}
-
-bool Bound::allows_an_offer(const Amounts& room) const {
-  if (pool) return amount_in(room, pool->pool) >= pool->per_task;
-  return std::ranges::none_of(room, [](const auto& left) {
-    return left.second <= 0 && (left.first == "cpus" || left.first == "mem");
-  });
+Amounts Bound::most(const Amounts& capacity) const {
+  return limit ? limit->most_of(capacity) : quota ? quota->limit : Amounts();
 }
 
 std::string Bound::text() const {
@@ -34,6 +19,31 @@ std::string Bound::text() const {
 }
 
 bool Charges::limited() const { return std::ranges::any_of(bounds, &Bound::binds); }
+
+Amounts per_task_amounts(const std::vector<Bound>& bounds) {
+  Amounts each;
+  for (const Bound& bound : bounds) {
+    if (bound.pool) each[bound.pool->pool] = bound.pool->per_task;
+    if (bound.limit && bound.limit->most.contains(kTaskCount)) each[kTaskCount] = 1000;
+  }
+  return each;
+}
+
+bool allows_an_offer(const Amounts& room, const Amounts& per_task) {
+  return std::ranges::none_of(room, [&](const auto& left) {
+    const Milli least = left.first == "cpus" || left.first == "mem" ? 1 : amount_in(per_task, left.first);
+    return least > 0 && left.second < least;
+  });
+}
+
+double fullness(const Amounts& used, const Amounts& most) {
+  double fullest = 0;
+  for (const auto& [name, amount] : most) {
+    const Milli taken = amount_in(used, name);
+    fullest = std::max(fullest, amount > 0 ? from_milli(taken) / from_milli(amount) : taken > 0 ? 1 : 0);
+  }
+  return fullest;
+}
 
 std::string_view name_of(Limit::Scope scope) {
   constexpr std::string_view kScopeKeys[] = {"per_framework", "per_principal", "per_user", "per_role",

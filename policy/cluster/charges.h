@@ -21,13 +21,9 @@ struct Bound {
   bool binds = true;
 
   [[nodiscard]] bool audited() const { return entry != nullptr && entry->audit; }
-  // Empty for a pool.
-  [[nodiscard]] const Amounts& most() const;
-  // By resource, what is left after `used`. It may be below zero.
-  [[nodiscard]] Amounts room(const Amounts& used, std::string_view role, const PoolLedger& pools) const;
-  // Whether an offer can be made within `room`: it has some CPU, some memory, and a task's share of the pool.
-  [[nodiscard]] bool allows_an_offer(const Amounts& room) const;
-  // As in "limits.per_principal of 'analysts' (line 12)".
+  // In a cluster whose active agents have `capacity`. Empty for a pool.
+  [[nodiscard]] Amounts most(const Amounts& capacity) const;
+  // As in "the limit per_principal of 'analysts' (line 12)".
   [[nodiscard]] std::string text() const;
 };
 
@@ -44,6 +40,14 @@ struct Charges {
 
   [[nodiscard]] bool limited() const;
 };
+
+// What each task takes, whatever its size, of what these bounds name: one of kTaskCount, and its share of
+// each `per_task` pool. An offer is charged for one task.
+[[nodiscard]] Amounts per_task_amounts(const std::vector<Bound>& bounds);
+// Whether `room` has some CPU, some memory and `per_task`, as far as it names them.
+[[nodiscard]] bool allows_an_offer(const Amounts& room, const Amounts& per_task);
+// The largest part of any of its amounts that `used` takes up. 1 is full.
+[[nodiscard]] double fullness(const Amounts& used, const Amounts& most);
 
 [[nodiscard]] std::string_view name_of(Limit::Scope scope);
 

@@ -2,11 +2,49 @@
 
 #include <algorithm>
 
+#include "policy/archived_messages.h"
+#include "policy/cluster/use_records.pb.h"
+
 namespace mpp {
+namespace {
+
+constexpr const char* kCapacityKey = "capacity/";
+
+}  // namespace
 
 void Ledgers::restore(const Archived& archived) {
   executors.restore(archived);
   TaskLedger::restore(archived, view.tasks());
+  read_archived<CapacityRecord>(
+      archived, kCapacityKey, [&](std::string_view /*key*/, const CapacityRecord& record) {
+        usage.set_capacity({record.thousandths().begin(), record.thousandths().end()});
+      });
+}
+
+void Ledgers::follow_policy(const Policy& policy) {
+  pools.define(policy.pools);
+  usage.forget_former_rules(policy);
+  const bool was_kept = std::exchange(keeps_capacity_, false);
+  for (const Entry* entry : entries_of(policy)) {
+    for (const Limit& limit : entry->limits) keeps_capacity_ = keeps_capacity_ || !limit.percent.empty();
+  }
+  if (was_kept && !keeps_capacity_) {
+    archive_.erase(kCapacityKey);
+    usage.set_capacity({});
+  }
+  follow_capacity();
+}
+
+// While agents return to a new master, the last known total stands.
+void Ledgers::follow_capacity() {
+  if (!keeps_capacity_ || !view.known()) return;
+  Amounts capacity = view.agent_list().active_totals();
+  if (!view.complete()) raise_amounts(capacity, usage.capacity());
+  if (capacity == usage.capacity()) return;
+  CapacityRecord record;
+  record.mutable_thousandths()->insert(capacity.begin(), capacity.end());
+  archive_.put(kCapacityKey, record.SerializeAsString());
+  usage.set_capacity(std::move(capacity));
 }
 
 bool Ledgers::tick(Time now) {
@@ -20,6 +58,7 @@ bool Ledgers::tick(Time now) {
   pool_releases_ = pools.releases();
   pool_draws_ = pools.draws();
   if (released || drawn) usage.note_pools(released, drawn);
+  follow_capacity();
   rooms.hand_out(now);
   return released;
 }
@@ -39,6 +78,7 @@ void Ledgers::framework_removed(const std::string& id) {
 void Ledgers::snapshot_taken() {
   const auto may_run = [&](const KnownTask& task) { return view.awaited_agents().contains(task.agent_id); };
   tasks.expire(view.snapshot_time(), may_run, view.tasks());
+  follow_capacity();
 }
 
 }  // namespace mpp

@@ -7,7 +7,7 @@
 #include "policy/cluster/executor_ledger.h"
 #include "policy/cluster/label_ledger.h"
 #include "policy/cluster/reservation_ledger.h"
-#include "policy/cluster/room.h"
+#include "policy/cluster/room_queue.h"
 #include "policy/cluster/task_ledger.h"
 
 namespace mpp {
@@ -18,15 +18,17 @@ class Ledgers final : ClusterView::Observer {
   // Throws std::runtime_error if a stored entry is damaged. So does `restore`.
   Ledgers(Archive& archive, const Archived& archived, Usage::ChargesOf charges_of)
       : pools(archive, archived),
-        usage(pools, std::move(charges_of)),
+        usage(view, pools, std::move(charges_of)),
         tasks(usage, archive),
-        executors(usage, view, archive) {
+        executors(usage, view, archive),
+        archive_(archive) {
     view.owners().restore(archive, archived);
   }
   Ledgers(Ledgers&&) = delete;
 
   // Counts the stored tasks and executors. `charges_of` must be able to answer by now.
   void restore(const Archived& archived);
+  void follow_policy(const Policy& policy);
   // Follows the changes that need no immediate answer, and hands out the room that they leave.
   // Returns whether more of some pool may have become free.
   bool tick(Time now);
@@ -39,7 +41,7 @@ class Ledgers final : ClusterView::Observer {
   TaskLedger tasks;
   ExecutorLedger executors;
   ReservationLedger reservations{usage};
-  RoomQueue rooms{usage, pools, view};
+  RoomQueue rooms{usage};
   LabelLedger labels;
   std::function<void(const EndedTask&)> on_task_end;
 
@@ -60,7 +62,11 @@ class Ledgers final : ClusterView::Observer {
   }
   void snapshot_taken() override;
 
-  Time now_;  // of the last tick
+  void follow_capacity();
+
+  Archive& archive_;
+  bool keeps_capacity_ = false;  // the policy has a limit in per cent
+  Time now_;                     // of the last tick
   std::set<std::string> removed_;
   bool was_complete_ = false;
   std::uint64_t pool_draws_ = 0;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "policy/cluster/room_queue.h"
+
 namespace mpp {
 namespace {
 
@@ -22,9 +24,12 @@ Room::Room(RoomQueue& queue, const std::string& framework, const std::string& ro
 
 Room::~Room() {
   dequeue();
+  wait_ = {};
   offered_.clear();
+  end_overdraft(Overdraft::State::kUnused);
   end_turn();
   recount();
+  std::erase(queue_.to_wake_, this);
   const auto [first, last] = queue_.rooms_.equal_range(holder_.get());
   queue_.rooms_.erase(std::find_if(first, last, [&](const auto& entry) { return entry.second == this; }));
 }
@@ -33,45 +38,38 @@ template <typename Test>
 bool Room::any_bound(Test test) const {
   const auto& bounds = holder_->charges.bounds;
   for (std::size_t index = 0; index < bounds.size(); ++index) {
-    if (bounds[index].binds && test(bounds[index], index)) return true;
+    if (bounds[index].binds && test(index)) return true;
   }
   return false;
-}
-
-Amounts Room::left_under(std::size_t bound) const {
-  const Bound& limit = holder_->charges.bounds[bound];
-  if (limit.pool && !queue_.view_.complete()) return {{limit.pool->pool, 0}};
-  return limit.room(holder_->accounts[bound]->used, holder_->role, queue_.pools_);
-}
-
-Amounts Room::free_under(std::size_t bound) const {
-  const Usage::Account& account = *holder_->accounts[bound];
-  const PoolUse* use = holder_->charges.bounds[bound].pool;
-  Amounts room = left_under(bound);
-  for (auto& [name, amount] : room) {
-    if (use && !queue_.view_.complete()) continue;
-    amount = use ? queue_.pools_.spare(name, holder_->role, account.offered)
-                 : amount - amount_in(account.offered, name);
-    amount += amount_in(counted_, name) - amount_in(offered_, name);  // what is kept for it is its own
-  }
-  return room;
-}
-
-bool Room::any_left() const {
-  return !any_bound(
-      [&](const Bound& bound, std::size_t index) { return !bound.allows_an_offer(left_under(index)); });
-}
-
-bool Room::any_free() const {
-  return !any_bound(
-      [&](const Bound& bound, std::size_t index) { return !bound.allows_an_offer(free_under(index)); });
 }
 
 Amounts Room::least(Amounts (Room::*under)(std::size_t) const) const {
   Amounts room;
   for (std::size_t index = 0; index < holder_->accounts.size(); ++index) {
-    if (holder_->charges.bounds[index].binds) lower_bounds(room, (this->*under)(index));
+    if (!holder_->charges.bounds[index].binds) continue;
+    Amounts one = (this->*under)(index);
+    room.empty() ? room.swap(one) : lower_bounds(room, one);
   }
+  return room;
+}
+
+bool Room::overdraws(std::size_t bound) const {
+  return overdraft_ && overdraft_->account == holder_->accounts[bound]->key;
+}
+
+Amounts Room::left_under(std::size_t bound) const {
+  return overdraws(bound) ? overdraft_->most : queue_.usage_.left(*holder_, bound);
+}
+
+Amounts Room::free_under(std::size_t bound) const {
+  if (overdraws(bound)) {
+    Amounts room = overdraft_->most;
+    for (auto& [name, amount] : room) amount = overdraft_->state == Overdraft::State::kShown ? 0 : amount;
+    return room;
+  }
+  Amounts room = queue_.usage_.free(*holder_, bound);
+  if (kept_.empty()) return room;
+  for (auto& [name, amount] : room) amount += amount_in(counted_, name) - amount_in(offered_, name);
   return room;
 }
 
@@ -79,114 +77,60 @@ Amounts Room::left() const { return least(&Room::left_under); }
 
 Amounts Room::free() const { return least(&Room::free_under); }
 
+Amounts Room::for_launch() const {
+  Amounts room;
+  for (std::size_t index = 0; index < holder_->accounts.size(); ++index) {
+    if (!holder_->charges.bounds[index].binds) continue;
+    Amounts one = free_under(index);
+    for (auto& [name, amount] : one) amount += amount_in(offered_, name);
+    lower_bounds(room, overdraws(index) ? overdraft_->most : one);
+  }
+  return room;
+}
+
+bool Room::allows_an_offer(const Amounts& room) const {
+  return mpp::allows_an_offer(room, holder_->per_task);
+}
+
 bool Room::fits(const Amounts& charge) const {
-  return !any_bound(
-      [&](const Bound& /*bound*/, std::size_t index) { return has_less_than(free_under(index), charge); });
+  return !any_bound([&](std::size_t index) { return has_less_than(free_under(index), charge); });
 }
 
 bool Room::overdrawn() const {
-  return any_bound([&](const Bound& /*bound*/, std::size_t index) {
+  return !offered_.empty() && any_bound([&](std::size_t index) {
     return std::ranges::any_of(free_under(index), [&](const auto& left) {
       return left.second < 0 && amount_in(offered_, left.first) > 0;
     });
   });
 }
 
-bool Room::exceeds(const Amounts& beyond) const {
-  const Amounts room = free();
-  return std::ranges::any_of(beyond, [&](const auto& cut) {
-    const Milli* left = find_in(room, cut.first);
-    return !left || *left > cut.second;
+// A parked offer keeps its agent from the framework whose turn it is, and from all others.
+bool Room::may_park() const {
+  if (overdraft_) return false;
+  if (offers_ > 0 || queue_.turns_.empty()) return true;
+  if (turn_ && turn_->revives) return false;
+  return !any_bound([&](std::size_t index) {
+    const RoomQueue::Line* line = find_in(queue_.lines_, holder_->accounts[index]->key);
+    return line && line->turns > (turn_ ? 1 : 0);
   });
 }
 
-bool Room::has_idle_reservation() const { return queue_.usage_.has_idle_reservation(*holder_); }
-
 bool Room::contended() const {
-  return any_bound([&](const Bound& /*bound*/, std::size_t index) {
-    const auto* waiting = find_in(queue_.waiting_, holder_->accounts[index]->key);
-    return waiting && std::ranges::any_of(*waiting, [&](const auto& other) {
-             return other.second->holder_->framework != holder_->framework && other.second->waits();
+  return any_bound([&](std::size_t index) {
+    const RoomQueue::Line* line = find_in(queue_.lines_, holder_->accounts[index]->key);
+    return line && std::ranges::any_of(line->waiting, [&](const auto& entry) {
+             const Room& other = *entry.second;
+             return other.holder_->framework != holder_->framework && other.is_enough(other.left());
            });
   });
 }
 
-void Room::charge(const Amounts& amounts, int sign) {
-  if (amounts.empty()) return;
-  add_amounts(offered_, amounts, sign);
-  if (kept_.empty()) {  // the usual case of `recount`
-    add_amounts(counted_, amounts, sign);
-    queue_.usage_.count_offered(*holder_, amounts, sign);
-  } else {
-    recount();
-  }
-  if (ticket_ == 0) return;
-  dequeue();
-  ticket_ = ++queue_.tickets_;
-  enqueue();
-}
-
-void Room::wait(const Wait& wait) {
-  dequeue();
-  wait_ = wait;
-  if (!wait_.for_any && wait_.beyond.empty()) {
-    ticket_ = 0;
-    return;
-  }
-  if (ticket_ == 0) ticket_ = ++queue_.tickets_;
-  enqueue();
-}
-
-// Only where it is short of room, so that a large shared limit does not wake all that are at their own.
-void Room::enqueue() {
-  for (std::size_t index = 0; index < holder_->accounts.size(); ++index) {
-    const Bound& bound = holder_->charges.bounds[index];
-    if (!bound.binds) continue;
-    const Amounts room = free_under(index);
-    const auto still_cut = [&](const auto& cut) {
-      return room.contains(cut.first) && amount_in(room, cut.first) <= cut.second;
-    };
-    if (!bound.allows_an_offer(room) || has_less_than(room, wait_.offer) ||
-        std::ranges::any_of(wait_.beyond, still_cut)) {
-      queue_.waiting_[queued_for_.emplace_back(holder_->accounts[index]->key)][ticket_] = this;
-    }
-  }
-}
-
-void Room::dequeue() {
-  for (const std::string& key : std::exchange(queued_for_, {})) {
-    auto& waiting = queue_.waiting_[key];
-    waiting.erase(ticket_);
-    if (waiting.empty()) queue_.waiting_.erase(key);
-  }
-}
-
-void Room::take_turn(Time now) {
-  if (!any_free() || (!wait_.for_any && !exceeds(wait_.beyond))) {
-    dequeue();
-    return enqueue();
-  }
-  if (wait_.for_any) {
-    Amounts room = free();
-    for (auto& [name, amount] : room) {
-      if (!wait_.offer.empty()) amount = std::min(amount, amount_in(wait_.offer, name));
-      amount = std::max<Milli>(amount, 0) + amount_in(offered_, name);
-    }
-    raise_amounts(kept_, room);
-    recount();
-    if (turn_end_ == Time::max()) {
-      turn_end_ = now + kTurn;
-      queue_.turns_.push_back(this);
-    }
-  }
-  on_change_();
-}
-
-void Room::end_turn() {
-  if (std::exchange(turn_end_, Time::max()) == Time::max()) return;
-  std::erase(queue_.turns_, this);
-  kept_.clear();
-  recount();
+void Room::count_offer(const Amounts& charge, int sign) {
+  offers_ += sign;
+  add_amounts(offered_, charge, sign);
+  if (!kept_.empty()) return recount();
+  add_amounts(counted_, charge, sign);
+  queue_.usage_.count_offered(*holder_, charge, sign);
 }
 
 void Room::recount() {
@@ -204,46 +148,172 @@ void Room::recount() {
   counted_ = std::move(counted);
 }
 
-void RoomQueue::hand_out(Time now) {
-  while (!turns_.empty() && turns_.front()->turn_end_ <= now) turns_.front()->end_turn();
-  const Usage::Changes changes = usage_.take_changes();
-  for (const std::string& key : changes.drawn) {
-    if (const Usage::Account* account = find_in(usage_.accounts(), key)) recall_offers(*account);
-  }
-  std::map<std::uint64_t, Room*> next;
-  for (const std::string& key : changes.freed) {
-    if (const auto* waiting = find_in(waiting_, key)) next.insert(waiting->begin(), waiting->end());
-  }
-  for (const auto& [ticket, room] : next) {
-    if (room->ticket_ == ticket) room->take_turn(now);
-  }
-  for (const Usage::HolderKey& key : changes.idled) {
-    const auto [first, last] = rooms_.equal_range(find_in(usage_.holders(), key));
-    for (auto entry = first; entry != last; ++entry) entry->second->on_change_();
+void Room::note_arrivals(bool any_parked) {
+  if (!turn_ || turn_->end == Time::max()) return;
+  turn_->answered = true;
+  for (const std::string& key : turn_->lines) queue_.lines_[key].empty_turns = 0;
+  if (!any_parked) end_turn();
+}
+
+bool Room::note_shown(Time now) {
+  standing_.last_shown = now;
+  if (turn_ && turn_->end != Time::max()) turn_->size.clear();
+  if (!overdraft_ || overdraft_->state == Overdraft::State::kShown) return false;
+  overdraft_->state = Overdraft::State::kShown;
+  return true;
+}
+
+void Room::note_declined(const Amounts& charge, Time now) {
+  if (queue_.lines_.empty()) return;  // nobody has waited lately
+  standing_.last_declined = now;
+  standing_.declined = charge;
+}
+
+void Room::note_launch(Time now) {
+  standing_.last_declined = standing_.first_until = {};
+  wait_.since = wait_.any() ? now : Time::max();
+  end_turn();
+}
+
+void Room::wait_for_any(const Amounts& size, Time now) {
+  const bool known = std::exchange(wait_.for_any, true);
+  note_evidence(size, now);
+  if (!known) requeue();
+}
+
+void Room::wait_for_more(const Amounts& cut_to, const Amounts& size, Time until, Time now) {
+  const Amounts known = wait_.more_than;
+  lower_bounds(wait_.more_than, cut_to);
+  wait_.more_than_until = std::max(wait_.more_than_until, until);
+  note_evidence(size, now);
+  if (known != wait_.more_than) requeue();
+}
+
+void Room::note_evidence(const Amounts& size, Time now) {
+  raise_amounts(wait_.size, size);
+  wait_.since = std::min(wait_.since, now);
+  if (wait_.ticket == 0) wait_.ticket = ++queue_.tickets_;
+}
+
+void Room::note_revive() {
+  wait_.more_than.clear();
+  requeue();
+}
+
+void Room::revive() {
+  revive_due_ = true;
+  wait_.for_any = false;
+  note_revive();
+  queue_.wake(*this);
+}
+
+void Room::end_overdraft(Overdraft::State outcome, Amounts launched) {
+  if (!overdraft_) return;
+  overdraft_->state = outcome;
+  std::exchange(overdraft_, nullptr)->launched = std::move(launched);
+  requeue();
+}
+
+bool Room::is_enough(const Amounts& room) const {
+  const auto has_grown = [&](const auto& cut) {
+    const Milli* left = find_in(room, cut.first);
+    return !left || *left > cut.second;
+  };
+  return allows_an_offer(room) &&
+         (wait_.for_any || wait_.parked || std::ranges::any_of(wait_.more_than, has_grown));
+}
+
+// It stands only in the lines of the accounts that are short, so that a large shared limit does not look at
+// all the frameworks that are at their own.
+void Room::requeue() {
+  dequeue();
+  if (!wait_.any() || turn_ || overdraft_) return;
+  if (is_enough(free())) return queue_.ready_.push_back(this);
+  for (std::size_t index = 0; index < holder_->accounts.size(); ++index) {
+    if (!holder_->charges.bounds[index].binds) continue;
+    const Amounts room = free_under(index);
+    const auto still_cut = [&](const auto& cut) {
+      return room.contains(cut.first) && amount_in(room, cut.first) <= cut.second;
+    };
+    if (!allows_an_offer(room) || std::ranges::any_of(wait_.more_than, still_cut))
+      queue_.lines_[wait_.lines.emplace_back(holder_->accounts[index]->key)].waiting[wait_.ticket] = this;
   }
 }
 
-void RoomQueue::recall_offers(const Usage::Account& account) {
-  if (account.offered.empty()) return;
-  // Holders share the figures of a limit, unless one stays under a former policy. A pool's depend on the
-  // role.
-  const Usage::Holder& any = **account.holders.begin();
-  const Bound& bound = any.charges.bounds[std::ranges::find(any.accounts, &account) - any.accounts.begin()];
-  if (!bound.pool && !has_less_than(bound.room(account.used, any.role, pools_), account.offered)) return;
+void Room::dequeue() {
+  for (const std::string& key : std::exchange(wait_.lines, {}))
+    queue_.lines_[key].waiting.erase(wait_.ticket);
+  std::erase(queue_.ready_, this);
+}
 
-  std::map<Usage::HolderKey, Room*> holding;  // in an order that does not depend on addresses
-  for (const Usage::Holder* holder : account.holders) {
-    if (holder->offered.empty()) continue;
-    const auto [first, last] = rooms_.equal_range(holder);
-    for (auto entry = first; entry != last; ++entry) {
-      if (!entry->second->counted_.empty()) holding[{holder->framework, holder->role}] = entry->second;
+void Room::take_turn() {
+  dequeue();
+  turn_ = Turn{.size = wait_.size, .revives = !wait_.parked, .answered = wait_.parked};
+  for (std::size_t index = 0; index < holder_->accounts.size(); ++index) {
+    if (!holder_->charges.bounds[index].binds) continue;
+    const Usage::Account& account = *holder_->accounts[index];
+    ++queue_.lines_[turn_->lines.emplace_back(account.key)].turns;
+    for (auto& [name, amount] : turn_->size) {
+      if (const Milli* most = find_in(account.most, name)) amount = std::min(amount, *most);
     }
   }
-  if (std::ranges::none_of(holding, [](const auto& entry) { return entry.second->overdrawn(); })) return;
-  for (const auto& [key, room] : holding) room->end_turn();  // room that is only kept goes first
-  for (const auto& [key, room] : holding) {
-    if (room->overdrawn()) room->on_change_();
+  queue_.turns_.push_back(this);
+  keep_room();
+}
+
+void Room::keep_room() {
+  if (turn_->size.empty() || (!kept_.empty() && !has_less_than(kept_, turn_->size))) return;
+  Amounts room = free();
+  for (auto& [name, amount] : room)
+    amount = std::clamp<Milli>(amount, 0, amount_in(turn_->size, name)) + amount_in(offered_, name);
+  raise_amounts(kept_, room);
+  recount();
+}
+
+bool Room::is_partial_turn() const {
+  const auto lacks = [&](std::string_view name) {
+    const Milli* kept = find_in(kept_, name);
+    return kept && *kept - amount_in(offered_, name) < amount_in(turn_->size, name);
+  };
+  return turn_->revives && (lacks("cpus") || lacks("mem"));
+}
+
+void Room::end_turn() {
+  if (!turn_) return;
+  for (const std::string& key : turn_->lines) --queue_.lines_[key].turns;
+  turn_.reset();
+  std::erase(queue_.turns_, this);
+  kept_.clear();
+  recount();
+  requeue();
+  if (wait_.since != Time::max()) queue_.wake(*this);
+}
+
+Room::Verdict Room::review(bool wants_offers, const Amounts* parked, Time now) {
+  wants_offers_ = wants_offers;
+  if (overdraft_ && overdraft_->state == Overdraft::State::kAwaitingOffer) {
+    if (!wants_offers) end_overdraft(Overdraft::State::kUnused);
+    if (overdraft_ && now >= overdraft_->until) end_overdraft(Overdraft::State::kNoOffer);
   }
+  if (!wants_offers) {
+    dequeue();
+    wait_ = {};
+    end_turn();
+  }
+  if (!wait_.more_than.empty() && now >= wait_.more_than_until) note_revive();
+  if (parked) note_evidence(*parked, now);
+  if (const bool has_parked = parked != nullptr; std::exchange(wait_.parked, has_parked) != has_parked)
+    requeue();
+  if (turn_ && turn_->answered && !parked) end_turn();
+  if (wait_.ticket != 0 && !wait_.any() && !turn_ && !overdraft_) wait_ = {};
+  // Marathon gives up on a volume that it does not see within 20 seconds.
+  const bool suppress = wait_.for_any && !overdraft_ && !queue_.usage_.has_idle_reservation(*holder_);
+  return {suppress, std::exchange(revive_due_, false)};
+}
+
+Time Room::due() const {
+  if (overdraft_ && overdraft_->state == Overdraft::State::kAwaitingOffer) return overdraft_->until;
+  return wait_.more_than.empty() ? Time::max() : wait_.more_than_until;
 }
 
 }  // namespace mpp

@@ -2,109 +2,163 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "policy/cluster/cluster_view.h"
 #include "policy/cluster/usage.h"
 
 namespace mpp {
 
-// How long an offer waits for room, and how long room is kept for a framework.
+// How long an offer is parked, and how long room is kept for a framework.
 inline constexpr std::chrono::seconds kTurn{1};
 
 class RoomQueue;
 
-// The room that one framework has in one real role: what its limits, quota limits and `per_task` pools
-// leave for its offers. Amounts of room name only the resources that something bounds.
+// One offer beyond a full limit; see RoomQueue::grant_overdraft.
+struct Overdraft {
+  enum class State {
+    kAwaitingOffer,
+    kShown,
+    // The rest are final.
+    kLaunched,  // by now the launch counts as use
+    kUnused,    // declined, held for too long or rescinded, or the framework has left
+    kNoOffer,   // the master made no offer in time
+  };
+
+  State state = State::kAwaitingOffer;
+  Amounts launched = {};  // the tasks and new executors, named as in Usage::Account::used
+  std::string account;
+  Amounts most;
+  Duration patience;
+  Time until;  // of the wait for the offer
+};
+
+// The room that one framework has in one real role: what its limits, quota limits and `per_task` pools leave
+// for its offers. Amounts of room name only the resources that something bounds.
+//
+// A framework waits for room only on evidence that it would use some: an offer that it could not be shown, or
+// one that was cut. Its turn, which the RoomQueue grants, is a REVIVE and one offer's room kept for a second.
+// That uses the evidence up, so a framework that the master has nothing for takes one turn and no more.
 class Room {
  public:
-  // `on_change` is called when its turn has come, and when its offers no longer fit.
+  // `on_change` asks for a `review`: its turn has come, or its offers no longer fit.
   Room(RoomQueue& queue, const std::string& framework, const std::string& role,
        std::function<void()> on_change);
   Room(Room&&) = delete;
   ~Room();
 
   [[nodiscard]] const Usage::Holder& holder() const { return *holder_; }
-  // What use alone leaves, and whether that is room for an offer.
+  // What use leaves, under one of the holder's bounds and under all.
+  [[nodiscard]] Amounts left_under(std::size_t bound) const;
   [[nodiscard]] Amounts left() const;
-  [[nodiscard]] bool any_left() const;
-  // What use, outstanding offers and others' turns leave. It may be below zero.
+  // What use, outstanding offers and the turns of others leave. It may be below zero.
+  [[nodiscard]] Amounts free_under(std::size_t bound) const;
   [[nodiscard]] Amounts free() const;
-  [[nodiscard]] bool any_free() const;
-  // Whether `free` has all of this.
+  // What a launch may take of tasks and pools: also what the framework's other offers were to have.
+  [[nodiscard]] Amounts for_launch() const;
+  [[nodiscard]] bool allows_an_offer(const Amounts& room) const;
   [[nodiscard]] bool fits(const Amounts& charge) const;
   // Use has risen, or a limit has fallen, so that the outstanding offers exceed it.
   [[nodiscard]] bool overdrawn() const;
-  [[nodiscard]] bool has_idle_reservation() const;
-  // Another framework waits for room that it shares.
-  [[nodiscard]] bool contended() const;
+  // Whether an offer that does not fit is worth parking, rather than being cut or dropped at once.
+  [[nodiscard]] bool may_park() const;
 
   [[nodiscard]] const Amounts& offered() const { return offered_; }
-  // Counts an offer in (1) or out (-1). A framework that waits goes to the back of the queue.
-  void charge(const Amounts& amounts, int sign);
+  // Counts an outstanding offer in (1) or out (-1).
+  void count_offer(const Amounts& charge, int sign);
 
-  struct Wait {
-    bool for_any = false;  // it has no room, or its offers wait in the proxy
-    Amounts offer = {};    // the size of an offer that it could not be shown
-    Amounts beyond = {};   // it declined an offer that was cut to this, and may want a larger one
+  // What becomes of offers. `size` is what one would have been charged had it not been cut.
+  void note_arrivals(bool any_parked);
+  // True if it is the offer of an overdraft.
+  [[nodiscard]] bool note_shown(Time now);
+  void note_declined(const Amounts& charge, Time now);
+  void note_launch(Time now);
+  // The master will not repeat an offer that the framework might use with any room,
+  void wait_for_any(const Amounts& size, Time now);
+  // or with more than `cut_to` of some resource. After `until` the master repeats it anyway.
+  void wait_for_more(const Amounts& cut_to, const Amounts& size, Time until, Time now);
+  void end_overdraft(Overdraft::State outcome, Amounts launched = {});
+  // The master's filters are being lifted for another reason.
+  void note_revive();
+  // Its bounds have changed.
+  void requeue();
+
+  struct Verdict {
+    bool suppress = false;  // the master is to make no offers
+    bool revive = false;
   };
-  // Joins or leaves the queue. One that is in it already keeps its place.
-  void wait(const Wait& wait);
-  [[nodiscard]] bool waits() const { return wait_.for_any; }
-  [[nodiscard]] bool exceeds(const Amounts& beyond) const;
-  // Gives up the room that was kept for it.
-  void end_turn();
+  // Takes or leaves its place in the queue. `parked` is the size of a parked offer, or null if it has none.
+  [[nodiscard]] Verdict review(bool wants_offers, const Amounts* parked, Time now);
+  // When `review` has to be called at the latest.
+  [[nodiscard]] Time due() const;
+
+  [[nodiscard]] bool waits_for_any() const { return wait_.for_any; }
+  [[nodiscard]] const Amounts& waits_for_more_than() const { return wait_.more_than; }
+  // Time::max() unless it waits.
+  [[nodiscard]] Time waiting_since() const { return wait_.since; }
+  // Another framework waits, and would have its room but for outstanding offers.
+  [[nodiscard]] bool contended() const;
+  [[nodiscard]] const Overdraft* overdraft() const { return overdraft_.get(); }
 
  private:
   friend class RoomQueue;
 
-  [[nodiscard]] Amounts left_under(std::size_t bound) const;
-  [[nodiscard]] Amounts free_under(std::size_t bound) const;
+  struct Wait {
+    bool for_any = false;
+    bool parked = false;
+    Amounts more_than;
+    Time more_than_until;
+    Amounts size;  // of the largest offer that it waits for
+    Time since = Time::max();
+    std::uint64_t ticket = 0;        // the order among equals
+    std::vector<std::string> lines;  // the accounts that are short of room for it
+
+    [[nodiscard]] bool any() const { return for_any || parked || !more_than.empty(); }
+  };
+  struct Turn {
+    Amounts size;                    // it is kept room until it has this much, or is shown an offer
+    bool revives;                    // it has no parked offer to be shown
+    bool answered;                   // the master has made an offer
+    Time end = Time::max();          // while it has yet to begin
+    std::vector<std::string> lines;  // all its accounts
+  };
+  // What decides its place among those that wait.
+  struct Standing {
+    Time last_shown;
+    Time last_declined;
+    Amounts declined;  // that offer's charge
+    Time first_until;
+  };
+
   template <typename Test>
   [[nodiscard]] bool any_bound(Test test) const;
   [[nodiscard]] Amounts least(Amounts (Room::*under)(std::size_t) const) const;
-  void enqueue();
+  [[nodiscard]] bool overdraws(std::size_t bound) const;
+  [[nodiscard]] bool is_enough(const Amounts& room) const;
+  void note_evidence(const Amounts& size, Time now);
   void dequeue();
-  void take_turn(Time now);
+  void revive();
+  void take_turn();
+  void keep_room();
+  [[nodiscard]] bool is_partial_turn() const;
+  void end_turn();
   void recount();
 
   RoomQueue& queue_;
   std::shared_ptr<Usage::Holder> holder_;
   std::function<void()> on_change_;
+  int offers_ = 0;  // outstanding
   Amounts offered_;
-  Amounts kept_;     // with `offered_`
+  Amounts kept_;     // for its turn, `offered_` included
   Amounts counted_;  // in the accounts: the larger of those two
-  Time turn_end_ = Time::max();
   Wait wait_;
-  std::uint64_t ticket_ = 0;  // its place in the queue; zero if it has none
-  std::vector<std::string> queued_for_;
-};
-
-// Hands room that several frameworks share to the one that has waited longest, and keeps as much as one
-// of its offers needs for a turn.
-class RoomQueue {
- public:
-  RoomQueue(Usage& usage, const PoolLedger& pools, const ClusterView& view)
-      : usage_(usage), pools_(pools), view_(view) {}
-
-  // Tells the frameworks that the changes since the last call concern.
-  void hand_out(Time now);
-
- private:
-  friend class Room;
-
-  void recall_offers(const Usage::Account& account);
-
-  Usage& usage_;
-  const PoolLedger& pools_;
-  const ClusterView& view_;
-  std::multimap<const Usage::Holder*, Room*> rooms_;
-  ByName<std::map<std::uint64_t, Room*>> waiting_;  // by the account that is short, then by ticket
-  std::vector<Room*> turns_;
-  std::uint64_t tickets_ = 0;
+  std::optional<Turn> turn_;
+  Standing standing_;
+  std::shared_ptr<Overdraft> overdraft_;  // until it has a final state
+  bool wants_offers_ = true;
+  bool revive_due_ = false;
 };
 
 }  // namespace mpp

@@ -19,7 +19,66 @@ std::string account_key(const Bound& bound, const Usage::Holder& holder) {
 
 Reserver reserver_of(const Usage::Holder& holder) { return {holder.role, holder.charges.principal}; }
 
+Amounts shares_of(const Usage::Holder& holder) {
+  Amounts all = holder.shares;
+  add_amounts(all, holder.unlabelled);
+  return all;
+}
+
+Amounts units_of(const Usage::Holder& holder) {
+  Amounts all = shares_of(holder);
+  if (holder.reachable_tasks > 0) all[kTaskCount] = Milli{1000} * holder.reachable_tasks;
+  return all;
+}
+
 }  // namespace
+
+std::size_t Usage::Holder::index_of(const Account& account) const {
+  return static_cast<std::size_t>(std::ranges::find(accounts, &account) - accounts.begin());
+}
+
+Amounts Usage::held_by(const Holder& holder) {
+  Amounts all = units_of(holder);
+  add_amounts(all, holder.allocated);
+  return all;
+}
+
+Amounts Usage::left(const Holder& holder, std::size_t bound) const {
+  const Bound& limit = holder.charges.bounds[bound];
+  if (limit.pool)
+    return {{limit.pool->pool, view_.complete() ? pools_.spare(limit.pool->pool, holder.role) : 0}};
+  Amounts room = most(limit);
+  for (auto& [name, amount] : room) amount -= amount_in(holder.accounts[bound]->used, name);
+  return room;
+}
+
+Amounts Usage::free(const Holder& holder, std::size_t bound) const {
+  const Amounts& offered = holder.accounts[bound]->offered;
+  if (const PoolUse* use = holder.charges.bounds[bound].pool)
+    return {{use->pool, view_.complete() ? pools_.spare(use->pool, holder.role, offered) : 0}};
+  Amounts room = left(holder, bound);
+  for (auto& [name, amount] : room) amount -= amount_in(offered, name);
+  return room;
+}
+
+void Usage::set_capacity(Amounts capacity) {
+  capacity_ = std::move(capacity);
+  for (auto& [key, account] : accounts_) {
+    const Holder& any = **account.holders.begin();
+    const Limit* limit = any.charges.bounds[any.index_of(account)].limit;
+    if (!limit || limit->percent.empty()) continue;
+    account.most = limit->most_of(capacity_);
+    changes_.freed.insert(key);
+    changes_.drawn.insert(key);
+  }
+}
+
+void Usage::forget_former_rules(const Policy& policy) {
+  std::set<std::string_view> names{policy.unmatched.name};
+  for (const Rule& rule : policy.rules) names.insert(rule.name);
+  std::erase_if(by_rule_,
+                [&](const auto& entry) { return entry.second.holders == 0 && !names.contains(entry.first); });
+}
 
 std::shared_ptr<Usage::Holder> Usage::hold(const std::string& framework, const std::string& role) {
   return {&acquire(framework, role), [this](Holder* holder) { release(*holder); }};
@@ -54,14 +113,19 @@ void Usage::recharge(const std::string& framework) {
       holder.charges.user = std::move(former.user);
     }
     link(holder, 1);
-    recount_unlabelled(holder);
+    recount_units(holder);
   }
 }
 
 // Enters all that the holder has in its accounts, or takes it out of them.
 void Usage::link(Holder& holder, int sign) {
   const auto& bounds = holder.charges.bounds;
-  add_amounts(by_rule_[holder.charges.rule].allocated, holder.allocated, sign);
+  const std::string& principal = holder.charges.principal;
+  RuleUse& of_rule = by_rule_[holder.charges.rule];
+  of_rule.holders += sign;
+  add_amounts(of_rule.allocated, holder.allocated, sign);
+  add_amounts(of_rule.allocated, shares_of(holder), sign);
+  if (sign > 0) holder.per_task = per_task_amounts(bounds);
   if (std::ranges::any_of(holder.charges.whole_agent, [](const Rule* rule) { return !rule->audit; })) {
     takers_ += sign;
     if (holder.charges.has_taken_agents) launched_takers_ += sign;
@@ -76,13 +140,20 @@ void Usage::link(Holder& holder, int sign) {
       Account& opened = *holder.accounts.emplace_back(&accounts_[key]);
       opened.key = std::move(key);
       opened.holders.insert(&holder);
+      const Limit* limit = bounds[index].limit;
+      opened.among_principals =
+          !limit || (limit->scope != Limit::Scope::kFramework && limit->scope != Limit::Scope::kPrincipal);
+      const PoolUse* use = bounds[index].pool;
+      opened.most = use ? Amounts{{use->pool, pools_.capacity(use->pool)}} : most(bounds[index]);
+      changes_.freed.insert(opened.key);  // the limit may have risen
     }
     Account& account = *holder.accounts[index];
-    count_used(account, holder.allocated, sign);
-    count_used(account, holder.on_reservations, -sign);
+    count_used(account, principal, holder.allocated, sign);
+    count_used(account, principal, holder.units, sign);
+    count_used(account, principal, holder.on_reservations, -sign);
     count_offered_in(holder, index, holder.offered, sign);
     const int sharers = own.accounts[&account] += sign;
-    if (sharers == (sign > 0 ? 1 : 0)) count_used(account, own.counted, sign);
+    if (sharers == (sign > 0 ? 1 : 0)) count_used(account, principal, own.counted, sign);
     if (sharers == 0) own.accounts.erase(&account);
   }
   add_amounts(own.busy, holder.on_reservations, sign);
@@ -103,12 +174,15 @@ void Usage::count_task(const std::string& framework, const KnownTask& task, int 
   holder.references += sign;
   holder.tasks += sign;
   count_tenant(task.agent_id, holder, sign);
-  if (task.reachable) count_resources(holder, *task.footprint, sign);
-  add_amounts(holder.shares, pools_.charge(task.pool_labels, sign), sign);
+  if (task.reachable) {
+    holder.reachable_tasks += sign;
+    count_resources(holder, *task.footprint, sign);
+  }
+  count_shares(holder, &Holder::shares, pools_.charge(task.pool_labels, sign), sign);
   std::set<std::string> pools;
   for (const std::string& label : task.pool_labels) pools.emplace(PoolLedger::pool_of(label));
   for (const std::string& pool : pools) holder.labelled[pool] += sign;
-  recount_unlabelled(holder);
+  recount_units(holder);
   release(holder);
 }
 
@@ -126,8 +200,8 @@ void Usage::count_resources(Holder& holder, const Footprint& footprint, int sign
   add_amounts(by_rule_[holder.charges.rule].allocated, footprint.amounts, sign);
   add_amounts(holder.on_reservations, footprint.reserved, sign);
   for (Account* account : holder.accounts) {
-    count_used(*account, footprint.amounts, sign);
-    count_used(*account, footprint.reserved, -sign);
+    count_used(*account, holder.charges.principal, footprint.amounts, sign);
+    count_used(*account, holder.charges.principal, footprint.reserved, -sign);
   }
   if (footprint.reserved.empty() || holder.accounts.empty()) return;
   add_amounts(reservations_[reserver_of(holder)].busy, footprint.reserved, sign);
@@ -152,8 +226,8 @@ void Usage::recount_reservations(const Reserver& reserver) {
   raise_amounts(counted, own.busy);  // a task can show up before the poll that shows its reservation
   if (counted != own.counted) {
     for (const auto& [account, sharers] : own.accounts) {
-      count_used(*account, counted, 1);
-      count_used(*account, own.counted, -1);
+      count_used(*account, reserver.principal, counted, 1);
+      count_used(*account, reserver.principal, own.counted, -1);
     }
     own.counted = std::move(counted);
   }
@@ -168,7 +242,14 @@ bool Usage::has_idle_reservation(const Holder& holder) const {
   return own && own->counted != own->busy;
 }
 
-void Usage::recount_unlabelled(Holder& holder) {
+void Usage::count_shares(Holder& holder, Amounts Holder::*part, const Amounts& amounts, int sign) {
+  if (amounts.empty()) return;
+  add_amounts(holder.*part, amounts, sign);
+  add_amounts(by_rule_[holder.charges.rule].allocated, amounts, sign);
+}
+
+// A task that ran before its rule had a `per_task` pool has no label, and is charged all the same.
+void Usage::recount_units(Holder& holder) {
   Amounts due;
   for (const Bound& bound : holder.charges.bounds) {
     if (!bound.pool) continue;
@@ -176,8 +257,17 @@ void Usage::recount_unlabelled(Holder& holder) {
   }
   Amounts difference;
   add_amounts(difference, due);
-  add_amounts(difference, std::exchange(holder.unlabelled, due), -1);
+  add_amounts(difference, holder.unlabelled, -1);
+  count_shares(holder, &Holder::unlabelled, difference, 1);
   for (const auto& [pool, amount] : difference) pools_.charge_unlabelled(pool, amount);
+
+  Amounts units = holder.per_task.empty() ? holder.shares : units_of(holder);
+  if (units == holder.units) return;
+  for (Account* account : holder.accounts) {
+    count_used(*account, holder.charges.principal, units, 1);
+    count_used(*account, holder.charges.principal, holder.units, -1);
+  }
+  holder.units = std::move(units);
 }
 
 void Usage::count_offered(Holder& holder, const Amounts& amounts, int sign) {
@@ -197,8 +287,13 @@ void Usage::count_offered_in(const Holder& holder, std::size_t bound, const Amou
   if (sign < 0) changes_.freed.insert(account.key);
 }
 
-void Usage::count_used(Account& account, const Amounts& amounts, int sign) {
+void Usage::count_used(Account& account, const std::string& principal, const Amounts& amounts, int sign) {
   if (amounts.empty()) return;
+  if (account.among_principals) {
+    const auto own = account.by_principal.try_emplace(principal).first;
+    add_amounts(own->second, amounts, sign);
+    if (own->second.empty()) account.by_principal.erase(own);
+  }
   add_amounts(account.used, amounts, sign);
   (sign < 0 ? changes_.freed : changes_.drawn).insert(account.key);
 }

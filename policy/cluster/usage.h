@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "policy/cluster/charges.h"
-#include "policy/cluster/task_list.h"
+#include "policy/cluster/cluster_view.h"
 #include "policy/text/by_name.h"
 
 namespace mpp {
@@ -23,8 +23,11 @@ class Usage {
   // All that one bound covers, such as the frameworks of one principal.
   struct Account {
     std::string key;
-    Amounts used;
-    Amounts offered;  // for a pool, by real role
+    Amounts most;                   // with percentages worked out
+    Amounts used;                   // resources, and where a bound names them also kTaskCount and pools
+    bool among_principals = false;  // several can have a part in it,
+    ByName<Amounts> by_principal;   // and these are their parts of `used`
+    Amounts offered;                // for a pool, by real role
     std::set<const Holder*> holders;
   };
   // One framework in one real role.
@@ -36,22 +39,30 @@ class Usage {
     Amounts allocated;               // to its reachable tasks and its executors
     Amounts on_reservations;         // the part of that which lies on its own reservations
     Amounts offered;
-    int tasks = 0;                                     // unreachable ones too
+    int tasks = 0;  // unreachable ones too
+    int reachable_tasks = 0;
+    Amounts per_task;  // see per_task_amounts
+    Amounts units;     // its tasks and its shares of pools, if a bound needs them
     std::map<std::string, int, std::less<>> labelled;  // by pool: the tasks whose labels record a share
     Amounts shares;                                    // by pool: what those labels record
     Amounts unlabelled;                                // by pool: what the others are charged
     int references = 0;
+
+    // In `accounts`, and so in the bounds.
+    [[nodiscard]] std::size_t index_of(const Account& account) const;
   };
   // All that the frameworks under one rule hold, and have held.
   struct RuleUse {
-    Amounts allocated;
+    Amounts allocated;  // shares of pools too
+    int holders = 0;
     std::map<std::string, double, std::less<>> seconds;  // by resource: the amount times how long it was held
   };
   using HolderKey = std::pair<std::string, std::string>;  // framework id, real role
   using Tenants = std::vector<std::pair<const Holder*, int>>;
   using ChargesOf = std::function<Charges(const std::string& framework, const std::string& role)>;
 
-  Usage(PoolLedger& pools, ChargesOf charges_of) : pools_(pools), charges_of_(std::move(charges_of)) {}
+  Usage(const ClusterView& view, PoolLedger& pools, ChargesOf charges_of)
+      : view_(view), pools_(pools), charges_of_(std::move(charges_of)) {}
   Usage(Usage&&) = delete;
 
   // A holder lasts while it has tasks, executors or such a handle, which must not outlive the Usage.
@@ -68,6 +79,20 @@ class Usage {
 
   // Adds this much time to the `seconds` of each rule.
   void accrue(Duration elapsed);
+  // Forgets the `seconds` of the rules that this policy lacks, once they have no holders.
+  void forget_former_rules(const Policy& policy);
+  // What percentages are of.
+  void set_capacity(Amounts capacity);
+
+  [[nodiscard]] const Amounts& capacity() const { return capacity_; }
+  [[nodiscard]] Amounts most(const Bound& bound) const { return bound.most(capacity_); }
+  // By resource, what use leaves under one of the holder's bounds. It may be below zero.
+  // A pool leaves nothing while some agent's tasks are unknown.
+  [[nodiscard]] Amounts left(const Holder& holder, std::size_t bound) const;
+  // The same, less all outstanding offers and all room that is kept for a turn.
+  [[nodiscard]] Amounts free(const Holder& holder, std::size_t bound) const;
+  // Its tasks' and executors' resources, its shares of pools and its number of kTaskCount.
+  [[nodiscard]] static Amounts held_by(const Holder& holder);
 
   [[nodiscard]] const ByName<RuleUse>& by_rule() const { return by_rule_; }
   [[nodiscard]] const std::map<HolderKey, Holder>& holders() const { return holders_; }
@@ -105,11 +130,13 @@ class Usage {
   void link(Holder& holder, int sign);
   void count_resources(Holder& holder, const Footprint& footprint, int sign);
   void count_tenant(const std::string& agent, const Holder& holder, int sign);
-  void count_used(Account& account, const Amounts& amounts, int sign);
+  void count_used(Account& account, const std::string& principal, const Amounts& amounts, int sign);
   void count_offered_in(const Holder& holder, std::size_t bound, const Amounts& amounts, int sign);
   void recount_reservations(const Reserver& reserver);
-  void recount_unlabelled(Holder& holder);
+  void count_shares(Holder& holder, Amounts Holder::*part, const Amounts& amounts, int sign);
+  void recount_units(Holder& holder);
 
+  const ClusterView& view_;
   PoolLedger& pools_;
   ChargesOf charges_of_;
   std::map<HolderKey, Holder> holders_;
@@ -118,6 +145,7 @@ class Usage {
   ByName<Tenants> tenants_;
   std::map<Reserver, Reservations> reservations_;
   std::set<std::string> pool_accounts_;
+  Amounts capacity_;
   int takers_ = 0;
   int launched_takers_ = 0;
   Changes changes_;

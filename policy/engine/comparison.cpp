@@ -18,7 +18,8 @@ bool pool_has_grown(const std::string& name, const Policy& before, const Policy&
 std::vector<Amounts> limits_of(const RoleTerms& role) {
   std::vector<Amounts> limits{role.largest_offer};
   for (const Bound& bound : role.bounds) {
-    if (bound.binds) limits.push_back(bound.most());
+    if (bound.binds) limits.push_back(bound.most({}));
+    if (bound.binds && bound.limit) limits.push_back(bound.limit->percent);
   }
   return limits;
 }

@@ -24,6 +24,7 @@ enum class Reason {
   kClaimed,
   kPoolEmpty,
   kLimit,
+  kDeclined,
   kNothingShown,
   kViewUnknown,
   kRoleChange,
@@ -38,6 +39,7 @@ enum class Reason {
   kExecutor,
   kOperation,
   kPool,
+  kBeyondLimit,
   kAgent,
   // A subscription is turned away, and no rule is to blame.
   kAuthentication,

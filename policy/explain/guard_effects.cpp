@@ -57,7 +57,7 @@ std::vector<std::string> effects_of(const Guard& guard) {
   if (guard.container) add_container_effects(*guard.container, effects);
   add_task_effects(guard.tasks, effects);
   for (const Limit& limit : guard.limits)
-    effects.push_back("limits " + std::string(name_of(limit.scope)) + " to " + amounts_text(limit.most));
+    effects.push_back("limits " + std::string(name_of(limit.scope)) + " to " + limit.text());
   if (guard.offers.hold_at_most)
     effects.push_back("rescinds an unanswered offer after " + in_seconds(*guard.offers.hold_at_most));
   if (guard.offers.min_refuse)

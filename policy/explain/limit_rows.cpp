@@ -22,7 +22,8 @@ class FillerSums {
   explicit FillerSums(Amounts most) : most_(std::move(most)) {}
 
   void add(const Usage::Holder& holder) {
-    const Amounts held = bounded_part(holdings(holder), most_), offered = bounded_part(holder.offered, most_);
+    const Amounts held = bounded_part(Usage::held_by(holder), most_),
+                  offered = bounded_part(holder.offered, most_);
     if (fullness(held, most_) == 0 && fullness(offered, most_) == 0) return;
     Filler& filler = by_id_.try_emplace(holder.framework, Filler{holder.framework}).first->second;
     filler.tasks += holder.tasks;
@@ -113,7 +114,7 @@ std::vector<Filler> pool_fillers(const Governor& governor, const std::string& po
 
 std::vector<Filler> fillers(const Governor& governor, const LimitStatus& limit) {
   if (limit.bound->pool != nullptr) return pool_fillers(governor, limit.bound->pool->pool);
-  FillerSums sums(limit.bound->most());
+  FillerSums sums(limit.account->most);
   for (const Usage::Holder* holder : limit.account->holders) sums.add(*holder);
   return sums.largest_first();
 }
@@ -127,9 +128,9 @@ report::Usage::Limit limit_row(const Governor& governor, const LimitStatus& limi
   if (bound.audited()) row.set_audit(true);
   if (bound.quota != nullptr || bound.limit->scope != Limit::Scope::kTotal)
     row.set_subject(subject_of(governor, limit));
-  write_amounts(bound.most(), *row.mutable_limit());
-  write_amounts(bounded_part(limit.account->used, bound.most()), *row.mutable_used());
-  write_amounts(bounded_part(limit.account->offered, bound.most()), *row.mutable_offered());
+  write_amounts(limit.account->most, *row.mutable_limit());
+  write_amounts(bounded_part(limit.account->used, limit.account->most), *row.mutable_used());
+  write_amounts(bounded_part(limit.account->offered, limit.account->most), *row.mutable_offered());
   return row;
 }
 
@@ -158,8 +159,8 @@ void add_limit_rows(const Governor& governor, std::size_t most_rows, report::Usa
     rows.push_back(
         {fullness({{pool.name, pool.used}}, {{pool.name, pool.capacity}}), pool.name, nullptr, &pool});
   for (const auto& [key, account] : governor.ledgers().usage.accounts()) {
-    const Amounts& most = limit_status(account).bound->most();
-    if (!most.empty()) rows.push_back({fullness(account.used, most), key, &account, nullptr});
+    if (limit_status(account).bound->pool == nullptr)
+      rows.push_back({fullness(account.used, account.most), key, &account, nullptr});
   }
   out.set_limits_left_out(
       keep_first(rows, most_rows, [](const Candidate& row) { return std::pair(-row.fullness, row.key); }));

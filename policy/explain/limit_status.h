@@ -24,11 +24,6 @@ struct RoomShortage {
 };
 [[nodiscard]] std::vector<RoomShortage> room_shortages(const Governor& governor, const Session& session);
 
-// What its tasks and executors hold, with its shares of pools.
-[[nodiscard]] Amounts holdings(const Usage::Holder& holder);
-// The largest part of any of its amounts that `used` takes up. 1 is full.
-[[nodiscard]] double fullness(const Amounts& used, const Amounts& most);
-
 // Empty for a framework that neither the proxy nor the cluster view knows.
 [[nodiscard]] const mesos::FrameworkInfo& framework_info(const Governor& governor, std::string_view id);
 

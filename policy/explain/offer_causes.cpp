@@ -12,10 +12,6 @@ namespace {
 // A framework that answers at all has answered by then.
 constexpr std::chrono::seconds kSittingTime{2};
 
-std::string age_text(Duration age) {
-  return std::to_string(std::chrono::floor<std::chrono::seconds>(age).count()) + " s";
-}
-
 void add_own_offers(Draft& draft, const Session& session) {
   const auto& held = session.offers().book().held();
   if (held.empty()) return;
@@ -99,6 +95,10 @@ void add_waiting_revive(Draft& draft, const Session& session) {
 }
 
 }  // namespace
+
+std::string age_text(Duration age) {
+  return std::to_string(std::chrono::floor<std::chrono::seconds>(age).count()) + " s";
+}
 
 bool keeps_declining(const Session& session) {
   constexpr int kSeveral = 3;

@@ -6,6 +6,9 @@
 
 namespace mpp {
 
+// As in "12 s".
+[[nodiscard]] std::string age_text(Duration age);
+
 // It has declined several offers since its last launch.
 [[nodiscard]] bool keeps_declining(const Session& session);
 

@@ -43,7 +43,7 @@ std::string bound_name(const Draft& draft, const Bound& bound) {
 // "cpus 10 of 10, mem 64 of 1024".
 std::string use_text(const LimitStatus& limit) {
   std::vector<std::string> parts;
-  for (const auto& [name, most] : limit.bound->most())
+  for (const auto& [name, most] : limit.account->most)
     parts.push_back(name + ' ' + milli_text(amount_in(limit.account->used, name)) + " of " +
                     milli_text(most));
   return words::join(parts);
@@ -52,7 +52,7 @@ std::string use_text(const LimitStatus& limit) {
 // Reservations count as use, and no framework's tasks account for the idle ones.
 std::string idle_text(const LimitStatus& limit, const std::vector<Filler>& all) {
   Amounts idle;
-  for (const auto& [name, most] : limit.bound->most()) {
+  for (const auto& [name, most] : limit.account->most) {
     Milli left = amount_in(limit.account->used, name);
     for (const Filler& filler : all) left -= amount_in(filler.held, name);
     if (left > 0) idle[name] = left;
@@ -96,25 +96,73 @@ std::string shortage_text(const Draft& draft, const Session& session, const Room
          idle_text(limit, all);
 }
 
-// The limits that leave no more room than the offers that it keeps declining had.
-std::vector<LimitStatus> tight_limits(const Governor& governor, const Session& session) {
-  std::vector<LimitStatus> tight;
-  if (!keeps_declining(session)) return tight;
-  const OfferHistory::Declines& declines = session.offers().history().declines();
+// A limit that cut the last offer which a framework was shown, and still leaves no more.
+struct Cut {
+  LimitStatus limit;
+  Amounts left;  // of the resources that it cuts
+  const Room* room;
+};
+
+std::vector<Cut> cutting_limits(const Session& session) {
+  std::vector<Cut> cuts;
   for (const auto& [real, joined] : session.terms()->by_real) {
-    const WaitingOffers* waiting = session.offers().waiting(real);
-    for (std::size_t index = 0; waiting != nullptr && index < waiting->room().holder().accounts.size();
-         ++index) {
-      const LimitStatus limit = limit_status(waiting->room().holder(), index);
+    const OfferGate::Role* role = session.offers().gate().role(real);
+    if (role == nullptr || !session.suppression().wants(real)) continue;
+    const Room& room = role->room;
+    for (std::size_t index = 0; index < room.holder().accounts.size(); ++index) {
+      const LimitStatus limit = limit_status(room.holder(), index);
       if (!limit.bound->binds || limit.bound->pool != nullptr) continue;
-      const Amounts left = limit.bound->room(limit.account->used, real, governor.ledgers().pools);
-      if ((left.contains("cpus") && left.at("cpus") <= declines.most_cpus) ||
-          (left.contains("mem") && left.at("mem") <= declines.most_mem)) {
-        tight.push_back(limit);
-      }
+      Amounts left = room.free_under(index);
+      for (auto& [name, amount] : left) amount = std::max<Milli>(amount + amount_in(room.offered(), name), 0);
+      std::erase_if(left, [&](const auto& one) {
+        const Milli* cut = find_in(role->last_cut, one.first);
+        return cut == nullptr || one.second > *cut;
+      });
+      if (!left.empty()) cuts.push_back({limit, std::move(left), &room});
     }
   }
-  return tight;
+  return cuts;
+}
+
+std::string cut_text(const Draft& draft, const Session& session, const Cut& cut) {
+  const std::vector<Filler> all = fillers(draft.evidence.governor, cut.limit);
+  std::string text = bound_name(draft, *cut.limit.bound) + " cuts its offers to what is left after " +
+                     use_text(cut.limit) + ": " + amounts_text(cut.left) + '.' +
+                     fillers_text(draft, session, all, &Filler::held) +
+                     fillers_text(draft, session, all, &Filler::offered);
+  if (cut.left.contains("disk"))
+    text += " Each of an agent's disks comes first in turn; a MOUNT disk that is larger is never shown.";
+  if (cut.room->waits_for_more_than().empty()) return text;
+  text += " It has declined that much, and is revived when there is more.";
+  const Limit* limit = cut.limit.bound->limit;
+  const auto is_another = [&](const Filler& one) {
+    return one.framework != session.id() && !one.held.empty();
+  };
+  if (limit != nullptr && limit->scope == Limit::Scope::kTotal && !limit->reclaim &&
+      std::ranges::any_of(all, is_another)) {
+    text +=
+        " Smaller tasks of other frameworks can take each piece as it comes free, so that a large task never "
+        "fits."
+        " The policy key limits.reclaim makes room for it.";
+  }
+  return text;
+}
+
+// A pool that offers show is no reason to withhold one, so a limit on it never makes the framework wait.
+void add_pool_limits(Draft& draft, const Session& session, const RoleTerms& role) {
+  const OfferGate::Role* own = session.offers().gate().role(role.real);
+  for (std::size_t index = 0; own != nullptr && index < own->room.holder().accounts.size(); ++index) {
+    const LimitStatus limit = limit_status(own->room.holder(), index);
+    const Amounts left = own->room.left_under(index);
+    const auto is_spent = [&](const PoolUse& use) {
+      return use.per_task == 0 && left.contains(use.pool) && left.at(use.pool) <= 0;
+    };
+    if (!limit.bound->binds || std::ranges::none_of(role.pools, is_spent)) continue;
+    draft.mention("limit",
+                  bound_name(draft, *limit.bound) + " leaves its offers none of a pool: use is " +
+                      use_text(limit) + '.' +
+                      fillers_text(draft, session, fillers(draft.evidence.governor, limit), &Filler::held));
+  }
 }
 
 bool covers(const std::string& quota_role, const std::string& real) {
@@ -141,7 +189,9 @@ void add_room_causes(Draft& draft, const Session& session) {
   const Governor& governor = draft.evidence.governor;
   std::set<std::string_view> rules;
   for (const auto& [asked, role] : session.terms()->roles) {
-    if (role.admitted() && rules.insert(role.rule->name).second) add_empty_pools(draft, session, role);
+    if (!role.admitted() || !rules.insert(role.rule->name).second) continue;
+    add_empty_pools(draft, session, role);
+    add_pool_limits(draft, session, role);
   }
 
   const std::vector<RoomShortage> shortages = room_shortages(governor, session);
@@ -165,13 +215,10 @@ void add_room_causes(Draft& draft, const Session& session) {
     draft.mention(cause_kind(bound), std::move(text));
     cannot_replace = cannot_replace || (!shortage.by_offers && shortage.limit.holder->tasks > 0);
   }
-  for (const LimitStatus& limit : tight_limits(governor, session)) {
-    if (!is_new(limit)) continue;
-    draft.mention(cause_kind(*limit.bound),
-                  bound_name(draft, *limit.bound) + " cuts its offers to what is left after " +
-                      use_text(limit) + '.' +
-                      fillers_text(draft, session, fillers(governor, limit), &Filler::held));
-    cannot_replace = cannot_replace || limit.holder->tasks > 0;
+  for (const Cut& cut : cutting_limits(session)) {
+    if (!is_new(cut.limit)) continue;
+    draft.mention(cause_kind(*cut.limit.bound), cut_text(draft, session, cut));
+    cannot_replace = cannot_replace || (cut.limit.holder->tasks > 0 && keeps_declining(session));
   }
   if (!cannot_replace) return;
   draft.mention(

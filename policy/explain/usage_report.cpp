@@ -55,7 +55,8 @@ std::vector<Group> groups_of(const Governor& governor, Grouping::Kind kind) {
     const auto [place, fresh] = places.try_emplace(name, groups.size());
     Group& group = fresh ? groups.emplace_back(Group{name}) : groups[place->second];
     group.tasks += holder.tasks;
-    add_amounts(group.held, holdings(holder));
+    add_amounts(group.held, Usage::held_by(holder));
+    group.held.erase(kTaskCount);
     for (std::size_t index = 0; index < holder.accounts.size(); ++index) {
       const LimitStatus limit = limit_status(holder, index);
       if (bounds_group(*limit.bound, holder, kind) &&

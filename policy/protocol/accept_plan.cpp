@@ -79,7 +79,8 @@ class AcceptPlanner {
         ledgers_(ledgers),
         lens_(*widest_lens(offers)),
         role_(framework.terms->roles.at(lens_.shown)),
-        needs_footprints_(needs_tasks || !role_.bounds.empty() || role_.rule->offers.whole_agent),
+        needs_footprints_(needs_tasks || !role_.bounds.empty() || role_.rule->offers.whole_agent ||
+                          role_.hold_at_most),
         now_(now),
         binder_(lens_),
         shares_(*framework.terms->policy, role_, ledgers.view.complete() ? &ledgers.pools : nullptr, spare,

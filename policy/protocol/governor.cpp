@@ -64,7 +64,7 @@ void Governor::set_policy(std::shared_ptr<const Policy> policy, Time now) {
   live_ = std::make_unique<Circumstances>(Circumstances{idle.policy, idle.claims, view(), ledgers_.pools,
                                                         &ledgers_.usage, &first_picks_, &ending_->claims()});
   ending_->set_policy(idle.policy, now);
-  ledgers_.pools.define(idle.policy.pools);
+  ledgers_.follow_policy(idle.policy);
   std::set<std::string> ungoverned;
   for (const auto& [key, holder] : ledgers_.usage.holders()) {
     if (!frameworks_.record(key.first)) ungoverned.insert(key.first);

@@ -80,7 +80,7 @@ class Governor {
   // For sessions.
   [[nodiscard]] const GovernorOptions& options() const { return options_; }
   [[nodiscard]] Findings& findings() { return findings_; }
-  [[nodiscard]] FirstPicks& first_picks() { return first_picks_; }
+  [[nodiscard]] LiveCluster live_cluster() { return {ledgers_, first_picks_, live_}; }
   [[nodiscard]] Pushdown pushdown(const Terms& terms) { return pushdowns_.of(terms, *live_); }
   // The latest time that it has been told.
   [[nodiscard]] Time now() const { return now_; }

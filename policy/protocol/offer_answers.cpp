@@ -4,8 +4,8 @@
 #include <limits>
 #include <unordered_set>
 
+#include "policy/cluster/share_label.h"
 #include "policy/mesos/repeated.h"
-#include "policy/protocol/governor.h"
 #include "policy/protocol/own_events.h"
 
 namespace mpp {
@@ -23,6 +23,19 @@ bool does_nothing(const mesos::Offer::Operation& operation) {
   return operation.type() == mesos::Offer::Operation::LAUNCH && operation.launch().task_infos().empty();
 }
 
+// Empty where no limit needs it.
+Amounts amounts_launched(const AcceptEffects& effects) {
+  Amounts sum;
+  for (const auto& [id, task] : effects.tasks) {
+    if (!task.footprint) continue;
+    add_amounts(sum, task.footprint->amounts);
+    add_amounts(sum, shares_in(task.pool_labels));
+    sum[kTaskCount] += 1000;
+  }
+  for (const KnownExecutor& executor : effects.executors) add_amounts(sum, executor.footprint.amounts);
+  return sum;
+}
+
 }  // namespace
 
 Handling OfferAnswers::on_decline(mesos::Call::Decline& decline, Held& held, Time now) {
@@ -30,7 +43,7 @@ Handling OfferAnswers::on_decline(mesos::Call::Decline& decline, Held& held, Tim
   const bool any = keep_if(*decline.mutable_offer_ids(), [&](const mesos::OfferID& id) {
     HeldOffer* offer = offers_.usable(id.value());
     if (!offer) return false;
-    const double seconds = offers_.spend(*offer, asked, true, now);
+    const double seconds = offers_.spend(*offer, asked, nullptr, now);
     seconds == asked ? held.offers.push_back(id.value()) : offers_.decline_apart(id.value(), seconds);
     return seconds == asked;
   });
@@ -57,7 +70,7 @@ Decision OfferAnswers::find_offers(const mesos::Call::Accept& accept, std::vecto
       return invalid("Aggregated offers must be allocated to the same role");
   }
   const Terms& terms = *framework_.terms;
-  const Decision tenancy = judge_tenancy({governor_.circumstances(),
+  const Decision tenancy = judge_tenancy({*cluster_.circumstances,
                                           terms,
                                           &terms.roles.at(found.front()->lens->shown),
                                           framework_.id(),
@@ -81,14 +94,10 @@ Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time n
   if (std::ranges::all_of(accept.operations(), does_nothing)) {
     accept.clear_operations();
   } else {
-    Amounts spare;  // it may use the shares that its own other offers were to have
-    if (const WaitingOffers* waiting = role->pools.empty() ? nullptr : offers_.waiting(role->real)) {
-      add_amounts(spare = waiting->room().free(), waiting->room().offered());
-    }
-    plan = plan_accept(accept, offers, framework_, governor_.ledgers(), spare,
-                       governor_.circumstances().claims.needs_tasks, now);
-    governor_.view().owners().note_accept(accept, offers.front()->bytes, role->asked,
-                                          framework_.terms->principal, now);
+    plan = plan_accept(accept, offers, framework_, cluster_.ledgers, offers_.gate().spare(role->real),
+                       cluster_.circumstances->claims.needs_tasks, now);
+    cluster_.ledgers.view.owners().note_accept(accept, offers.front()->bytes, role->asked,
+                                               framework_.terms->principal, now);
   }
   for (const mesos::Event& refusal : plan.refusals) host_.deliver(refusal);
 
@@ -99,15 +108,17 @@ Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time n
   // The framework chose its filter for what it would leave over, not for what it has to ask for again.
   const double wanted = plan.retry_due ? std::min(asked, mesos::Filters().refuse_seconds()) : asked;
   double seconds = std::numeric_limits<double>::infinity();
-  for (HeldOffer* offer : offers) seconds = std::min(seconds, offers_.spend(*offer, wanted, declined, now));
+  const Amounts launched = amounts_launched(effects);
+  for (HeldOffer* offer : offers)
+    seconds = std::min(seconds, offers_.spend(*offer, wanted, declined ? nullptr : &launched, now));
   if (seconds != asked) accept.mutable_filters()->set_refuse_seconds(seconds);
   for (const mesos::OfferID& id : accept.offer_ids()) held.offers.push_back(id.value());
 
   Handling handling;
   if (!declined) {
     handling.durable = hold(effects, *role);
-    governor_.ledgers().reservations.expect(effects.agent, {role->real, framework_.terms->principal},
-                                            effects.reserved, 1, now);
+    cluster_.ledgers.reservations.expect(effects.agent, {role->real, framework_.terms->principal},
+                                         effects.reserved, 1, now);
     held.effects = std::make_unique<AcceptEffects>(std::move(effects));
   }
   if (plan.misled_reserve) stop_borrowing(false, now);
@@ -119,7 +130,7 @@ Handling OfferAnswers::refuse(const mesos::Call::Accept& accept, const Decision&
                               Time now) {
   for (const mesos::OfferID& id : accept.offer_ids()) {
     if (HeldOffer* offer = offers_.usable(id.value()))
-      offers_.decline_apart(id.value(), offers_.spend(*offer, 0, true, now));
+      offers_.decline_apart(id.value(), offers_.spend(*offer, 0, nullptr, now));
   }
   for (const mesos::Event& refusal : refuse_accept(accept, why, framework_, role, now))
     host_.deliver(refusal);
@@ -128,7 +139,7 @@ Handling OfferAnswers::refuse(const mesos::Call::Accept& accept, const Decision&
 
 // True if it has stored something that must outlast a crash.
 bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role) {
-  Ledgers& ledgers = governor_.ledgers();
+  Ledgers& ledgers = cluster_.ledgers;
   const std::string& id = framework_.id();
   bool durable = !effects.executors.empty() || !effects.reserved_in_pools.empty();
   std::unordered_set<std::string_view> seen, reused;  // task ids
@@ -147,7 +158,7 @@ bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role) {
     reconciliation_.note_launch(task_id, effects.agent);
     if (!task.footprint) continue;
     ledgers.tasks.launched({id, task_id}, task, !ledgers.view.known() && !role.limited);
-    if (!role.trials.empty()) audit_limits(task_id, *task.footprint, role);
+    if (!role.trials.empty()) audit_limits(task_id, task, role);
   }
   if (!effects.tasks.empty() && role.rule->offers.whole_agent && !framework_.record.takes_agents()) {
     framework_.record.set_takes_agents(true);
@@ -157,17 +168,20 @@ bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role) {
   return durable;
 }
 
-void OfferAnswers::audit_limits(const std::string& task, const Footprint& footprint,
-                                const RoleTerms& role) const {
-  const Usage::Holder& holder = governor_.ledgers().usage.holders().at({framework_.id(), footprint.role});
+void OfferAnswers::audit_limits(const std::string& id, const KnownTask& task, const RoleTerms& role) const {
+  const Footprint& footprint = *task.footprint;
+  const Amounts shares = shares_in(task.pool_labels);
+  const Usage::Holder& holder = cluster_.ledgers.usage.holders().at({framework_.id(), footprint.role});
   for (std::size_t index = 0; index < holder.accounts.size(); ++index) {
     const Bound& bound = holder.charges.bounds[index];
-    for (const auto& [name, most] : bound.most()) {
+    for (const auto& [name, most] : cluster_.ledgers.usage.most(bound)) {
       const Milli used = amount_in(holder.accounts[index]->used, name);
-      if (!bound.audited() || used <= most || !footprint.amounts.contains(name)) continue;
+      if (!bound.audited() || used <= most ||
+          !(footprint.amounts.contains(name) || shares.contains(name) || name == kTaskCount))
+        continue;
       const std::string text = "it brings use to " + milli_text(used) + ' ' + name + ", and " + bound.text() +
                                " would allow " + milli_text(most);
-      framework_.report(Finding::Kind::kAudit, &role, {kAuditOfLimits, task, text, bound.entry});
+      framework_.report(Finding::Kind::kAudit, &role, {kAuditOfLimits, id, text, bound.entry});
     }
   }
 }
@@ -176,7 +190,7 @@ void OfferAnswers::keep(const Held& held, Time now) {
   offers_.settle(held.offers, true, now);
   if (!held.effects) return;
   const AcceptEffects& effects = *held.effects;
-  Ledgers& ledgers = governor_.ledgers();
+  Ledgers& ledgers = cluster_.ledgers;
   for (const auto& [task_id, task] : effects.tasks) {
     if (task.footprint) ledgers.tasks.settled({framework_.id(), task_id}, now);
   }
@@ -188,7 +202,7 @@ void OfferAnswers::keep(const Held& held, Time now) {
 
 void OfferAnswers::undo(const Held& held, const std::string& text, Time now) {
   if (const AcceptEffects* effects = held.effects.get()) {
-    Ledgers& ledgers = governor_.ledgers();
+    Ledgers& ledgers = cluster_.ledgers;
     for (const mesos::Resource& part : effects->reserved_in_pools)
       ledgers.pools.unreserve(part, framework_.id());
     ledgers.reservations.expect(effects->agent, {effects->lens->real, framework_.terms->principal},
@@ -207,8 +221,8 @@ void OfferAnswers::undo(const Held& held, const std::string& text, Time now) {
 
 void OfferAnswers::on_launch_refused(const std::string& task, Time now) {
   const TaskKey key(framework_.id(), task);
-  governor_.ledgers().tasks.refused(key);
-  governor_.ledgers().executors.launch_refused(key, now);
+  cluster_.ledgers.tasks.refused(key);
+  cluster_.ledgers.executors.launch_refused(key, now);
 }
 
 // A framework that cannot be shown a refinement must only see as unreserved what it can truly reserve.

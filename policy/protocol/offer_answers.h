@@ -21,9 +21,9 @@ class OfferAnswers {
     std::unique_ptr<AcceptEffects> effects;
   };
 
-  OfferAnswers(Governor& governor, GovernedFramework& framework, SessionHost& host, OfferFlow& offers,
+  OfferAnswers(const LiveCluster& cluster, GovernedFramework& framework, SessionHost& host, OfferFlow& offers,
                Negotiation& negotiation, Reconciliation& reconciliation, EventRedactor& redactor)
-      : governor_(governor),
+      : cluster_(cluster),
         framework_(framework),
         host_(host),
         offers_(offers),
@@ -51,10 +51,10 @@ class OfferAnswers {
   [[nodiscard]] Handling refuse(const mesos::Call::Accept& accept, const Decision& why, const RoleTerms* role,
                                 Time now);
   [[nodiscard]] bool hold(AcceptEffects& effects, const RoleTerms& role);
-  void audit_limits(const std::string& task, const Footprint& footprint, const RoleTerms& role) const;
+  void audit_limits(const std::string& id, const KnownTask& task, const RoleTerms& role) const;
   void stop_borrowing(bool for_good, Time now);
 
-  Governor& governor_;
+  LiveCluster cluster_;
   GovernedFramework& framework_;
   SessionHost& host_;
   OfferFlow& offers_;

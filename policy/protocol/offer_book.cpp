@@ -10,12 +10,6 @@ void move_some_ids(std::vector<std::string>& from, google::protobuf::RepeatedPtr
     to.Add()->set_value(std::move(from.back()));
 }
 
-mesos::Offer HeldOffer::real() const {
-  mesos::Offer offer;
-  offer.ParsePartialFromString(bytes);
-  return offer;
-}
-
 HeldOffer* OfferBook::usable(const std::string& id) {
   HeldOffer* offer = find_in(held_, id);
   return offer && !offer->spent ? offer : nullptr;

@@ -12,6 +12,7 @@ void OfferHistory::note_new_terms() {
 void OfferHistory::note_dropped(const Decision& decision, Time now) {
   // Waiting for room is normal, and has a metric of its own.
   if (decision.reason == Reason::kLimit || decision.reason == Reason::kPoolEmpty) return;
+  if (decision.reason == Reason::kDeclined) return;
   last_dropped_ = now;
   if (!decision.lasting) last_briefly_dropped_ = now;
 }

@@ -17,8 +17,10 @@ Session::Session(Governor& governor, SessionHost& host)
       host_(host),
       framework_(governor.frameworks(), governor.findings()),
       negotiation_(governor, framework_, [this](const Terms& old, Time now) { on_terms(old, now); }),
-      offers_(governor, framework_, host, suppression_, inverse_offers_, [this] { review(governor_.now()); }),
-      answers_(governor, framework_, host, offers_, negotiation_, reconciliation_, redactor_) {}
+      offers_(governor.live_cluster(), framework_, host, suppression_, inverse_offers_,
+              [this] { review(governor_.now()); }),
+      answers_(governor.live_cluster(), framework_, host, offers_, negotiation_, reconciliation_, redactor_) {
+}
 
 Session::~Session() { finish(); }
 
@@ -176,8 +178,7 @@ bool Session::on_status(mesos::TaskStatus& status, Time now) {
 bool Session::next_call(mesos::Call& call, Time now) {
   if (!ready()) return false;
   call.Clear();
-  if (!suppression_.begin_pauses(call, now) && !offers_.book().next_call(call) &&
-      !inverse_offers_.next_call(call)) {
+  if (!offers_.book().next_call(call) && !inverse_offers_.next_call(call)) {
     if (negotiation_.next_update(call, !serving_)) {
       suppression_.amend(*call.mutable_update_framework()->mutable_suppressed_roles(),
                          *negotiation_.terms_in_flight(), false, now);

@@ -8,7 +8,8 @@ namespace mpp {
 
 Time Suppression::RealRole::earliest_revive() const {
   if (held_back) return Time::max();
-  return revive_asked && !revive_due ? std::max(paused_until, next_asked_revive) : paused_until;
+  if (revive_due) return {};
+  return revive_asked ? std::max(paused_until, next_asked_revive) : paused_until;
 }
 
 bool Suppression::wants(std::string_view real) const {
@@ -180,24 +181,11 @@ void Suppression::revive_all() {
   lifting_filters_ = true;
 }
 
-void Suppression::pause_revives(const std::string& real, Time until) {
-  if (roles_.contains(real)) pauses_[real] = std::max(pauses_[real], until);
-}
-
-bool Suppression::begin_pauses(mesos::Call& call, Time now) {
-  for (const auto& [real, until] : std::exchange(pauses_, {})) {
-    RealRole* role = find_in(roles_, real);
-    if (!role) continue;
-    if (role->revive_due && wants(real) && !role->held_back) {
-      call.set_type(mesos::Call::REVIVE);
-      call.mutable_revive()->add_roles(real);
-    } else if (role->needs_revive() && now < role->paused_until) {
-      continue;  // or a REVIVE could wait for ever
-    }
+void Suppression::pause_revives(const std::string& real, Time until, Time now) {
+  RealRole* role = find_in(roles_, real);
+  // A REVIVE that waits already keeps its time, or it could wait for ever.
+  if (role && !(role->revive_asked && now < role->paused_until))
     role->paused_until = std::max(role->paused_until, until);
-  }
-  note_revived(call.revive().roles(), now);
-  return call.has_revive();
 }
 
 void Suppression::note_long_filter() {

@@ -12,7 +12,7 @@ namespace mpp {
 
 // Which of a framework's roles want offers, which real roles the master has suppressed, and the SUPPRESS and
 // REVIVE calls that bring the two in line. A real role is suppressed while all the roles that come to it are
-// suppressed or rejected, and while it has no room under its limits.
+// suppressed or rejected, and while it waits for room under its limits.
 //
 // On a master that aborts when a framework drops a suppressed role, a mapped role is never suppressed: the
 // framework would drop it by going straight to the master. Its offers are declined instead, until the REVIVE.
@@ -46,14 +46,11 @@ class Suppression {
   [[nodiscard]] Time due() const;
 
   void set_held_back(const std::string& real, bool held_back);
-  // The proxy's own REVIVE, which `min_refuse` does not delay.
+  // The proxy's own REVIVE, which neither `min_refuse` nor a pause delays.
   void revive(const std::string& real) { roles_[real].revive_due = true; }
   void revive_all();
-  // An offer is taken back, and the role's REVIVEs are to wait until then.
-  void pause_revives(const std::string& real, Time until);
-  // Call it before the DECLINE of that offer goes out. It gives the REVIVE of a role that has room again,
-  // which must come first, or it would lift the decline's filter.
-  [[nodiscard]] bool begin_pauses(mesos::Call& call, Time now);
+  // An offer is taken back, and the framework's own REVIVEs of the role are to wait until then.
+  void pause_revives(const std::string& real, Time until, Time now);
   // The master may keep a filter that only a REVIVE lifts.
   void note_long_filter();
 
@@ -76,8 +73,7 @@ class Suppression {
   GovernedFramework& framework_;
   std::set<std::string, std::less<>> suppressed_;  // asked roles
   std::map<std::string, RealRole, std::less<>> roles_;
-  std::set<std::string> in_flight_;     // the suppressed roles of the last `amend`
-  std::map<std::string, Time> pauses_;  // that have yet to begin
+  std::set<std::string> in_flight_;  // the suppressed roles of the last `amend`
   bool lifting_filters_ = false;
 };
 

@@ -20,6 +20,23 @@ RuleChoice choose_rule(const Policy& policy, const Applicant& applicant) {
   return choice;
 }
 
+Amounts Limit::most_of(const Amounts& capacity) const {
+  constexpr Milli kWhole = 100'000;
+  Amounts all = most;
+  for (const auto& [name, part] : percent) {
+    const Milli total = amount_in(capacity, name);
+    all[name] = total / kWhole * part + total % kWhole * part / kWhole;
+  }
+  return all;
+}
+
+std::string Limit::text() const {
+  std::string all = amounts_text(most);
+  for (const auto& [name, part] : percent)
+    all += (all.empty() ? "" : ", ") + name + ' ' + milli_text(part) + '%';
+  return all;
+}
+
 std::vector<const Entry*> entries_of(const Policy& policy) {
   std::vector<const Entry*> entries;
   for (const Rule& rule : policy.rules) entries.push_back(&rule);

@@ -29,13 +29,17 @@ struct OfferRule {
   std::optional<Duration> min_refuse;
 };
 
+// Under `limits`, the number of live tasks. Each counts as a thousand, like any other whole unit.
+inline constexpr const char* kTaskCount = "tasks";
+
 // One key under `limits`.
 struct Limit {
   enum class Scope { kFramework, kPrincipal, kUser, kRole, kTotal };
 
   Scope scope = Scope::kTotal;
-  Amounts most;
+  Amounts most;  // may also name pools, and kTaskCount
   Place place = {};
+  Amounts percent = {};  // of what the active agents have; for the resources that `most` lacks
 
   // `limits.reclaim`, which only the total can have.
   struct Reclaim {
@@ -44,6 +48,14 @@ struct Limit {
     Place place = {};
   };
   std::optional<Reclaim> reclaim = std::nullopt;
+
+  [[nodiscard]] bool names(std::string_view resource) const {
+    return most.contains(resource) || percent.contains(resource);
+  }
+  // In a cluster whose active agents have `capacity`.
+  [[nodiscard]] Amounts most_of(const Amounts& capacity) const;
+  // As it was written: "cpus 90%, mem 4096".
+  [[nodiscard]] std::string text() const;
 };
 
 struct PoolUse {

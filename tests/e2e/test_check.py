@@ -161,7 +161,8 @@ def test_the_links_in_the_manual_lead_somewhere():
 
 
 @pytest.mark.parametrize("policy, said", [
-    ("pools: {seats: {amount: 9}}\nrules: [{name: a, limits: {total: {seats: 1}}}]", "cannot bound the pool"),
+    ("rules: [{name: a, limits: {total: {cpus: 101%}}}]", "is no percentage"),
+    ("rules: [{name: a, limits: {total: {tasks: 10%}}}]", "whole number of tasks"),
     ("pools: {seats: {amount: 9}}\nguards: [{name: g, tasks: {max: {seats: 1}}}]", "cannot bound the pool"),
     ("rules: [{name: a, role: {dev: 'dev/{user}'}}]\n"
      "guards: [{name: g, match: {role: dev}, container: {forbid: [root]}}]", "takes the real role"),

@@ -64,7 +64,7 @@ std::optional<std::string> beyond_pool(const Pool& pool, const PoolUse& use, con
 
 Shares::Shares(const Policy& policy, const RoleTerms& role, const PoolLedger* pools, const Amounts& spare,
                Binder& binder)
-    : policy_(policy), role_(role), binder_(binder) {
+    : policy_(policy), role_(role), binder_(binder), spare_(spare) {
   if (!pools) return;
   for (const PoolUse& use : role.pools) {
     if (use.per_task > 0) {
@@ -101,8 +101,32 @@ Decision Shares::check_size(std::span<mesos::TaskInfo* const> tasks) const {
   return {};
 }
 
+// Objects only in the name of a limit. A pool that runs out says so itself.
+Decision Shares::count(const std::string& name, Milli amount) {
+  const Milli* spare = amount > 0 ? find_in(spare_, name) : nullptr;
+  if (!spare || (counted_[name] += amount) <= *spare) return {};
+  const Bound* tightest = nullptr;
+  for (const Bound& bound : role_.bounds) {
+    const Milli* most = bound.binds && bound.limit ? find_in(bound.limit->most, name) : nullptr;
+    if (most && (!tightest || *most < tightest->limit->most.at(name))) tightest = &bound;
+  }
+  if (!tightest) return {};
+  const Milli most = tightest->limit->most.at(name);
+  return {.reason = Reason::kBeyondLimit,
+          .entry = tightest->entry,
+          .retry = counted_[name] <= most,
+          .text = "the launch needs " + milli_text(counted_[name]) + ' ' + name + ", and " +
+                  milli_text(std::max<Milli>(*spare, 0)) + " of limits." +
+                  std::string(name_of(tightest->limit->scope)) + ' ' + milli_text(most) + " are free for it"};
+}
+
 Decision Shares::draw(mesos::TaskInfo& task, Resources asked, std::vector<std::string>& labels) {
-  if (role_.pools.empty()) return {};
+  if (Decision decision = count(kTaskCount, 1000); !decision.passes() || role_.pools.empty()) return decision;
+  Amounts wanted = amounts_of(asked);
+  for (const PoolUse& use : role_.pools) {
+    if (Decision decision = count(use.pool, use.per_task + wanted[use.pool]); !decision.passes())
+      return decision;
+  }
   const auto too_little = [](std::string text) {
     return Decision{.reason = Reason::kPool, .retry = true, .text = std::move(text)};
   };
@@ -138,7 +162,13 @@ Decision Shares::draw(mesos::TaskInfo& task, Resources asked, std::vector<std::s
   return {};
 }
 
+void Shares::commit() {
+  drawn_.Clear();
+  for (const auto& [name, amount] : std::exchange(counted_, {})) spare_[name] -= amount;
+}
+
 void Shares::roll_back() {
+  counted_.clear();
   drawn_.MergeFrom(free_);
   free_.Swap(&drawn_);
   drawn_.Clear();

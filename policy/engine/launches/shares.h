@@ -11,10 +11,12 @@
 
 namespace mpp {
 
-// The shares of pools that the launches of one ACCEPT draw. Each draws on what those before have left.
+// The shares of pools, and of a limited number of tasks, that the launches of one ACCEPT draw.
+// Each draws on what those before have left.
 class Shares {
  public:
-  // `spare` has, for each `per_task` pool, how much is neither in use nor promised to another framework.
+  // `spare` has how much is neither in use nor promised to another framework: of each `per_task` pool, and
+  // of the pools and the number of tasks that a limit names.
   // With no `pools` nothing is free.
   Shares(const Policy& policy, const RoleTerms& role, const PoolLedger* pools, const Amounts& spare,
          Binder& binder);
@@ -29,15 +31,19 @@ class Shares {
   [[nodiscard]] Decision draw(mesos::TaskInfo& task, Resources asked, std::vector<std::string>& labels);
 
   // Ends a launch, as in the Binder.
-  void commit() { drawn_.Clear(); }
+  void commit();
   void roll_back();
 
  private:
+  [[nodiscard]] Decision count(const std::string& name, Milli amount);
+
   const Policy& policy_;
   const RoleTerms& role_;
   Binder& binder_;
   Resources free_;  // of the `per_task` pools
   Resources drawn_;
+  Amounts spare_;
+  Amounts counted_;  // against that, by this launch
 };
 
 }  // namespace mpp

@@ -25,7 +25,12 @@ Milli cuttable_amount(const OfferCase& offer, std::string_view name) {
   return sum;
 }
 
-Milli cut_offer(OfferCase& offer, std::string_view name, Milli most) {
+int cuttable_parts(const OfferCase& offer, std::string_view name) {
+  return static_cast<int>(std::ranges::count_if(
+      offer.offer->resources(), [&](const mesos::Resource& part) { return is_cuttable(offer, part, name); }));
+}
+
+Milli cut_offer(OfferCase& offer, std::string_view name, Milli most, int skip) {
   Resources& resources = *offer.offer->mutable_resources();
   Resources parts;
   keep_if(resources, [&](const mesos::Resource& resource) {
@@ -39,6 +44,7 @@ Milli cut_offer(OfferCase& offer, std::string_view name, Milli most) {
   };
   std::stable_sort(parts.pointer_begin(), parts.pointer_end(),
                    [&](const auto* left, const auto* right) { return rank(left) > rank(right); });
+  std::rotate(parts.pointer_begin(), parts.pointer_begin() + skip % parts.size(), parts.pointer_end());
   const bool whole_units = name == "gpus" || parts[0].type() != mesos::Value::SCALAR;
   move_amount(parts, resources, name, whole_units ? most - most % 1000 : most, false);
   return cuttable_amount(offer, name);

@@ -6,11 +6,14 @@
 
 namespace mpp {
 
-// Both work on the real offer, and pass over what the framework is not shown and its own reservations.
+// All work on the real offer, and pass over what the framework is not shown and its own reservations.
 
 // How much of the resource the offer has.
 [[nodiscard]] Milli cuttable_amount(const OfferCase& offer, std::string_view name);
-// Leaves at most `most` of the resource, the role's reserved part first. Returns how much is left.
-Milli cut_offer(OfferCase& offer, std::string_view name, Milli most);
+// In how many parts.
+[[nodiscard]] int cuttable_parts(const OfferCase& offer, std::string_view name);
+// Leaves at most `most` of the resource, the role's reserved part first. With `skip`, it starts so many
+// parts further on, and goes round. Returns how much is left.
+Milli cut_offer(OfferCase& offer, std::string_view name, Milli most, int skip = 0);
 
 }  // namespace mpp

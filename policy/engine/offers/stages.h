@@ -25,6 +25,10 @@ namespace mpp::offer_stage {
 [[nodiscard]] Decision amounts(OfferCase& offer);
 [[nodiscard]] Decision totals(OfferCase& offer);
 
+// What an offer shows of a pool: the part that is free for the real role, as far as `room` allows.
+[[nodiscard]] Resources free_part_of_pool(const PoolLedger& pools, const std::string& pool,
+                                          const std::string& real, const Amounts& room);
+
 // Of several constraints that fail, it names one that will go on failing.
 [[nodiscard]] Decision judge_constraints(std::span<const Constraint> constraints, const AgentFacts& agent);
 

@@ -31,7 +31,7 @@ void write_compactly(mesos::Offer& offer, std::string& bytes) {
 Decision offer_stage::view(OfferCase& offer) {
   mesos::Offer& message = *offer.offer;
   // Under a limit it may have to wait, and is then shown from these bytes.
-  if (offer.real && (offer.holder || offer.free)) {
+  if (offer.real && offer.room) {
     message.SerializePartialToString(offer.real);
   } else if (offer.real) {
     write_compactly(message, *offer.real);

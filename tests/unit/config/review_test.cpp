@@ -117,7 +117,7 @@ TEST(PolicyWarnings, OfARulesKeys) {
                            {"limits: {total: {cpus: 32, mem: 128}}", "write 131072"},
                            {"limits: {total: {mem: 68719476736}}", "not bytes"},
                            {"limits: {per_user: {cores: 8}}", "did you mean 'cpus'?"},
-                           {"limits: {per_user: {tasks: 8}}", "per_task: 1"},
+                           {"limits: {per_user: {max_tasks: 8}}", "write 'tasks'"},
                            {"role: 'null'", ""},
                            {"role: {'*': 'home/{user}'}", ""},
                            {"match: {name: [{regex: 'a|b\\d{2}$|c+'}, 'org.*', '[prod] *'], role: '*'}", ""},

@@ -1,0 +1,200 @@
+#include "policy/cluster/room_queue.h"
+
+#include <algorithm>
+
+namespace mpp {
+namespace {
+
+// Each REVIVE makes the master go through all its agents. Room that comes free in small pieces is gathered.
+constexpr std::chrono::milliseconds kBetweenPartialTurns{100};
+// For so long after it has declined an offer, a framework gets no more than that before the others do.
+// Otherwise one that holds nothing and declines with no filter would always be first.
+constexpr std::chrono::seconds kBehindAfterDecline{5};
+
+}  // namespace
+
+void RoomQueue::hand_out(Time now) {
+  // Those who are told may give room up at once. A few rounds do for that, and the next call for the rest.
+  for (int round = 0; round < 4; ++round) {
+    decide(now);
+    if (to_wake_.empty()) break;
+    while (!to_wake_.empty()) {  // a framework may end rooms of its own meanwhile
+      const std::function<void()> on_change = to_wake_.front()->on_change_;
+      to_wake_.pop_front();
+      on_change();
+    }
+  }
+  if (now < next_cleaning_) return;
+  next_cleaning_ = now + std::chrono::minutes(1);
+  std::erase_if(lines_,
+                [](const auto& line) { return line.second.waiting.empty() && line.second.turns == 0; });
+}
+
+void RoomQueue::decide(Time now) {
+  for (Room* room : std::vector(turns_)) {
+    if (room->turn_->end > now) continue;
+    if (!room->turn_->answered) {
+      for (const std::string& key : room->turn_->lines) ++lines_[key].empty_turns;
+    }
+    room->end_turn();
+  }
+  const Usage::Changes changes = usage_.take_changes();
+  for (const std::string& key : changes.drawn) {
+    if (const Usage::Account* account = find_in(usage_.accounts(), key)) recall_offers(*account);
+  }
+  if (!changes.freed.empty()) std::ranges::for_each(turns_, &Room::keep_room);
+  grant_turns(changes.freed, now);
+  for (Room* room : turns_) {
+    if (room->turn_->end == Time::max()) begin_turn(*room, now);
+  }
+  for (const Usage::HolderKey& key : changes.idled) {
+    if (Room* room = room_of(find_in(usage_.holders(), key))) wake(*room);
+  }
+}
+
+RoomQueue::Rank RoomQueue::rank(const Room& room, const Amounts& free, Time now) const {
+  const Room::Standing& standing = room.standing_;
+  const auto exceeds_declined = [&](const auto& left) {
+    return std::min(left.second, amount_in(room.wait_.size, left.first)) >
+           amount_in(standing.declined, left.first);
+  };
+  const bool behind =
+      now < standing.last_declined + kBehindAfterDecline && std::ranges::none_of(free, exceeds_declined);
+  double held = 0;
+  const Usage::Holder& holder = *room.holder_;
+  for (std::size_t index = 0; index < holder.accounts.size(); ++index) {
+    const Usage::Account& account = *holder.accounts[index];
+    const Amounts* own = find_in(account.by_principal, holder.charges.principal);
+    if (own && holder.charges.bounds[index].binds) held = std::max(held, fullness(*own, account.most));
+  }
+  return {now < standing.first_until ? 0 : behind ? 2 : 1, held, standing.last_shown, room.wait_.ticket};
+}
+
+void RoomQueue::grant_turns(const std::set<std::string>& freed, Time now) {
+  // What one account has free rules most of its line out at little cost. A pool's depends on the role.
+  struct Source {
+    const Usage::Holder* holder;
+    std::size_t bound;
+    Amounts free;
+  };
+  struct Candidate {
+    Rank rank;
+    Room* room;
+    Source* source;
+  };
+  std::vector<Candidate> candidates;
+  std::map<std::string_view, Source> sources;
+  for (Room* room : ready_) candidates.push_back({rank(*room, room->free(), now), room, nullptr});
+  for (const std::string& key : freed) {
+    const Line* line = find_in(lines_, key);
+    const Usage::Account* account =
+        line && !line->waiting.empty() ? find_in(usage_.accounts(), key) : nullptr;
+    if (!account) continue;
+    const Usage::Holder& any = **account->holders.begin();
+    const std::size_t bound = any.index_of(*account);
+    Source* source = any.charges.bounds[bound].pool ? nullptr : &sources[key];
+    if (source) *source = {&any, bound, usage_.free(any, bound)};
+    if (source && !allows_an_offer(source->free, {})) continue;
+    for (const auto& [ticket, room] : line->waiting) {
+      const Amounts& free = source ? source->free : room->wait_.size;
+      if (!source || room->is_enough(free)) candidates.push_back({rank(*room, free, now), room, source});
+    }
+  }
+  std::ranges::sort(candidates, {}, &Candidate::rank);
+  for (const auto& [place, room, source] : candidates) {
+    if (room->turn_ || (source && !room->is_enough(source->free))) continue;
+    if (!room->is_enough(room->free())) {
+      room->requeue();
+      continue;
+    }
+    room->take_turn();
+    if (source) source->free = usage_.free(*source->holder, source->bound);
+  }
+}
+
+void RoomQueue::begin_turn(Room& room, Time now) {
+  Room::Turn& turn = *room.turn_;
+  if (room.is_partial_turn()) {
+    const auto too_soon = [&](const std::string& key) { return now < lines_[key].next_partial_turn; };
+    if (std::ranges::any_of(turn.lines, too_soon)) return;
+    for (const std::string& key : turn.lines) lines_[key].next_partial_turn = now + kBetweenPartialTurns;
+  }
+  turn.end = now + kTurn;
+  if (!turn.revives) return wake(room);
+  room.revive();
+  for (const std::string& key : turn.lines) revive_more(lines_[key], now);
+}
+
+// The master may have nothing for those in line either, and a second for each would add up. So after a turn
+// that brought no offer one more is revived, then three, then seven. No room is kept for them.
+void RoomQueue::revive_more(const Line& line, Time now) {
+  if (line.empty_turns == 0) return;
+  std::vector<std::pair<Rank, Room*>> next;
+  for (const auto& [ticket, room] : line.waiting) {
+    if (!room->wait_.parked && room->is_enough(room->left()))
+      next.emplace_back(rank(*room, room->wait_.size, now), room);
+  }
+  std::ranges::sort(next);
+  next.resize(std::min(next.size(), (std::size_t{1} << std::min(line.empty_turns, 10)) - 1));
+  for (const auto& [place, room] : next) room->revive();
+}
+
+void RoomQueue::recall_offers(const Usage::Account& account) {
+  if (account.offered.empty()) return;
+  const Usage::Holder& any = **account.holders.begin();
+  const std::size_t bound = any.index_of(account);
+  const auto is_negative = [](const auto& left) { return left.second < 0; };
+  if (!any.charges.bounds[bound].pool && std::ranges::none_of(usage_.free(any, bound), is_negative)) return;
+
+  std::map<Usage::HolderKey, Room*> holding;  // in an order that does not depend on addresses
+  for (const Usage::Holder* holder : account.holders) {
+    if (Room* room = holder->offered.empty() ? nullptr : room_of(holder))
+      holding[{holder->framework, holder->role}] = room;
+  }
+  if (std::ranges::none_of(holding, [](const auto& entry) { return entry.second->overdrawn(); })) return;
+  for (const auto& [key, room] : holding) room->end_turn();  // room that is only kept goes first
+  for (const auto& [key, room] : holding) {
+    if (room->overdrawn()) wake(*room);
+  }
+}
+
+std::vector<RoomQueue::Waiter> RoomQueue::waiters(const Usage::Account& account) const {
+  std::vector<Waiter> all;
+  const Line* line = find_in(lines_, account.key);
+  if (!line) return all;
+  for (const auto& [ticket, room] : line->waiting) {
+    const Room::Wait& wait = room->wait_;
+    all.push_back(
+        {room->holder_.get(), wait.since, wait.for_any || wait.parked ? Amounts() : wait.more_than});
+  }
+  std::ranges::stable_sort(all, {}, &Waiter::since);
+  return all;
+}
+
+std::shared_ptr<const Overdraft> RoomQueue::grant_overdraft(const Usage::Holder& holder,
+                                                            const Usage::Account& account, Amounts most,
+                                                            Duration patience, Time now) {
+  Room* room = room_of(&holder);
+  if (!room || !room->wants_offers_ || room->overdraft_) return nullptr;
+  room->overdraft_ = std::make_shared<Overdraft>(Overdraft{
+      .account = account.key, .most = std::move(most), .patience = patience, .until = now + patience});
+  room->end_turn();
+  room->revive();
+  return room->overdraft_;
+}
+
+void RoomQueue::put_first(const Usage::Holder& holder, Time until) {
+  if (Room* room = room_of(&holder)) room->standing_.first_until = until;
+}
+
+// A framework that subscribes again has two for a moment, of which the later counts.
+Room* RoomQueue::room_of(const Usage::Holder* holder) const {
+  const auto [first, last] = rooms_.equal_range(holder);
+  return first == last ? nullptr : std::prev(last)->second;
+}
+
+void RoomQueue::wake(Room& room) {
+  if (to_wake_.empty() || to_wake_.back() != &room) to_wake_.push_back(&room);
+}
+
+}  // namespace mpp
