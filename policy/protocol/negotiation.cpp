@@ -136,7 +136,6 @@ mesos::Call::Subscribe Negotiation::subscription(const MasterAbilities& master, 
 // The roles that the framework may have got without this proxy. If the master does not list them, those are
 // the ones that it asks for.
 std::set<std::string> Negotiation::roles_at_master() const {
-  if (framework_.registered) return {};
   const auto* listed = governor_.view().known() ? governor_.view().framework(framework_.id()) : nullptr;
   const std::vector<std::string> roles = roles_of(listed ? listed->framework_info() : framework_.info());
   return {roles.begin(), roles.end()};

@@ -136,14 +136,16 @@ def test_a_task_group_that_asks_for_one_port_twice_does_not_reach_the_master(lab
     assert "is more than available in the offer" in turned_down(job, "b") and not cluster.tasks()
 
 
+@pytest.mark.simulated
 def test_a_limit_holds_across_a_failover_of_a_master_whose_events_abort_it(lab):
     cluster = start(lab, "1.5.0", outages=True)
-    proxy = lab.proxy("rules: [{name: r, limits: {total: {cpus: 3}}}]")
+    lab.proxy("rules: [{name: r, limits: {total: {cpus: 3}}}]")
     job = lab.framework(failover_timeout=LONG)
     job.run("t", "cpus:2;mem:32")
     job.close()
     cluster.fail_over(missing=["a"])
-    proxy.logged("the cluster view is known (agents: 0)")
+    asked = len(cluster.sim.calls("GET_STATE", "operator"))
+    eventually("a look at the new master", lambda: len(cluster.sim.calls("GET_STATE", "operator")) > asked)
     cluster.return_agent("a")
     assert amounts(job.resubscribe().offer())["cpus"] == 1
     job.kill("t")

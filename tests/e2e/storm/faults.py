@@ -11,7 +11,7 @@ from sim.codec import b64
 from sim.simulator import Received
 
 from .checks import Checks
-from .workload import ALLOWED, HOSTNAMES, REFUSED, Workload
+from .workload import ALLOWED, HOSTNAMES, REFUSED_ROLE, Workload
 
 HANG_SECONDS = 2  # after which a client with a short time-out gives up
 
@@ -115,8 +115,9 @@ class Faults:
             eventually("the new role", lambda: self.cluster.roles(scheduler.id) == [terms.role])
 
     def reload_a_role_that_the_master_refuses(self) -> None:
-        """The file stays so until the next swap, and the faults in between meet the old terms."""
-        self.proxy.reload(REFUSED.policy() + f"# {self.random.random()}: an unchanged file is not read")
+        """The file stays so until the next swap, and the faults in between meet the old role."""
+        refused = self.load.terms._replace(role=REFUSED_ROLE)
+        self.proxy.reload(refused.policy() + f"# {self.random.random()}: an unchanged file is not read")
         self.proxy.await_metric("policy_in_force", 0)
 
     def cut_the_masters_streams(self) -> None:

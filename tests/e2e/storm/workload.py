@@ -42,7 +42,7 @@ class Terms(NamedTuple):
 
 
 ALLOWED = [Terms("blue", "1"), Terms("green", "2")]
-REFUSED = Terms("red", "3")  # by the master's ACLs
+REFUSED_ROLE = "red"  # by the master's ACLs
 HOSTNAMES = ["1a", "1b", "2a", "2b", "3a"]  # each starts with its rack
 
 

@@ -284,12 +284,13 @@ TEST(Session, LiftsTheLongFiltersThatASuccessorInherits) {
   EXPECT_EQ(Tenant(rig, "job").own_call_types(), "REVIVE");
 }
 
-TEST(Session, KeepsItsRuleWhenTheMasterRefusesTheNewRole) {
+TEST(Session, KeepsOnlyItsRoleWhenTheMasterRefusesTheNewOne) {
   Rig rig(kToSpark);
   Tenant job(rig, "job");
   rig.reload("rules: [{name: other, role: forbidden}]");
   EXPECT_EQ(job.own_call_types(403), "UPDATE_FRAMEWORK");
-  EXPECT_EQ(job.session.terms()->rule->name, "all");
+  EXPECT_EQ(job.session.terms()->rule->name, "other");
+  EXPECT_TRUE(job.session.terms()->by_real.contains("spark"));
   EXPECT_FALSE(rig.governor->policy_applied());
   EXPECT_TRUE(job.offer("a"));
 }

@@ -1,0 +1,171 @@
+#include "tests/unit/policy/simulation/promises.h"
+
+#include <algorithm>
+
+#include "policy/mesos/roles.h"
+
+namespace mpp::simulation {
+namespace {
+
+void promise(bool kept, const std::string& otherwise) {
+  if (!kept) throw BrokenPromise(otherwise);
+}
+
+bool is_within(int amount, int limit) { return limit == 0 || amount <= limit; }
+
+// Under `reclaim` the total is passed for the time of a kill, by one share at most.
+int most_cpus(const RuleKeys& keys) {
+  return keys.total_cpus + (keys.reclaim ? (keys.total_cpus + 1) / 2 : 0);
+}
+
+}  // namespace
+
+RuleKeys RuleKeys::any(Timeline& timeline, bool operator_api) {
+  RuleKeys keys{.role = timeline.pick({"", "one", "one", "two", "two", "dev", Master::kForbiddenRole}),
+                .rack = timeline.pick({"", "", "r0", "r1"})};
+  if (!operator_api) return keys;
+  keys.total_cpus = timeline.pick({0, 2, 4, 4, 6});
+  keys.cpus_per_framework = timeline.pick({0, 0, 0, 3});
+  keys.seats = timeline.pick({0, 0, 0, 2});
+  keys.max_run_seconds = timeline.pick({0, 0, 0, 0, 6});
+  keys.reclaim = false && keys.total_cpus > 0 && timeline.one_in(4);
+  return keys;
+}
+
+std::string RuleKeys::policy() const {
+  const auto key = [](int value, const std::string& before, const std::string& after) {
+    return value > 0 ? before + std::to_string(value) + after : "";
+  };
+  const std::string limits = key(total_cpus, "total: {cpus: ", "}, ") +
+                             key(cpus_per_framework, "per_framework: {cpus: ", "}, ") +
+                             (reclaim ? "reclaim: {among: principal, after: 5s}" : "");
+  return key(seats, "pools: {seats: {amount: ", "}}\n") + "rules: [{name: team, match: {name: 'in*'}" +
+         (role.empty() ? "" : ", role: " + role) +
+         (rack.empty() ? "" : ", constraints: [rack == " + rack + "]") +
+         (limits.empty() ? "" : ", limits: {" + limits + "}") +
+         (seats > 0 ? ", pools: {seats: {per_task: 1}}" : "") +
+         key(max_run_seconds, ", tasks: {max_run_time: ", "s}") + "}]";
+}
+
+void Promises::on_policy(const RuleKeys& keys) {
+  if (!policies_.empty()) policies_.back().until = timeline_.now();
+  policies_.push_back({keys});
+}
+
+template <typename Test>
+bool Promises::lately(const Test& test) const {
+  return std::ranges::any_of(
+      policies_, [&](const InForce& one) { return one.until > timeline_.now() - 10s && test(one.keys); });
+}
+
+const Scheduler& Promises::owner(const Task& task) const {
+  return *std::ranges::find(schedulers_, task.framework.name(),
+                            [](const Scheduler& one) { return one.temper().name; });
+}
+
+int Promises::cpus_under_rule() const {
+  return cluster_.cpus_in_use([](const Task& task) { return RuleKeys::governs(task.framework.name()); });
+}
+
+int Promises::cpus_of_framework(const std::string& id) const {
+  return cluster_.cpus_in_use([&](const Task& task) { return task.framework_id() == id; });
+}
+
+int Promises::seats_taken() const {
+  return static_cast<int>(std::ranges::count_if(cluster_.tasks, [](const auto& entry) {
+    return entry.second.runs() && RuleKeys::governs(entry.second.framework.name());
+  }));
+}
+
+void Promises::check_launch(const Task& task) const {
+  if (!RuleKeys::governs(task.framework.name())) return;
+  const int used = cpus_under_rule();
+  promise(lately([&](const RuleKeys& keys) { return is_within(used, most_cpus(keys)); }),
+          "task " + task.id() + " passes the total: " + std::to_string(used) + " CPUs are in use");
+  promise(lately([&](const RuleKeys& keys) {
+            return is_within(cpus_of_framework(task.framework_id()), keys.cpus_per_framework);
+          }),
+          "task " + task.id() + " passes the limit per framework");
+  promise(lately([&](const RuleKeys& keys) { return is_within(seats_taken(), keys.seats); }),
+          "task " + task.id() + " overdraws the pool");
+}
+
+void Promises::check_shown(const Line& line, const mesos::Offer& offer,
+                           const std::list<LinePtr>& lines) const {
+  const std::string subject = "offer " + offer.id().value() + " to " + line.name;
+  const Temper& temper = std::ranges::find(schedulers_, line.name, [](const Scheduler& one) {
+                           return one.temper().name;
+                         })->temper();
+  promise(temper.multi_role ? offer.allocation_info().role() == temper.role : !offer.has_allocation_info(),
+          subject + " is not in the role that it asked for");
+  if (!RuleKeys::governs(line.name)) return;
+  const std::string& rack = cluster_.agents.at(offer.agent_id().value()).rack();
+  promise(lately([&](const RuleKeys& keys) { return keys.rack.empty() || keys.rack == rack; }),
+          subject + " fails the constraint");
+  int held = cpus_under_rule();
+  for (const LinePtr& other : lines) {
+    for (const auto& [id, cpus] : other->offered) held += RuleKeys::governs(other->name) ? cpus : 0;
+  }
+  promise(cpus_of(offer.resources()) == 0 ||
+              lately([&](const RuleKeys& keys) { return is_within(held, most_cpus(keys)); }),
+          subject + " passes the total: tasks and offers have " + std::to_string(held) + " CPUs");
+}
+
+void Promises::check_kill(const Task& task) const {
+  const auto is_due = [&](const RuleKeys& keys) {
+    if (keys.max_run_seconds > 0 && timeline_.now() >= task.launched + keys.max_run_seconds * 1s - 4s)
+      return true;
+    return keys.reclaim && std::ranges::any_of(cluster_.tasks, [&](const auto& other) {
+             return other.second.framework.principal() != task.framework.principal();
+           });
+  };
+  promise(owner(task).has_given_up(task) || (RuleKeys::governs(task.framework.name()) && lately(is_due)),
+          "task " + task.id() + " is killed, though that was neither asked for nor due");
+}
+
+void Promises::check_removal(const Task& task) const {
+  promise(owner(task).has_given_up(task),
+          "task " + task.id() + " ends with framework " + task.framework_id() + ", which did not leave");
+}
+
+void Promises::check_waiting(const Scheduler& scheduler) const {
+  const int wanted = scheduler.wanted_cpus();
+  const bool governed = RuleKeys::governs(scheduler.temper().name);
+  const RuleKeys keys = governed ? policies_.back().keys : RuleKeys();
+  if (wanted == 0 || !is_within(cpus_under_rule() + wanted, keys.total_cpus) ||
+      !is_within(cpus_of_framework(scheduler.id()) + wanted, keys.cpus_per_framework) ||
+      !is_within(seats_taken() + 1, keys.seats)) {
+    return;
+  }
+  for (const auto& [id, agent] : cluster_.agents) {
+    promise(cluster_.unused_cpus(agent) < wanted || (!keys.rack.empty() && keys.rack != agent.rack()),
+            scheduler.id() + " waits for " + std::to_string(wanted) + " CPUs, which " + id +
+                " and its limits have free");
+  }
+}
+
+void Promises::check_rest(const Master& master) const {
+  const RuleKeys& keys = policies_.back().keys;
+  for (const Scheduler& scheduler : schedulers_) {
+    const Temper& temper = scheduler.temper();
+    const mesos::FrameworkInfo* at_master = master.framework(scheduler.id());
+    promise(scheduler.subscribed() && at_master != nullptr, temper.name + " is not subscribed");
+    const std::vector<std::string> roles = roles_of(*at_master);
+    const std::string& role = RuleKeys::governs(temper.name) && !keys.role.empty() ? keys.role : temper.role;
+    // Before 1.9 a new role waits for the scheduler's next SUBSCRIBE.
+    promise(master.release() < 10900 ? roles.size() == 1 : roles == std::vector{role},
+            scheduler.id() + " is not in role " + role);
+    promise(at_master->failover_timeout() == to_seconds(Proxy::kGrace),
+            scheduler.id() + " lacks the failover grace");
+    check_waiting(scheduler);
+  }
+  for (const auto& [id, task] : cluster_.tasks) {
+    promise(task.framework_id() == owner(task).id() ||
+                task.framework.failover_timeout() != to_seconds(Proxy::kGrace),
+            "task " + id + " lives on the failover grace of a framework that has left");
+    promise(task.unacknowledged.empty() || task.framework_id() != owner(task).id(),
+            "a status of task " + id + " is never acknowledged");
+  }
+}
+
+}  // namespace mpp::simulation

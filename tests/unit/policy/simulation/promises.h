@@ -1,0 +1,66 @@
+#pragma once
+
+#include <list>
+#include <string>
+#include <vector>
+
+#include "tests/unit/policy/simulation/scheduler.h"
+
+namespace mpp::simulation {
+
+// The one rule of a simulated policy, in a form that the checks can read without the proxy's code. It governs
+// the frameworks whose names start with "in". Zero stands for a key that is left out.
+struct RuleKeys {
+  std::string role = {};
+  std::string rack = {};
+  int total_cpus = 0;
+  int cpus_per_framework = 0;
+  int seats = 0;  // a pool, of which each task takes one
+  int max_run_seconds = 0;
+  bool reclaim = false;
+
+  [[nodiscard]] static RuleKeys any(Timeline& timeline, bool operator_api);
+  [[nodiscard]] static bool governs(const std::string& framework_name) {
+    return framework_name.starts_with("in");
+  }
+  [[nodiscard]] std::string policy() const;
+};
+
+// What the proxy promises, judged by what is true in the cluster. Each check throws BrokenPromise.
+class Promises {
+ public:
+  Promises(const Timeline& timeline, const Cluster& cluster, const std::list<Scheduler>& schedulers)
+      : timeline_(timeline), cluster_(cluster), schedulers_(schedulers) {}
+
+  void on_policy(const RuleKeys& keys);
+
+  // Safety, at each step that could break it.
+  void check_launch(const Task& task) const;
+  void check_shown(const Line& line, const mesos::Offer& offer, const std::list<LinePtr>& lines) const;
+  void check_kill(const Task& task) const;
+  void check_removal(const Task& task) const;
+  // Liveness, when all is quiet.
+  void check_rest(const Master& master) const;
+
+ private:
+  struct InForce {
+    RuleKeys keys;
+    Time until = Time::max();
+  };
+
+  // A launch or a KILL that was right under one policy may reach the master under the next.
+  template <typename Test>
+  [[nodiscard]] bool lately(const Test& test) const;
+  [[nodiscard]] const Scheduler& owner(const Task& task) const;
+  [[nodiscard]] int cpus_under_rule() const;
+  [[nodiscard]] int cpus_of_framework(const std::string& id) const;
+  [[nodiscard]] int seats_taken() const;
+  void check_waiting(const Scheduler& scheduler) const;
+
+  const Timeline& timeline_;
+  const Cluster& cluster_;
+  const std::list<Scheduler>& schedulers_;
+  std::vector<InForce> policies_;
+};
+
+}  // namespace mpp::simulation
