@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "config/entry_sections.h"
 #include "config/yaml/message.h"
 #include "config/yaml/reader.h"
 #include "policy/analysis/agent_text.h"
@@ -179,31 +180,72 @@ class CasesLoader {
     return name;
   }
 
-  void launch(const Node& node, Scenario& scenario) {
-    mesos::TaskInfo& task = scenario.task.emplace();
+  // The keys that a task and an executor both have.
+  template <typename Launched>
+  Fields process_fields(Launched& launched) {
+    const auto command = [&](const Node& value) {
+      launched.clear_command();
+      if (value.kind == Node::Kind::kMap) return read_message(reader_, value, *launched.mutable_command());
+      launched.mutable_command()->set_value(reader_.text(value, Reader::Use::kProse));
+    };
+    return {{"resources", [&](const Node& value) { *launched.mutable_resources() = resources(value); }},
+            {"labels", [&](const Node& value) { *launched.mutable_labels() = labels(value); }},
+            {"command", command},
+            {"container",
+             [&](const Node& value) { read_message(reader_, value, *launched.mutable_container()); }}};
+  }
+
+  Fields task_fields(mesos::TaskInfo& task) {
     *task.mutable_resources() = resources({.kind = Node::Kind::kText, .text = "cpus:1;mem:128"});
-    task.mutable_command()->set_value("true");
+    const auto limits = [&](const Node& map) {
+      for (const auto& [key, value] : reader_.entries(map)) {
+        const Node* number = value->find("value");  // as in Mesos's JSON
+        (*task.mutable_limits())[reader_.choice(*key, {"cpus", "mem"})].set_value(
+            read_double(reader_, number ? *number : *value));
+      }
+    };
+    return joined(
+        process_fields(task),
+        {{"name", [&](const Node& value) { task.set_name(reader_.text(value)); }},
+         {"limits", limits},
+         {"health_check",
+          [&](const Node& value) { read_message(reader_, value, *task.mutable_health_check()); }},
+         {"check", [&](const Node& value) { read_message(reader_, value, *task.mutable_check()); }}});
+  }
+
+  void launch(const Node& node, Scenario& scenario) {
     const auto role = [&](const Node& value) {
       const std::vector<std::string> own = roles_of(scenario.framework);
       if (std::ranges::count(own, scenario.task_role = reader_.role(value)) > 0) return;
       reader_.fail(value, "the framework does not ask for role " + words::quote(scenario.task_role) +
                               did_you_mean(scenario.task_role, own));
     };
-    const auto command = [&](const Node& value) {
-      if (value.kind != Node::Kind::kMap)
-        return task.mutable_command()->set_value(reader_.text(value, Reader::Use::kProse));
-      task.clear_command();
-      read_message(reader_, value, *task.mutable_command());
+    const auto group = [&](const Node& value) {
+      for (const Node* item : reader_.some(value))
+        reader_.fields(*item, task_fields(scenario.tasks.emplace_back()));
     };
+    scenario.group = node.find("group") != nullptr;
+    if (scenario.group || node.find("executor")) {
+      *scenario.executor.emplace().mutable_resources() =
+          resources({.kind = Node::Kind::kText, .text = "cpus:0.1;mem:32;disk:32"});
+    }
     reader_.fields(
-        node,
-        {{"agent", [&](const Node& value) { scenario.task_host = hostname(value, scenario); }},
-         {"resources", [&](const Node& value) { *task.mutable_resources() = resources(value); }},
-         {"name", [&](const Node& value) { task.set_name(reader_.text(value)); }},
-         {"role", role},
-         {"labels", [&](const Node& value) { *task.mutable_labels() = labels(value); }},
-         {"command", command},
-         {"container", [&](const Node& value) { read_message(reader_, value, *task.mutable_container()); }}});
+        node, joined({{"agent", [&](const Node& value) { scenario.task_host = hostname(value, scenario); }},
+                      {"role", role},
+                      {"executor",
+                       [&](const Node& value) { reader_.fields(value, process_fields(*scenario.executor)); }},
+                      {"group", group}},
+                     scenario.group ? Fields() : task_fields(scenario.tasks.emplace_back())));
+    // Of a lone task and its executor, exactly one has a command.
+    const bool handed_over = !scenario.group && scenario.executor;
+    if (handed_over && node.find("command"))
+      reader_.fail(*node.find("command"),
+                   "a task with an 'executor' has no 'command'; give it to the executor");
+    if (handed_over && !scenario.executor->has_command())
+      scenario.executor->mutable_command()->set_value("true");
+    for (mesos::TaskInfo& task : scenario.tasks) {
+      if (!handed_over && !task.has_command()) task.mutable_command()->set_value("true");
+    }
   }
 
   // A word that reads as a switch is one, since "no" is also a part of "cannot".
@@ -216,7 +258,7 @@ class CasesLoader {
   void expect(const Node& node, Case& test) {
     const auto add = [&](Of of, std::string key, const Node& place,
                          std::vector<std::string> values) -> Expectation& {
-      if (of >= Of::kRefused && !test.scenario.task)
+      if (of >= Of::kRefused && test.scenario.tasks.empty())
         reader_.fail(place, words::quote(key) + " needs a 'launch' in the case");
       return test.expectations.emplace_back(
           Expectation{of, std::move(key), place.line, place.column, std::move(values)});
@@ -244,8 +286,21 @@ class CasesLoader {
         add(Of::kOffer, "offers." + key->text, *shown, resource_entries(resources(*shown))).name = key->text;
       }
     };
+    const auto parameters = [&](const Node& value) {
+      Expectation& expected = add(Of::kParameters, "container.parameters", value, {});
+      for (const Node* item : reader_.list(value)) {
+        mesos::Parameter parameter;
+        if (item->kind == Node::Kind::kMap) read_message(reader_, *item, parameter);
+        expected.values.push_back(parameter.has_key() ? parameter.key() + '=' + parameter.value()
+                                                      : reader_.text(*item, Reader::Use::kProse));
+      }
+    };
+    const auto command = [&](const Node& value) {
+      reader_.fields(value, {{"user", word(Of::kCommandUser, "command.user")}});
+    };
     const auto container = [&](const Node& value) {
-      reader_.fields(value, {{"containerizer", word(Of::kContainerizer, "container.containerizer")},
+      reader_.fields(value, {{"parameters", parameters},
+                             {"containerizer", word(Of::kContainerizer, "container.containerizer")},
                              {"image", word(Of::kImage, "container.image")},
                              {"user", word(Of::kUser, "container.user")},
                              {"network", word(Of::kNetwork, "container.network")}});
@@ -275,6 +330,7 @@ class CasesLoader {
                            [&](const Node& value) {
                              add(Of::kResources, "resources", value, resource_entries(resources(value)));
                            }},
+                          {"command", command},
                           {"container", container}});
     if (test.expectations.empty() && problems == reader_.problem_count())
       reader_.fail(node, "the case expects nothing");

@@ -3,12 +3,26 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/message.h>
 
+#include <charconv>
+#include <cmath>
 #include <cstdint>
+
+#include "policy/mesos/resource.pb.h"
+#include "policy/text/words.h"
 
 namespace mpp::config {
 namespace {
 
 using google::protobuf::FieldDescriptor;
+
+std::uint64_t read_unsigned(Reader& reader, const Node& node) {
+  const std::string text = reader.text(node);
+  std::uint64_t number = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (!text.empty() && (read.ec != std::errc() || read.ptr != text.data() + text.size()))
+    reader.fail(node, words::quote(text) + " is not a whole number of 0 or more");
+  return number;
+}
 
 void read_field_value(Reader& reader, const Node& node, const FieldDescriptor* field,
                       google::protobuf::Message& message) {
@@ -33,6 +47,10 @@ void read_field_value(Reader& reader, const Node& node, const FieldDescriptor* f
     case FieldDescriptor::CPPTYPE_UINT32:
       return store(&Reflection::SetUInt32, &Reflection::AddUInt32,
                    static_cast<std::uint32_t>(reader.whole(node, 0, UINT32_MAX)));
+    case FieldDescriptor::CPPTYPE_UINT64:
+      return store(&Reflection::SetUInt64, &Reflection::AddUInt64, read_unsigned(reader, node));
+    case FieldDescriptor::CPPTYPE_DOUBLE:
+      return store(&Reflection::SetDouble, &Reflection::AddDouble, read_double(reader, node));
     case FieldDescriptor::CPPTYPE_ENUM: {
       std::vector<std::string> names;
       for (int i = 0; i < field->enum_type()->value_count(); ++i)
@@ -48,7 +66,19 @@ void read_field_value(Reader& reader, const Node& node, const FieldDescriptor* f
 
 }  // namespace
 
+double read_double(Reader& reader, const Node& node) {
+  const std::string text = words::lower(reader.text(node));
+  if (text == "infinity" || text == ".inf") return HUGE_VAL;
+  if (text == "-infinity" || text == "-.inf") return -HUGE_VAL;
+  const auto number = words::number(text);
+  if (!number && !text.empty())
+    reader.fail(node, words::quote(node.text) + " is neither a number nor Infinity");
+  return number.value_or(0);
+}
+
 void read_message(Reader& reader, const Node& node, google::protobuf::Message& message) {
+  // No key of a policy looks inside such a message, so any mapping will do.
+  if (message.GetDescriptor() == mesos::Opaque::descriptor() && node.kind == Node::Kind::kMap) return;
   std::vector<Reader::Field> fields;
   for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
     const FieldDescriptor* field = message.GetDescriptor()->field(i);

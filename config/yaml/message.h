@@ -12,4 +12,7 @@ namespace mpp::config {
 // counts, enums and messages, which is all that containers and commands hold.
 void read_message(Reader& reader, const Node& node, google::protobuf::Message& message);
 
+// A number, or Infinity with either sign.
+[[nodiscard]] double read_double(Reader& reader, const Node& node);
+
 }  // namespace mpp::config

@@ -81,3 +81,53 @@ cases:
     framework: *marathon
     launch: {role: services}
     expect: {refused: false, audited: [owners]}
+
+  - name: a Docker app's PATH reaches only its container, and root fetches nothing for it
+    framework: *marathon
+    launch:
+      command:
+        value: serve
+        uris: [{value: "https://files.example/app.tgz"}]
+        environment: {variables: [{name: PATH, value: /app/bin}, {name: DB_PASSWORD, value: secret}]}
+      container: {type: DOCKER, docker: {image: nginx, parameters: [{key: user, value: "1000"}]}}
+    expect:
+      command: {user: nobody}
+      container: {user: "1000", parameters: [user=1000, env=PATH=/app/bin]}
+      env: {PATH: /app/bin, DB_PASSWORD: secret}
+
+  - name: a task cannot give the curl of its health check a .curlrc
+    framework: *marathon
+    launch:
+      command: {value: serve, environment: {variables: [{name: HOME, value: /mnt/mesos/sandbox}]}}
+      container: &image {type: MESOS, mesos: {image: {type: DOCKER, docker: {name: nginx}}}}
+      health_check: {type: HTTP, http: {port: 8080}, interval_seconds: 5}
+    expect: {refused: "the variable 'HOME'"}
+
+  - name: a limit cannot lift the bound on memory
+    framework: *marathon
+    launch: {limits: {mem: Infinity}}
+    expect: {refused: any amount of mem}
+
+  - name: a task cannot have real-time priority
+    framework: *marathon
+    launch:
+      container: {type: MESOS, rlimit_info: {rlimits: [{type: RLMT_RTPRIO, soft: 99, hard: 99}]}}
+    expect: {refused: RLMT_RTPRIO}
+
+  - name: a pod of a root Marathon could not fetch its URIs, and is told the cure
+    framework: *marathon
+    launch: &pod
+      group:
+        - {name: web, container: *image, command: {value: serve, uris: [{value: "https://files.example/a"}]}}
+        - {name: logs, resources: {cpus: 0.5, mem: 64}}
+    expect: {refused: --mesos_user=nobody}
+
+  - name: the same pod runs once Marathon is nobody
+    framework: {name: marathon, user: nobody}
+    launch: *pod
+    expect: {refused: false, command: {user: nobody}, resources: {cpus: 1.5, mem: 192}}
+
+  - name: a custom executor does not run as root either
+    framework: {name: scheduler, user: root}
+    launch: {executor: {command: ./executor}}
+    expect: {container: {user: nobody}}

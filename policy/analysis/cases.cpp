@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "policy/mesos/commands.h"
 #include "policy/mesos/roles.h"
+#include "policy/rules/docker_options.h"
 #include "policy/rules/images.h"
+#include "policy/rules/users.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"
 
@@ -14,27 +17,34 @@ namespace {
 using Of = Expectation::Of;
 using Texts = std::vector<std::string>;
 
+// The container and the command that count for a task: its own, or those of the custom executor that takes
+// it.
+const mesos::ContainerInfo& container_running(const mesos::TaskInfo& task) {
+  return task.has_command() ? task.container() : task.executor().container();
+}
+const mesos::CommandInfo& command_running(const mesos::TaskInfo& task) {
+  return task.has_command() ? task.command() : task.executor().command();
+}
+
 // What a container leaves open is spelt "none".
-std::string launched_property(Of of, const mesos::TaskInfo& task, const mesos::FrameworkInfo& framework) {
-  const mesos::ContainerInfo& container = task.container();
-  const bool docker = task.has_container() && container.type() == mesos::ContainerInfo::DOCKER;
+std::string launched_property(Of of, const mesos::TaskInfo& task, const mesos::FrameworkInfo& framework,
+                              const mesos::ExecutorInfo* parent) {
+  const mesos::ContainerInfo& container = container_running(task);
+  const bool docker = is_docker(container);
   if (of == Of::kContainerizer) return docker ? "docker" : "mesos";
   if (of == Of::kImage) {
-    if (!task.has_container() || !has_image(container)) return "none";
+    if (!has_image(container)) return "none";
     return docker ? container.docker().image() : container.mesos().image().docker().name();
   }
+  if (of == Of::kCommandUser) return mesos_user(command_running(task), framework, parent).name;
   if (of == Of::kUser) {
-    if (!docker) return task.command().has_user() ? task.command().user() : framework.user();
-    std::string user = "none";
-    for (const mesos::Parameter& parameter : container.docker().parameters()) {
-      if (parameter.key() == "user") user = parameter.value();
-    }
-    return user;
+    const std::string user = running_user(task, framework, parent);
+    return user.empty() ? "none" : user;
   }
   if (docker && container.docker().network() != mesos::ContainerInfo::DockerInfo::USER) {
     return words::lower(mesos::ContainerInfo::DockerInfo::Network_Name(container.docker().network()));
   }
-  for (const mesos::NetworkInfo& network : container.network_infos()) {
+  for (const mesos::NetworkInfo& network : (parent ? parent->container() : container).network_infos()) {
     if (network.has_name()) return network.name();
   }
   return "host";
@@ -48,12 +58,23 @@ Texts label_values(const mesos::TaskInfo& task, const std::string& key) {
   return values;
 }
 
+// Docker's parameter `env` wins over a variable.
 Texts variable_values(const mesos::TaskInfo& task, const std::string& name) {
   Texts values;
-  for (const auto& variable : task.command().environment().variables()) {
+  for (const auto& variable : command_running(task).environment().variables()) {
     if (variable.name() == name) values.push_back(variable.value());
   }
+  for (const auto& [key, value] : docker_options(container_running(task))) {
+    if (key == "env" && value.starts_with(name + '=')) values = {value.substr(name.size() + 1)};
+  }
   return values;
+}
+
+Texts parameter_entries(const mesos::TaskInfo& task) {
+  Texts entries;
+  for (const auto& [key, value] : docker_options(container_running(task)))
+    entries.push_back(key + '=' + value);
+  return entries;
 }
 
 std::string listed_for_people(Texts values) {
@@ -69,7 +90,7 @@ class CaseJudge {
   std::optional<Difference> judge(const Expectation& expected) const {
     Difference difference{&expected, listed_for_people(expected.values)};
     const bool about_launch = expected.of >= Of::kRefused;
-    if (about_launch && !outcome_.launched && outcome_.refusal.empty()) {
+    if (about_launch && outcome_.launched.empty() && outcome_.refusal.empty()) {
       difference.actual = "no launch, for want of an offer";
     } else if (expected.of == Of::kRejected || expected.of == Of::kRefused) {
       const std::string& message = about_launch ? outcome_.refusal : outcome_.rejection;
@@ -111,12 +132,27 @@ class CaseJudge {
         return offer == outcome_.offers.end() ? Texts() : resource_entries(offer->second);
       }
       default:
-        if (!outcome_.launched) return {};
-        if (expected.of == Of::kResources) return resource_entries(outcome_.launched->resources());
-        if (expected.of == Of::kLabel) return label_values(*outcome_.launched, expected.name);
-        if (expected.of == Of::kVariable) return variable_values(*outcome_.launched, expected.name);
-        return {launched_property(expected.of, *outcome_.launched, scenario_.framework)};
+        return of_launch(expected);
     }
+  }
+
+  // Of a group, the sum of its tasks' resources, and else what any of them has that no earlier one had.
+  Texts of_launch(const Expectation& expected) const {
+    const mesos::ExecutorInfo* parent = outcome_.group_executor ? &*outcome_.group_executor : nullptr;
+    Resources resources;
+    Texts all;
+    for (const mesos::TaskInfo& task : outcome_.launched) {
+      resources.MergeFrom(task.resources());
+      if (expected.of == Of::kResources) continue;
+      Texts own = expected.of == Of::kLabel      ? label_values(task, expected.name)
+                  : expected.of == Of::kVariable ? variable_values(task, expected.name)
+                  : expected.of == Of::kParameters
+                      ? parameter_entries(task)
+                      : Texts{launched_property(expected.of, task, scenario_.framework, parent)};
+      std::erase_if(own, [&](const std::string& value) { return std::ranges::count(all, value) > 0; });
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    return expected.of == Of::kResources ? resource_entries(resources) : all;
   }
 
   // The launch's role if it names one, or else all roles.
@@ -152,7 +188,7 @@ class CaseJudge {
     for (const auto& [host, reason] : outcome_.dropped) {
       const bool wanted = expected.of == Of::kOffers
                               ? std::count(expected.values.begin(), expected.values.end(), host) > 0
-                              : expected.of >= Of::kRefused && !outcome_.launched;
+                              : expected.of >= Of::kRefused && outcome_.launched.empty();
       if (wanted) notes.push_back(host + " is not offered: " + reason);
     }
     return notes;

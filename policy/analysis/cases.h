@@ -25,6 +25,8 @@ struct Expectation {
     kContainerizer,
     kImage,
     kUser,
+    kCommandUser,
+    kParameters,
     kNetwork,  // of the launch
   };
 

@@ -10,6 +10,29 @@ namespace {
 
 constexpr const char* kTrialFramework = "framework";
 
+mesos::Offer::Operation launch_operation(const Scenario& scenario, const mesos::AgentID& agent) {
+  std::optional<mesos::ExecutorInfo> executor = scenario.executor;
+  if (executor) {
+    executor->mutable_executor_id()->set_value("executor");
+    executor->mutable_framework_id()->set_value(kTrialFramework);
+    executor->set_type(executor->has_command() ? mesos::ExecutorInfo::CUSTOM : mesos::ExecutorInfo::DEFAULT);
+  }
+  mesos::Offer::Operation operation;
+  operation.set_type(scenario.group ? mesos::Offer::Operation::LAUNCH_GROUP
+                                    : mesos::Offer::Operation::LAUNCH);
+  if (scenario.group && executor) *operation.mutable_launch_group()->mutable_executor() = *executor;
+  auto& tasks = scenario.group ? *operation.mutable_launch_group()->mutable_task_group()->mutable_tasks()
+                               : *operation.mutable_launch()->mutable_task_infos();
+  for (const mesos::TaskInfo& given : scenario.tasks) {
+    mesos::TaskInfo& task = *tasks.Add() = given;
+    task.mutable_task_id()->set_value(scenario.group ? "task-" + std::to_string(tasks.size()) : "task");
+    if (!task.has_name()) task.set_name(task.task_id().value());
+    *task.mutable_agent_id() = agent;
+    if (!scenario.group && executor) *task.mutable_executor() = *executor;
+  }
+  return operation;
+}
+
 // The master, the framework and the disk of one session.
 class Trial : SessionHost, Findings, Archive {
  public:
@@ -30,7 +53,8 @@ class Trial : SessionHost, Findings, Archive {
       rescind(*shown);
     }
     for (const mesos::AgentInfo& agent : scenario_.agents) {
-      if (!scenario_.task || (!scenario_.task_host.empty() && scenario_.task_host != agent.hostname()))
+      if (scenario_.tasks.empty() ||
+          (!scenario_.task_host.empty() && scenario_.task_host != agent.hostname()))
         continue;
       const auto shown = offer(agent, scenario_.task_role);
       if (!shown) continue;
@@ -127,19 +151,17 @@ class Trial : SessionHost, Findings, Archive {
     call.set_type(mesos::Call::ACCEPT);
     call.mutable_framework_id()->set_value(kTrialFramework);
     *call.mutable_accept()->add_offer_ids() = offer.id();
-    auto& operation = *call.mutable_accept()->add_operations();
-    operation.set_type(mesos::Offer::Operation::LAUNCH);
-    mesos::TaskInfo& task = *operation.mutable_launch()->add_task_infos() = *scenario_.task;
-    if (!task.has_name()) task.set_name("task");
-    task.mutable_task_id()->set_value("task");
-    *task.mutable_agent_id() = offer.agent_id();
+    *call.mutable_accept()->add_operations() = launch_operation(scenario_, offer.agent_id());
 
     OfferAnswers::Held held;
     const Handling handling = session_.on_call(call, held, now_);
     if (handling.answer && outcome_.refusal.empty()) outcome_.refusal = handling.answer->text;
     if (handling.answer) return;
     for (const auto& sent : call.accept().operations()) {
-      for (const mesos::TaskInfo& launched : sent.launch().task_infos()) outcome_.launched = launched;
+      const auto& tasks =
+          scenario_.group ? sent.launch_group().task_group().tasks() : sent.launch().task_infos();
+      outcome_.launched.insert(outcome_.launched.end(), tasks.begin(), tasks.end());
+      if (sent.has_launch_group()) outcome_.group_executor = sent.launch_group().executor();
     }
   }
 

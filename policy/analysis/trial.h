@@ -20,9 +20,12 @@ struct Scenario {
   mesos::FrameworkInfo framework;
   Peer peer;
   std::vector<mesos::AgentInfo> agents;  // idle, with ids, and with resources in normal form
-  std::optional<mesos::TaskInfo> task;   // all but its ids
-  std::string task_host;                 // empty for the first agent that is offered
-  std::string task_role;                 // an asked one; empty for the first in which that agent is offered
+  // One launch, with all but its ids. The executor of a group is Mesos's own unless it has a command.
+  std::vector<mesos::TaskInfo> tasks;
+  std::optional<mesos::ExecutorInfo> executor;
+  bool group = false;
+  std::string task_host;  // empty for the first agent that is offered
+  std::string task_role;  // an asked one; empty for the first in which that agent is offered
 };
 
 struct TrialOutcome {
@@ -33,8 +36,9 @@ struct TrialOutcome {
   std::vector<std::string> roles;
   std::map<std::string, Resources> offers;     // by host name, as the framework sees them
   std::map<std::string, std::string> dropped;  // by host name, the reason
-  std::optional<mesos::TaskInfo> launched;     // as the master gets it
-  std::string refusal;                         // why the proxy refused the task
+  std::vector<mesos::TaskInfo> launched;       // as the master gets them
+  std::optional<mesos::ExecutorInfo> group_executor;
+  std::string refusal;  // why the proxy refused the task
 };
 
 // Each agent is offered alone, so that one offer does not use up a pool for the next.
