@@ -1,6 +1,7 @@
 #include "policy/explain/guard_effects.h"
 
 #include "policy/cluster/charges.h"
+#include "policy/engine/launches/checks.h"
 #include "policy/text/durations.h"
 #include "policy/text/words.h"
 
@@ -19,20 +20,7 @@ std::string keys_text(const auto& pairs) {
 std::string in_seconds(Duration duration) { return milli_text(to_milli(to_seconds(duration))) + " s"; }
 
 void add_container_effects(const ContainerRule& rule, Phrases& effects) {
-  Phrases forbidden;
-  if (rule.forbid_privileged()) forbidden.emplace_back("privileged");
-  if (rule.forbid_root()) forbidden.emplace_back("root");
-  if (rule.forbid_host_network()) forbidden.emplace_back("host_network");
-  if (!forbidden.empty()) effects.push_back("forbids " + words::join(forbidden));
   if (rule.has_user()) effects.push_back("runs root's tasks as " + rule.user());
-  if (rule.has_allowed_host_paths()) {
-    Phrases paths(rule.allowed_host_paths().writable().begin(), rule.allowed_host_paths().writable().end());
-    for (const std::string& path : rule.allowed_host_paths().readable()) paths.push_back(path + ":ro");
-    effects.push_back(paths.empty() ? "allows no host path"
-                                    : "allows only the host paths " + words::some_of(paths));
-  }
-  if (const Phrases images(rule.allowed_images().begin(), rule.allowed_images().end()); !images.empty())
-    effects.push_back("allows only the images " + words::some_of(images));
   for (const auto& [registry, mirror] :
        std::map<std::string, std::string>(rule.mirrors().begin(), rule.mirrors().end())) {
     effects.push_back(std::string("replaces ").append(registry).append(" by ").append(mirror));
@@ -40,10 +28,7 @@ void add_container_effects(const ContainerRule& rule, Phrases& effects) {
 }
 
 void add_task_effects(const TaskRule& rule, Phrases& effects) {
-  if (!rule.max.empty()) effects.push_back("allows a task at most " + amounts_text(rule.max));
   if (rule.max_run_time) effects.push_back("ends a task after " + duration_text(*rule.max_run_time));
-  if (!rule.require_labels.empty())
-    effects.push_back("requires the labels " + keys_text(rule.require_labels));
   if (!rule.set_labels.empty()) effects.push_back("sets the labels " + keys_text(rule.set_labels));
   if (!rule.set_env.empty()) effects.push_back("sets the variables " + keys_text(rule.set_env));
 }
@@ -54,6 +39,7 @@ std::vector<std::string> effects_of(const Guard& guard) {
   Phrases effects;
   for (const Constraint& constraint : guard.constraints)
     effects.push_back("offers only agents with " + constraint.text);
+  for (std::string& phrase : describe_checks(guard)) effects.push_back(std::move(phrase));
   if (guard.container) add_container_effects(*guard.container, effects);
   add_task_effects(guard.tasks, effects);
   for (const Limit& limit : guard.limits)
