@@ -39,7 +39,7 @@ mesos::TaskInfo task_info_of(const mesos::Task& task, bool has_command) {
 }  // namespace
 
 void for_each_running_launch(const mesos::OperatorResponse::GetState& state,
-                             const std::function<void(const RunningLaunch&)>& visit) {
+                             const std::function<void(RunningLaunch)>& visit) {
   using Place = std::tuple<std::string_view, std::string_view, std::string_view>;  // framework, agent, id
   std::map<Place, const mesos::ExecutorInfo*> executors;
   for (const auto& listed : state.get_executors().executors()) {
@@ -63,14 +63,14 @@ void for_each_running_launch(const mesos::OperatorResponse::GetState& state,
       } else {
         RunningLaunch launch{task.framework_id().value(), {task_info_of(task, false)}};
         *launch.tasks.front().mutable_executor() = *executor->second;
-        visit(launch);
+        visit(std::move(launch));
       }
     }
   }
   for (const auto& [place, tasks] : groups) {
     RunningLaunch launch{tasks.front()->framework_id().value(), {}, *executors.at(place)};
     for (const mesos::Task* task : tasks) launch.tasks.push_back(task_info_of(*task, true));
-    visit(launch);
+    visit(std::move(launch));
   }
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "policy/mesos/master_abilities.h"
 #include "policy/mesos/operator.pb.h"
 
 namespace mpp {
@@ -15,10 +16,11 @@ struct RunningLaunch {
   std::vector<mesos::TaskInfo> tasks;  // never empty; a lone task holds its executor, if it has one
   // The master does not tell the groups of one default executor apart, so they count as one.
   std::optional<mesos::ExecutorInfo> group_executor = {};
+  MasterAbilities agent_release = {};
 };
 
 // For every task that is pending or running.
 void for_each_running_launch(const mesos::OperatorResponse::GetState& state,
-                             const std::function<void(const RunningLaunch&)>& visit);
+                             const std::function<void(RunningLaunch)>& visit);
 
 }  // namespace mpp

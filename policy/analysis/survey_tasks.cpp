@@ -28,6 +28,7 @@ NextLaunch next_launch(const RunningLaunch& running, const RoleTerms& role, cons
   tasks.reserve(running.tasks.size());
   for (mesos::TaskInfo& task : next.changed.tasks) tasks.push_back(&task);
   Launch launch{.framework = framework, .tasks = tasks, .group = running.group_executor.has_value()};
+  launch.agent_release = running.agent_release;
   if (launch.group) launch.executor = &*next.changed.group_executor;
   if (tasks.front()->has_executor()) launch.executor = tasks.front()->mutable_executor();
   ExecutorRecord unused;
@@ -210,7 +211,9 @@ std::vector<Warning> survey_tasks(const std::shared_ptr<const Policy>& policy, c
                                   const ClusterView::State& state, Time now, report::Check::Cluster& out) {
   const auto frameworks = presume_frameworks(policy, view, now);
   TaskSurvey survey(*policy);
-  for_each_running_launch(state, [&](const RunningLaunch& launch) {
+  for_each_running_launch(state, [&](RunningLaunch launch) {
+    if (const KnownAgent* agent = view.agent(launch.tasks.front().agent_id().value()))
+      launch.agent_release = agent->release();
     const PresumedFramework* framework = find_in(frameworks, launch.framework_id);
     if (!framework) return;
     // In a role that the framework has left, there is no next launch.

@@ -64,6 +64,7 @@ bool AgentList::take(KnownAgent::Message& message) {
     return std::make_shared<const KnownAgent::Stock>(std::move(made));
   });
   const bool active = message.active() && !message.deactivated();
+  if (!message.version().empty()) agent.release_ = MasterAbilities(message.version());
 
   message.clear_agent_info();
   message.clear_version();

@@ -11,6 +11,7 @@
 
 #include "policy/cluster/listing.h"
 #include "policy/mesos/agent_facts.h"
+#include "policy/mesos/master_abilities.h"
 #include "policy/text/by_name.h"
 
 namespace mpp {
@@ -27,6 +28,7 @@ class KnownAgent {
   [[nodiscard]] const mesos::DomainInfo& domain() const { return traits_->domain(); }
   // Connected to the master, and not deactivated.
   [[nodiscard]] bool active() const { return active_; }
+  [[nodiscard]] MasterAbilities release() const { return release_; }
   // In normal form.
   [[nodiscard]] const Resources& total_resources() const { return stock_->resources; }
   // Over all roles, without revocable resources.
@@ -54,6 +56,7 @@ class KnownAgent {
   std::shared_ptr<const Stock> stock_;
   std::string use_;
   bool active_ = false;
+  MasterAbilities release_;
   std::uint32_t place_ = 0;
   std::uint32_t listed_in_ = 0;
 };

@@ -52,6 +52,7 @@ constexpr DefectRow kDefectRows[] = {
     {MasterAbilities::Defect::kReservationWithoutScalars, mesos_release(1, 6), mesos_release(1, 6, 2)},
     {MasterAbilities::Defect::kReservationWithoutScalars, mesos_release(1, 7), mesos_release(1, 7, 2)},
     {MasterAbilities::Defect::kPrincipalMetrics, 0, mesos_release(1, 5)},
+    {MasterAbilities::Defect::kAgentQuotesNothing, 0, mesos_release(1, 6)},
 };
 
 }  // namespace

@@ -26,6 +26,9 @@ class MasterAbilities {
     // When a v1 SUBSCRIBE takes over from a driver, it drops the metrics of the driver's principal. It aborts
     // for want of them when the driver comes back.
     kPrincipalMetrics,
+    // An agent of this release puts a Docker task's command check, and under `filesystem/shared` a volume's
+    // paths, into a script that root runs on the host.
+    kAgentQuotesNothing,
   };
 
   // A version that cannot be read, or none, has no feature and every defect.

@@ -134,6 +134,8 @@ class AcceptPlanner {
                       shares_,
                       {applicant, tasks, executor, group},
                       executor ? running(*executor) : nullptr};
+    const KnownAgent* agent = ledgers_.view.agent(plan_.effects.agent);
+    launch.launch.agent_release = agent && agent->release().known() ? agent->release() : framework_.master;
     if (!role_.trials.empty()) audit(launch);
     std::vector<Decision> objections = judge_launch(launch);
     if (!objections.empty()) {

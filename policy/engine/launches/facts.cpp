@@ -26,6 +26,11 @@ bool has_root_default_executor(const Launch& launch) {
          may_be_root(launch.framework.info.user());
 }
 
+bool agent_quotes_nothing(const Launch& launch) {
+  return launch.agent_release.known() &&
+         launch.agent_release.has(MasterAbilities::Defect::kAgentQuotesNothing);
+}
+
 // Reads one task or executor: each field that is set, and then what several fields and defaults decide.
 class PartReader {
  public:
@@ -203,8 +208,10 @@ PartFacts read_executor(const Launch& launch, const LaunchFacts& facts) {
                   .command = executor.command(),
                   .resources = executor.resources(),
                   .runs = !is_default_executor(executor, launch.group),
-                  .is_root_default_executor = has_root_default_executor(launch)};
+                  .is_root_default_executor = has_root_default_executor(launch),
+                  .agent_quotes_nothing = agent_quotes_nothing(launch)};
   PartReader(launch, part, read).read(facts.size);
+  judge_fields(executor.executor_id(), "executor_id", part, read);
   return read;
 }
 
@@ -218,10 +225,13 @@ PartFacts read_task(const Launch& launch, const mesos::TaskInfo& task, const Lau
             .resources = task.resources(),
             .checks = check_commands(task),
             .runs = !is_handed_over(task, launch.group),
-            .is_nested = launch.group};
+            .is_nested = launch.group,
+            .agent_quotes_nothing = agent_quotes_nothing(launch)};
   if (part.runs && !part.is_nested) part.given_variables = programs_given_variables(task);
   // Docker runs no task of a group, so the launch's size is that of a Docker task.
   PartReader(launch, part, read).read(facts.size);
+  judge_fields(task.task_id(), "task_id", part, read);
+  judge_fields(launch.framework.info.id(), "framework_id", part, read);
   if (task.has_health_check()) judge_fields(task.health_check(), "health_check", part, read);
   if (task.has_check()) judge_fields(task.check(), "check", part, read);
   return read;

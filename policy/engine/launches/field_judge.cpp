@@ -5,6 +5,7 @@
 #include "policy/engine/launches/host_files.h"
 #include "policy/engine/launches/variables.h"
 #include "policy/rules/paths.h"
+#include "policy/text/shell.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -23,6 +24,12 @@ class FieldJudge {
         return flag(found, *row);
       case ReadAs::kWord:
         return word(found, *row);
+      case ReadAs::kQuoted:
+        if (escapes_double_quotes(*found.text))
+          add_way_to_root(found, *row, "may run a part of it as a command");
+        return;
+      case ReadAs::kCheckCommand:
+        return check_command(as<mesos::CommandInfo>(found));
       case ReadAs::kFileName:
         return file_name(found, *row);
       case ReadAs::kNamespace:
@@ -73,6 +80,20 @@ class FieldJudge {
     if (words::lower(*found.text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") !=
         std::string::npos)
       add_way_to_root(found, row, "would take it for more than one word");
+  }
+
+  // Such an agent runs `docker exec NAME sh -c " VALUE "`, or without a shell the bare words.
+  void check_command(const mesos::CommandInfo& command) {
+    if (!part_.agent_quotes_nothing || !is_docker(part_.container)) return;
+    const bool stays_inside = command.shell()
+                                  ? !escapes_double_quotes(command.value())
+                                  : is_plain_to_a_shell(command.value()) &&
+                                        std::ranges::all_of(command.arguments(), is_plain_to_a_shell);
+    if (stays_inside) return;
+    facts_.ways_to_root.emplace_back(
+        "an agent before Mesos 1.6 would run a part of its health_check as root on the host (use a shell "
+        "command "
+        "with a backslash before each double quote, backtick and dollar sign)");
   }
 
   void file_name(const FoundField& found, const FieldRow& row) {

@@ -29,10 +29,11 @@ constexpr FieldRow kFieldRows[] = {
     {"ExecutorInfo", "labels discovery", kNone, As::kFields},
     {"ExecutorInfo", "type name source data", kNone, As::kData},
 
-    // Each names a folder of the sandbox's path (common/validation.cpp, validateID).
-    {"TaskID", "value", kAgent | kExecutor, As::kValidated},
-    {"ExecutorID", "value", kAgent | kExecutor, As::kValidated},
-    {"FrameworkID", "value", kAgent | kExecutor, As::kValidated},
+    // Each names a folder of the sandbox's path. The master refuses slashes (common/validation.cpp), and the
+    // logrotate logger puts the path into a script (slave/container_loggers/logrotate.cpp).
+    {"TaskID", "value", kAgent | kExecutor, As::kQuoted},
+    {"ExecutorID", "value", kAgent | kExecutor, As::kQuoted},
+    {"FrameworkID", "value", kAgent | kExecutor, As::kQuoted},
     {"AgentID", "value", kAgent | kExecutor, As::kValidated},
 
     {"Labels", "labels", kNone, As::kFields},
@@ -82,7 +83,8 @@ constexpr FieldRow kFieldRows[] = {
     {"Secret.Value", "data", kAgent, As::kData},
 
     // An HTTP check asks 127.0.0.1, and throws the answer away (checks/checker_process.cpp).
-    {"HealthCheck", "command http tcp", kExecutor, As::kFields},
+    {"HealthCheck", "command", kExecutor, As::kCheckCommand},
+    {"HealthCheck", "http tcp", kExecutor, As::kFields},
     {"HealthCheck", "type delay_seconds interval_seconds timeout_seconds", kExecutor, As::kData},
     {"HealthCheck", "consecutive_failures grace_period_seconds", kExecutor, As::kData},
     {"HealthCheck.HTTPCheckInfo", "scheme path", kCurl, As::kValidated},

@@ -40,11 +40,13 @@ enum class ReadAs {
   // These are judged wherever they are set.
   kFlag,       // a flag of a helper of Mesos's, which reads a value that starts with "file://" from that file
   kWord,       // put unquoted into a shell script, or into an option that has separators
+  kQuoted,     // put between double quotes into a shell script
   kFileName,   // looked up in a folder of root's
   kRight,      // gives a right beyond an ordinary container's, if it has the row's value
   kNamespace,  // the same, but a task of a group shares only its executor's
   kCapabilities,
   kRlimit,
+  kCheckCommand,  // runs in the container, but an old agent gets it there through a script
   kVariable,
   kUri,
   kVolume,

@@ -7,6 +7,7 @@
 
 #include "policy/engine/launches/docker_parameters.h"
 #include "policy/rules/paths.h"
+#include "policy/text/shell.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -197,6 +198,8 @@ void read_mount_point(const mesos::Volume& volume, const Part& part, PartFacts& 
   };
   // After a symbolic link such as /var/run, ".." leads elsewhere than it seems to.
   if (has_dots(written)) return refuse(" has '..' in its container_path, and may cover any file");
+  if (part.agent_quotes_nothing && !is_plain_to_a_shell(written + volume.host_path()))
+    return refuse(" has characters in a path that an agent before Mesos 1.6 may hand to root's shell");
   const bool absolute = target.starts_with('/');
   if (absolute && !has_dots(host_path) && normal_path(host_path) == target) return;  // the host's own files
 

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "policy/mesos/common.pb.h"
+#include "policy/mesos/master_abilities.h"
 #include "policy/rules/match.h"
 
 namespace mpp {
@@ -16,6 +17,7 @@ struct Launch {
   bool group = false;
   // The executor runs already. It is neither changed nor checked, and its resources do not count.
   bool executor_runs = false;
+  MasterAbilities agent_release = {};  // the master's, where the proxy cannot list the agents
 };
 
 }  // namespace mpp

@@ -22,6 +22,7 @@ struct Part {
   bool runs = true;
   bool is_nested = false;  // a task of a group
   bool is_root_default_executor = false;
+  bool agent_quotes_nothing = false;                    // see MasterAbilities::Defect
   RootPrograms given_variables = root_program::kAgent;  // those that get its variables
 };
 

@@ -99,6 +99,7 @@ class LaunchRig {
   mesos::FrameworkInfo framework;
   std::string role = "web";
   bool executor_runs = false;
+  MasterAbilities agent_release;
   std::vector<mesos::TaskInfo> tasks;
   mesos::ExecutorInfo group_executor;
   ExecutorRecord record;
@@ -109,8 +110,12 @@ class LaunchRig {
     std::vector<mesos::TaskInfo*> pointers;
     pointers.reserve(tasks.size());
     for (mesos::TaskInfo& task : tasks) pointers.push_back(&task);
-    const Launch whole{
-        {framework, Peer::default_instance(), &role}, pointers, executor, group, executor_runs};
+    const Launch whole{{framework, Peer::default_instance(), &role},
+                       pointers,
+                       executor,
+                       group,
+                       executor_runs,
+                       agent_release};
     record.Clear();
     changed = change_launch(entries_, whole, record);
     std::string lines;

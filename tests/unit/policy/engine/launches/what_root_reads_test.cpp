@@ -35,6 +35,46 @@ TEST(WhatRootReads, NoTextIsReadAsAFileOrAsAScript) {
   }
 }
 
+TEST(WhatRootReads, NoIdRunsACommandInTheLoggersScript) {
+  const std::string policy = guard_with("forbid: [privileged]");
+  expect_judged(policy, {{"task_id {value: 'ct:1:0:Report$ (a & b)$'}", ""},
+                         {"task_id {value: 'a$(id)'}", "task_id.value"},
+                         {"executor {executor_id {value: '`id`'} command {}}", "executor_id.value"}});
+  LaunchRig rig(policy);
+  rig.framework.mutable_id()->set_value("a\";id;\"");
+  EXPECT_THAT(rig.launch(""), ::testing::HasSubstr("framework_id.value"));
+}
+
+TEST(WhatRootReads, NothingReachesTheShellOfAnOldAgent) {
+  const auto checked = [](const std::string& value, bool shell = true) {
+    mesos::TaskInfo task = task_of(in_docker() + health_check_with(shell ? "" : "shell: false"));
+    mesos::CommandInfo& command = *task.mutable_health_check()->mutable_command();
+    shell ? command.set_value(value) : command.add_arguments(value);
+    return task;
+  };
+  const std::pair<mesos::TaskInfo, bool> cases[] = {
+      {checked("curl -f http://$HOST:${PORT0}/ | grep 'ok$' && true"), true},
+      {checked(R"(test \"\$(cat up)\" = 1)"), true},
+      {checked("http://localhost/a?b=1", false), true},
+      {checked(R"("; id; ")"), false},
+      {checked(R"(\\"; id; \\")"), false},
+      {checked("$(id)"), false},
+      {checked("$\\\n(id)"), false},
+      {checked("${A@P}"), false},
+      {checked("`id`"), false},
+      {checked("a; id", false), false},
+      {task_of(no_image(volume_at("host_path: 'a; id'", "/tmp"))), false},
+  };
+  LaunchRig rig(guard_with("forbid: [privileged]"));
+  for (const auto& [task, passes] : cases) {
+    rig.agent_release = MasterAbilities("1.5.3");
+    EXPECT_EQ(rig.launch(task).find("before Mesos 1.6") == std::string::npos, passes)
+        << task.ShortDebugString();
+    rig.agent_release = MasterAbilities("1.6.0");
+    EXPECT_EQ(rig.launch(task), "");
+  }
+}
+
 TEST(WhatRootReads, NoMesosVolumeCoversTheSystemsFiles) {
   const auto at = [](const std::string& path, const std::string& from = "mine") {
     return volume_at("host_path: '" + from + "'", path);
