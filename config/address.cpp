@@ -99,6 +99,9 @@ std::variant<ZooKeeperAddress, std::string> parse_zookeeper_address(std::string_
 
   std::string_view path = text.substr(std::min(slash + 1, text.size()));
   if (path.ends_with('/')) path.remove_suffix(1);
+  if (const std::size_t comma = path.find(',');
+      comma != std::string_view::npos && path.find_first_of(":/", comma) != std::string_view::npos)
+    return "the path comes once, after the last server; " + form;
   for (const std::string_view node : words::split(path, '/')) {
     if (!path.empty() && (node.empty() || node == "." || node == ".." || words::printable(node) != node)) {
       return words::quote(text.substr(slash)) + " is not a valid ZooKeeper path";

@@ -8,6 +8,7 @@
 #include "config/times.h"
 #include "config/units.h"
 #include "policy/analysis/doubts.h"
+#include "policy/analysis/template_traces.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
 
@@ -140,7 +141,8 @@ Patterns read_patterns(Reader& reader, const Node& node, bool of_roles) {
       if (const auto error = of_roles ? role_error(with_sample_for_wildcards(*glob)) : std::nullopt) {
         reader.fail(*item, "invalid role " + words::quote(*glob) + ": " + *error);
       }
-      reader.warn(*item, glob_doubt(*glob));
+      reader.warn(*item, run_together_doubt(item->name, *glob, item->quoted));
+      reader.warn(*item, glob_doubt(*glob, true));
       reader.warn(*item, spelling_doubt(item->name, *glob));
       patterns.push_back(of_roles && *glob == kDefaultRole ? Pattern::literal(*glob) : Pattern::glob(*glob));
     }

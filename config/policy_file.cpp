@@ -8,6 +8,7 @@
 #include "config/rule_section.h"
 #include "config/times.h"
 #include "config/yaml/reader.h"
+#include "policy/engine/all_audited.h"
 #include "policy/text/words.h"
 
 namespace mpp::config {
@@ -21,7 +22,7 @@ void read_policy(Reader& reader, const Node& root, Policy& policy) {
       policy.unmatched.reject = "No rule of the policy matches this framework";
     }
   };
-  std::set<std::string> names = {policy.unmatched.name};
+  std::set<std::string> names = {policy.unmatched.name, all_audited().name};
   std::shared_ptr<const TimeZone> zone = utc();
   const auto time_zone = [&](const Node& value) {
     zone = reader.parsed(value, load_time_zone).value_or(zone);

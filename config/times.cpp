@@ -90,7 +90,9 @@ std::variant<Schedule::Week, std::string> parse_window(std::string_view text) {
   std::array<std::size_t, 4> clock = {0, 0, 24, 0};
   if (!days ||
       (!hours.empty() && !RE2::FullMatch(hours, kHours, clock.data(), &clock[1], &clock[2], &clock[3]))) {
-    return words::quote(text) + " is not a window such as 'Mon-Fri 08:00-18:00', 'Sat,Sun' or '22:00-06:00'";
+    return words::quote(text) +
+           " is not a window such as 'Mon-Fri 08:00-18:00', 'Sat,Sun' or '22:00-06:00'; its zone is the "
+           "policy's 'timezone'";
   }
   const std::size_t start = clock[0] * 60 + clock[1];
   const std::size_t end = clock[2] * 60 + clock[3];

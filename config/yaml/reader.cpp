@@ -6,6 +6,7 @@
 
 #include "config/file.h"
 #include "policy/analysis/doubts.h"
+#include "policy/analysis/template_traces.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"
@@ -214,6 +215,8 @@ void Reader::review_text(const Node& node, Use use) {
       warnings_.insert({{node.line, node.column}, suspicion->problem});
   }
   warn(node, template_doubt(node.text, use != Use::kName));
+  if (use != Use::kSetting || node.text.find('<') != std::string::npos)
+    warn(node, printed_value_doubt(node.text));
 }
 
 std::optional<std::string> Reader::text_or_empty(const Node& node, Use use) {

@@ -98,23 +98,22 @@ Doubt condition_doubt(const Condition& condition, std::string_view text) {
   return doubt ? Doubt(words::quote(text) + ": " + *doubt) : std::nullopt;
 }
 
-Doubt glob_doubt(std::string_view glob) {
+Doubt glob_doubt(std::string_view glob, bool takes_regex) {
   // Not for "org.*", which is as often a glob for a dotted name, nor for "[prod] *".
   static const RE2 kRegex(
       R"(^\^|\$$|\||\.\+|\][*+]|\w-\w\]|\[\d+\]$|\\[dws]|(?:^|[^[:alnum:]])\.\*|^/.+/$|\(\?)");
   static const RE2 kChoice(R"(\{[^{}]*,[^{}]*\}|[\w*],[\w*])");
   if (occurs(kRegex, glob)) {
-    return words::quote(glob) +
-           " is read as a glob, in which only * and ? are special; for a regular expression, write {regex: "
-           "...}";
+    return words::quote(glob) + " is read as a glob, in which only * and ? are special; " +
+           (takes_regex ? "for a regular expression, write {regex: ...}"
+                        : "this key takes no regular expression, so list the choices");
   }
   if (occurs(kChoice, glob))
     return words::quote(glob) + " is one glob, comma included; for a choice, write a list such as [a, b]";
   if (!glob.starts_with('!')) return std::nullopt;
-  return words::quote(glob) +
-         " matches text that starts with '!', since a glob cannot negate; give the others an earlier rule, "
-         "or "
-         "list them under a guard's 'except'";
+  return words::quote(glob) + " matches text that starts with '!', since a glob cannot negate; " +
+         (takes_regex ? "give the others an earlier rule, or list them under a guard's 'except'"
+                      : "list only what this key is to take in");
 }
 
 Doubt regex_doubt(std::string_view regex) {
@@ -162,28 +161,42 @@ Doubt target_doubt(std::string_view target) {
 }
 
 std::optional<std::string> resource_meant(std::string_view name) {
-  static const RE2 kCpus("(?i)^(?:v?cpus?|(?:cpu[_-]?)?cores?|num[_-]?cpus)$");
+  static const RE2 kCpus("(?i)^(?:[vn]?cpus?|(?:v|cpu[_-]?)?cores?|num[_-]?cpus|procs|processors)$");
   static const RE2 kMem("(?i)^(?:mem|memory|ram)(?:[_-]?[mg]i?b)?$");
-  static const RE2 kDisk("(?i)^(?:disks?|storage)(?:[_-]?[mg]i?b)?$");
-  static const RE2 kGpus(R"((?i)^(?:nvidia\.com/)?gpus?$)");
+  static const RE2 kDisk("(?i)^(?:disks?|(?:ephemeral[_-])?storage)(?:[_-]?[mg]i?b)?$");
+  static const RE2 kGpus(R"((?i)^(?:[\w.]+/|n|num[_-]?)?gpus?$)");
   static const RE2 kPorts("(?i)^ports?$");
   const std::pair<const RE2*, const char*> spellings[] = {
       {&kCpus, "cpus"}, {&kMem, "mem"}, {&kDisk, "disk"}, {&kGpus, "gpus"}, {&kPorts, "ports"}};
+  // Kubernetes, YARN, Spark and Slurm.
+  static const RE2 kPrefix(
+      R"((?i)^(?:(?:requests?|limits?|resources?|spark|executor|yarn)[._]|(?:max|grp)[_.-]?)+)");
   if (is_standard_resource(name)) return std::nullopt;
+  std::string bare(name);
+  RE2::Replace(&bare, kPrefix, "");
   for (const auto& [spelling, real] : spellings) {
-    if (occurs(*spelling, name)) return real;
+    if (occurs(*spelling, bare)) return real;
   }
   return std::nullopt;
 }
 
 Doubt resource_doubt(std::string_view name) {
   static const RE2 kCount(
-      "(?i)^(?:max[_-]?)?(?:tasks?|instances|executors|containers|agents|frameworks|count)$");
+      "(?i)^(?:(?:max|grp|num|count)[_/"
+      ".-]?)?(?:running[_-]?|submit)?(?:tasks?|instances|executors|containers|pods?|jobs?|apps|applications|"
+      "replicas|slots|count)$");
+  static const RE2 kUncounted("(?i)^(?:(?:max|grp|num)[_.-]?)?(?:agents|slaves|nodes|hosts|frameworks)$");
+  static const RE2 kTime(
+      "(?i)(?:^|[_.-]|max|wall|run)(?:time|timeout|duration|lifetime|wall)(?:$|[_.-]|limit)|deadline");
   if (const auto meant = resource_meant(name))
     return "Mesos has no resource " + words::quote(name) + "; did you mean " + words::quote(*meant) + '?';
-  if (!occurs(kCount, name)) return std::nullopt;
-  return words::quote(name) +
-         " is read as a resource that agents offer, as cpus is; to count tasks, write 'tasks' under 'limits'";
+  const std::string said = words::quote(name) + " is read as a resource that agents offer, as cpus is; ";
+  if (occurs(kCount, name)) return said + "to count tasks, write 'tasks' under 'limits'";
+  if (occurs(kTime, name))
+    return said + "to end tasks after a time, write 'max_run_time' under 'tasks', beside 'max'";
+  if (occurs(kUncounted, name))
+    return said + "no key counts those, so bound their 'cpus' or 'tasks' under 'limits'";
+  return std::nullopt;
 }
 
 Doubt memory_doubt(const Amounts& amounts) {

@@ -16,7 +16,8 @@ using Doubt = std::optional<std::string>;
 
 // `text` is what `condition` was parsed from.
 [[nodiscard]] Doubt condition_doubt(const Condition& condition, std::string_view text);
-[[nodiscard]] Doubt glob_doubt(std::string_view glob);
+// `takes_regex`: the key also takes {regex: ...}.
+[[nodiscard]] Doubt glob_doubt(std::string_view glob, bool takes_regex = false);
 [[nodiscard]] Doubt regex_doubt(std::string_view regex);
 // Of ${NAME}, {{ name }} and the like. With `filled`, the key fills in {user}, {principal} and {role}.
 [[nodiscard]] Doubt template_doubt(std::string_view text, bool filled);

@@ -36,6 +36,7 @@ std::vector<Warning> lint(const Policy& policy, Time now) {
   lint_roles(run);
   lint_guards(run, now);
   lint_idle_keys(run);
+  lint_overruled_keys(run);
   lint_constraints(run);
   return std::move(run.warnings);
 }

@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
 
 #include "policy/analysis/reach.h"
 #include "policy/analysis/rule_index.h"
 #include "policy/analysis/survey.h"
+#include "policy/analysis/unknown_resources.h"
 #include "policy/cluster/reservation_plan.h"
 #include "policy/engine/resolve.h"
 #include "policy/text/nearest.h"
@@ -102,40 +104,13 @@ class Vocabulary {
 
 void check_vocabulary(const Policy& policy, const ClusterView& view, std::vector<Warning>& warnings) {
   Vocabulary vocabulary(policy, view, warnings);
-  for (const Rule& rule : policy.rules) {
-    vocabulary.check(rule.constraints);
-    vocabulary.check(rule.dedicated);
-    for (const std::string& name : rule.offers.resources) {
-      vocabulary.check_resource(rule.place, "rule " + words::quote(rule.name), name);
-    }
-  }
-  for (const Guard& guard : policy.guards) vocabulary.check(guard.constraints);
-  for (const Entry* entry : entries_of(policy)) {
-    for (const auto& [name, amount] : entry->tasks.max) {
-      if (amount > 0)
-        vocabulary.check_resource(entry->place, "tasks.max of " + words::quote(entry->name), name);
-    }
-    for (const Limit& limit : entry->limits) {
-      for (const auto& [name, amount] : limit.most_of({})) {
-        const bool of_agents = name != kTaskCount && std::ranges::count(policy.pools, name, &Pool::name) == 0;
-        if (of_agents && (amount > 0 || limit.percent.contains(name)))
-          vocabulary.check_resource(limit.place, "a limit of " + words::quote(entry->name), name);
-      }
-    }
-  }
-  for (const Quota& quota : policy.quotas) {
-    Amounts named = quota.guarantee;
-    named.insert(quota.limit.begin(), quota.limit.end());
-    for (const auto& [name, amount] : named) {
-      vocabulary.check_resource(quota.place, "the quota of " + words::quote(quota.role), name);
-    }
-  }
-  for (const ReservationRule& reservation : policy.reservations) {
-    vocabulary.check(reservation.constraints);
-    for (const auto& [name, amount] : reservation.each) {
-      vocabulary.check_resource(reservation.place, "reservation " + words::quote(reservation.name), name);
-    }
-  }
+  for (const Entry* entry : entries_of(policy)) vocabulary.check(entry->constraints);
+  for (const Rule& rule : policy.rules) vocabulary.check(rule.dedicated);
+  for (const ReservationRule& reservation : policy.reservations) vocabulary.check(reservation.constraints);
+  Amounts totals;
+  for (const auto& [id, agent] : view.agents()) add_amounts(totals, agent.totals());
+  for (Warning& warning : unknown_resources(policy, totals, std::numeric_limits<std::size_t>::max()))
+    warnings.push_back(std::move(warning));
 }
 
 void check_guarantees(const Policy& policy, const ClusterView& view, std::vector<Warning>& warnings) {
@@ -220,7 +195,7 @@ AgentSurvey survey_agents(const std::shared_ptr<const Policy>& loaded, const Clu
           entry.resources[name] += amount;
       }
     }
-    if (!used) survey.unused.emplace_back(facts.hostname);
+    if (!used && !policy.rules.empty()) survey.unused.emplace_back(facts.hostname);
     if (!offered) idle.emplace_back(facts.hostname);
   }
   std::sort(survey.unused.begin(), survey.unused.end());

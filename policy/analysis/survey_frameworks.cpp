@@ -4,6 +4,7 @@
 
 #include "policy/analysis/presumptions.h"
 #include "policy/analysis/survey.h"
+#include "policy/engine/all_audited.h"
 #include "policy/engine/offer_stages.h"
 #include "policy/engine/resolve.h"
 #include "policy/text/words.h"
@@ -53,8 +54,12 @@ class FrameworkSurveyor {
     const FrameworkRecord& record = framework.record;
     const Terms& terms = *framework.terms;
     std::vector<std::string> changes;
-    for (const RoleTerms& trial : role.trials)
-      changes.push_back(words::quote(trial.audited->name) + " matches it, and is in audit mode");
+    for (const RoleTerms& trial : role.trials) {
+      changes.push_back(trial.audited != &all_audited()
+                            ? words::quote(trial.audited->name) + " matches it, and is in audit mode"
+                            : "with all audited entries enforced, rule " + words::quote(trial.rule->name) +
+                                  (trial.admitted() ? " would govern it" : " would reject it"));
+    }
     if (!role.admitted()) {
       changes.push_back("it would get no offers. " + role.refusal);
       return changes;

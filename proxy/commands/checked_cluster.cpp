@@ -8,6 +8,7 @@
 #include "config/file.h"
 #include "config/or_throw.h"
 #include "policy/analysis/survey.h"
+#include "policy/analysis/survey_matches.h"
 #include "policy/analysis/survey_tasks.h"
 #include "policy/analysis/survey_volumes.h"
 #include "policy/cluster/quota_plan.h"
@@ -129,6 +130,7 @@ class ClusterCheck {
       if (framework.gets_other_roles && !lack.empty())
         row.add_changes("its role changes only when its scheduler next subscribes, as " + lack);
     }
+    warn(survey_matches(policy_, view_, now_));
     const VolumeSurvey volumes = survey_volumes(policy_, view_);
     warn(volumes.warnings);
     for (const Warning& refusal : volumes.refusals)

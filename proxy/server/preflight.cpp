@@ -10,6 +10,7 @@
 
 #include "config/address_clash.h"
 #include "config/or_throw.h"
+#include "policy/text/words.h"
 #include "proxy/driver/driver_tls.h"
 #include "proxy/files/secrets.h"
 #include "proxy/net/resolver.h"
@@ -28,8 +29,9 @@ void note_failure(std::vector<std::string>& failures, const std::function<void()
   try {
     step();
   } catch (const std::runtime_error& error) {
-    if (std::find(failures.begin(), failures.end(), error.what()) == failures.end())
-      failures.emplace_back(error.what());
+    for (const std::string_view line : words::split(error.what(), '\n')) {
+      if (std::ranges::find(failures, line) == failures.end()) failures.emplace_back(line);
+    }
   }
 }
 

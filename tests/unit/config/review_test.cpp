@@ -126,6 +126,59 @@ TEST(PolicyWarnings, OfARulesKeys) {
                        });
 }
 
+TEST(PolicyWarnings, OfWhatATemplatePrintedAndOfOtherToolsNames) {
+  expect_policy_advice(
+      "guards:\n- name: g\n  ",
+      {{"match: {principal: [ann bo]}", "is one principal"},
+       {"match: {user: '[ann bo]'}", "is one user"},
+       {"match: {principal: [u'ann']}", "take out the quotes"},
+       {"match: {principal: \"['ann', 'bo']\"}", "print a list"},
+       {"match: {principal: <no value>}", "a variable that is not set"},
+       {"match: {name: undefined}", "a variable that is not set"},
+       {"match: {principal: ''}", "matches only an empty 'principal'"},
+       {"match: {principal: 'ann '}", "the space at its edge"},
+       {"match: {name: [Spark shell], principal: ['Ann Lee', ann]}", ""},
+       {"limits: {total: {requests.cpu: 4}}", "did you mean 'cpus'?"},
+       {"limits: {total: {limits.memory: 4096}}", "did you mean 'mem'?"},
+       {"limits: {total: {vcore: 4}}", "did you mean 'cpus'?"},
+       {"limits: {total: {pods: 4}}", "write 'tasks' under 'limits'"},
+       {"limits: {per_user: {MaxJobs: 4}}", "write 'tasks' under 'limits'"},
+       {"tasks: {max: {max_completion_time: 3600}}", "write 'max_run_time' under 'tasks'"},
+       {"limits: {total: {network_bandwidth: 4, timesten_licences: 1}}", ""},
+       {"container: {allowed_host_paths: ['/data/[0-9]+']}", "takes no regular expression"}});
+}
+
+// Each row is a text that draws advice, and what its writer gets by following that advice.
+TEST(PolicyWarnings, GiveAdviceThatLoadsWithoutAWarning) {
+  const struct {
+    const char *written, *advice, *followed;
+  } cases[] = {
+      {"match: {name: '^a.+'}", "{regex: ...}", "match: {name: {regex: 'a.+'}}"},
+      {"match: {user: [ann bo]}", "[a, b]", "match: {user: [ann, bo]}"},
+      {"container: {allowed_host_paths: ['/a|/b']}", "list the choices",
+       "container: {allowed_host_paths: [/a, /b]}"},
+      {"container: {allowed_images: [example.com/]}", "'example.com/*'",
+       "container: {allowed_images: ['example.com/*']}"},
+      {"limits: {per_user: {jobs: 4}}", "'tasks' under 'limits'", "limits: {per_user: {tasks: 4}}"},
+      {"limits: {total: {mem: 16}}", "write 16384", "limits: {total: {mem: 16384}}"},
+      {"tasks: {max: {walltime: 60}}", "'max_run_time' under 'tasks'", "tasks: {max_run_time: 60s}"},
+      {"tasks: {require_labels: {owner: true}}", "\"?*\"", "tasks: {require_labels: {owner: \"?*\"}}"},
+      {"constraints: [hostname != x]", "agent.hostname", "constraints: [agent.hostname != x]"},
+      {"constraints: [rack != null]", "'rack exists'", "constraints: ['rack exists']"},
+      {"constraints: [cpus >= 4]", "total.cpus", "constraints: [total.cpus >= 4]"},
+      {"during: Mon 08:00-18:00 CET", "'timezone'", "during: Mon 08:00-18:00\ntimezone: Europe/Berlin"},
+      {"match: {source: 10.0.0.1/8}", "write 10.0.0.1", "match: {source: 10.0.0.1}"},
+  };
+  const std::string prefix = "version: 1\nguards:\n- name: g\n  ";
+  for (const auto& c : cases) {
+    SCOPED_TRACE(c.written);
+    const auto before = review_policy(prefix + c.written, "f");
+    EXPECT_THAT(before ? to_text(before->warnings) : before.error(), HasSubstr(c.advice));
+    const auto after = review_policy(prefix + c.followed, "f");
+    EXPECT_EQ(after ? to_text(after->warnings) : after.error(), "");
+  }
+}
+
 TEST(PolicyWarnings, OfGuardsPoolsAndQuotas) {
   expect_policy_advice(
       "", {

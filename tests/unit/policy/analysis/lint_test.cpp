@@ -25,6 +25,32 @@ void expect_warnings(Cases cases) {
   }
 }
 
+TEST(Lint, FindsKeysThatAGuardOnEverybodyOverrules) {
+  const auto under = [](const std::string& rule, const std::string& guard) {
+    return "rules: [{name: r, " + rule + "}]\nguards: [{name: g, " + guard + "}]";
+  };
+  expect_warnings({
+      {under("tasks: {max: {cpus: 8}}", "tasks: {max: {cpus: 4}}"),
+       "rule 'r' is always overruled in tasks.max.cpus by guard 'g' on line 3"},
+      {under("tasks: {max: {cpus: 2}}", "tasks: {max: {cpus: 4}}"), ""},
+      {under("tasks: {max: {cpus: 8}}", "tasks: {max: {cpus: 4}}, except: [{principal: ann}]"), ""},
+      {under("tasks: {max: {cpus: 8}}", "tasks: {max: {cpus: 4}}, match: {principal: ann}"), ""},
+      {under("limits: {per_user: {cpus: 8}}", "limits: {total: {cpus: 4}}"), "in limits.per_user.cpus"},
+      {under("limits: {total: {cpus: 8}}", "limits: {per_user: {cpus: 4}}"), ""},
+      {under("tasks: {max_run_time: 2h}", "tasks: {max_run_time: 1h}"), "in tasks.max_run_time"},
+      {under("constraints: [rack == r1]", "constraints: [rack != r1]"), "in constraints"},
+      {under("container: {containerizer: mesos, image: x/base}", "container: {allowed_images: ['y/*']}"),
+       "in container.image"},
+      {under("container: {forbid: [privileged], allowed_capabilities: [NET_RAW]}",
+             "container: {forbid: [privileged]}"),
+       "in container.allowed_capabilities"},
+      {"guards: [{name: g, match: {principal: ann}, constraints: [a == b], except: [{principal: 'a*'}]}]",
+       "applies to nobody"},
+      {"guards: [{name: g, match: {principal: 'a*'}, constraints: [a == b], except: [{principal: ann}]}]",
+       ""},
+  });
+}
+
 TEST(Lint, FindsAShadowOnlyWhereItIsSure) {
   const struct {
     const char *first, *second;

@@ -1,0 +1,111 @@
+// Keys that promise more than a guard on all frameworks allows, and guards that an exception lifts for all.
+
+#include <algorithm>
+
+#include "policy/analysis/contradictions.h"
+#include "policy/analysis/lints/lints.h"
+#include "policy/cluster/charges.h"
+#include "policy/rules/images.h"
+#include "policy/text/by_name.h"
+
+namespace mpp {
+namespace {
+
+using OverruledKeys = std::vector<std::string>;
+
+bool binds_everybody(const Guard& guard) {
+  return !guard.audit && !guard.schedule.temporary() && guard.except.empty() && guard.match.rule.empty() &&
+         match_covers(guard.match, Match());
+}
+
+void add_higher_amounts(const std::string& key, const Amounts& own, const Amounts& strict,
+                        OverruledKeys& keys) {
+  for (const auto& [name, amount] : own) {
+    if (const Milli* most = find_in(strict, name); most && *most < amount) keys.push_back(key + '.' + name);
+  }
+}
+
+void add_overruled_container_keys(const ContainerRule& own, const ContainerRule& strict,
+                                  OverruledKeys& keys) {
+  const auto allows_more = [](const auto& allowed, const auto& strictly_allowed) {
+    return std::ranges::any_of(
+        allowed, [&](const std::string& one) { return !some_glob_matches(strictly_allowed, one); });
+  };
+  if (strict.forbid_privileged() && allows_more(own.allowed_parameters(), strict.allowed_parameters()))
+    keys.emplace_back("container.allowed_parameters");
+  if (strict.forbid_privileged() && allows_more(own.allowed_capabilities(), strict.allowed_capabilities()))
+    keys.emplace_back("container.allowed_capabilities");
+  if (strict.forbid_root() && own.user() == "root") keys.emplace_back("container.user");
+  if (strict.has_allowed_host_paths() && strict.allowed_host_paths().writable().empty() &&
+      !own.allowed_host_paths().writable().empty())
+    keys.emplace_back("container.allowed_host_paths");
+  if (own.has_image() && own.mirrors().empty() && strict.mirrors().empty() &&
+      (!image_allowed(strict, own.image()) || denying_glob(strict, own.image()) != nullptr))
+    keys.emplace_back("container.image");
+}
+
+OverruledKeys overruled_keys(const Entry& entry, const Guard& guard) {
+  OverruledKeys keys;
+  add_higher_amounts("tasks.max", entry.tasks.max, guard.tasks.max, keys);
+  for (const Limit& limit : entry.limits) {
+    for (const Limit& strict : guard.limits) {
+      if (strict.scope == limit.scope || strict.scope == Limit::Scope::kTotal)
+        add_higher_amounts("limits." + std::string(name_of(limit.scope)), limit.most, strict.most, keys);
+    }
+  }
+  const auto exceeds = [](const auto& one, const auto& other) { return one && other && *one > *other; };
+  if (exceeds(entry.tasks.max_run_time, guard.tasks.max_run_time)) keys.emplace_back("tasks.max_run_time");
+  if (exceeds(entry.offers.hold_at_most, guard.offers.hold_at_most)) keys.emplace_back("offers.hold_at_most");
+  if (exceeds(guard.offers.min_refuse, entry.offers.min_refuse)) keys.emplace_back("offers.min_refuse");
+  if (entry.container && guard.container)
+    add_overruled_container_keys(*entry.container, *guard.container, keys);
+  if (!entry.constraints.empty() && !guard.constraints.empty()) {
+    std::vector<Constraint> both = guard.constraints;
+    both.insert(both.end(), entry.constraints.begin(), entry.constraints.end());
+    if (!find_contradictions(both).empty() && find_contradictions(entry.constraints).empty() &&
+        find_contradictions(guard.constraints).empty())
+      keys.emplace_back("constraints");
+  }
+  std::ranges::sort(keys);
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return keys;
+}
+
+bool lifts_for_all(const Exception& exception, const Guard& guard) {
+  const auto is_excepted = [&](const Pattern& rule) {
+    return std::ranges::any_of(exception.match.rule, [&](const Pattern& wide) { return wide.covers(rule); });
+  };
+  const bool covers_rules = exception.match.rule.empty() ||
+                            (guard.match.rule.empty() ? is_excepted(Pattern::glob("*"))
+                                                      : std::ranges::all_of(guard.match.rule, is_excepted));
+  return exception.task.empty() && !exception.schedule.temporary() && covers_rules &&
+         match_covers(exception.match, guard.match);
+}
+
+}  // namespace
+
+void lint_overruled_keys(LintRun& run) {
+  constexpr std::size_t kMostGuards = 16;  // keeps the work in step with the number of entries
+  std::vector<const Guard*> general;
+  for (const Guard& guard : run.policy.guards) {
+    if (general.size() < kMostGuards && binds_everybody(guard)) general.push_back(&guard);
+    for (const Exception& exception : guard.except) {
+      if (lifts_for_all(exception, guard))
+        run.warn(guard, "applies to nobody, as its exception on " + to_text(exception.place) +
+                            " covers all that it matches");
+    }
+  }
+  for (const Entry* entry : entries_of(run.policy)) {
+    for (const Guard* guard : general) {
+      const OverruledKeys keys = entry == guard ? OverruledKeys() : overruled_keys(*entry, *guard);
+      if (keys.empty()) continue;
+      run.warnings.push_back(
+          {entry->place,
+           std::string(kind_of(*entry)) + ' ' + words::quote(entry->name) + " is always overruled in " +
+               words::join(keys) + " by guard " + words::quote(guard->name) + " on " + to_text(guard->place) +
+               ", as the stricter entry wins; give that guard an 'except' for these frameworks"});
+    }
+  }
+}
+
+}  // namespace mpp
