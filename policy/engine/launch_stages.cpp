@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/engine/all_audited.h"
 #include "policy/engine/launches/binding.h"
 #include "policy/engine/launches/changes.h"
 #include "policy/engine/launches/checks.h"
@@ -78,7 +79,8 @@ void audit_launch(const RoleTerms& role, const Launch& launch, const OnAuditedLa
       for (std::size_t index = 1; index < objections.size(); ++index)
         all.text += "; " + objections[index].text;
       tell(*trial.audited, all);
-    } else if (std::ranges::count(changed.by, trial.audited) > 0) {
+    } else if (std::ranges::any_of(changed.by,
+                                   [&](const Entry* entry) { return is_tried(*entry, trial.audited); })) {
       tell(*trial.audited, {});
     }
   }

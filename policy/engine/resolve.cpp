@@ -1,8 +1,10 @@
 #include "policy/engine/resolve.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
+#include "policy/engine/all_audited.h"
 #include "policy/engine/launches/checks.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/by_name.h"
@@ -98,9 +100,13 @@ class TermsMaker {
         role.trials.push_back(role_terms(asked, placement, real_roles, &guard));
       }
     }
+    if (!role.trials.empty()) add_trial_of_all(role, placement, real_roles);
+    std::set<const Entry*> counted;
     for (const RoleTerms& trial : role.trials) {
-      for (const Limit& limit : trial.audited->limits) {
-        role.bounds.push_back({.entry = trial.audited, .limit = &limit, .binds = false});
+      for (const EntryInForce& tried : trial.entries) {
+        if (!tried.entry->audit || !counted.insert(tried.entry).second) continue;
+        for (const Limit& limit : tried.entry->limits)
+          role.bounds.push_back({.entry = tried.entry, .limit = &limit, .binds = false});
       }
     }
     return role;
@@ -111,6 +117,16 @@ class TermsMaker {
   }
 
  private:
+  // Where more than one audited entry concerns a role, the trial of them all together comes first.
+  void add_trial_of_all(RoleTerms& role, const RolePlacement& placement, const RoleNames& real_roles) const {
+    const RolePlacement first = placement.audited.empty()
+                                    ? placement
+                                    : place_under(*placement.audited.front(), applicant(&role.asked));
+    RoleTerms together = role_terms(role.asked, first, real_roles, &all_audited());
+    if (role.trials.size() > 1 || together.entries != role.trials.front().entries)
+      role.trials.insert(role.trials.begin(), std::move(together));
+  }
+
   // Also finds the framework's own rule and refusal.
   std::map<std::string, RolePlacement> place_all(Terms& terms) const {
     const auto place = [&](const std::string* asked) {
@@ -192,7 +208,7 @@ class TermsMaker {
       role.lens = std::make_shared<const Lens>(lens_for(asked, real_roles, *role.rule));
     if (role.real.empty()) return role;
     for (const Guard& guard : policy_.guards) {
-      if (guard.audit && &guard != audited) continue;
+      if (guard.audit && !is_tried(guard, audited)) continue;
       if (auto entry = in_force(guard, placement)) role.entries.push_back(std::move(*entry));
     }
     for (const EntryInForce& entry : role.entries) add_keys(entry, role);

@@ -1,12 +1,14 @@
 #include "policy/explain/explainer.h"
 
 #include <algorithm>
+#include <set>
 
 #include "policy/engine/resolve.h"
 #include "policy/explain/clipped.h"
 #include "policy/explain/ending_causes.h"
 #include "policy/explain/funnel.h"
 #include "policy/explain/offer_causes.h"
+#include "policy/explain/preview.h"
 #include "policy/explain/room_causes.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
@@ -141,10 +143,14 @@ class Explainer {
     return refusal;
   }
 
-  void add_audited_refusals(const Entry& audited, report::Explanation& part) const {
+  void add_audited_refusals(report::Explanation& part) const {
+    if (history_ == nullptr) return;
     for (auto kept = history_->audited.rbegin(); kept != history_->audited.rend(); ++kept) {
-      if (kept->refusal.entry == audited.name && kept->policy_hash == governor_.policy()->hash)
-        add_refusal(kept->refusal, part);
+      if (kept->refusal.entry != part.framework().rule()) continue;
+      report::Explanation::Refusal& refusal = add_refusal(kept->refusal, part);
+      if (kept->policy_hash == governor_.policy()->hash) continue;
+      refusal.clear_line();
+      refusal.set_detail(refusal.detail() + " (before the policy was last changed)");
     }
   }
 
@@ -176,6 +182,7 @@ class Explainer {
           "Reservations were withheld from its offers: they hold another scheduler's volumes or labels.");
     }
     add_offer_causes(draft_, session, usable_agents_);
+    if (!for_administrator()) add_messages(session);
     add_last_word();
   }
 
@@ -212,45 +219,21 @@ class Explainer {
       shortages_.push_back(std::move(shortage));
     }
     if (!for_administrator()) return;
-    for (const auto& roles : trials) add_trial(session, roles);
+    for (const auto& roles : trials) add_audited_refusals(add_preview(draft_, session, roles));
   }
 
-  static std::string agents_text(const std::string& start, const report::Explanation& part) {
-    if (!part.has_agents()) return "Agents cannot be counted now.";
-    return start + ' ' + std::to_string(part.usable_agents()) + " of " +
-           words::count(static_cast<std::size_t>(part.agents()), "agent") + '.';
-  }
-
-  void add_trial(const Session& session, const std::vector<const RoleTerms*>& roles) {
-    const RoleTerms& first = *roles.front();
-    report::Explanation& part = *out_.add_audited();
-    part.mutable_framework()->set_rule(first.audited->name);
-    part.mutable_framework()->set_rule_line(first.audited->place.line);
-    std::string verdict;
-    for (const RoleTerms* role : roles) {
-      part.add_roles(clipped(role->asked));
-      const std::string& present = session.terms()->roles.at(role->asked).real;
-      if (!role->admitted() || role->real == present) continue;
-      const bool unmapped = role->real == role->asked && !present.empty();
-      verdict += "Role " + words::quote(role->asked) +
-                 (unmapped ? " would no longer become " : " would become ") +
-                 words::quote(unmapped ? present : role->real) + ". ";
+  // For a user who cannot read the policy, and has not seen the framework's own log.
+  void add_messages(const Session& session) {
+    std::set<const Entry*> told;
+    for (const auto& [asked, role] : session.terms()->roles) {
+      for (const EntryInForce& in_force : role.entries) {
+        const Entry& entry = *in_force.entry;
+        if (entry.message.empty() || entry.place.order || !role.admitted() || !told.insert(&entry).second)
+          continue;
+        draft_.mention("message", std::string("The message of ") + kind_of(entry) + ' ' +
+                                      words::quote(entry.name) + ": " + entry.message);
+      }
     }
-    if (!first.admitted()) {
-      part.mutable_framework()->set_state(std::string(name_of(RosterEntry::State::kRejected)));
-      verdict = "It would be rejected: " + clipped(first.rule->reject.value_or(first.refusal));
-    } else if (std::ranges::all_of(roles, [](const RoleTerms* role) { return role->lens != nullptr; })) {
-      const report::Explanation::Cause shortage = add_funnel(draft_, session, roles, part);
-      verdict += shortage.has_text() ? "It would get no offers. " + shortage.text()
-                                     : agents_text("It would be offered", part);
-    } else {
-      verdict += "It would be admitted.";
-    }
-    part.clear_causes();
-    if (history_ != nullptr) add_audited_refusals(*first.audited, part);
-    part.set_verdict(verdict);
-    draft_.mention("audit", std::string("If ") + kind_of(*first.audited) + ' ' +
-                                words::quote(first.audited->name) + " were enforced: " + verdict);
   }
 
   void add_suppression(const Session& session) {

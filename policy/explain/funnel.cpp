@@ -262,6 +262,12 @@ std::shared_ptr<Funnel> FunnelsAhead::funnel(const Draft& draft, const Session& 
   return known;
 }
 
+std::string agents_text(const std::string& start, const report::Explanation& part) {
+  if (!part.has_agents()) return "Agents cannot be counted now.";
+  return start + ' ' + std::to_string(part.usable_agents()) + " of " +
+         words::count(static_cast<std::size_t>(part.agents()), "agent") + '.';
+}
+
 report::Explanation::Cause add_funnel(const Draft& draft, const Session& session,
                                       std::span<const RoleTerms* const> roles, report::Explanation& out,
                                       UsableAgents* usable) {

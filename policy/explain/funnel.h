@@ -39,6 +39,9 @@ class FunnelsAhead {
   bool collecting_ = true;
 };
 
+// `start`, and then as in " 3 of 20 agents.", for a part that `add_funnel` has filled in.
+[[nodiscard]] std::string agents_text(const std::string& start, const report::Explanation& part);
+
 // Fills in how many agents of the cluster view pass each test on the way to one of these roles, which have
 // the same entries, and if none is left, the smallest changes. One pass over the agents, whether or not they
 // were ever offered. While the view is unknown it lists the constraints without counts.

@@ -2,6 +2,7 @@
 
 #include "policy/cluster/charges.h"
 #include "policy/engine/launches/checks.h"
+#include "policy/explain/exception_text.h"
 #include "policy/text/durations.h"
 #include "policy/text/words.h"
 
@@ -33,22 +34,41 @@ void add_task_effects(const TaskRule& rule, Phrases& effects) {
   if (!rule.set_env.empty()) effects.push_back("sets the variables " + keys_text(rule.set_env));
 }
 
+void add_rule_effects(const Rule& rule, Phrases& effects) {
+  if (rule.container && rule.container->has_containerizer()) {
+    effects.push_back("runs tasks under the " +
+                      words::lower(mesos::ContainerInfo::Type_Name(rule.container->containerizer())) +
+                      " containerizer");
+  }
+  if (rule.container && rule.container->has_image())
+    effects.push_back("gives tasks with no image " + words::quote(rule.container->image()));
+  if (!rule.offers.resources.empty()) effects.push_back("shows only " + words::join(rule.offers.resources));
+  if (rule.offers.whole_agent) effects.emplace_back("takes whole agents");
+  if (rule.offers.first_pick) effects.emplace_back("has the first pick of its agents");
+  for (const PoolUse& use : rule.pools) effects.push_back("draws on pool " + words::quote(use.pool));
+}
+
 }  // namespace
 
-std::vector<std::string> effects_of(const Guard& guard) {
+std::vector<std::string> effects_of(const Entry& entry) {
   Phrases effects;
-  for (const Constraint& constraint : guard.constraints)
+  for (const Constraint& constraint : entry.constraints)
     effects.push_back("offers only agents with " + constraint.text);
-  for (std::string& phrase : describe_checks(guard)) effects.push_back(std::move(phrase));
-  if (guard.container) add_container_effects(*guard.container, effects);
-  add_task_effects(guard.tasks, effects);
-  for (const Limit& limit : guard.limits)
+  for (std::string& phrase : describe_checks(entry)) effects.push_back(std::move(phrase));
+  if (entry.container) add_container_effects(*entry.container, effects);
+  add_task_effects(entry.tasks, effects);
+  for (const Limit& limit : entry.limits)
     effects.push_back("limits " + std::string(name_of(limit.scope)) + " to " + limit.text());
-  if (guard.offers.hold_at_most)
-    effects.push_back("rescinds an unanswered offer after " + in_seconds(*guard.offers.hold_at_most));
-  if (guard.offers.min_refuse)
-    effects.push_back("makes a decline last at least " + in_seconds(*guard.offers.min_refuse));
-  if (!guard.except.empty()) effects.push_back("has " + words::count(guard.except.size(), "exception"));
+  if (entry.offers.hold_at_most)
+    effects.push_back("rescinds an unanswered offer after " + in_seconds(*entry.offers.hold_at_most));
+  if (entry.offers.min_refuse)
+    effects.push_back("makes a decline last at least " + in_seconds(*entry.offers.min_refuse));
+  if (entry.is_guard) {
+    for (const Exception& exception : static_cast<const Guard&>(entry).except)
+      effects.push_back("makes an exception for " + to_text(exception));
+  } else {
+    add_rule_effects(static_cast<const Rule&>(entry), effects);
+  }
   return effects;
 }
 

@@ -7,7 +7,7 @@
 
 namespace mpp {
 
-// What a guard does, in one short phrase for each of its keys, such as "forbids privileged, root".
-[[nodiscard]] std::vector<std::string> effects_of(const Guard& guard);
+// What a rule or a guard does, in one short phrase for each of its keys, such as "forbids privileged, root".
+[[nodiscard]] std::vector<std::string> effects_of(const Entry& entry);
 
 }  // namespace mpp

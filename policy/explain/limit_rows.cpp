@@ -60,6 +60,7 @@ void add_fillers(const Governor& governor, std::vector<Filler> all, report::Usag
     report::Usage::Holder& row = *out.add_holders();
     row.set_name(clipped(framework_info(governor, all[index].framework).name()));
     row.set_id(clipped(all[index].framework));
+    row.set_principal(principal_of(governor, all[index].framework));
     row.set_tasks(all[index].tasks);
     write_amounts(all[index].held, *row.mutable_allocated());
   }

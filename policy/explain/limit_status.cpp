@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "policy/explain/clipped.h"
+
 namespace mpp {
 
 LimitStatus limit_status(const Usage::Holder& holder, std::size_t bound) {
@@ -39,6 +41,11 @@ const mesos::FrameworkInfo& framework_info(const Governor& governor, std::string
     return record->asked().framework_info();
   const auto* listed = governor.view().framework(id);
   return listed != nullptr ? listed->framework_info() : mesos::FrameworkInfo::default_instance();
+}
+
+std::string principal_of(const Governor& governor, std::string_view id) {
+  const auto terms = governor.frameworks().terms(id);
+  return clipped(terms ? terms->principal : framework_info(governor, id).principal());
 }
 
 }  // namespace mpp

@@ -27,4 +27,7 @@ struct RoomShortage {
 // Empty for a framework that neither the proxy nor the cluster view knows.
 [[nodiscard]] const mesos::FrameworkInfo& framework_info(const Governor& governor, std::string_view id);
 
+// The one that rules see, clipped; empty for none.
+[[nodiscard]] std::string principal_of(const Governor& governor, std::string_view id);
+
 }  // namespace mpp

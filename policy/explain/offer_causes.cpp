@@ -62,6 +62,14 @@ void add_sitters(Draft& draft, const Session& session, const UsableAgents& usabl
 }
 
 void add_declines(Draft& draft, const Session& session) {
+  constexpr int kFailuresThatSparkBears = 2;
+  if (is_like_spark(session.record()) && draft.out.refusals_size() >= kFailuresThatSparkBears) {
+    return draft.mention(
+        "declining",
+        "The proxy has refused several of its launches. Spark gives an agent up after two failed "
+        "tasks there, and declines it from then on. Mend the cause of the refusals, and start the job "
+        "again.");
+  }
   if (!keeps_declining(session)) return;
   const OfferHistory::Declines& declines = session.offers().history().declines();
   draft.mention("declining",
@@ -98,6 +106,10 @@ void add_waiting_revive(Draft& draft, const Session& session) {
 
 std::string age_text(Duration age) {
   return std::to_string(std::chrono::floor<std::chrono::seconds>(age).count()) + " s";
+}
+
+bool is_like_spark(const FrameworkRecord& record) {
+  return record.peer().has_driver_pid() && record.asked().framework_info().failover_timeout() <= 0;
 }
 
 bool keeps_declining(const Session& session) {

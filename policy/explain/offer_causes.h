@@ -16,4 +16,7 @@ namespace mpp {
 // for `usable_agents`.
 void add_offer_causes(Draft& draft, const Session& session, const UsableAgents& usable_agents);
 
+// A driver whose tasks end with it, as Spark's do. A scheduler of services has a failover time-out.
+[[nodiscard]] bool is_like_spark(const FrameworkRecord& record);
+
 }  // namespace mpp

@@ -106,7 +106,14 @@ std::size_t RecentFindings::note(const Finding& finding, Time now) {
     if (history.refusals.size() == kMaxRefusals) history.refusals.erase(history.refusals.begin());
     history.refusals.push_back(refusal_of(finding, now));
   } else if (finding.kind == Finding::Kind::kAudit && finding.objects && is_about_launch(finding)) {
-    if (history.audited.size() == kMaxRefusals) history.audited.erase(history.audited.begin());
+    const auto is_of_entry = [&](const AuditedRefusal& kept) {
+      return kept.refusal.entry == finding.entry.name;
+    };
+    if (static_cast<std::size_t>(std::ranges::count_if(history.audited, is_of_entry)) == kMaxRefusals) {
+      history.audited.erase(std::ranges::find_if(history.audited, is_of_entry));
+    } else if (history.audited.size() == 4 * kMaxRefusals) {
+      history.audited.erase(history.audited.begin());
+    }
     history.audited.push_back({finding.policy.hash, refusal_of(finding, now)});
   }
   return ++history.remarks;

@@ -60,20 +60,26 @@ std::string idle_text(const LimitStatus& limit, const std::vector<Filler>& all) 
   return idle.empty() ? "" : " In idle reservations: " + amounts_text(idle) + '.';
 }
 
-void add_empty_pools(Draft& draft, const Session& session, const RoleTerms& role) {
+// Empty if the pool has enough free.
+std::string empty_pool_text(const Draft& draft, const Session& session, const PoolUse& use,
+                            const std::string& real) {
   const Governor& governor = draft.evidence.governor;
+  const std::string name = "Pool " + words::quote(use.pool);
+  if (!governor.view().complete())
+    return name + " grants nothing until the master has reported every agent's tasks.";
+  const Milli free = amounts_of(governor.ledgers().pools.available(use.pool, real))[use.pool];
+  if (free >= std::max<Milli>(use.per_task, 1)) return "";
+  return name +
+         (use.per_task > 0 ? " has " + milli_text(free) + " free for it, and each task takes " +
+                                 milli_text(use.per_task) + "."
+                           : " has nothing free for it.") +
+         fillers_text(draft, session, pool_fillers(governor, use.pool), &Filler::held);
+}
+
+void add_empty_pools(Draft& draft, const Session& session, const RoleTerms& role) {
   for (const PoolUse& use : role.pools) {
-    std::string text = "Pool " + words::quote(use.pool);
-    if (governor.view().complete()) {
-      const Milli free = amounts_of(governor.ledgers().pools.available(use.pool, role.real))[use.pool];
-      if (free >= std::max<Milli>(use.per_task, 1)) continue;
-      text += use.per_task > 0 ? " has " + milli_text(free) + " free for it, and each task takes " +
-                                     milli_text(use.per_task) + "."
-                               : " has nothing free for it.";
-      text += fillers_text(draft, session, pool_fillers(governor, use.pool), &Filler::held);
-    } else {
-      text += " grants nothing until the master has reported every agent's tasks.";
-    }
+    std::string text = empty_pool_text(draft, session, use, role.real);
+    if (text.empty()) continue;
     if (use.per_task > 0 && session.offers().book().held().empty() && draft.out.other_roles().empty())
       draft.conclude(text);
     draft.mention("pool_empty", std::move(text));
@@ -185,6 +191,23 @@ std::optional<LimitStatus> quota_status(const Governor& governor, const Session&
 
 }  // namespace
 
+std::string lack_of_room(const Draft& draft, const Session& session, const RoleTerms& role) {
+  for (const PoolUse& use : role.pools) {
+    std::string text = use.per_task > 0 ? empty_pool_text(draft, session, use, role.real) : "";
+    if (!text.empty()) return text;
+  }
+  const Usage& usage = draft.evidence.governor.ledgers().usage;
+  const Usage::Holder* holder =
+      find_in(usage.holders(), Usage::HolderKey(session.id(), session.terms()->roles.at(role.asked).real));
+  for (std::size_t index = 0; holder != nullptr && index < holder->accounts.size(); ++index) {
+    const LimitStatus limit = limit_status(*holder, index);
+    if (limit.bound->limit != nullptr && role.has_entry(limit.bound->entry) &&
+        !allows_an_offer(usage.left(*holder, index), per_task_amounts(role.bounds)))
+      return shortage_text(draft, session, {limit, false});
+  }
+  return "";
+}
+
 void add_room_causes(Draft& draft, const Session& session) {
   const Governor& governor = draft.evidence.governor;
   std::set<std::string_view> rules;
@@ -220,10 +243,10 @@ void add_room_causes(Draft& draft, const Session& session) {
     draft.mention(cause_kind(*cut.limit.bound), cut_text(draft, session, cut));
     cannot_replace = cannot_replace || (cut.limit.holder->tasks > 0 && keeps_declining(session));
   }
-  if (!cannot_replace) return;
+  if (!cannot_replace || is_like_spark(session.record())) return;
   draft.mention(
       "replacement",
-      "Marathon, like many schedulers of services, starts a replacement before it stops a task. For "
+      "A scheduler of services often starts a replacement before it stops a task. For "
       "such a framework, leave room under the limit for one more task, or its deployments wait for ever.");
 }
 

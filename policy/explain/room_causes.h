@@ -11,4 +11,8 @@ void add_room_causes(Draft& draft, const Session& session);
 // The quota limits that the master enforces.
 void add_quota_causes(Draft& draft, const Session& session);
 
+// Why the limits and pools of these terms, which may be those of a trial, leave no room for an offer. Empty
+// if they leave some.
+[[nodiscard]] std::string lack_of_room(const Draft& draft, const Session& session, const RoleTerms& role);
+
 }  // namespace mpp

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "policy/engine/all_audited.h"
 #include "policy/explain/clipped.h"
 #include "policy/explain/ungoverned.h"
 #include "policy/mesos/roles.h"
@@ -15,6 +16,11 @@ RosterEntry::State state_of(const Session& session, Time now) {
   using State = RosterEntry::State;
   if (!session.terms()->refusal.empty()) return State::kBarred;
   if (session.starved(now)) return State::kStarved;
+  const auto waits_for_room = [&](const auto& role) {
+    const OfferGate::Role* gate = session.offers().gate().role(role.first);
+    return gate != nullptr && gate->room.waiting_since() <= now - OfferHistory::kPatience;
+  };
+  if (std::ranges::any_of(session.terms()->by_real, waits_for_room)) return State::kWaiting;
   return session.wants_offers() ? State::kSubscribed : State::kSuppressed;
 }
 
@@ -40,7 +46,7 @@ void add_roles(const RosterEntry& entry, const Terms* terms, report::Framework& 
       if (in_force.entry->is_guard) role.add_guards(in_force.entry->name);
     }
     for (const RoleTerms& trial : own->trials) {
-      role.add_audited(trial.audited->name);
+      if (trial.audited != &all_audited()) role.add_audited(trial.audited->name);
       out.set_audit(true);
     }
   }
@@ -53,8 +59,8 @@ bool RosterEntry::operator<(const RosterEntry& other) const {
 }
 
 std::string_view name_of(RosterEntry::State state) {
-  constexpr std::string_view kStateNames[] = {"starved", "barred",     "rejected",  "ungoverned",
-                                              "away",    "subscribed", "suppressed"};
+  constexpr std::string_view kStateNames[] = {"starved",    "barred", "rejected",   "waiting",
+                                              "ungoverned", "away",   "subscribed", "suppressed"};
   return kStateNames[static_cast<std::size_t>(state)];
 }
 

@@ -85,6 +85,7 @@ void add_groups(const Governor& governor, const Grouping& by, std::size_t most_r
     const bool framework = by.kind == Grouping::Kind::kFramework;
     row.set_name(clipped(framework ? framework_info(governor, group.name).name() : group.name));
     if (framework) row.set_id(clipped(group.name));
+    if (framework) row.set_principal(principal_of(governor, group.name));
     row.set_tasks(group.tasks);
     write_amounts(group.held, *row.mutable_allocated());
     for (const LimitStatus& limit : group.limits) *row.add_limits() = limit_row(governor, limit);
@@ -99,6 +100,7 @@ void add_offer_holders(const Governor& governor, std::size_t most_rows, Time now
     report::Usage::OfferHolder& row = *out.add_offer_holders();
     row.set_name(clipped(held.session->record().asked().framework_info().name()));
     row.set_id(clipped(held.session->id()));
+    row.set_principal(principal_of(governor, held.session->id()));
     row.set_rule(held.session->terms()->rule->name);
     row.set_offers(held.offers);
     row.set_oldest_seconds(to_seconds(now - held.oldest));

@@ -60,6 +60,10 @@ std::string limit_name(const report::Usage::Limit& limit) {
   return limit.kind() + (limit.has_rule() ? " of " + limit.rule() : "") + (limit.audit() ? " (audit)" : "");
 }
 
+std::string holder_name(const auto& holder) {
+  return holder.name() + (holder.principal().empty() ? "" : " of " + holder.principal());
+}
+
 std::string holders_table(const report::Usage& usage) {
   std::vector<std::string> columns{"cpus", "mem"};
   std::set<std::string> others;
@@ -72,7 +76,7 @@ std::string holders_table(const report::Usage& usage) {
   rows[0].emplace_back("limits");
   const char* const nobody = usage.by() == "rule" ? "(not through the proxy)" : "(none)";
   for (const auto& holder : usage.holders()) {
-    TableRow& row = rows.emplace_back(TableRow{holder.name(), std::to_string(holder.tasks())});
+    TableRow& row = rows.emplace_back(TableRow{holder_name(holder), std::to_string(holder.tasks())});
     if (holder.name().empty()) row[0] = nobody;
     if (holder.has_id()) row[0] += " (" + holder.id() + ')';
     for (const std::string& name : columns) row.push_back(amount_cell(holder.allocated(), name));
@@ -91,7 +95,7 @@ std::string limits_table(const report::Usage& usage) {
       std::vector<std::string> parts;
       for (const std::string& name : names_in(holder.allocated()))
         parts.push_back(name + ' ' + amount_cell(holder.allocated(), name));
-      names.push_back(holder.name() + " (" + words::join(parts) + ')');
+      names.push_back(holder_name(holder) + " (" + words::join(parts) + ')');
     }
     if (const int more = limit.frameworks() - limit.holders_size(); more > 0)
       names.push_back("and " + std::to_string(more) + " more");
@@ -107,7 +111,7 @@ std::string limits_table(const report::Usage& usage) {
 std::string offers_table(const report::Usage& usage) {
   std::vector<TableRow> rows{{"offers held by", "offers", "cpus", "mem", "oldest"}};
   for (const auto& holder : usage.offer_holders()) {
-    rows.push_back({holder.name() + " (" + holder.id() + ')', std::to_string(holder.offers()),
+    rows.push_back({holder_name(holder) + " (" + holder.id() + ')', std::to_string(holder.offers()),
                     amount_cell(holder.offered(), "cpus"), amount_cell(holder.offered(), "mem"),
                     std::to_string(to_milli(holder.oldest_seconds()) / 1000) + " s"});
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "policy/engine/all_audited.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -41,11 +42,19 @@ void GovernedFramework::announce() const {
     }
     for (const RoleTerms& trial : role.trials) {
       const std::string_view reject = row_of(Reason::kRejected).audit_kind;
-      if (trial.rule != trial.audited) continue;
+      if (!is_tried(*trial.rule, trial.audited)) continue;
       if (!trial.admitted()) {
         const std::string why = trial.rule->reject ? "would be rejected: " + *trial.rule->reject
                                                    : "would be refused. " + trial.refusal;
-        report(Kind::kAudit, &role, {trial.rule->reject ? reject : kAuditOfRole, asked, why, trial.audited});
+        const RoleTerms& together = role.trials.front();
+        const bool only_alone = together.audited == &all_audited() && together.admitted();
+        report(
+            Kind::kAudit, &role,
+            {trial.rule->reject ? reject : kAuditOfRole, asked,
+             only_alone
+                 ? "would be admitted if all audited entries were enforced; under this rule alone it " + why
+                 : why,
+             trial.audited, nullptr, !only_alone});
       } else if (!role.admitted()) {
         report(
             Kind::kAudit, &role,

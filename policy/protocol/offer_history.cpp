@@ -49,7 +49,6 @@ bool OfferHistory::any_eligible(const Terms& terms, const RoleTerms& role, const
 
 bool OfferHistory::starved(const Terms& terms, const Suppression& suppression, const Circumstances& idle,
                            Time now) const {
-  constexpr std::chrono::minutes kPatience{1};
   if (now - std::max({last_shown_, hungry_since_, own_filters_until_}) < kPatience) return false;
   if (!terms.refusal.empty()) return true;
   if (!idle.view.known() || idle.view.agents().empty()) return last_dropped_ > last_shown_;

@@ -18,6 +18,9 @@ class OfferHistory {
     Milli most_mem = 0;
   };
 
+  // How long a framework goes without offers before it counts as starved.
+  static constexpr std::chrono::minutes kPatience{1};
+
   // It has subscribed, or has revived a suppressed role.
   void note_demand(Time now) { hungry_since_ = now; }
   void note_revive(Time now) { own_filters_until_ = std::min(own_filters_until_, now); }

@@ -360,8 +360,15 @@ bool Session::wants_offers() const {
 
 bool Session::starved(Time now) const {
   const auto lacks_room = [&](const auto& role) { return suppression_.held_back(role.first); };
-  return wants_offers() && offers_.book().held().empty() &&
-         std::ranges::none_of(terms()->by_real, lacks_room) &&
+  // One that has tasks is at its limit, which is normal.
+  const auto is_shut_out = [&](const auto& role) {
+    const OfferGate::Role* gate = offers_.gate().role(role.first);
+    return gate != nullptr && gate->room.holder().tasks == 0 && gate->room.waits_for_any() &&
+           gate->room.waiting_since() <= now - OfferHistory::kPatience;
+  };
+  if (!wants_offers() || !offers_.book().held().empty()) return false;
+  if (std::ranges::any_of(terms()->by_real, is_shut_out)) return true;
+  return std::ranges::none_of(terms()->by_real, lacks_room) &&
          offers_.history().starved(*terms(), suppression_, governor_.idle_cluster().circumstances(), now);
 }
 

@@ -1,5 +1,7 @@
 """The status page, in one Chromium. With SCREENSHOTS set to a folder, it also saves pictures there."""
 
+import socket
+
 import pytest
 
 from lab import Cluster, Lab, amounts, eventually, labels, task
@@ -92,10 +94,10 @@ def test_the_page_shows_who_holds_what_and_what_audit_would_do(
     page.picture("status-page")
 
     page.choose("marathon")
-    assert page.texts(".audited .blamed code") == ["appclass == www"]
+    assert page.texts(".audited .blamed code") == ["appclass == www"] * 2  # with the audited guard, and alone
     assert "It would get no offers" in page.text(".audited .verdict.bad")
     assert "lets " in page.text(".audited [data-key='Smallest change']")
-    assert "the same agents. The guard requires the labels owner." in page.text(".audited")
+    assert "It would come under guard 'owners', which requires the labels owner." in page.text(".audited")
     assert "app: the launch would be refused: require_labels: label 'owner'" in page.text(".audited")
     assert "Recent launches that 'owners' would refuse\n" in explain(proxy, "marathon")
     assert "guards baseline" in page.text("[data-key=Roles]")
@@ -289,5 +291,5 @@ def test_a_standby_says_where_the_frameworks_are(
     page.open(standby)
     page.shows("#health", "master up")
     assert page.texts("#health .tag") == ["standby", "master up"]
-    assert "It sends frameworks to the active proxy" in page.text("#alerts")
+    assert f"It sends frameworks to the active proxy on {socket.gethostname()}" in page.text("#alerts")
     assert "No framework has subscribed" not in page.text("body")

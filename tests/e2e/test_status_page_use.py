@@ -76,6 +76,7 @@ def test_guards_refusals_and_drops_are_told_in_words(lab: Lab, cluster: Cluster,
     line = next(n for n, text in enumerate(proxy.policy_file.read_text().split("\n"), 1) if "small" in text)
     assert f"(small, line {line})" in page.text("[data-key='Recent refusals']")
     assert page.texts(".guards b")[0] == "small"
+    assert "makes an exception for principal 'ann'" in page.text(".guards")
 
 
 def test_figures_that_were_never_known_are_not_called_the_last_known(lab: Lab, page: Page) -> None:

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "policy/engine/all_audited.h"
 #include "policy/engine/circumstances.h"
 #include "policy/engine/decision.h"
 #include "policy/engine/offers/declines.h"
@@ -44,7 +45,7 @@ struct OfferCase {
   std::string_view framework_id;
   AgentFacts agent;  // `offered` is null until the offer has been shaped
   Time now;
-  const Entry* audited = nullptr;  // the one audited entry that is switched on
+  const Entry* audited = nullptr;  // the audited entry that is switched on, or `all_audited()`
 
   // For the stages that shape the offer.
   mesos::Offer* offer = nullptr;  // the real one, which becomes what the framework sees
@@ -57,7 +58,7 @@ struct OfferCase {
   Lens::Effect effect = {};
 
   [[nodiscard]] const Rule& rule() const { return *role->rule; }
-  [[nodiscard]] bool is_on(const Entry& entry) const { return !entry.audit || &entry == audited; }
+  [[nodiscard]] bool is_on(const Entry& entry) const { return !entry.audit || is_tried(entry, audited); }
 };
 
 }  // namespace mpp

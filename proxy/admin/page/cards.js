@@ -27,7 +27,7 @@ function amounts(byName = {}, names = Object.keys(byName).sort()) {
 function holders(limit, names) {
   const {holders: listed = [], frameworks = 0, waiting} = limit ?? {};
   return make("div.holders",
-    folded(listed.map((holder) => keyed(holder.id, pair(frameworkLink(holder), amounts(holder.allocated, names))))),
+    folded(listed.map((holder) => keyed(holder.id, pair(frameworkLink(holder), dotted(holder.principal, amounts(holder.allocated, names)))))),
     frameworks > listed.length && make("div.quiet", `and ${count(frameworks - listed.length, "other framework")}`),
     waiting > 0 && make("div.problem", `${count(waiting, "framework")} waiting for room`));
 }

@@ -57,16 +57,14 @@ function sidePart(kind, title, {roles = []}, ...children) {
 }
 
 // A table that only repeats an enforced one is left out.
-/** @type {(part: Explanation, explanation: Explanation, guards: mpp.report.Status.IGuard[], now: number) => Child} */
-function auditedPart(part, explanation, guards, now) {
+/** @type {(part: Explanation, explanation: Explanation, now: number) => Child} */
+function auditedPart(part, explanation, now) {
   const {rule: name, state} = part.framework;
   /** @type {(one: Explanation) => string} */
   const agentsOf = (one) => JSON.stringify([one.roles, one.agents, one.usable_agents, one.funnel]);
-  const guard = guards.find((one) => one.name === name);
-  const alike = guard && [explanation, ...explanation.other_roles ?? []].some((own) => agentsOf(own) === agentsOf(part));
+  const alike = [explanation, ...explanation.other_roles ?? []].some((own) => agentsOf(own) === agentsOf(part));
   return sidePart("audited", `If ${name} were enforced`, part,
-    alike ? make("p", "It would be offered the same agents.") : outcome(part, state === "rejected"),
-    guard && make("p.quiet", `The guard ${guard.effects?.join("; ") ?? "does nothing"}.`),
+    outcome(alike ? {verdict: part.verdict} : part, TONES[state] === "bad"),
     refusals("Recent launches that it would refuse", part, now));
 }
 
@@ -92,8 +90,8 @@ function dropsLine({offers, audit, constraint, reason, text, rule: entry, last_a
     `; the last was for agent ${agent}`];
 }
 
-/** @type {(explanation: Explanation, guards: mpp.report.Status.IGuard[], now: number) => HTMLElement} */
-export function describe(explanation, guards, now) {
+/** @type {(explanation: Explanation, now: number) => HTMLElement} */
+export function describe(explanation, now) {
   const {framework, verdict, other_roles: others = [], audited = []} = explanation;
   const causes = explanation.causes?.filter(({kind, text}) => text !== verdict && kind !== "audit");
   return keyed(keyOf(framework), make("article",
@@ -105,7 +103,7 @@ export function describe(explanation, guards, now) {
     list("Also", causes, ({text}) => text),
     others.map((part) => sidePart("other", `Under rule ${part.framework.rule}`, part, outcome(part))),
     refusals("Recent refusals", explanation, now),
-    audited.map((part) => auditedPart(part, explanation, guards, now)),
+    audited.map((part) => auditedPart(part, explanation, now)),
     list("Recently dropped offers", explanation.drops, dropsLine),
     framework.rule && framework.state !== "rejected" && list("Roles", framework.roles, roleLine),
     rule(explanation)));

@@ -42,7 +42,7 @@ function showHeader(status) {
     make("code", policy.hash.slice(0, 12)), " \u00b7 loaded ", ago(policy.loaded, status.time)]);
   show("alerts",
     !status.active && notice("standby", "warn", "This proxy is a standby",
-      "It sends frameworks to the active proxy, whose page shows them."),
+      `It sends frameworks to the active proxy${status.active_proxy ? ` on ${status.active_proxy}` : ""}, whose page shows them.`),
     !status.master_up && notice("master", "bad", "The proxy cannot reach a leading master",
       "No framework gets offers through it until it can. Running tasks are left alone."),
     policy.file_missing && notice("missing", "warn", "The policy file has been deleted",
@@ -92,13 +92,13 @@ async function get(path, query) {
   return response.json();
 }
 
-/** @type {(key: string, status: Status) => Promise<Child>} */
-async function explain(key, {guards = []}) {
+/** @type {(key: string) => Promise<Child>} */
+async function explain(key) {
   if (key === undefined) return make("p.quiet", "A framework's explanation appears here.");
   try {
     /** @type {mpp.report.IExplanations} */
     const {explanations, time} = await get("api/explain", {framework: key});
-    return explanations.map((explanation) => describe(explanation, guards, time));
+    return explanations.map((explanation) => describe(explanation, time));
   } catch (error) {
     return make("p.quiet", textOf(error));
   }
@@ -147,7 +147,7 @@ export async function refresh() {
     const status = await get("api/status", {filter: filter.value});
     if (mine !== turn) return;
     const chosen = choose(status);
-    const explanation = await explain(chosen, status);
+    const explanation = await explain(chosen);
     if (mine !== turn) return;
     showHeader(status);
     showFrameworks(status, chosen);

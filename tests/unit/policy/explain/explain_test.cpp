@@ -163,6 +163,86 @@ TEST(Explain, AnAuditedRuleTellsOfTheRoleOrTheRejectionToCome) {
   }
 }
 
+// For each policy, a tenant holds 3 CPUs and a share of the pool, and "job" is explained.
+TEST(Explain, APreviewSaysWhatExplainSaysOnceTheEntriesAreEnforced) {
+  const std::vector<std::string> rule_keys = {
+      "constraints: [rack == r1]",  "constraints: [level > 5]",      "reject: Retired",
+      "limits: {total: {cpus: 2}}", "limits: {per_user: {cpus: 9}}", "pools: {p: {per_task: 2}}",
+      "pools: {p: {per_task: 1}}",  "tasks: {max: {cpus: 4}}"};
+  const std::vector<std::string> guard_keys = {"constraints: [level >= 2]", "constraints: [rack == none]",
+                                               "limits: {total: {cpus: 3}}",
+                                               "match: {rule: first}, constraints: [appclass == web]",
+                                               "match: {rule: second}, limits: {per_role: {tasks: 1}}"};
+  EXPECT_TRUE(rc::check([&] {
+    const std::string match = *rc::gen::element<std::string>("", "match: {name: nobody}, ");
+    const std::string first = *rc::gen::elementOf(rule_keys), second = *rc::gen::elementOf(rule_keys);
+    const std::string guard = *rc::gen::elementOf(guard_keys);
+    const auto policy = [&](const std::string& mode) {
+      return "pools: {p: {amount: 2}}\nrules:\n- {name: first, " + mode + match + first +
+             "}\n- {name: second, " + mode + second + "}\nguards: [{name: g, " + mode + guard + "}]";
+    };
+    Inquiry rig(policy("mode: audit, "));
+    rig.add_agents();
+    Tenant holder(rig, "holder");
+    const bool draws = (match.empty() ? first : second).starts_with("pools");
+    if (!draws)
+      RC_ASSERT(holder.launch(*holder.offer("a", "cpus:8 mem:64"), "t", "cpus:3 mem:32").has_value());
+    Tenant job(rig, "job");
+    const report::Explanation preview = rig.about("job").audited(0);
+
+    rig.governor->set_policy(policy_of(policy("")), rig.now);
+    const report::Explanation real = rig.about("job");
+    RC_ASSERT((preview.framework().state() == "rejected") == (real.framework().state() == "barred"));
+    if (preview.framework().state() == "rejected") return;
+    RC_ASSERT(preview.usable_agents() == real.usable_agents());
+    const bool blocked = real.verdict().find("may be offered") == std::string::npos;
+    RC_ASSERT(preview.verdict().starts_with("It would get no offers") == blocked);
+    if (blocked) RC_ASSERT(preview.verdict().find(real.verdict()) != std::string::npos);
+  }));
+}
+
+TEST(Explain, TheVerdictOfAllAuditedEntriesLeads) {
+  Inquiry rig(
+      "rules:\n- {name: jobs, mode: audit, match: {name: job}, container: {containerizer: mesos}}\n"
+      "- {name: rest, mode: audit, reject: Unknown}");
+  rig.add_agents();
+  Tenant job(rig, "job");
+  const report::Explanation found = rig.about("job");
+  ASSERT_EQ(found.audited_size(), 3);
+  EXPECT_EQ(found.audited(0).framework().rule(), "(all audited)");
+  EXPECT_EQ(found.audited(0).verdict(),
+            "It would be offered 3 of 3 agents. It would come under rule 'jobs', which runs tasks under the "
+            "mesos containerizer.");
+  EXPECT_THAT(to_text(rig.ask("job")), HasSubstr("If rule 'rest' alone were enforced: It would be rejected"));
+}
+
+TEST(Explain, APreviewKeepsItsRefusedLaunchesAcrossAnEditAndBlamesNoGuardForARejection) {
+  const std::string guard = "guards: [{name: g, mode: audit, tasks: {max: {cpus: 1}}}]";
+  Inquiry rig(guard);
+  rig.add_agents();
+  Tenant job(rig, "job");
+  ASSERT_TRUE(job.launch(*job.offer("a"), "large", "cpus:2"));
+  rig.governor->set_policy(policy_of("rules: [{name: closed, reject: Closed}]\n" + guard), rig.now);
+  const report::Explanation preview = rig.about("job").audited(0);
+  EXPECT_EQ(preview.verdict(), "Nothing would change, as it is rejected anyway.");
+  ASSERT_EQ(preview.refusals_size(), 1);
+  EXPECT_EQ(preview.refusals(0).subject(), "large");
+}
+
+TEST(Explain, AFrameworkThatALimitLeavesWithoutOffersIsStarvedOrWaiting) {
+  Inquiry rig("rules: [{name: r, limits: {total: {cpus: 3}}}]");
+  rig.add_agents();
+  Tenant holder(rig, "holder"), job(rig, "job");
+  ASSERT_TRUE(holder.launch(*holder.offer("a"), "t", "cpus:3"));
+  ASSERT_FALSE(holder.offer("b"));
+  ASSERT_FALSE(job.offer("c"));
+  EXPECT_EQ(rig.about("job").framework().state(), "subscribed");
+  rig.now += std::chrono::seconds(61);
+  EXPECT_EQ(rig.about("job").framework().state(), "starved");
+  EXPECT_THAT(rig.about("job").verdict(), HasSubstr("In use: 'holder'"));
+  EXPECT_EQ(rig.about("holder").framework().state(), "waiting");
+}
+
 TEST(Explain, TextFromAFrameworkCannotDriveTheTerminal) {
   Inquiry rig("rules: [{name: r, match: {user: nobody}}]");
   Tenant job(rig, "job", R"(user: 'a\x1b[2J\nRule')");

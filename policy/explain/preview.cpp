@@ -1,0 +1,88 @@
+// A preview puts to the terms of a trial the questions that `explain` puts to those in force, and tells
+// the answers that differ.
+
+#include "policy/explain/preview.h"
+
+#include <algorithm>
+
+#include "policy/engine/all_audited.h"
+#include "policy/explain/clipped.h"
+#include "policy/explain/funnel.h"
+#include "policy/explain/guard_effects.h"
+#include "policy/explain/room_causes.h"
+#include "policy/explain/roster.h"
+#include "policy/text/words.h"
+
+namespace mpp {
+namespace {
+
+std::string titled_entry(const Entry& entry) { return kind_of(entry) + (' ' + words::quote(entry.name)); }
+
+std::string role_change_text(const RoleTerms& now, const RoleTerms& then) {
+  if (!then.admitted() || then.real == now.real) return "";
+  const bool unmapped = then.real == then.asked && !now.real.empty();
+  return "Role " + words::quote(then.asked) + (unmapped ? " would no longer become " : " would become ") +
+         words::quote(unmapped ? now.real : then.real) + ". ";
+}
+
+// What the entries do that only `these` terms have.
+std::string own_entries_text(const RoleTerms& these, const RoleTerms& those, const char* lead) {
+  std::string text;
+  for (const EntryInForce& in_force : these.entries) {
+    const std::vector<std::string> effects = effects_of(*in_force.entry);
+    if (those.has_entry(in_force.entry) || effects.empty()) continue;
+    text += lead + titled_entry(*in_force.entry) + ", which " + words::join(effects, "; ") + '.';
+  }
+  return text;
+}
+
+std::string offers_text(Draft& draft, const Session& session, std::span<const RoleTerms* const> trials,
+                        report::Explanation& part) {
+  if (std::ranges::any_of(trials, [](const RoleTerms* role) { return role->lens == nullptr; }))
+    return "It would be admitted.";
+  std::string obstacle = add_funnel(draft, session, trials, part).text();
+  part.clear_causes();
+  const std::string lack = lack_of_room(draft, session, *trials.front());
+  if (!lack.empty()) obstacle += (obstacle.empty() ? "" : " ") + lack;
+  if (obstacle.empty()) return agents_text("It would be offered", part);
+  part.mutable_framework()->set_state(std::string(name_of(RosterEntry::State::kStarved)));
+  return "It would get no offers. " + obstacle;
+}
+
+}  // namespace
+
+report::Explanation& add_preview(Draft& draft, const Session& session,
+                                 std::span<const RoleTerms* const> trials) {
+  const RoleTerms& then = *trials.front();
+  const RoleTerms& now = session.terms()->roles.at(then.asked);
+  const Entry& audited = *then.audited;
+  report::Explanation& part = *draft.out.add_audited();
+  part.mutable_framework()->set_rule(audited.name);
+  if (audited.place.line > 0) part.mutable_framework()->set_rule_line(audited.place.line);
+
+  std::string verdict;
+  for (const RoleTerms* trial : trials) {
+    part.add_roles(clipped(trial->asked));
+    verdict += role_change_text(session.terms()->roles.at(trial->asked), *trial);
+  }
+  if (then.admitted()) {
+    verdict += offers_text(draft, session, trials, part);
+    verdict += own_entries_text(then, now, " It would come under ") +
+               own_entries_text(now, then, " It would leave ");
+  } else if (then.rule == now.rule) {
+    verdict = "Nothing would change, as it is rejected anyway.";
+  } else {
+    part.mutable_framework()->set_state(std::string(name_of(RosterEntry::State::kRejected)));
+    verdict = "It would be rejected: " + clipped(then.rule->reject.value_or(then.refusal));
+  }
+  part.set_verdict(verdict);
+  const bool one_of_several = now.trials.front().audited == &all_audited();
+  draft.mention(
+      "audit", (&audited == &all_audited()
+                    ? "If all audited entries were enforced: "
+                    : "If " + titled_entry(audited) + (one_of_several ? " alone" : "") + " were enforced: ") +
+                   verdict);
+  return part;
+}
+
+}  // namespace mpp
