@@ -158,6 +158,7 @@ class CasesLoader {
     };
     reader_.fields(
         node, {{"name", [&](const Node& value) { info.set_name(reader_.text(value)); }, Reader::kRequired},
+               {"id", [&](const Node& value) { info.mutable_id()->set_value(reader_.text(value)); }},
                {"user", [&](const Node& value) { info.set_user(reader_.text(value)); }},
                {"principal", [&](const Node& value) { info.set_principal(reader_.text(value)); }},
                {"role", roles},

@@ -181,10 +181,11 @@ class ConfigLoader {
     AdminConfig& admin = config_.admin;
     reader_.fields(node, {{"address", address(admin.address)},
                           {"token_file", path(admin.token_file)},
+                          {"operators_file", path(admin.operators_file)},
                           {"tls", server_tls(admin.tls)},
                           {"client_tls",
                            [&](const Node& value) { client_tls(value, admin.client_tls.emplace(), {}); }}});
-    if (admin.address.host == "0.0.0.0" && admin.token_file.empty() &&
+    if (admin.address.host == "0.0.0.0" && admin.token_file.empty() && admin.operators_file.empty() &&
         (!admin.tls || admin.tls->client_ca_file.empty())) {
       reader_.warn(*node.find("address"),
                    "other hosts get only /metrics, /health and /ready; for the status page and 'explain', "

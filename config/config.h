@@ -47,6 +47,7 @@ struct ListenerConfig {
 struct AdminConfig {
   HostPort address{"127.0.0.1", 9055};
   std::string token_file;
+  std::string operators_file;
   std::optional<ServerTls> tls;
   std::optional<ClientTls> client_tls;  // how `explain` dials; without it, it trusts `tls.certificate_file`
 };

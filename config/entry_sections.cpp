@@ -80,7 +80,8 @@ Fields match_fields(Reader& reader, Match& match) {
   const auto source = [&](const Node& value) {
     match.source = read_networks(reader, reader.some(reader.unjoined(value)));
   };
-  return {{"name", into(match.name)},
+  return {{"id", into(match.id)},
+          {"name", into(match.name)},
           {"principal", into(match.principal)},
           {"user", into(match.user)},
           {"role", into(match.role)},

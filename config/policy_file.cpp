@@ -14,6 +14,19 @@
 namespace mpp::config {
 namespace {
 
+std::vector<std::string> read_accounting(Reader& reader, const Node& node) {
+  constexpr std::size_t kMostLabels = 10;
+  std::vector<std::string> keys;
+  const auto labels = [&](const Node& value) {
+    std::set<std::string> taken;
+    for (const Node* item : reader.list(reader.unjoined(value)))
+      keys.push_back(reader.unique_name(*item, taken));
+    if (keys.size() > kMostLabels) reader.fail(value, "accounts are kept by at most 10 labels");
+  };
+  reader.fields(node, {{"labels", labels}});
+  return keys;
+}
+
 void read_policy(Reader& reader, const Node& root, Policy& policy) {
   const auto version = [&](const Node& value) { (void)reader.choice(value, {"1"}); };
   const auto unmatched = [&](const Node& value) {
@@ -44,18 +57,21 @@ void read_policy(Reader& reader, const Node& root, Policy& policy) {
     for (const Node* item : reader.list(reader.unjoined(value)))
       policy.abandon_volumes.push_back(reader.role(*item));
   };
-  reader.fields(root,
-                {{"version", version, Reader::kRequired},
-                 {"unmatched", unmatched},
-                 {"pools", [&](const Node& value) { policy.pools = read_pools(reader, value); }},
-                 {"rules", rules},
-                 {"timezone", time_zone},
-                 {"guards", guards},
-                 {"quotas", [&](const Node& value) { policy.quotas = read_quotas(reader, value); }},
-                 {"reservations",
-                  [&](const Node& value) { policy.reservations = read_reservations(reader, value, *zone); }},
-                 {"abandon_volumes", abandon_volumes}},
-                "x-");
+  reader.fields(
+      root,
+      {{"version", version, Reader::kRequired},
+       {"unmatched", unmatched},
+       {"pools", [&](const Node& value) { policy.pools = read_pools(reader, value); }},
+       {"rules", rules},
+       {"timezone", time_zone},
+       {"guards", guards},
+       {"quotas", [&](const Node& value) { policy.quotas = read_quotas(reader, value); }},
+       {"reservations",
+        [&](const Node& value) { policy.reservations = read_reservations(reader, value, *zone); }},
+       {"abandon_volumes", abandon_volumes},
+       {"accounting", [&](const Node& value) { policy.accounting_labels = read_accounting(reader, value); }}},
+      "x-");
+  policy.zone = zone;
   settle_bounds_on_pools(reader, policy);
 }
 

@@ -29,6 +29,7 @@ struct ProxyCondition {
   std::string stale_file;    // set while this host's file is valid and is not that policy; for people
   std::string view_error;    // why the cluster view is unknown, where a cause is known
   UpkeepStatus upkeep;
+  std::map<std::string, int> orders;         // how many stand, by kind
   std::map<std::string, Time> certificates;  // when each one in use expires, by file
 };
 

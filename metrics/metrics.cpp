@@ -34,6 +34,11 @@ void expose_condition(Exposition& out, const ProxyCondition& condition, const Go
   }
   out.gauge("policy_file_stale", "1 while this host's policy file is not the policy of its group.")
       .add({}, !condition.stale_file.empty());
+  out.gauge("orders", "Orders that stand.");
+  for (const char* kind : {"hold", "evict", "reserve"}) {
+    const int* standing = find_in(condition.orders, kind);
+    if (governor != nullptr) out.add({{"kind", kind}}, standing != nullptr ? *standing : 0);
+  }
   out.gauge("master_up", "1 while a leading master answers.").add({}, condition.master_up);
   out.gauge("active", "1 on the active proxy, 0 on a standby.").add({}, condition.active);
   out.gauge("certificate_expiry_timestamp_seconds", "When the certificate in use from this file expires.");

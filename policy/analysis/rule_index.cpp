@@ -9,7 +9,8 @@ namespace mpp {
 namespace {
 
 constexpr Patterns Match::*kPatternKeys[] = {&Match::name, &Match::principal, &Match::user,
-                                             &Match::role, &Match::listener,  &Match::certificate};
+                                             &Match::role, &Match::listener,  &Match::certificate,
+                                             &Match::id};
 constexpr std::size_t kLongestAffix = 128;  // the bits of an address
 const std::string kUnfiled;
 
@@ -92,7 +93,7 @@ std::set<std::string> files_of(const KeyValues& given) {
 bool match_covers(const Match& wide, const Match& narrow) {
   for (const auto key : kPatternKeys) {
     const Patterns& patterns = wide.*key;
-    const bool always_has_one = key != &Match::principal && key != &Match::certificate;
+    const bool always_has_one = key != &Match::principal && key != &Match::certificate && key != &Match::id;
     const auto everything = [](const Pattern& pattern) { return pattern.matches_everything(); };
     if (always_has_one && std::any_of(patterns.begin(), patterns.end(), everything)) continue;
     if (!patterns_cover(patterns, narrow.*key)) return false;

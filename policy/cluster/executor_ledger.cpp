@@ -201,6 +201,13 @@ void ExecutorLedger::set_ended(KnownExecutor& executor, Time ended) {
 void ExecutorLedger::count(const KnownExecutor& executor, int sign) {
   if (!executor.runs() || executor.footprint.role.empty()) return;
   usage_.count_executor(executor.record.framework_id(), executor.record.agent_id(), executor.footprint, sign);
+  if (on_count) on_count(executor, sign);
+}
+
+void ExecutorLedger::count_all_in() const {
+  for (const auto& [key, executor] : executors_) {
+    if (executor.runs() && !executor.footprint.role.empty()) on_count(executor, 1);
+  }
 }
 
 ExecutorLedger::Executors::iterator ExecutorLedger::erase(Executors::iterator entry) {

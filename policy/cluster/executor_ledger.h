@@ -63,6 +63,11 @@ class ExecutorLedger {
   // Whether one runs for a framework for which `test` holds.
   [[nodiscard]] bool any_of(const std::function<bool(const std::string& framework)>& test) const;
 
+  // Hears of each executor that is counted in (1) or out (-1), as the usage does.
+  std::function<void(const KnownExecutor&, int sign)> on_count;
+  // Tells it of those that run now.
+  void count_all_in() const;
+
  private:
   using Key = std::tuple<std::string, std::string, std::string>;
   using Name = std::tuple<std::string_view, std::string_view, std::string_view>;

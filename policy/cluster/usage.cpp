@@ -237,6 +237,14 @@ void Usage::recount_reservations(const Reserver& reserver) {
   if (own.holders.empty() && own.total.empty()) reservations_.erase(reserver);
 }
 
+std::map<Reserver, Amounts> Usage::reserved() const {
+  std::map<Reserver, Amounts> all;
+  for (const auto& [reserver, own] : reservations_) {
+    if (!own.total.empty()) all.emplace(reserver, own.total);
+  }
+  return all;
+}
+
 bool Usage::has_idle_reservation(const Holder& holder) const {
   const Reservations* own = find_in(reservations_, reserver_of(holder));
   return own && own->counted != own->busy;

@@ -209,7 +209,10 @@ class TermsMaker {
     if (role.real.empty()) return role;
     for (const Guard& guard : policy_.guards) {
       if (guard.audit && !is_tried(guard, audited)) continue;
-      if (auto entry = in_force(guard, placement)) role.entries.push_back(std::move(*entry));
+      auto entry = in_force(guard, placement);
+      if (!entry) continue;
+      role.entries.push_back(std::move(*entry));
+      if (role.refusal.empty()) role.refusal = guard.withholds;
     }
     for (const EntryInForce& entry : role.entries) add_keys(entry, role);
     for (const PoolUse& use : role.rule->pools) {

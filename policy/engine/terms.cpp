@@ -10,6 +10,11 @@ bool RoleTerms::has_entry(const Entry* entry) const {
   return std::ranges::find(entries, entry, &EntryInForce::entry) != entries.end();
 }
 
+bool Terms::is_held() const {
+  return refusal.empty() && !roles.empty() &&
+         std::ranges::none_of(roles, [](const auto& role) { return role.second.admitted(); });
+}
+
 RoleNames Terms::real_roles() const {
   RoleNames names;
   for (const auto& [asked, role] : roles) {

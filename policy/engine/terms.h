@@ -69,6 +69,8 @@ struct Terms {
   [[nodiscard]] bool has(mesos::FrameworkInfo::Capability::Type capability) const {
     return (capabilities >> capability & 1U) != 0;
   }
+  // The rules admit it, and orders keep the offers of every role from it.
+  [[nodiscard]] bool is_held() const;
   // By asked role, those that the master is told of.
   [[nodiscard]] RoleNames real_roles() const;
   // One of the asked roles that come to this real one, admitted if any is. They have the same entries.

@@ -8,6 +8,7 @@
 #include "policy/explain/ending_causes.h"
 #include "policy/explain/funnel.h"
 #include "policy/explain/offer_causes.h"
+#include "policy/explain/order_causes.h"
 #include "policy/explain/preview.h"
 #include "policy/explain/room_causes.h"
 #include "policy/mesos/roles.h"
@@ -159,6 +160,7 @@ class Explainer {
       draft_.blame("rejected", "The policy now rejects it, so it keeps its tasks and gets no offers: " +
                                    session.terms()->refusal);
     }
+    add_order_causes(draft_, *session.terms());
     if (!evidence_.master_up) draft_.blame("master_down", "The proxy cannot reach a leading master.");
     add_suppression(session);
     add_room_causes(draft_, session);
@@ -172,7 +174,7 @@ class Explainer {
               (for_administrator() ? ": " + session.negotiation().refusal() : "."));
     }
     for (const report::Role& role : out_.framework().roles()) {
-      if (!role.has_refusal() || !session.terms()->refusal.empty()) continue;
+      if (!role.has_refusal() || !session.terms()->refusal.empty() || session.terms()->is_held()) continue;
       draft_.mention("rejected_role",
                      "It gets no offers in role " + words::quote(role.asked()) + ". " + role.refusal());
     }
@@ -238,6 +240,7 @@ class Explainer {
 
   void add_suppression(const Session& session) {
     if (out_.framework().roles().empty()) return draft_.blame("suppressed", "It has subscribed to no role.");
+    if (session.terms()->is_held()) return;
     if (!session.wants_offers())
       return draft_.blame("suppressed", "It has suppressed offers, and gets none until it revives.");
     for (const report::Role& role : out_.framework().roles()) {

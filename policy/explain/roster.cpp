@@ -14,7 +14,7 @@ namespace {
 
 RosterEntry::State state_of(const Session& session, Time now) {
   using State = RosterEntry::State;
-  if (!session.terms()->refusal.empty()) return State::kBarred;
+  if (!session.terms()->refusal.empty() || session.terms()->is_held()) return State::kBarred;
   if (session.starved(now)) return State::kStarved;
   const auto waits_for_room = [&](const auto& role) {
     const OfferGate::Role* gate = session.offers().gate().role(role.first);

@@ -42,6 +42,14 @@ std::optional<std::string> claim_identity(FrameworkRecord& record, const Framewo
   return std::nullopt;
 }
 
+bool depends_on_id(const Policy& policy) {
+  const auto by_id = [](const auto& part) { return !part.match.id.empty(); };
+  return std::ranges::any_of(policy.rules, by_id) ||
+         std::ranges::any_of(policy.guards, [&](const Guard& guard) {
+           return by_id(guard) || std::ranges::any_of(guard.except, by_id);
+         });
+}
+
 bool depends_on_user(const Policy& policy) {
   const auto by_user = [](const Entry* entry) {
     const auto per_user = [](const Limit& limit) { return limit.scope == Limit::Scope::kUser; };

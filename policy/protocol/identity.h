@@ -22,5 +22,7 @@ namespace mpp {
 // is left empty, and so may be root.
 [[nodiscard]] std::optional<mesos::FrameworkInfo> with_unknown_user(const FrameworkRecord& record,
                                                                     const RoleTerms& role);
+// Whether some `match` has `id`, which a new framework only gets with SUBSCRIBED.
+[[nodiscard]] bool depends_on_id(const Policy& policy);
 
 }  // namespace mpp

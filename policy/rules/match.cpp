@@ -34,6 +34,7 @@ class MatchTrial {
     const std::string* principal = applicant_.principal();
     const bool in_doubt = !match.principal.empty() && !principal && peer.opaque_credentials();
     const bool holds =
+        key("id", match.id, one(info.has_id() ? &info.id().value() : nullptr)) &&
         key("name", match.name, one(&info.name())) &&
         (in_doubt || key("principal", match.principal, one(principal))) &&
         key("user", match.user, one(&info.user())) && key("role", match.role, one(applicant_.role)) &&

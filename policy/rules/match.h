@@ -36,6 +36,7 @@ struct Match {
   std::vector<Network> source;
   Patterns listener;
   Patterns certificate;
+  Patterns id;
   Patterns rule;  // only in a guard: the name of the governing rule
 };
 

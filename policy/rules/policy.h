@@ -102,7 +102,8 @@ struct Guard : Entry {
   Guard() { is_guard = true; }
 
   std::vector<Exception> except;
-  Schedule schedule;  // from `during`, `from` and `until`
+  std::string withholds;  // of an order: the frameworks that match get no offers, and are told this
+  Schedule schedule;      // from `during`, `from` and `until`
 };
 
 // So much of a pool: an amount, or items.
@@ -152,7 +153,11 @@ struct Policy {
   std::vector<Quota> quotas;
   std::vector<ReservationRule> reservations;
   std::vector<std::string> abandon_volumes;
+  std::vector<std::string> accounting_labels;
+  std::shared_ptr<const TimeZone> zone;  // null for UTC
 };
+
+[[nodiscard]] const TimeZone& zone_of(const Policy& policy);
 
 struct RuleChoice {
   const Rule* rule = nullptr;  // never null

@@ -2,78 +2,29 @@
 
 #include <spdlog/spdlog.h>
 
-#include "config/or_throw.h"
-#include "proxy/admin/access.h"
+#include <algorithm>
+
+#include "policy/text/words.h"
+#include "proxy/accounts/account_keeper.h"
 #include "proxy/admin/api.h"
+#include "proxy/admin/gate.h"
 #include "proxy/admin/inquiries.h"
+#include "proxy/admin/order_routes.h"
+#include "proxy/admin/page_files.h"
 #include "proxy/admin/status.h"
 #include "proxy/admin/surveys.h"
-#include "proxy/files/credentials.h"
 #include "proxy/http/server.h"
+#include "proxy/net/host_name.h"
 #include "proxy/net/lag_watch.h"
 
 namespace mpp {
 namespace {
 
-struct PageFile {
-  std::string_view path, type, text;
-};
-
-// The build wraps each file of page/ in a raw string literal.
-constexpr PageFile kPageFiles[] = {
-    {
-        "/",
-        "text/html; charset=utf-8",
-#include "proxy/admin/page/index.html.inc"
-    },
-    {
-        "/status.css",
-        "text/css; charset=utf-8",
-#include "proxy/admin/page/status.css.inc"
-    },
-    {
-        "/status.js",
-        "text/javascript; charset=utf-8",
-#include "proxy/admin/page/status.js.inc"
-    },
-    {
-        "/cards.js",
-        "text/javascript; charset=utf-8",
-#include "proxy/admin/page/cards.js.inc"
-    },
-    {
-        "/dom.js",
-        "text/javascript; charset=utf-8",
-#include "proxy/admin/page/dom.js.inc"
-    },
-    {
-        "/explanation.js",
-        "text/javascript; charset=utf-8",
-#include "proxy/admin/page/explanation.js.inc"
-    },
-    {
-        "/parts.js",
-        "text/javascript; charset=utf-8",
-#include "proxy/admin/page/parts.js.inc"
-    },
-};
-
-constexpr std::string_view kAdminMethods = "GET, HEAD, OPTIONS";
-
-constexpr std::string_view kContentSecurityPolicy =
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
-
-// Requests here have no body, and must not use up the file descriptors that frameworks need.
+// Only an order has a body, and requests here must not use up the file descriptors that frameworks need.
 http::Limits admin_limits(http::Limits limits) {
-  limits.body_bytes = 4 << 10;
+  limits.body_bytes = 16 << 10;
   limits.connections = std::min<std::size_t>(limits.connections, 512);
   return limits;
-}
-
-std::string read_admin_token(const std::string& path) {
-  if (path.empty()) return "";
-  return config::or_throw(load_token(path));
 }
 
 }  // namespace
@@ -85,120 +36,192 @@ class AdminListener::Server {
         metrics_(metrics),
         recent_(journal.recent()),
         inquiries_(loop, metrics.condition(), recent_),
-        token_file_(config.admin.token_file),
+        gate_(loop, config),
         http_(
             loop, admin_limits(config.limits),
             [this](http::Request&& request, const http::ExchangePtr& exchange) {
-              receive(std::move(request), exchange);
+              receive({std::move(request), exchange});
             },
             [this](std::string_view word) { metrics_.count_limit(word); }) {
+    for (const PageFile& file : page_files())
+      routes_.push_back({"GET", std::string(file.path), Audience::kReaders, &Server::page});
     const config::AdminConfig& admin = config.admin;
     // Optional, since probes and scrapers need no certificate.
     if (admin.tls) tls_ = net::TlsContext::server(*admin.tls, net::TlsContext::ClientCertificate::kOptional);
-    access_.host = admin.address.host;
-    access_.token = read_admin_token(token_file_);
-    access_.client_certificates = admin.tls && !admin.tls->client_ca_file.empty();
     address_ = http_.listen(admin.address, tls_, "admin");
-    access_.on_loopback = address_.is_loopback();
+    gate_.set_on_loopback(address_.is_loopback());
     spdlog::info("the status page and metrics are at {}://{}/", tls_ ? "https" : "http", address_.text());
-    if (!access_.on_loopback && access_.token.empty() && !access_.client_certificates) {
+    const AdminAccess& access = gate_.access();
+    if (!access.on_loopback && access.token.empty() && !access.client_certificates && !access.operators) {
       spdlog::warn(
           "the admin listener is beyond loopback without admin.token_file or admin.tls.client_ca_file, so it "
           "serves only /metrics, /health and /ready");
     }
   }
 
-  void set_governor(const Governor* governor) {
-    governor_ = governor;
-    surveys_.set_governor(governor);
+  void set_active(const Active& active) {
+    active_ = active;
+    surveys_.set_governor(active.governor);
   }
-  [[nodiscard]] const net::Address& address() const { return address_; }
+  void set_find_active(FindActive find) { find_active_ = std::move(find); }
+  [[nodiscard]] AdminPlace place() const {
+    const config::HostPort reached{address_.is_wildcard() ? net::host_name() : gate_.access().host,
+                                   address_.port()};
+    return {net::host_name(), (tls_ ? "https://" : "http://") + reached.text(), address_.is_loopback()};
+  }
+  [[nodiscard]] AdminGate& gate() { return gate_; }
+  void reload_tls() {
+    if (tls_) tls_->reload();
+  }
 
   void explain_own(http::Request request, const Caller& caller, Peer user,
                    const http::ExchangePtr& exchange) {
     std::string().swap(request.body);
     const auto answer_user = [this, request = std::move(request), caller, user = std::move(user),
                               exchange](FunnelsAhead* funnels) {
-      const http::Response response = inquiries_.explain_own(governor_, request, caller, user, funnels);
+      const http::Response response =
+          inquiries_.explain_own(active_.governor, request, caller, user, funnels);
       if (funnels == nullptr || !funnels->uncounted()) exchange->respond(response);
     };
     surveys_.explain(answer_user, exchange);
   }
 
-  void reload_secrets() {
-    std::string token = read_admin_token(token_file_);
-    if (tls_) tls_->reload();
-    access_.token = std::move(token);
-  }
-
  private:
-  // An answer that rests on a look at every agent waits for that.
-  void receive(http::Request request, const http::ExchangePtr& exchange) {
-    const bool surveys =
-        request.path == "/metrics" ||
-        ((request.path == "/api/status" || request.path == kExplanationsPath) && !access_.refusal(request));
-    if (!surveys) return serve(request, *exchange);
-    const bool explains = request.path == kExplanationsPath;
-    auto reply = [this, request = std::move(request), exchange](FunnelsAhead* funnels) {
-      serve(request, *exchange, funnels);
-    };
-    if (explains) return surveys_.explain(std::move(reply), exchange);
-    surveys_.await(std::move(reply));
+  using Call = AdminGate::Call;
+  struct Route {
+    std::string_view method;  // GET serves HEAD too
+    std::string path;         // a final * stands for a name
+    Audience audience;
+    void (Server::*serve)(const Call&);
+    int on_standby = 0;  // the status with which a standby names the active proxy; 0 if it serves this itself
+
+    [[nodiscard]] bool has_path(std::string_view asked) const {
+      if (!path.ends_with('*')) return asked == path;
+      return asked.starts_with(std::string_view(path).substr(0, path.size() - 1));
+    }
+  };
+
+  std::vector<Route> routes_{
+      {"GET", "/health", Audience::kAnybody, &Server::health},
+      {"GET", "/ready", Audience::kAnybody, &Server::readiness},
+      // HAProxy's check sends OPTIONS unless told otherwise, and must see what GET would.
+      {"OPTIONS", "/health", Audience::kAnybody, &Server::health},
+      {"OPTIONS", "/ready", Audience::kAnybody, &Server::readiness},
+      {"GET", "/metrics", Audience::kAnybody, &Server::scrape},
+      {"GET", "/api/status", Audience::kReaders, &Server::status},
+      {"GET", std::string(kExplanationsPath), Audience::kReaders, &Server::explain, 503},
+      {"GET", std::string(kUsagePath), Audience::kReaders, &Server::usage, 503},
+      {"GET", std::string(kAccountsPath), Audience::kReaders, &Server::accounts, 307},
+      {"GET", std::string(kOrdersPath), Audience::kReaders, &Server::orders, 307},
+      {"POST", std::string(kOrdersPath), Audience::kOperators, &Server::give, 307},
+      {"DELETE", std::string(kOrdersPath) + "/*", Audience::kOperators, &Server::lift, 307},
+      {"POST", "/api/sign-in", Audience::kOperators, &Server::health}};  // only tries the credentials
+
+  void receive(Call call) {
+    const http::Request& request = call.request;
+    const std::string_view method = request.method == "HEAD" ? std::string_view("GET") : request.method;
+    std::string allowed;
+    for (const Route& route : routes_) {
+      if (!route.has_path(request.path)) continue;
+      if (route.method == method) {
+        return gate_.admit(route.audience, std::move(call),
+                           [this, &route](const Call& admitted) { follow(route, admitted); });
+      }
+      if (route.method != "OPTIONS")
+        allowed += route.method == "GET" ? "GET, HEAD, " : std::string(route.method) + ", ";
+    }
+    if (allowed.empty() && method == "GET") {
+      return gate_.admit(Audience::kReaders, std::move(call), [](const Call& admitted) {
+        admitted.respond(
+            http::text_response(404, "this is the admin listener: try /, /metrics, /health or /ready\n"));
+      });
+    }
+    allowed = (allowed.empty() ? "GET, HEAD, " : allowed) + "OPTIONS";
+    http::Response response = method == "OPTIONS"
+                                  ? http::Response()
+                                  : http::text_response(405, "this path takes only " + allowed + '\n');
+    response.headers.add("Allow", allowed);
+    call.respond(std::move(response));
   }
 
-  void serve(const http::Request& request, http::Exchange& exchange, FunnelsAhead* funnels = nullptr) const {
-    http::Response response = answer(request, funnels);
-    if (funnels != nullptr && funnels->uncounted()) return;
-    response.headers.add("Cache-Control", "no-store");
-    response.headers.add("Content-Security-Policy", kContentSecurityPolicy);
-    response.headers.add("X-Content-Type-Options", "nosniff");
-    exchange.respond(response);
+  void follow(const Route& route, const Call& call) {
+    if (route.on_standby == 0 || active_.governor != nullptr) return (this->*route.serve)(call);
+    const std::optional<AdminPlace> other = find_active_ ? find_active_() : std::nullopt;
+    std::string text = "this proxy is not the active one";
+    if (!other) return call.respond(http::text_response(503, text + ", and knows of none\n"));
+    text += ": that is on the host " + words::printable(other->host);
+    if (other->url.empty())
+      return call.respond(http::text_response(503, text + ", and its admin listener is on loopback there\n"));
+    http::Response response = http::text_response(
+        route.on_standby, text + ", and its admin listener is " + words::printable(other->url) + '\n');
+    const std::string& query = call.request.query;
+    response.headers.add("Location", other->url + call.request.path + (query.empty() ? "" : '?' + query));
+    call.respond(std::move(response));
   }
 
-  [[nodiscard]] http::Response answer(const http::Request& request, FunnelsAhead* funnels) const {
-    const bool asks_options = request.method == "OPTIONS";
-    if (request.method != "GET" && request.method != "HEAD" && !asks_options) {
-      http::Response response = http::text_response(405, "only GET, HEAD and OPTIONS are served\n");
-      response.headers.add("Allow", kAdminMethods);
-      return response;
-    }
-    // HAProxy's check sends OPTIONS unless told otherwise, and must see what GET would.
-    if (request.path == "/health") return http::text_response(200, "ok\n");
-    if (request.path == "/ready") return readiness();
-    if (asks_options) return {200, {{"Allow", kAdminMethods}}};
-    if (request.path == "/metrics") {
-      return {200,
-              {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
-              metrics_.scrape(governor_, loop_.now())};
-    }
-    if (auto refusal = access_.refusal(request)) return std::move(*refusal);
+  void health(const Call& call) { call.respond(http::text_response(200, "ok\n")); }
 
-    if (request.path == kExplanationsPath) return inquiries_.explain(governor_, request, funnels);
-    if (request.path == kUsagePath) return inquiries_.usage(governor_, request);
-    if (request.path == "/api/status") {
-      const std::string filter = http::query_parameter(request.query, "filter").value_or("");
-      return report_response(status_report(metrics_.condition(), governor_, recent_, filter, loop_.now()));
-    }
-    for (const PageFile& file : kPageFiles) {
-      if (request.path == file.path) return {200, {{"Content-Type", file.type}}, std::string(file.text)};
-    }
-    return http::text_response(404, "this is the admin listener: try /, /metrics, /health or /ready\n");
-  }
-
-  [[nodiscard]] http::Response readiness() const {
+  void readiness(const Call& call) {
     const ProxyCondition& condition = metrics_.condition();
-    if (condition.ready) return http::text_response(200, "ready\n");
-    if (!condition.active) return http::text_response(503, "this proxy is a standby\n");
-    return http::text_response(503, condition.master_up ? "starting\n" : "no leading master answers\n");
+    call.respond(condition.ready       ? http::text_response(200, "ready\n")
+                 : !condition.active   ? http::text_response(503, "this proxy is a standby\n")
+                 : condition.master_up ? http::text_response(503, "starting\n")
+                                       : http::text_response(503, "no leading master answers\n"));
+  }
+
+  void page(const Call& call) {
+    const PageFile& file = *std::ranges::find(page_files(), call.request.path, &PageFile::path);
+    call.respond({200, {{"Content-Type", file.type()}}, std::string(file.text)});
+  }
+
+  // These three rest on a look at every agent, and wait for it.
+
+  void scrape(const Call& call) {
+    surveys_.await([this, call](FunnelsAhead* /*funnels*/) {
+      call.respond({200,
+                    {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
+                    metrics_.scrape(active_.governor, loop_.now())});
+    });
+  }
+
+  void status(const Call& call) {
+    surveys_.await([this, call](FunnelsAhead* /*funnels*/) {
+      const std::string filter = http::query_parameter(call.request.query, "filter").value_or("");
+      call.respond(report_response(
+          status_report(metrics_.condition(), active_.governor, recent_, filter, loop_.now())));
+    });
+  }
+
+  void explain(const Call& call) {
+    const auto answer = [this, call](FunnelsAhead* funnels) {
+      http::Response response = inquiries_.explain(active_.governor, call.request, funnels);
+      if (funnels == nullptr || !funnels->uncounted()) call.respond(std::move(response));
+    };
+    surveys_.explain(answer, call.exchange);
+  }
+
+  void usage(const Call& call) { call.respond(inquiries_.usage(active_.governor, call.request)); }
+
+  void accounts(const Call& call) {
+    active_.accounts->report(call.request.query,
+                             [call](http::Response response) { call.respond(std::move(response)); });
+  }
+
+  void orders(const Call& call) { list_orders(*active_.orders, call); }
+  void give(const Call& call) { give_order(*active_.orders, author_of(call), call); }
+  void lift(const Call& call) { lift_order(*active_.orders, author_of(call), call); }
+
+  [[nodiscard]] std::string author_of(const Call& call) const {
+    return gate_.access().operator_of(call.request).value_or("");
   }
 
   net::Loop& loop_;
   Metrics& metrics_;
   const RecentFindings& recent_;
   Inquiries inquiries_;
-  const Governor* governor_ = nullptr;
-  std::string token_file_;
-  AdminAccess access_;
+  Active active_;
+  FindActive find_active_;
+  AdminGate gate_;
   std::shared_ptr<net::TlsContext> tls_;
   net::Address address_;
   net::LagWatch lag_{loop_, [this](Duration lag) { metrics_.observe_stall(lag); }};
@@ -212,15 +235,21 @@ AdminListener::AdminListener(net::Loop& loop, const config::Config& config, Metr
 
 AdminListener::~AdminListener() = default;
 
-void AdminListener::set_governor(const Governor* governor) { server_->set_governor(governor); }
+void AdminListener::set_active(const Active& active) { server_->set_active(active); }
+
+void AdminListener::set_find_active(FindActive find) { server_->set_find_active(std::move(find)); }
 
 void AdminListener::explain_own(http::Request request, const Caller& caller, Peer user,
                                 const http::ExchangePtr& exchange) {
   server_->explain_own(std::move(request), caller, std::move(user), exchange);
 }
 
-void AdminListener::reload_secrets() { server_->reload_secrets(); }
+void AdminListener::reload_token() { server_->gate().reload_token(); }
 
-config::HostPort AdminListener::address() const { return server_->address().host_port(); }
+void AdminListener::reload_operators() { server_->gate().reload_operators(); }
+
+void AdminListener::reload_tls() { server_->reload_tls(); }
+
+AdminPlace AdminListener::place() const { return server_->place(); }
 
 }  // namespace mpp

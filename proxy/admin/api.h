@@ -1,6 +1,6 @@
 #pragma once
 
-// What `explain` and `usage` must agree on with the proxy that they ask.
+// What the commands must agree on with the proxy that they ask.
 
 #include <string_view>
 
@@ -8,10 +8,13 @@ namespace mpp {
 
 inline constexpr std::string_view kExplanationsPath = "/api/explain";
 inline constexpr std::string_view kUsagePath = "/api/usage";
+inline constexpr std::string_view kAccountsPath = "/api/accounts";
+inline constexpr std::string_view kOrdersPath = "/api/orders";
 // On the listeners for frameworks.
 inline constexpr std::string_view kOwnExplanationsPath = "/proxy/explain";
 
-// Marks the 404 that means that no framework fits, and not that the server lacks the path.
+// Marks an answer that says that no framework or order fits, or too many do. Its text is all that a user
+// needs.
 inline constexpr std::string_view kNoMatchHeader = "Mesos-Proxy-No-Match";
 
 }  // namespace mpp

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "policy/explain/clipped.h"
+#include "policy/orders/order.pb.h"
 #include "policy/text/words.h"
 #include "proxy/admin/decision_log.h"
 #include "proxy/admin/decisions.h"
@@ -55,6 +56,16 @@ void log_finding(const Finding& finding, bool last) {
   }
 }
 
+report::Decision order_decision(report::Decision decision, const Order& order, const std::string& author) {
+  decision.set_rule(order.name());
+  if (!author.empty()) decision.set_author(author);
+  decision.set_reason(order.reason());
+  decision.set_detail("it " + order.effect() + ", and ends " + (order.has_until() ? "at " : "") +
+                      order.ends());
+  if (order.has_framework_id()) decision.set_framework_id(order.framework_id());
+  return decision;
+}
+
 }  // namespace
 
 Journal::Journal(net::Loop& loop, Metrics& metrics, const std::string& decision_log)
@@ -93,6 +104,24 @@ void Journal::policy_refused(const std::string& error) {
   decision.set_result("error");
   decision.set_detail(error);
   decisions_->append(decision);
+}
+
+void Journal::order_given(const OrderAnswer& given) {
+  const Order& order = given.order();
+  const report::Decision decision =
+      order_decision(new_decision(loop_.now(), "order", recent_.policy()->hash), order, order.author());
+  spdlog::info("{} gave the order {} ({}): {}; it selects {}", words::quote(order.author()), order.name(),
+               order.reason(), decision.detail(), given.selects());
+  if (decisions_) decisions_->append(decision);
+}
+
+void Journal::order_ended(const Order& order, const char* result, const std::string& author) {
+  spdlog::info("the order {} has ended: {}{}", order.name(), result,
+               author.empty() ? "" : " by " + words::quote(author));
+  report::Decision decision =
+      order_decision(new_decision(loop_.now(), "order_end", recent_.policy()->hash), order, author);
+  decision.set_result(result);
+  if (decisions_) decisions_->append(decision);
 }
 
 void Journal::reopen() {

@@ -11,6 +11,8 @@
 namespace mpp {
 
 class DecisionLog;
+class Order;
+class OrderAnswer;
 
 // Where the governor's findings go: the metrics, the log, the decision log, and what explanations
 // recall of each framework. Give it to the Governor as its Findings.
@@ -25,6 +27,11 @@ class Journal final : public Findings {
   void policy_loaded(std::shared_ptr<const Policy> policy);
   // A reload was refused, or the start fell back on the last good policy. Counts and logs it.
   void policy_refused(const std::string& error);
+  // The policy that the governor is about to get: the file's, with the entries of orders.
+  void entries_changed(std::shared_ptr<const Policy> policy) { metrics_.set_policy(std::move(policy)); }
+  void order_given(const OrderAnswer& given);
+  // `result` is "lifted", "expired" or "done". Only the first has an author.
+  void order_ended(const Order& order, const char* result, const std::string& author);
   // For SIGHUP, after the decision log was rotated.
   void reopen();
 

@@ -22,6 +22,7 @@ class ClusterOperator {
   // Call it when the policy or the credential has changed.
   void look_again() { feed_.hurry(); }
   [[nodiscard]] VolumeGuard& volume_guard() { return guard_; }
+  [[nodiscard]] ViewFeed& feed() { return feed_; }
 
  private:
   void on_agents(const ViewFeed::Agents& agents, Time asked);

@@ -118,6 +118,7 @@ void ViewFeed::on_snapshot(const std::shared_ptr<const Listing>& snapshot) {
                 [this, snapshot, was_known = governor_.view().known()] {
                   if (!was_known)
                     spdlog::info("the cluster view is known (agents: {})", snapshot->agents.size());
+                  if (!was_known && listener.on_known) listener.on_known(snapshot);
                   on_snapshot_taken(snapshot);
                 });
 }
@@ -138,6 +139,8 @@ void ViewFeed::on_snapshot_taken(const std::shared_ptr<const Listing>& snapshot)
 }
 
 void ViewFeed::on_event(const mesos::OperatorEvent& event) {
+  governor_.view().tasks().set_time(loop_.now());
+  if (listener.before_event) listener.before_event(event);
   governor_.view().apply(event);
   if (poll_ && event.has_agent_added())
     poll_->newer.insert(event.agent_added().agent().agent_info().id().value());

@@ -41,6 +41,12 @@ class ViewFeed {
   // The master was reached, and will not give the view.
   [[nodiscard]] bool refused() const { return refused_; }
 
+  // For the accounts. Either may be null.
+  struct Listener {
+    std::function<void(const mesos::OperatorEvent&)> before_event;
+    std::function<void(const std::shared_ptr<const Listing>&)> on_known;  // after a time without a view
+  } listener;
+
  private:
   void step();
   [[nodiscard]] bool snapshot_due(Time now) const;

@@ -4,10 +4,11 @@
 
 #include <stdexcept>
 
+#include "config/file.h"
 #include "config/or_throw.h"
 #include "policy/text/words.h"
 #include "proxy/admin/api.h"
-#include "proxy/files/credentials.h"
+#include "proxy/files/secrets.h"
 #include "proxy/http/client.h"
 #include "proxy/master/master.h"
 #include "proxy/master/probe.h"
@@ -33,14 +34,23 @@ net::Endpoint admin_endpoint(const config::AdminConfig& admin) {
   return endpoint;
 }
 
+void add_login(const Login& login, http::Request& request) {
+  if (login.secret_file.empty()) return;
+  const std::string text = config::plain_text(config::or_throw(config::read_file(login.secret_file)));
+  request.headers.set("Authorization",
+                      basic_authorization({login.principal, std::string(words::trim(text))}));
+}
+
 // `expected` names the kind of listener.
 std::string read_answer(const http::Response& response, const std::string& where, const std::string& expected,
                         google::protobuf::Message& answer) {
-  if (response.status != 200) {
+  if (response.status / 100 != 2) {
     const std::string said = words::printable(words::trim(std::string_view(response.body).substr(0, 4096)));
     if (response.headers.has(kNoMatchHeader)) throw std::runtime_error(said);
     throw std::runtime_error(where + " answered " + std::to_string(response.status) + ": " + said +
-                             (response.status == 404 ? "\nIs it " + expected + '?' : ""));
+                             (response.status == 404   ? "\nIs it " + expected + '?'
+                              : response.status == 401 ? "\nGive --principal and --secret-file."
+                                                       : ""));
   }
   if (wire::decode(response.body, wire::Encoding::kJson, answer) || answer.ByteSizeLong() == 0)
     throw std::runtime_error(where + " is not " + expected);
@@ -59,14 +69,23 @@ std::vector<config::MasterEndpoint> proxy_endpoints(const config::MasterConfig& 
 
 }  // namespace
 
-std::string ask_admin_listener(const config::AdminConfig& admin, http::Request request,
+std::string ask_admin_listener(const config::AdminConfig& admin, const Login& login, http::Request request,
                                google::protobuf::Message& answer) {
-  if (!admin.token_file.empty()) {
+  // An operator needs no token, and may have no right to read its file.
+  if (login.secret_file.empty() && !admin.token_file.empty())
     request.headers.add("Authorization", "Bearer " + config::or_throw(load_token(admin.token_file)));
+  add_login(login, request);
+  net::Endpoint endpoint = admin_endpoint(admin);
+  http::Result result = http::fetch_now(endpoint, request, kAnswerTime);
+  if (result.ok() && (result.response.status == 307 || result.response.status == 503)) {  // from a standby
+    if (const auto active =
+            redirect_target(result.response.headers.get("Location"), endpoint.tls != nullptr)) {
+      endpoint.address = active->address;
+      if (active->tls && !endpoint.tls) endpoint.tls = net::TlsContext::client({});
+      result = http::fetch_now(endpoint, request, kAnswerTime);
+    }
   }
-  const net::Endpoint endpoint = admin_endpoint(admin);
   const std::string where = endpoint.address.text();
-  const http::Result result = http::fetch_now(endpoint, request, kAnswerTime);
   if (!result.ok()) {
     throw std::runtime_error("cannot ask the proxy's admin listener at " + where + ": " + result.error +
                              "\nGive its address with --admin, or the proxy's own --config.");
@@ -74,8 +93,9 @@ std::string ask_admin_listener(const config::AdminConfig& admin, http::Request r
   return read_answer(result.response, where, "the admin listener of a mesos-policy-proxy", answer);
 }
 
-std::string ask_framework_listener(const config::MasterConfig& proxies, const http::Request& request,
-                                   google::protobuf::Message& answer) {
+std::string ask_framework_listener(const config::MasterConfig& proxies, const Login& login,
+                                   http::Request request, google::protobuf::Message& answer) {
+  add_login(login, request);
   const auto ask = [&](const config::MasterEndpoint& proxy) {
     return http::fetch_now({proxy.address, proxy.tls ? net::TlsContext::client(proxies.tls) : nullptr},
                            request, kAnswerTime);

@@ -1,6 +1,6 @@
 #pragma once
 
-// How `explain` and `usage` ask a running proxy. Each function blocks, fills in `answer`, and returns its
+// How the commands ask a running proxy. Each function blocks, fills in `answer`, and returns its
 // JSON text. It throws std::runtime_error with a message for the user.
 
 #include <google/protobuf/message.h>
@@ -8,15 +8,16 @@
 #include <string>
 
 #include "config/config.h"
+#include "proxy/commands/commands.h"
 #include "proxy/http/message.h"
 
 namespace mpp {
 
-[[nodiscard]] std::string ask_admin_listener(const config::AdminConfig& admin, http::Request request,
-                                             google::protobuf::Message& answer);
+// It follows a standby to the active proxy.
+[[nodiscard]] std::string ask_admin_listener(const config::AdminConfig& admin, const Login& login,
+                                             http::Request request, google::protobuf::Message& answer);
 // `proxies` has the address that frameworks are given in place of the master's.
-[[nodiscard]] std::string ask_framework_listener(const config::MasterConfig& proxies,
-                                                 const http::Request& request,
-                                                 google::protobuf::Message& answer);
+[[nodiscard]] std::string ask_framework_listener(const config::MasterConfig& proxies, const Login& login,
+                                                 http::Request request, google::protobuf::Message& answer);
 
 }  // namespace mpp

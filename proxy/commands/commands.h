@@ -1,6 +1,6 @@
 #pragma once
 
-// The subcommands. Each returns the exit status, and main.cpp holds all of their flags.
+// The subcommands. Each returns the exit status, and main.cpp and order_flags.h hold all of their flags.
 
 #include <string>
 #include <vector>
@@ -9,12 +9,20 @@
 
 namespace mpp {
 
+class OrderRequest;
+
 inline constexpr int kExitFine = 0;
 inline constexpr int kExitFailed = 1;  // a bad policy or other file, a failed case, a start that failed
 inline constexpr int kExitUsage = 2;
 
 // In each of these, `config` is the file of --config, or the defaults, with the flags laid over it.
 // An empty string stands for a flag that was not given.
+
+// --principal and --secret-file.
+struct Login {
+  std::string principal;
+  std::string secret_file;
+};
 
 struct ServeOptions {
   config::Config config;  // has a master's address
@@ -42,14 +50,24 @@ struct ExplainOptions {
   config::Config config;
   std::string framework;  // an id, a name, a principal, a user or an address; with `mine` it may be empty
   bool mine = false;      // `config` then has the proxy's address as the master's
-  std::string principal;
-  std::string secret_file;
+  Login login;
   bool json = false;
 };
 
 struct UsageOptions {
   config::Config config;
   std::string by = "rule";
+  std::string since, until;  // dates; with `since` it asks for the accounts
+  Login login;
+  bool json = false;
+  bool csv = false;
+};
+
+// For hold, evict, reserve, orders and lift.
+struct OrderOptions {
+  config::Config config;
+  Login login;
+  bool yes = false;
   bool json = false;
 };
 
@@ -67,9 +85,13 @@ int check_command(const CheckOptions& options);
 int test_command(const TestOptions& options);
 int explain_command(const ExplainOptions& options);
 int usage_command(const UsageOptions& options);
+int give_order_command(const OrderOptions& options, OrderRequest request);
+int orders_command(const OrderOptions& options);
+int lift_command(const OrderOptions& options, const std::string& name);
 int run_command(const RunOptions& options);
 
-// What is wrong with this value of `usage --by`, or nothing.
+// What is wrong with this value of `usage --by`, or of --since or --until, or nothing.
 [[nodiscard]] std::string grouping_error(const std::string& by);
+[[nodiscard]] std::string date_error(const std::string& date);
 
 }  // namespace mpp

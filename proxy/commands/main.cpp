@@ -7,6 +7,7 @@
 #include "config/or_throw.h"
 #include "config/review.h"
 #include "proxy/commands/commands.h"
+#include "proxy/commands/order_flags.h"
 
 namespace mpp {
 namespace {
@@ -65,6 +66,17 @@ int run_program(int argc, char** argv) {
     command->add_option("--admin", flags.admin, "The admin listener (default 127.0.0.1:9055)")
         ->type_name("HOST:PORT");
   };
+  const auto add_asking_command = [&](const char* name, const char* purpose, Login& login) {
+    CLI::App* command = add_command(name, purpose);
+    add_admin(command);
+    CLI::Option* principal =
+        command->add_option("--principal", login.principal, "An operator, or for --mine your frameworks' own")
+            ->type_name("NAME");
+    principal->needs(command->add_option("--secret-file", login.secret_file, "Holds that principal's secret")
+                         ->type_name("FILE")
+                         ->needs(principal));
+    return command;
+  };
 
   ServeOptions serving;
   CLI::App* serve = add_command("serve", "Govern the frameworks that subscribe through the proxy");
@@ -97,30 +109,33 @@ int run_program(int argc, char** argv) {
   test->add_option("CASES", testing.case_files, "Files of cases")->type_name("")->required();
 
   ExplainOptions explaining;
-  CLI::App* explain = add_command("explain", "Ask a running proxy why a framework gets no offers");
+  CLI::App* explain =
+      add_asking_command("explain", "Ask a running proxy why a framework gets no offers", explaining.login);
   explain->add_option("FRAMEWORK", explaining.framework, "Its id, name, principal, user or IP address")
       ->type_name("");
-  add_admin(explain);
   explain->add_flag("--json", explaining.json, "Print JSON");
   CLI::Option* mine = explain->add_flag("--mine", explaining.mine,
                                         "Your own frameworks; needs no access to the admin listener");
   mine->needs(add_master(explain)->description("The proxy, as your frameworks name it")->needs(mine));
-  CLI::Option* principal =
-      explain->add_option("--principal", explaining.principal, "Yours, if your frameworks authenticate")
-          ->type_name("NAME")
-          ->needs(mine);
-  principal->needs(
-      explain->add_option("--secret-file", explaining.secret_file, "Holds that principal's secret")
-          ->type_name("FILE")
-          ->needs(principal));
 
   UsageOptions summing;
-  CLI::App* usage = add_command("usage", "Ask a running proxy who holds what, beside the limits");
+  CLI::App* usage =
+      add_asking_command("usage", "Ask a running proxy who holds what, or has held it", summing.login);
   usage->add_option("--by", summing.by, "rule (the default), role, principal, user, framework or label:KEY")
       ->type_name("WHAT")
       ->check(grouping_error);
-  add_admin(usage);
-  usage->add_flag("--json", summing.json, "Print JSON");
+  CLI::Option* since = usage->add_option("--since", summing.since, "Sum who held how much, from this day on")
+                           ->type_name("DATE")
+                           ->check(date_error);
+  usage->add_option("--until", summing.until, "The last day that counts (default today)")
+      ->type_name("DATE")
+      ->check(date_error)
+      ->needs(since);
+  usage->add_flag("--csv", summing.csv, "Print CSV, in hours")
+      ->needs(since)
+      ->excludes(usage->add_flag("--json", summing.json, "Print JSON"));
+
+  OrderFlags ordering(add_asking_command);
 
   RunOptions running;
   CLI::App* run = add_command("run", "Run one command, such as spark-shell, behind a private proxy");
@@ -165,7 +180,7 @@ int run_program(int argc, char** argv) {
   if (*explain) return explain_command(explaining);
   if (*usage) return usage_command(summing);
   if (*run) return run_command(running);
-  return kExitUsage;
+  return ordering.run(running.config).value_or(kExitUsage);
 }
 
 }  // namespace

@@ -1,16 +1,34 @@
 #include <iostream>
 
+#include "policy/accounts/account_book.h"
+#include "policy/accounts/accounts_text.h"
 #include "policy/explain/usage_report.h"
+#include "policy/text/words.h"
 #include "proxy/admin/api.h"
 #include "proxy/commands/ask_proxy.h"
 #include "proxy/commands/commands.h"
 
 namespace mpp {
+namespace {
+
+int print_accounts(const UsageOptions& options) {
+  std::string query = "by=" + http::percent_encode(options.by) + "&since=" + options.since;
+  if (!options.until.empty()) query += "&until=" + options.until;
+  AccountsReport report;
+  const std::string json = ask_admin_listener(options.config.admin, options.login,
+                                              {.path = std::string(kAccountsPath), .query = query}, report);
+  std::cout << (options.json ? json : options.csv ? to_csv(report) : to_text(report));
+  for (const std::string& note : report.notes()) std::cerr << words::printable(note) << '\n';
+  return kExitFine;
+}
+
+}  // namespace
 
 int usage_command(const UsageOptions& options) {
+  if (!options.since.empty()) return print_accounts(options);
   report::Usage usage;
   const std::string json = ask_admin_listener(
-      options.config.admin,
+      options.config.admin, options.login,
       {.path = std::string(kUsagePath), .query = "by=" + http::percent_encode(options.by)}, usage);
   std::cout << (options.json ? json : to_text(usage));
   return kExitFine;
@@ -18,6 +36,10 @@ int usage_command(const UsageOptions& options) {
 
 std::string grouping_error(const std::string& by) {
   return Grouping::parse(by) ? "" : "it must be " + std::string(kGroupings);
+}
+
+std::string date_error(const std::string& date) {
+  return parse_date(date) ? "" : "it must be a date such as 2027-01-31";
 }
 
 }  // namespace mpp

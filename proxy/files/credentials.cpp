@@ -13,6 +13,8 @@
 namespace mpp {
 namespace {
 
+constexpr const char* kNoCredential = "it holds no credential";
+
 class CredentialsReader {
  public:
   CredentialsReader(std::string_view bytes, const std::string& file)
@@ -28,7 +30,7 @@ class CredentialsReader {
     } else {
       read_lines();
     }
-    if (problems_.empty() && credentials_.empty()) fail(0, "it holds no credential");
+    if (problems_.empty() && credentials_.empty()) fail(0, kNoCredential);
     if (!problems_.empty()) return {.problems = std::move(problems_)};
     return {.value = std::move(credentials_)};
   }
@@ -115,6 +117,12 @@ config::Loaded<Credentials> parse_credentials(std::string_view text, const std::
 
 config::Loaded<Credentials> load_credentials(const std::string& path) {
   return config::load_with(parse_credentials, path);
+}
+
+config::Loaded<Credentials> load_operators(const std::string& path) {
+  auto loaded = load_credentials(path);
+  if (!loaded && loaded.problems.front().message == kNoCredential) return {.value = Credentials()};
+  return loaded;
 }
 
 config::Loaded<Credential> load_credential(const std::string& path) {

@@ -22,6 +22,8 @@ using Credentials = std::map<std::string, std::string, std::less<>>;
 // and its secret on each line.
 [[nodiscard]] config::Loaded<Credentials> parse_credentials(std::string_view text, const std::string& file);
 [[nodiscard]] config::Loaded<Credentials> load_credentials(const std::string& path);
+// The same, but it may be empty, so that the last operator can be withdrawn too.
+[[nodiscard]] config::Loaded<Credentials> load_operators(const std::string& path);
 
 // As an agent's --credential: {"principal": ..., "secret": ...}, or one line. A list of one will do.
 [[nodiscard]] config::Loaded<Credential> load_credential(const std::string& path);

@@ -1,13 +1,11 @@
 #include "proxy/server/candidacy.h"
 
 #include <spdlog/spdlog.h>
-#include <unistd.h>
 
-#include <array>
-#include <climits>
 #include <filesystem>
 #include <stdexcept>
 
+#include "proxy/net/host_name.h"
 #include "proxy/state/state_dir.h"
 
 namespace mpp {
@@ -18,9 +16,7 @@ ProxyAddress address_for_all(const Router::Listener& listener) {
   if (listener.advertised) return *listener.advertised;
   const net::Address& bound = listener.bound;
   if (!bound.is_wildcard()) return {bound.ip(), bound.ip(), bound.port()};
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size() - 1);
-  ProxyAddress address = resolve_advertised({name.data(), bound.port()});
+  ProxyAddress address = resolve_advertised({net::host_name(), bound.port()});
   if (net::Address::parse(address.ip)->is_loopback()) {
     throw std::runtime_error("high_availability: the host name " + address.hostname + " stands for " +
                              address.ip + ", which other machines cannot reach; give listener " +
@@ -41,7 +37,7 @@ void require_own_path(const config::Config& config) {
   }
 }
 
-Candidacy::Candidacy(net::Loop& loop, const config::Config& config, Gateway& gateway,
+Candidacy::Candidacy(net::Loop& loop, const config::Config& config, Gateway& gateway, const AdminPlace& admin,
                      Election::Callbacks callbacks)
     : gateway_(gateway) {
   require_own_path(config);
@@ -56,7 +52,8 @@ Candidacy::Candidacy(net::Loop& loop, const config::Config& config, Gateway& gat
   callbacks.master_version = [&master] {
     return master.up() ? std::optional(master.version()) : std::nullopt;
   };
-  election_.emplace(loop, *config.high_availability, *first, std::move(listeners), std::move(callbacks));
+  election_.emplace(loop, *config.high_availability, *first, std::move(listeners), admin,
+                    std::move(callbacks));
   leader_changes_ = master.subscribe([this] { election_->stand(); });
   gateway.router().set_find_active(
       [this](const std::string& listener) { return election_->active(listener); });

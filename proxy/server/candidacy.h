@@ -14,7 +14,8 @@ namespace mpp {
 class Candidacy {
  public:
   // Blocks, and throws std::runtime_error. `callbacks.master_version` is filled in here.
-  Candidacy(net::Loop& loop, const config::Config& config, Gateway& gateway, Election::Callbacks callbacks);
+  Candidacy(net::Loop& loop, const config::Config& config, Gateway& gateway, const AdminPlace& admin,
+            Election::Callbacks callbacks);
   Candidacy(Candidacy&&) = delete;
   ~Candidacy() { gateway_.router().set_find_active(nullptr); }
 

@@ -159,7 +159,7 @@ void GroupPolicy::visit() {
     next.known.insert(unanswered_);
     for (const auto& given : duty_->answers.answers()) next.known.insert(given.id());
   } else if (!unanswered_.empty() && unanswered_ == remembered_ && valid_text_) {
-    next.file = SavedPolicy{unanswered_, membership_.address, *valid_text_};
+    next.file = SavedPolicy{unanswered_, membership_.host, *valid_text_};
     next.withdraw.erase(unanswered_);
     posted_.insert(unanswered_);
   }

@@ -98,7 +98,8 @@ std::shared_ptr<const Policy> PolicyKeeper::choose(const Store& store) {
   return good_.policy;
 }
 
-void PolicyKeeper::attach(Gateway& gateway, bool own_state) {
+void PolicyKeeper::attach(Gateway& gateway, OrderKeeper& orders, bool own_state) {
+  orders_ = &orders;
   gateway_ = &gateway;
   Store& store = *gateway.active()->store;
   store.put(kLastGoodPolicyKey, good_.policy->text);
@@ -111,6 +112,7 @@ void PolicyKeeper::attach(Gateway& gateway, bool own_state) {
 // A candidate stays unanswered, so its host sends it to the next active proxy.
 void PolicyKeeper::detach() {
   gateway_ = nullptr;
+  orders_ = nullptr;
   candidate_.reset();
   condition_.reload_error = error_;
   if (group_) group_->detach();
@@ -178,8 +180,8 @@ void PolicyKeeper::on_answer(const std::string& refusal) {
 
 // Every reason to refuse a policy that loads belongs here.
 void PolicyKeeper::consider(Candidate candidate) {
-  if (candidate_ && candidate_->host != candidate.host)
-    conclude("a file that was saved on another proxy has taken its place before it came into force");
+  if (candidate_ && !(candidate_->host.empty() && candidate.host.empty()))
+    conclude("a file that was saved later has taken its place before it came into force");
   candidate_ = std::move(candidate);
   if (!candidate_->version.policy) return conclude(std::string(candidate_->version.error));
   gateway_->active()->cluster->volume_guard().ask(
@@ -202,10 +204,8 @@ void PolicyKeeper::conclude(const std::string& refusal) {
     if (!candidate.host.empty()) spdlog::info("the policy file of {} comes into force", candidate.host);
     good_ = std::move(candidate.version);
     announce(good_);
-    Gateway::Active& active = *gateway_->active();
-    active.store->put(kLastGoodPolicyKey, good_.policy->text);
-    active.governor.set_policy(good_.policy, loop_.now());
-    active.cluster->look_again();
+    gateway_->active()->store->put(kLastGoodPolicyKey, good_.policy->text);
+    orders_->set_file(good_.policy);
   } else if (candidate.host.empty()) {
     refuse_file(refusal);
   } else {

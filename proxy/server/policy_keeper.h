@@ -8,6 +8,7 @@
 #include "metrics/condition.h"
 #include "proxy/admin/journal.h"
 #include "proxy/net/worker.h"
+#include "proxy/orders/order_keeper.h"
 #include "proxy/server/file_watch.h"
 #include "proxy/server/gateway.h"
 #include "proxy/server/group_policy.h"
@@ -29,9 +30,10 @@ class PolicyKeeper {
   // with the file's errors if there is neither. A file that has changed meanwhile may strand volumes, so it
   // follows as a reload.
   [[nodiscard]] std::shared_ptr<const Policy> choose(const Store& store);
-  // From here on, each good file goes to the gateway's governor and store. It is active with the policy
-  // that `choose` gave, and watches the cluster. `own_state`: that policy came from this host's file.
-  void attach(Gateway& gateway, bool own_state);
+  // From here on, each good file goes to the gateway's store and, with the orders, to its governor. It is
+  // active with the policy that `choose` gave, and watches the cluster. `own_state`: that policy came from
+  // this host's file.
+  void attach(Gateway& gateway, OrderKeeper& orders, bool own_state);
   void detach();
   // For SIGHUP.
   void reload();
@@ -81,6 +83,7 @@ class PolicyKeeper {
   std::shared_ptr<const Policy> announced_;  // to the journal
   unsigned readings_ = 0;
   Gateway* gateway_ = nullptr;  // null on a standby
+  OrderKeeper* orders_ = nullptr;
   std::optional<GroupPolicy> group_;
   net::Worker worker_;
 };

@@ -48,6 +48,8 @@ void read_named_files(const config::Config& config, std::vector<std::string>& er
   for (const config::ListenerConfig& listener : config.listeners) {
     if (listener.tls) note_failure(errors, [&] { (void)net::TlsContext::server(*listener.tls); });
   }
+  if (!admin.operators_file.empty())
+    note_failure(errors, [&] { (void)config::or_throw(load_operators(admin.operators_file)); });
   if (admin.tls) note_failure(errors, [&] { (void)net::TlsContext::server(*admin.tls); });
   if (admin.client_tls) note_failure(errors, [&] { (void)net::TlsContext::client(*admin.client_tls); });
   if (!master.tls.ca_file.empty() || !master.tls.certificate_file.empty())
@@ -110,8 +112,27 @@ void look_at_addresses(const config::Config& config, Preflight& found) {
 
 }  // namespace
 
+std::vector<std::string> risks_to_orders(const config::Config& config) {
+  const config::AdminConfig& admin = config.admin;
+  std::vector<std::string> risks;
+  if (admin.operators_file.empty()) return risks;
+  const auto ip = net::Address::parse(admin.address.host);
+  if (!admin.tls && !(ip ? ip->is_loopback() : admin.address.host == "localhost")) {
+    risks.push_back(
+        "the secrets of admin.operators_file would cross the network without TLS, as the admin "
+        "listener is on " +
+        admin.address.text() + "; add admin.tls");
+  }
+  if (config.high_availability && config.high_availability->zookeeper.digest.empty()) {
+    risks.emplace_back(
+        "admin.operators_file is of little use while high_availability.zookeeper has no password: "
+        "whoever reaches ZooKeeper can write orders and the policy; use zk://user:password@...");
+  }
+  return risks;
+}
+
 Preflight preflight(const config::Config& config) {
-  Preflight found;
+  Preflight found{.warnings = risks_to_orders(config)};
   read_named_files(config, found.errors);
   look_at_outputs(config, found);
   look_at_addresses(config, found);

@@ -16,4 +16,7 @@ struct Preflight {
 // Reads each file that the config names with the code that `serve` uses, and changes nothing. Blocks.
 [[nodiscard]] Preflight preflight(const config::Config& config);
 
+// Those of its warnings that `serve` logs too.
+[[nodiscard]] std::vector<std::string> risks_to_orders(const config::Config& config);
+
 }  // namespace mpp

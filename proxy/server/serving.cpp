@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <vector>
 
+#include "proxy/accounts/account_keeper.h"
 #include "proxy/admin/admin_listener.h"
 #include "proxy/net/service_manager.h"
 #include "proxy/server/candidacy.h"
@@ -15,6 +16,7 @@
 #include "proxy/server/gateway.h"
 #include "proxy/server/planned_stop.h"
 #include "proxy/server/policy_keeper.h"
+#include "proxy/server/preflight.h"
 #include "proxy/state/state_dir.h"
 
 namespace mpp {
@@ -22,7 +24,8 @@ namespace {
 
 std::vector<std::string> secret_files(const config::Config& config) {
   std::vector<std::string> files{config.credentials_file, config.master.framework_credentials_file,
-                                 config.master.operator_credential_file, config.admin.token_file};
+                                 config.master.operator_credential_file, config.admin.token_file,
+                                 config.admin.operators_file};
   const auto add_server = [&](const std::optional<config::ServerTls>& tls) {
     if (tls) files.insert(files.end(), {tls->certificate_file, tls->key_file, tls->client_ca_file});
   };
@@ -45,6 +48,7 @@ class Serving {
   ~Serving() { deactivate(); }
 
   void run() {
+    for (const std::string& risk : risks_to_orders(config_)) spdlog::warn("{}", risk);
     gateway_.router().set_explain_own(std::bind_front(&AdminListener::explain_own, &admin_));
     if (config_.high_availability) {
       stand_by();
@@ -70,10 +74,11 @@ class Serving {
 
   void stand_by() {
     candidacy_.emplace(
-        loop_, config_, gateway_,
+        loop_, config_, gateway_, admin_.place(),
         Election::Callbacks{.on_elected = [this](StateLog state) { take_over(std::move(state)); },
                             .on_deposed = [this] { deactivate(); },
                             .on_fatal = [this](const std::string& error) { end_with(error); }});
+    admin_.set_find_active([this] { return candidacy_->election().active_admin(); });
     policy_.join(config_, candidacy_->election().membership());
   }
 
@@ -95,18 +100,25 @@ class Serving {
   void activate(StateLog state, bool own) {
     auto store =
         std::make_unique<Store>(loop_, std::move(state), [this] { metrics_.count_state_write_error(); });
-    auto policy = policy_.choose(*store);
-    gateway_.activate(std::move(store), std::move(policy),
+    auto orders =
+        std::make_unique<OrderKeeper>(loop_, *store, journal_, metrics_.condition(), policy_.choose(*store));
+    gateway_.activate(std::move(store), orders->policy(),
                       {.failover_grace = config_.failover_grace,
                        .load_policy = std::bind_front(&PolicyKeeper::load_stored, &policy_)});
-    gateway_.watch_cluster();
-    policy_.attach(gateway_, own);
-    admin_.set_governor(&gateway_.active()->governor);
+    ClusterOperator& cluster = gateway_.watch_cluster();
+    Gateway::Active& active = *gateway_.active();
+    orders_ = std::move(orders);
+    orders_->attach(active.governor, cluster);
+    accounts_.emplace(loop_, active.governor, cluster.feed(), *active.store);
+    policy_.attach(gateway_, *orders_, own);
+    admin_.set_active({&active.governor, orders_.get(), &*accounts_});
   }
 
   void deactivate() {
-    admin_.set_governor(nullptr);
+    admin_.set_active({});
     policy_.detach();
+    accounts_.reset();
+    orders_.reset();
     gateway_.deactivate();
   }
 
@@ -133,7 +145,9 @@ class Serving {
       if (listener.tls) attempt([&] { listener.tls->reload(); });
     }
     attempt([this] { gateway_.master().reload_tls(); });
-    attempt([this] { admin_.reload_secrets(); });
+    attempt([this] { admin_.reload_token(); });
+    attempt([this] { admin_.reload_operators(); });
+    attempt([this] { admin_.reload_tls(); });
     attempt([this] { gateway_.driver_tls().reload(); });
     if (Gateway::Active* active = gateway_.active()) {
       active->frameworks.on_secrets_change();
@@ -154,6 +168,8 @@ class Serving {
   Gateway gateway_{loop_, config_, metrics_, journal_};
   AdminListener admin_{loop_, config_, metrics_, journal_};
   CertificateWatch certificates_{loop_, metrics_.condition()};
+  std::unique_ptr<OrderKeeper> orders_;  // these two only while it is active
+  std::optional<AccountKeeper> accounts_;
   std::optional<Candidacy> candidacy_;
   std::string fatal_;
 };

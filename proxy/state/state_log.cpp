@@ -21,9 +21,8 @@ std::uint32_t extend_checksum(std::uint32_t checksum, std::string_view bytes) {
       crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
 }
 
-std::string state_header(std::size_t length, std::uint32_t checksum) {
-  const std::string text =
-      fmt::format("{}{}\n{:016x} {:08x} ", kStateMagic, StateLog::kFormat, length, checksum);
+std::string state_header(unsigned format, std::size_t length, std::uint32_t checksum) {
+  const std::string text = fmt::format("{}{}\n{:016x} {:08x} ", kStateMagic, format, length, checksum);
   return fmt::format("{}{:08x}\n", text, extend_checksum(0, text));
 }
 
@@ -72,21 +71,23 @@ void StateLog::parse(std::string_view image) {
     return bytes;
   };
 
+  unsigned format = 0;
   if (image.starts_with(kStateMagic)) {
-    const auto format = leading_number<unsigned>(image.substr(kStateMagic.size()), 10);
+    format = leading_number<unsigned>(image.substr(kStateMagic.size()), 10);
     if (format > kFormat) {
-      throw StateError(
-          fmt::format("the state in {} has format {}, from a newer mesos-policy-proxy; this one reads format "
-                      "{}. It is left "
-                      "as it is. Run the newer version, or move it away to start without it",
-                      medium_->name(), format, kFormat));
+      throw StateError(fmt::format(
+          "the state in {} has format {}, from a newer mesos-policy-proxy; this one reads up to format "
+          "{}. It is left "
+          "as it is. Run the newer version, or move it away to start without it",
+          medium_->name(), format, kFormat));
     }
   }
-  const std::string_view header = take(state_header(0, 0).size());
+  const std::string_view header = take(state_header(1, 0, 0).size());
   const std::string_view numbers = header.substr(header.size() - 35);
   length_ = leading_number<std::size_t>(numbers, 16);
   checksum_ = leading_number<std::uint32_t>(numbers.substr(17), 16);
-  if (header != state_header(length_, checksum_)) throw damaged("its header is not valid");
+  if (format == 0 || header != state_header(format, length_, checksum_))
+    throw damaged("its header is not valid");
 
   // Bytes beyond the length are from a write that never finished, and that nobody was told of.
   image = take(length_);
@@ -120,12 +121,17 @@ void StateLog::commit(Changes changes) {
   const bool appendable = std::exchange(appendable_, false);
   if (appendable && length_ + records.size() <= 2 * live_bytes_ + kObsoleteAllowance) {
     checksum_ = extend_checksum(checksum_, records);
-    medium_->append(state_header(length_ + records.size(), checksum_), length_, records);
+    medium_->append(state_header(format(), length_ + records.size(), checksum_), length_, records);
     length_ += records.size();
   } else {
     rewrite();
   }
   appendable_ = true;
+}
+
+unsigned StateLog::format() const {
+  const auto first = entries_.lower_bound(kOrderKeys);
+  return first != entries_.end() && first->first.starts_with(kOrderKeys) ? 2 : 1;
 }
 
 void StateLog::rewrite() {
@@ -134,7 +140,7 @@ void StateLog::rewrite() {
   for (const auto& [key, value] : entries_) append_record(records, key, &value);
   length_ = records.size();
   checksum_ = extend_checksum(0, records);
-  medium_->replace(state_header(length_, checksum_), records);
+  medium_->replace(state_header(format(), length_, checksum_), records);
 }
 
 }  // namespace mpp

@@ -20,7 +20,10 @@ using Changes = std::map<std::string, std::optional<std::string>, std::less<>>;
 // entries there are. Calls block and throw StateError.
 class StateLog {
  public:
-  static constexpr unsigned kFormat = 1;
+  // Format 2 is format 1 with orders among the entries. Former releases would pass over those and so lift a
+  // hold, so it is written just while one stands.
+  static constexpr unsigned kFormat = 2;
+  static constexpr std::string_view kOrderKeys = "order/";
 
   // Reads the medium, and changes nothing on it.
   explicit StateLog(std::unique_ptr<Medium> medium);
@@ -33,6 +36,7 @@ class StateLog {
   void parse(std::string_view image);
   void apply(std::string key, std::optional<std::string> value);
   void rewrite();
+  [[nodiscard]] unsigned format() const;
 
   std::unique_ptr<Medium> medium_;
   Archived entries_;

@@ -1,6 +1,7 @@
 #include "proxy/zookeeper/advertisement.h"
 
 #include <rapidjson/document.h>
+#include <rapidjson/pointer.h>
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 #include <spdlog/fmt/fmt.h>
@@ -19,7 +20,7 @@ constexpr const char* kListenersKey = "proxy_listeners";
 }  // namespace
 
 std::string advertisement(const ProxyAddress& address, const ListenerAddresses& listeners,
-                          const std::string& version) {
+                          const AdminPlace& admin, const std::string& version) {
   // A driver registers anew only if something in the MasterInfo has changed.
   std::random_device random;
   mesos::MasterInfo info;
@@ -36,6 +37,9 @@ std::string advertisement(const ProxyAddress& address, const ListenerAddresses& 
                     memory);
   }
   json.AddMember(rapidjson::StringRef(kListenersKey), named, memory);
+  rapidjson::Pointer("/proxy_admin/host").Set(json, admin.host.c_str());
+  rapidjson::Pointer("/proxy_admin/url").Set(json, admin.url.c_str());
+  rapidjson::Pointer("/proxy_admin/on_loopback").Set(json, admin.on_loopback);
   rapidjson::StringBuffer buffer;
   rapidjson::Writer<rapidjson::StringBuffer> writer(buffer);
   json.Accept(writer);
@@ -57,6 +61,16 @@ std::optional<ListenerAddresses> advertised_listeners(const std::string& adverti
       listeners[member.name.GetString()] = *place;
   }
   return listeners;
+}
+
+std::optional<AdminPlace> advertised_admin(const std::string& advertisement) {
+  rapidjson::Document json;
+  json.Parse<rapidjson::kParseIterativeFlag>(advertisement.c_str());
+  const rapidjson::Value* host = rapidjson::Pointer("/proxy_admin/host").Get(json);
+  const rapidjson::Value* url = rapidjson::Pointer("/proxy_admin/url").Get(json);
+  const rapidjson::Value* on_loopback = rapidjson::Pointer("/proxy_admin/on_loopback").Get(json);
+  if (!host || !host->IsString() || !url || !url->IsString() || !on_loopback) return std::nullopt;
+  return AdminPlace{host->GetString(), url->GetString(), on_loopback->IsTrue()};
 }
 
 }  // namespace mpp

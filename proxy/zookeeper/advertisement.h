@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "config/address.h"
+#include "proxy/admin/admin_place.h"
 #include "proxy/master/proxy_address.h"
 
 namespace mpp {
@@ -13,12 +14,14 @@ namespace mpp {
 // Where frameworks reach each listener of one proxy, by the listener's name.
 using ListenerAddresses = std::map<std::string, config::HostPort, std::less<>>;
 
-// What a master would write into its znode, with a fresh id, and one more key that Mesos skips:
-// "proxy_listeners". `version` is the master's.
+// What a master would write into its znode, with a fresh id, and more keys that Mesos skips:
+// "proxy_listeners" and "proxy_admin". `version` is the master's.
 [[nodiscard]] std::string advertisement(const ProxyAddress& address, const ListenerAddresses& listeners,
-                                        const std::string& version);
+                                        const AdminPlace& admin, const std::string& version);
 
 // Nothing if no proxy wrote this.
 [[nodiscard]] std::optional<ListenerAddresses> advertised_listeners(const std::string& advertisement);
+// Nothing if a former release wrote this.
+[[nodiscard]] std::optional<AdminPlace> advertised_admin(const std::string& advertisement);
 
 }  // namespace mpp

@@ -35,10 +35,11 @@ LoadedState load_shared_state(const Term& term, const std::string& group) {
 }  // namespace
 
 Election::Election(net::Loop& loop, const config::HighAvailability& config, ProxyAddress address,
-                   ListenerAddresses listeners, Callbacks callbacks)
+                   ListenerAddresses listeners, AdminPlace admin, Callbacks callbacks)
     : place_(config.zookeeper),
       address_(std::move(address)),
       listeners_(std::move(listeners)),
+      admin_(std::move(admin)),
       callbacks_(std::move(callbacks)),
       lease_(loop, [this] { on_lease_due(); }),
       group_(
@@ -56,10 +57,10 @@ std::optional<ZooKeeperGroup::Applicant> Election::application() const {
   const auto version = callbacks_.master_version();
   if (!version || unfit_) return std::nullopt;
   // A standby learns now, and not at the takeover, if it may not create the state's znode.
-  return {
-      {advertisement(address_, listeners_, *version), [path = shared_state_path(place_.path)](auto& session) {
-         session.ensure(path, ZooKeeperSession::Access::kPrivate);
-       }}};
+  return {{advertisement(address_, listeners_, admin_, *version),
+           [path = shared_state_path(place_.path)](auto& session) {
+             session.ensure(path, ZooKeeperSession::Access::kPrivate);
+           }}};
 }
 
 void Election::on_roll(const ZooKeeperGroup::Roll& roll) {
@@ -74,7 +75,12 @@ void Election::on_roll(const ZooKeeperGroup::Roll& roll) {
         "high_availability: Mesos masters use " + place_.text() +
         ", and they and their agents would take a proxy there for a master. Choose another path");
   }
-  membership_ = {roll.session, roll.own, config::HostPort{address_.hostname, address_.port}.text()};
+  membership_ = {roll.session, roll.own, admin_.host};
+  other_admin_ = advertised_admin(roll.first_data);
+  if (other_admin_ && other_admin_->host == admin_.host && other_admin_->url == admin_.url)
+    other_admin_.reset();
+  if (other_admin_ && other_admin_->on_loopback && other_admin_->host != admin_.host)
+    other_admin_->url.clear();
   // A redirect to our own address would go in circles. The leading znode has that address after a crash,
   // until it expires, and where the proxies stand behind one load balancer.
   other_ = leading && *leading != listeners_ ? *leading : ListenerAddresses{};

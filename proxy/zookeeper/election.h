@@ -18,7 +18,7 @@ namespace mpp {
 struct Membership {
   std::weak_ptr<ZooKeeperSession> session;  // whoever keeps it alive keeps the proxy in the election
   std::string znode;                        // empty while it does not stand for election
-  std::string address;                      // of its first listener, for messages
+  std::string host;                         // the machine's name, for messages
 };
 
 // Chooses the active one among the proxies that share a path in ZooKeeper.
@@ -43,12 +43,13 @@ class Election {
 
   // Frameworks that look into ZooKeeper are sent to `address`.
   Election(net::Loop& loop, const config::HighAvailability& config, ProxyAddress address,
-           ListenerAddresses listeners, Callbacks callbacks);
+           ListenerAddresses listeners, AdminPlace admin, Callbacks callbacks);
 
   // Call it when `master_version` has come to give one.
   void stand() { group_.read_soon(); }
   // Where the active proxy has its listener of this name, if another proxy is active and has one.
   [[nodiscard]] std::optional<config::HostPort> active(std::string_view listener) const;
+  [[nodiscard]] const std::optional<AdminPlace>& active_admin() const { return other_admin_; }
   [[nodiscard]] const Membership& membership() const { return membership_; }
 
  private:
@@ -61,6 +62,8 @@ class Election {
   config::ZooKeeperAddress place_;
   ProxyAddress address_;
   ListenerAddresses listeners_;
+  AdminPlace admin_;
+  std::optional<AdminPlace> other_admin_;  // of another proxy that is active
   Callbacks callbacks_;
   Membership membership_;
   bool unfit_ = false;                          // the path must not be joined

@@ -14,7 +14,7 @@ import traceback
 from pathlib import Path
 from typing import Callable, Iterator
 
-from . import calls, first_pick, large_policy, limits, master_load, memory, offers, stalls
+from . import calls, first_pick, large_policy, limits, master_load, memory, offers, orders, stalls
 from .figures import Figure, Settings, table
 from .rig import HAPROXY, TOOLS
 
@@ -41,6 +41,9 @@ ROWS: dict[str, Callable[[Settings], Iterator[Figure]]] = {
         master_load.master_load,
         first_pick.first_pick,
         limits.limits,
+        orders.order_in_force,
+        orders.years_report,
+        orders.accounting_cost,
         memory.soak,
     )
 }

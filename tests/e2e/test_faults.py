@@ -13,6 +13,7 @@ from e2e.storm.checks import Checks
 from e2e.storm.faults import Faults
 from e2e.storm.workload import Workload
 from lab import Lab
+from lab.zookeeper import ZooKeeper
 
 FAULTS = int(os.environ.get("FAULTS", 13))
 SEED = int(os.environ.get("FAULT_SEED", 1))
@@ -36,3 +37,20 @@ def test_no_fault_loses_a_task_or_an_offer_or_lets_a_launch_past_the_policy(lab:
         checks.all({before, workload.terms})
     print(dict(checks.tally))
     assert sum(count for what, count in checks.tally.items() if what.startswith("started")) >= RUNS[seed] // 4
+
+
+@pytest.mark.simulated
+def test_takeovers_keep_the_rules_and_leave_the_accounts_within_a_hundredth(
+    lab: Lab, zookeeper: ZooKeeper, path: str
+) -> None:
+    address = f"zk://127.0.0.1:{zookeeper.port}{path}"
+    workload = Workload(lab, SEED, f"high_availability: {{zookeeper: '{address}', session_timeout: 3s}}")
+    checks = Checks(workload)
+    faults = Faults(workload, checks)
+    checks.all({workload.terms})
+    for fault in [faults.take_over, faults.cut_the_masters_streams] * max(3, FAULTS // 10):
+        workload.work()
+        fault()
+        workload.recover()
+        checks.all({workload.terms})
+    checks.the_accounts_match_the_tasks_times()

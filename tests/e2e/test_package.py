@@ -50,7 +50,7 @@ def check_units(root: Path) -> None:
 
 def check_manual_page(root: Path) -> None:
     page = gzip.decompress((root / "usr/share/man/man1/mesos-policy-proxy.1.gz").read_bytes()).decode()
-    commands = ["serve", "check", "test", "explain", "usage", "run"]
+    commands = ["serve", "check", "test", "explain", "usage", "run", "hold", "evict", "reserve", "lift"]
     usage = "".join(run_command(name, "--help").stdout for name in commands)
     flag = r"--[a-z][a-z-]*"
     assert set(re.findall(flag, page.replace("\\-", "-"))) == {"--version", *re.findall(flag, usage)}

@@ -1,14 +1,12 @@
 """Each recipe of docs/recipes.md does what the page says."""
 
 import hashlib
-import json
 import re
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from lab import eventually, task
+from lab import eventually, labels, task
 from lab.proxy import run_command
 from lab.steps import grab, stand_aside, turned_down
 
@@ -93,20 +91,13 @@ def test_an_agent_is_drained_and_rolling_back_returns_it(lab, cluster):
     proxy.await_metric("policy_in_force", 1)
 
 
-def test_use_is_summed_by_person(lab, cluster):
+def test_use_is_summed_by_team(lab, cluster):
     cluster.add_agent("a")
-    log = lab.folder / "decisions.log"
-    proxy = lab.proxy(recipe("Find who used how much"), f"decision_log: {log}")
-    proxy.await_metric("cluster_view_known", 1)
-    job = lab.framework(principal="kim")
-    job.run("t", "cpus:2;mem:32")
-    usage = ("usage", "--by", "label:account", "--admin", f"127.0.0.1:{proxy.admin_port}")
-    eventually("the task in usage", lambda: "kim" in run_command(*usage).stdout)
-    job.kill("t")
-    [end] = eventually("its end", lambda: re.findall(r".*task_end.*", log.read_text()))
-    command = block("Find who used how much", "sh")
-    summed = subprocess.run(command, shell=True, cwd=lab.folder, capture_output=True, check=True).stdout
-    assert json.loads(summed) == {"kim": pytest.approx(2 * json.loads(end)["seconds"])}
+    proxy = lab.proxy(recipe("Find who used how much"))
+    lab.framework().run("t", "cpus:2;mem:32", labels=labels(team="red"))
+    words = block("Find who used how much", "sh").replace("2027", "2020").split()[1:]
+    admin = ("--admin", f"127.0.0.1:{proxy.admin_port}")
+    eventually("the team's account", lambda: "\nred," in run_command(*words, *admin).stdout)
 
 
 def test_a_running_driver_keeps_its_executor_while_the_proxy_is_backed_out(lab, cluster):

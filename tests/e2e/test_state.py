@@ -13,7 +13,7 @@ from lab import Cluster, Lab
     [
         (lambda data: data[: len(data) // 2], "is damaged"),
         (lambda data: b"", "is damaged"),
-        (lambda data: data.replace(b"state 1", b"state 2", 1), "from a newer"),
+        (lambda data: data.replace(b"state 1", b"state 3", 1), "from a newer"),
     ],
     ids=["truncated", "emptied", "newer"],
 )

@@ -56,8 +56,8 @@ class GuardLinter {
           "has 'task' with neither 'role' nor 'rule', and any user may give a task that name; add one of "
           "them");
     const bool chosen = !match.name.empty() || !match.user.empty() || !match.labels.empty();
-    if (chosen && match.principal.empty() && match.source.empty() && match.listener.empty() &&
-        match.certificate.empty())
+    if (chosen && match.id.empty() && match.principal.empty() && match.source.empty() &&
+        match.listener.empty() && match.certificate.empty())
       warn(
           "rests on a name, user or labels, which any framework may claim; add 'principal', 'role' or "
           "'rule'");

@@ -1,5 +1,6 @@
 // Asks the proxy, and fills the page's header and its list of frameworks.
 
+import {ask, textOf} from "./api.js";
 import {cards} from "./cards.js";
 import {keyed, make, show} from "./dom.js";
 import {describe} from "./explanation.js";
@@ -77,20 +78,8 @@ function showFrameworks(status, chosen) {
     !frameworks.length && (status.active ? none : "A standby knows no frameworks."));
 }
 
-/** @type {(error: unknown) => string} */
-const textOf = (error) => (error instanceof Error ? error.message : String(error));
-
 /** @type {(path: string, query: Record<string, string>) => Promise<any>} */
-async function get(path, query) {
-  // fetch() refuses an address that holds a password, as the page's own may.
-  const url = new URL(`${path}?${new URLSearchParams(query).toString().replaceAll("+", "%20")}`,
-    location.origin + location.pathname);
-  const response = await fetch(url, {signal: AbortSignal.timeout(2 * REFRESH_MS)}).catch(() => {
-    throw new Error(`The browser gets no answer from ${location.host}, and goes on trying.`);
-  });
-  if (!response.ok) throw new Error((await response.text()).trim());
-  return response.json();
-}
+const get = async (path, query) => (await ask(path, query, {signal: AbortSignal.timeout(2 * REFRESH_MS)})).json();
 
 /** @type {(key: string) => Promise<Child>} */
 async function explain(key) {

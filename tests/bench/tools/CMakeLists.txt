@@ -8,5 +8,7 @@ endforeach()
 # The baselines get the flags that the proxy gets.
 add_executable(bench_baseline baseline.cpp)
 target_link_libraries(bench_baseline PRIVATE mpp_messages)
+add_executable(bench_accounts accounts.cpp)
+target_link_libraries(bench_accounts PRIVATE mpp_policy)
 
-add_custom_target(bench_tools DEPENDS bench_master bench_load bench_baseline)
+add_custom_target(bench_tools DEPENDS bench_master bench_load bench_baseline bench_accounts)

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from lab import Message, eventually
+from lab.orders import accounts
 from lab.scheduler import Scheduler
 from lab.steps import cpus
 from sim.state import TERMINAL
@@ -100,6 +101,26 @@ class Checks:
         self.await_the_ending_tasks()
         listed = {entry["framework_info"]["id"]["value"] for entry in self.cluster.frameworks()}
         assert listed == {scheduler.id for scheduler in self.load.schedulers}
+
+    def the_accounts_match_the_tasks_times(self) -> None:
+        """Ends all tasks first. A task's time is from its first status to its end, by the agent's clock."""
+        for name in list(self.load.running):
+            self.load.end(name)
+        self.await_the_ending_tasks()
+        self.load.proxy.await_metric("pool_used", 0)
+        real: Counter[str] = Counter()
+        for name, launch in self.load.ever_launched.items():
+            scheduler = launch.scheduler
+            if own := [status for status in scheduler.statuses(name) if "uuid" in status]:
+                ends = scheduler.wait(
+                    f"the end of {name}",
+                    lambda: [status for status in scheduler.statuses(name) if status["state"] in TERMINAL],
+                )
+                real[scheduler.info["name"]] += ends[0]["timestamp"] - own[0]["timestamp"]
+        counted = accounts(self.load.proxy)["ann"]["licence"]
+        licensed = sum(real[name] for name in LICENSED)
+        print(f"{counted} licence seconds are counted of {licensed}")
+        assert abs(counted - licensed) <= 0.01 * licensed
 
     def await_the_ending_tasks(self) -> None:
         ending = self.load.ending

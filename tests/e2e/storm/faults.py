@@ -45,6 +45,21 @@ class Faults:
     def stop_the_proxy(self) -> None:
         self.proxy.restart()
 
+    def take_over(self) -> None:
+        """Needs high_availability. The standby has a stale file, and tasks end while no proxy is active."""
+        stale = ALLOWED[self.load.terms == ALLOWED[0]].policy()
+        standby = self.load.lab.new_proxy(stale, self.proxy.config_file.read_text())
+        standby.start("/health").logged("standing by")
+        self.load.work()
+        self.random.choice([self.proxy.kill, self.proxy.kill, self.proxy.stop])()
+        self.load.work()
+        eventually("the takeover", lambda: standby.admin("/ready").status == 200)
+        self.proxy = self.load.proxy = standby
+        for scheduler in self.load.schedulers:
+            scheduler.port = standby.port
+        self.load.driver.offers.clear()
+        self.load.driver.subscribe(force=False)  # as its detector would have it do
+
     def hang_the_proxy(self) -> None:
         """A v1 framework with no failover time-out gives up on its stream meanwhile."""
         self.load.recover()

@@ -54,7 +54,7 @@ class Launch(NamedTuple):
 
 
 class Workload:
-    def __init__(self, lab: Lab, seed: int) -> None:
+    def __init__(self, lab: Lab, seed: int, config: str = "") -> None:
         self.lab, self.random = lab, random.Random(seed)
         self.cluster = lab.start_cluster(
             masters=1 if lab.real else 3,
@@ -67,7 +67,7 @@ class Workload:
         for hostname in HOSTNAMES:
             self.cluster.add_agent(hostname, f"rack:{hostname[0]}", "cpus:8;cpus(blue):0.25;mem:4096")
         self.terms = ALLOWED[0]  # those in force
-        self.proxy = lab.proxy(self.terms.policy())
+        self.proxy = lab.proxy(self.terms.policy(), config)
         # Only this one asks for a failover time-out, so only it may close its stream of its own accord.
         self.patient = lab.framework(
             "patient",
@@ -84,6 +84,7 @@ class Workload:
         self.running: dict[str, Launch] = {}
         self.ending: dict[str, Launch] = {}  # since the last check
         self.brief: dict[str, Launch] = {}  # running since the last check, for the proxy to end
+        self.ever_launched: dict[str, Launch] = {}
         self._numbers = itertools.count()
 
     def launch(self) -> None:
@@ -104,7 +105,8 @@ class Workload:
         if scheduler is not self.driver:
             own = name if brief else f"{scheduler.info['name']}-{offer['hostname']}"
             fields["executor"] = executor(own, f"cpus:{EXECUTOR_CPUS};mem:32")
-        self.launched[name] = Launch(scheduler, offer["hostname"], forbidden, time.time())
+        launch = Launch(scheduler, offer["hostname"], forbidden, time.time())
+        self.launched[name] = self.ever_launched[name] = launch
         scheduler.launch(offer, task(offer, name, f"cpus:{cpus};mem:32", **fields))
 
     def end(self, name: str) -> None:

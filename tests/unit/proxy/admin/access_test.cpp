@@ -38,8 +38,42 @@ TEST(AdminAccess, AdmitsOnlyWhomItShould) {
   for (const auto& c : cases) {
     SCOPED_TRACE(c.name);
     const auto peer = std::make_shared<const http::Peer>(http::Peer{.certificate_names = c.certificate});
-    const auto refusal = c.access.refusal({.headers = c.headers, .peer = peer});
+    const auto refusal = c.access.refusal(Audience::kReaders, {.headers = c.headers, .peer = peer});
     EXPECT_EQ(refusal ? refusal->status : 200, c.status);
+  }
+}
+
+TEST(AdminAccess, BeyondLoopbackOperatorsReadAndOrderButNotFromAPageUnderAForeignName) {
+  AdminAccess access{.on_loopback = false, .host = "0.0.0.0", .advertised = {"proxy-1"}};
+  access.operators.emplace(Credentials{{"olga", "secret"}}, std::nullopt);
+  const std::string olga = basic_authorization({"olga", "secret"});
+  const struct {
+    const char* name;
+    http::Headers headers;
+    std::vector<std::string> certificate;
+    int reading, ordering;
+  } cases[] = {
+      {"nothing", {{"Host", "proxy-1"}}, {}, 401, 401},
+      {"a certificate only reads", {{"Host", "proxy-1"}}, {"olga"}, 200, 401},
+      {"a command, under any name", {{"Host", "alias"}, {"Authorization", olga}}, {}, 200, 200},
+      {"the page",
+       {{"Host", "proxy-1:9"}, {"Origin", "http://proxy-1:9"}, {"Authorization", olga}},
+       {},
+       200,
+       200},
+      {"a foreign name that points here",
+       {{"Host", "evil"}, {"Origin", "http://evil"}, {"Authorization", olga}},
+       {},
+       200,
+       403},
+  };
+  for (const auto& c : cases) {
+    SCOPED_TRACE(c.name);
+    const http::Request request{
+        .headers = c.headers,
+        .peer = std::make_shared<const http::Peer>(http::Peer{.certificate_names = c.certificate})};
+    EXPECT_EQ(access.refusal(Audience::kReaders, request).value_or(http::Response()).status, c.reading);
+    EXPECT_EQ(access.refusal(Audience::kOperators, request).value_or(http::Response()).status, c.ordering);
   }
 }
 

@@ -83,7 +83,7 @@ TEST_F(StateDirTest, RefusesEveryChangedByte) {
 }
 
 TEST_F(StateDirTest, RefusesANewerFormat) {
-  expect_refused("mesos-policy-proxy state 2\n", "format 2, from a newer");
+  expect_refused("mesos-policy-proxy state 3\n", "format 3, from a newer");
 }
 
 TEST_F(StateDirTest, IgnoresAWriteThatWasTornAtAnyByte) {

@@ -1,0 +1,301 @@
+#include "policy/accounts/meter.h"
+
+#include <algorithm>
+
+#include "policy/cluster/share_label.h"
+#include "policy/ending/ending.h"
+#include "policy/explain/clipped.h"
+#include "policy/explain/limit_status.h"
+#include "policy/mesos/tasks.h"
+
+namespace mpp {
+namespace {
+
+constexpr auto kLongestUsualTurn = std::chrono::milliseconds(500);
+constexpr auto kTimeToCatchUp = std::chrono::seconds(1);
+constexpr auto kLongestCatchingUp = std::chrono::seconds(60);
+constexpr auto kReservationSampleInterval = std::chrono::seconds(1);
+constexpr absl::CivilDay kDayZero(1970, 1, 1);
+
+Time time_of(const mesos::TaskStatus& status) { return Time(from_seconds(status.timestamp())); }
+
+// An unreachable task keeps only its shares. One from before its rule had a `per_task` pool has no label for
+// that pool, and counts all the same.
+Amounts amounts_held(const KnownTask& task, const Charges* charges) {
+  Amounts held = shares_in(task.pool_labels);
+  if (charges != nullptr) {
+    for (const Bound& bound : charges->bounds) {
+      if (bound.pool != nullptr) held.try_emplace(bound.pool->pool, bound.pool->per_task);
+    }
+  }
+  if (task.reachable) add_amounts(held, task.footprint->amounts);
+  return held;
+}
+
+KnownTask as_known(const mesos::Task& task, Footprint footprint) {
+  KnownTask known{.footprint = std::make_shared<const Footprint>(std::move(footprint))};
+  TaskLabels labels;
+  for (const mesos::Label& label : task.labels().labels()) {
+    labels.emplace_back(label.key(), label.value());
+    if (label.key() == kPoolLabel) known.pool_labels.push_back(label.value());
+  }
+  known.labels = std::make_shared<const TaskLabels>(std::move(labels));
+  return known;
+}
+
+void set_labels(Payer& payer, const Policy& policy, const TaskLabels* labels) {
+  payer.labels.clear();
+  for (const std::string& key : policy.accounting_labels) {
+    std::string& value = payer.labels.emplace_back(key, "").second;
+    if (labels == nullptr) continue;
+    const auto label = std::ranges::find(*labels, key, &TaskLabels::value_type::first);
+    if (label != labels->end()) value = clipped(label->second);
+  }
+}
+
+}  // namespace
+
+DayNumber day_of(Time time, const TimeZone& zone) {
+  return static_cast<DayNumber>(absl::ToCivilDay(absl::FromChrono(time), zone) - kDayZero);
+}
+
+Meter::Meter(const Governor& governor, Time read_until, Time now)
+    : governor_(governor),
+      now_(now),
+      read_until_(std::min(read_until, now)),  // another proxy's clock may be ahead
+      heard_until_(read_until_),
+      event_end_(now),
+      reservations_charged_until_(read_until_) {
+  if (!governor.view().known()) open_gap();
+}
+
+void Meter::advance(Time now) {
+  const ClusterView& view = governor_.view();
+  if (now - now_ > kLongestUsualTurn) {
+    if (!is_catching_up()) catching_up_from_ = now_;
+    catching_up_until_ = now + kTimeToCatchUp;
+  }
+  now_ = event_end_ = now;
+  if (!view.known()) {
+    open_gap();
+    return;
+  }
+  heard_until_ = now;
+  if (!view.complete() && is_catching_up() && now - catching_up_from_ < kLongestCatchingUp)
+    catching_up_until_ = now + kTimeToCatchUp;
+  if (now - reservations_charged_until_ >= kReservationSampleInterval) charge_idle_reservations(now);
+}
+
+// An executor can write any time into a status, so that time counts only where the proxy cannot know better.
+void Meter::event_heard(const mesos::OperatorEvent& event, Time now) {
+  advance(now);
+  if (!is_catching_up()) return;
+  const auto& added = event.task_added().task().statuses();
+  const mesos::TaskStatus& last = added.empty() ? event.task_updated().status() : *added.rbegin();
+  if (last.has_timestamp() && is_terminal(last.state()))
+    event_end_ = std::clamp(time_of(last), catching_up_from_, now);
+}
+
+void Meter::task_ended(const EndedTask& ended) {
+  Time end = event_end_;
+  if (!governor_.view().known()) {
+    end = open_gap().start;
+    if (ended.task.started != Time()) gap_->started[ended.key] = ended.task.started;
+  }
+  const bool was_read = reading_ && ended.key <= read_up_to_;
+  charge_task(ended.key, ended.task, &ended.charges, was_read ? *reading_ : read_until_,
+              std::min(end, ended.task.missing_since));
+  has_news_ = true;
+}
+
+void Meter::executor_counted(const KnownExecutor& executor, int sign) {
+  const std::string& framework = executor.record.framework_id();
+  const bool known = governor_.view().known();
+  const auto [entry, fresh] =
+      executors_.try_emplace({framework, executor.record.agent_id(), executor.record.executor_id()});
+  RunningExecutor& running = entry->second;
+  if (fresh) {
+    const auto first = governor_.ending().first_known().executor(framework, executor.record.agent_id(),
+                                                                 executor.record.executor_id());
+    running.charged_until =
+        known ? now_ : std::max({heard_until_, executor.launched, first.value_or(Time())});
+  }
+  if (sign > 0) running.footprint = executor.footprint;
+  has_news_ = true;
+  if ((running.count += sign) > 0) return;
+
+  const std::string& role = running.footprint.role;
+  Payer payer = payer_of(framework, role, charges_in(framework, role), nullptr);
+  if (known) {
+    charge(payer, running.footprint.amounts, running.charged_until, now_);
+  } else {
+    Gap& gap = open_gap();
+    gap.executors.push_back(
+        {entry->first, std::move(payer), running.footprint.amounts, running.charged_until, gap.start, now_});
+  }
+  executors_.erase(entry);
+}
+
+Meter::Gap& Meter::open_gap() {
+  if (gap_) return *gap_;
+  gap_.emplace(Gap{.start = heard_until_});
+  for (const auto& [key, holder] : governor_.ledgers().usage.holders())
+    gap_->payers.emplace(key, payer_of(holder.framework, holder.role, &holder.charges, nullptr));
+  return *gap_;
+}
+
+void Meter::gap_ended(std::shared_ptr<const Listing> snapshot, Time now) {
+  Gap& gap = open_gap();
+  gap.snapshot = std::move(snapshot);
+  gap.end = now_ = now;
+  if (!governor_.view().complete()) {
+    if (!is_catching_up()) catching_up_from_ = gap.start;
+    catching_up_until_ = now + kTimeToCatchUp;
+  }
+  ended_gaps_.push_back(*std::exchange(gap_, std::nullopt));
+  has_news_ = true;
+}
+
+Job Meter::charge_gap(Gap gap) {
+  std::map<std::string, mesos::FrameworkInfo> completed;
+  const auto take_framework = [&](const ClusterView::FrameworkMessage& framework) {
+    completed[framework.framework_info().id().value()] = framework.framework_info();
+  };
+  co_yield parse_in_steps<ClusterView::FrameworkMessage>(gap.snapshot->completed_frameworks, take_framework);
+
+  std::map<ExecutorKey, Time> last_ends;
+  const auto take_task = [&](const mesos::Task& task) {
+    if (!is_terminal(task.state()) || task.statuses().empty()) return;
+    const Time end = std::min(time_of(*task.statuses().rbegin()), gap.end);
+    if (end <= gap.start) return;
+    const std::string& framework = task.framework_id().value();
+    const KnownTask known = as_known(task, governor_.view().footprint(framework, task.resources()));
+    const std::string& role = known.footprint->role;
+    const Charges* charges = charges_in(framework, role);
+    Payer payer = payer_of(framework, role, charges, nullptr);
+    if (const Payer* former = find_in(gap.payers, Usage::HolderKey(framework, role))) {
+      if (charges == nullptr || !former->rule.empty()) payer = *former;
+    }
+    if (const mesos::FrameworkInfo* info = payer.rule.empty() ? find_in(completed, framework) : nullptr)
+      payer = {clipped(info->name()), clipped(info->principal()), clipped(info->user()), clipped(role)};
+    set_labels(payer, *governor_.policy(), known.labels.get());
+
+    // Of several tasks that had this id in turn, the first is the one that was known.
+    Time start = time_of(task.statuses(0));
+    if (const auto started = gap.started.extract({framework, task.task_id().value()}))
+      start = std::min(start, started.mapped());
+    charge(payer, amounts_held(known, charges), std::max(start, gap.start), end);
+    Time& last_end = last_ends[{framework, task.agent_id().value(), task.executor_id().value()}];
+    last_end = std::max(last_end, end);
+  };
+  co_yield parse_in_steps<mesos::Task>(gap.snapshot->completed_tasks, take_task);
+  // A task stays among these until its framework has acknowledged its end.
+  co_yield parse_in_steps<mesos::Task>(gap.snapshot->tasks, take_task);
+
+  // A master keeps no time for an executor, so one that has gone counts until its last task ended.
+  for (const EndedExecutor& executor : gap.executors) {
+    charge(executor.payer, executor.amounts, executor.from,
+           std::min(std::max(executor.to, last_ends[executor.key]), executor.heard));
+  }
+}
+
+Job Meter::read(Time now, std::optional<Charged>& out) {
+  advance(now);
+  while (!ended_gaps_.empty()) {
+    Job gap = charge_gap(std::move(ended_gaps_.front()));
+    ended_gaps_.pop_front();
+    co_yield std::move(gap);
+  }
+  // An agent that has yet to return may have tasks of which this process has never heard.
+  if (!governor_.view().known() || !governor_.view().ever_complete()) co_return;
+
+  reading_ = now_;
+  has_news_ = false;
+  charge_idle_reservations(now_);
+  const auto read_task = [this](auto entry) {
+    const auto& [key, task] = *entry;
+    charge_task(key, task, charges_in(key.first, task.footprint->role), read_until_, *reading_);
+    read_up_to_ = key;
+  };
+  co_yield visit_in_steps(governor_.view().tasks().all(), read_task);
+  read_until_ = *reading_;
+  const auto read_executor = [this](auto entry) {
+    RunningExecutor& running = entry->second;
+    const std::string& framework = std::get<0>(entry->first);
+    const std::string& role = running.footprint.role;
+    charge(payer_of(framework, role, charges_in(framework, role), nullptr), running.footprint.amounts,
+           running.charged_until, *reading_);
+    running.charged_until = std::max(running.charged_until, *reading_);
+  };
+  co_yield visit_in_steps(executors_, read_executor);
+  out = std::exchange(charged_, std::exchange(later_, {}));
+  out->until = *std::exchange(reading_, std::nullopt);
+  read_up_to_ = {};
+}
+
+const Charges* Meter::charges_in(const std::string& framework, const std::string& role) const {
+  const Usage::Holder* holder =
+      find_in(governor_.ledgers().usage.holders(), Usage::HolderKey(framework, role));
+  return holder != nullptr ? &holder->charges : nullptr;
+}
+
+Payer Meter::payer_of(const std::string& framework, const std::string& role, const Charges* charges,
+                      const TaskLabels* labels) const {
+  const mesos::FrameworkInfo& info = framework_info(governor_, framework);
+  const bool governed = charges != nullptr && !charges->rule.empty();
+  Payer payer{clipped(info.name()), clipped(governed ? charges->principal : info.principal()),
+              clipped(governed ? charges->user : info.user()), clipped(role), governed ? charges->rule : ""};
+  set_labels(payer, *governor_.policy(), labels);
+  return payer;
+}
+
+void Meter::charge_task(const TaskKey& key, const KnownTask& task, const Charges* charges, Time from,
+                        Time to) {
+  const Payer payer = payer_of(key.first, task.footprint->role, charges, task.labels.get());
+  from = std::max(from, task.started);
+  const bool is_plain = task.reachable && task.pool_labels.empty() &&
+                        (charges == nullptr || std::ranges::none_of(charges->bounds, &Bound::pool));
+  is_plain ? charge(payer, task.footprint->amounts, from, to)
+           : charge(payer, amounts_held(task, charges), from, to);
+}
+
+void Meter::charge(const Payer& payer, const Amounts& amounts, Time from, Time to) {
+  const TimeZone& zone = zone_of(*governor_.policy());
+  while (from < to && !amounts.empty()) {
+    if (from < day_start_ || from >= day_end_ || zone != zone_) {
+      zone_ = zone;
+      day_ = day_of(from, zone);
+      day_start_ = absl::ToChronoTime(absl::FromCivil(kDayZero + day_, zone));
+      // Where clocks go back across midnight, a day can come round twice.
+      day_end_ = std::max(absl::ToChronoTime(absl::FromCivil(kDayZero + day_ + 1, zone)),
+                          from + std::chrono::seconds(1));
+    }
+    const bool is_later = reading_ && from >= *reading_;
+    const Time end = std::min({to, day_end_, reading_ && !is_later ? *reading_ : to});
+    HeldSeconds& held = (is_later ? later_ : charged_).days[day_][payer];
+    for (const auto& [name, amount] : amounts) held[name] += from_milli(amount) * to_seconds(end - from);
+    from = end;
+  }
+}
+
+// A reservation belongs to a role and a principal. The first framework that has both pays for its idle part.
+void Meter::charge_idle_reservations(Time now) {
+  const Time from = std::exchange(reservations_charged_until_, now);
+  const Usage& usage = governor_.ledgers().usage;
+  std::map<Reserver, Amounts> idle = usage.reserved();
+  if (idle.empty()) return;
+  std::map<Reserver, const Usage::Holder*> payers;
+  for (const auto& [key, holder] : usage.holders()) {
+    const auto own = idle.find({holder.role, holder.charges.principal});
+    if (own == idle.end() || holder.charges.rule.empty()) continue;
+    add_amounts(own->second, holder.on_reservations, -1);
+    payers.emplace(own->first, &holder);
+  }
+  for (const auto& [reserver, holder] : payers) {
+    Amounts& amounts = idle[reserver];
+    std::erase_if(amounts, [](const auto& entry) { return entry.second < 0; });
+    charge(payer_of(holder->framework, holder->role, &holder->charges, nullptr), amounts, from, now);
+  }
+}
+
+}  // namespace mpp

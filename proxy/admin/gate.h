@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "config/config.h"
+#include "proxy/admin/access.h"
+#include "proxy/admin/guess_brake.h"
+#include "proxy/http/exchange.h"
+
+namespace mpp {
+
+// Lets a request of the admin listener through if it may call its route, and answers it otherwise.
+class AdminGate {
+ public:
+  // A request, and the right to answer it.
+  struct Call {
+    http::Request request;
+    http::ExchangePtr exchange;
+
+    // Adds the headers that every answer has.
+    void respond(http::Response response) const;
+  };
+  using Handler = std::function<void(Call)>;
+
+  // Reads the token and the operators. Throws std::runtime_error with a message for the administrator.
+  AdminGate(net::Loop& loop, const config::Config& config);
+
+  void set_on_loopback(bool on_loopback) { access_.on_loopback = on_loopback; }
+  [[nodiscard]] const AdminAccess& access() const { return access_; }
+  // Each throws as the constructor does, and then keeps the old.
+  void reload_token();
+  void reload_operators();
+
+  void admit(Audience audience, Call call, Handler handler);
+
+ private:
+  struct Attempt {
+    Audience audience;
+    Call call;
+    Handler handler;
+  };
+
+  void judge(Attempt attempt, bool is_guess);
+  void judge_those_due();
+
+  net::Loop& loop_;
+  const std::string token_file_, operators_file_;
+  AdminAccess access_;
+  GuessBrake brake_;
+  std::multimap<Time, Attempt> waiting_;
+  Time next_warning_;
+  net::Timer timer_;
+};
+
+}  // namespace mpp

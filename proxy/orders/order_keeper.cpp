@@ -1,0 +1,241 @@
+#include "proxy/orders/order_keeper.h"
+
+#include <spdlog/fmt/fmt.h>
+
+#include <algorithm>
+#include <random>
+
+#include "config/order_request.h"
+#include "policy/archived_messages.h"
+#include "policy/ending/ending.h"
+#include "policy/text/words.h"
+
+namespace mpp {
+namespace {
+
+constexpr const char* kTrialWriteKey = "trial_write";
+constexpr std::size_t kMostListings = 32;
+constexpr auto kListingLife = std::chrono::minutes(10);
+constexpr auto kEvictionLookInterval = std::chrono::milliseconds(250);
+
+std::string random_tag() { return fmt::format("{:08x}", std::random_device()()); }
+
+std::string order_key(const std::string& name) { return std::string(StateLog::kOrderKeys) + name; }
+
+}  // namespace
+
+OrderKeeper::OrderKeeper(net::Loop& loop, Store& store, Journal& journal, ProxyCondition& condition,
+                         std::shared_ptr<const Policy> file)
+    : loop_(loop),
+      store_(store),
+      journal_(journal),
+      condition_(condition),
+      file_(std::move(file)),
+      timer_(loop, [this] { end_those_due(); }) {
+  read_archived<Order>(store.entries(), StateLog::kOrderKeys, [&](std::string_view name, Order order) {
+    orders_.emplace(name, StandingOrder(std::move(order)));
+  });
+  compose();
+}
+
+// The store writes what is left when it goes, and nobody was told that these changes stand.
+OrderKeeper::~OrderKeeper() {
+  for (const std::string& name : changing_) restore_entry(name);
+  orders_.clear();
+  compose();
+}
+
+void OrderKeeper::attach(Governor& governor, ClusterOperator& cluster) {
+  governor_ = &governor;
+  cluster_ = &cluster;
+  timer_.start({});
+}
+
+void OrderKeeper::set_file(std::shared_ptr<const Policy> file) {
+  file_ = std::move(file);
+  apply();
+}
+
+void OrderKeeper::compose() {
+  std::vector<const StandingOrder*> all;
+  condition_.orders = {};
+  for (const auto& [name, standing] : orders_) {
+    if (standing.guard || standing.reservation) all.push_back(&standing);
+    ++condition_.orders[standing.order.kind()];
+  }
+  in_force_ = with_orders(file_, all);
+  journal_.entries_changed(in_force_);
+}
+
+void OrderKeeper::apply() {
+  compose();
+  governor_->set_policy(in_force_, loop_.now());
+  cluster_->look_again();
+  timer_.start({});
+}
+
+Orders OrderKeeper::list() const {
+  Orders all;
+  all.set_time(to_seconds(loop_.now().time_since_epoch()));
+  for (const auto& [name, standing] : orders_) {
+    Order& row = *all.add_orders() = described(standing.order, *file_);
+    if (row.kind() == kEvictOrder) row.set_tasks_left(static_cast<int>(governor_->ending().pending(name)));
+  }
+  std::stable_sort(all.mutable_orders()->pointer_begin(), all.mutable_orders()->pointer_end(),
+                   [](const Order* a, const Order* b) { return a->given() < b->given(); });
+  return all;
+}
+
+// Names the order and finds its framework, or gives the reason why it cannot stand.
+std::optional<OrderKeeper::Outcome> OrderKeeper::complete(Order& order) const {
+  const auto is_taken = [&] { return orders_.contains(order.name()) || changing_.contains(order.name()); };
+  if (is_taken()) return Outcome{409, "an order named " + words::quote(order.name()) + " stands already"};
+  if (orders_.size() + changing_.size() >= kMostOrders)
+    return Outcome{409, "at most 1000 orders can stand; lift some first"};
+  while (order.name().empty() || is_taken()) order.set_name(order.kind() + '-' + random_tag().substr(0, 6));
+  if (!order.has_selector()) return std::nullopt;
+
+  const Selector selector = std::get<Selector>(parse_selector(order.selector()));
+  if (selector.key != Selector::Key::kFramework) return std::nullopt;
+  const auto found = find_framework(*governor_, selector.value);
+  if (const auto* misfit = std::get_if<Misfit>(&found)) return Outcome{409, misfit->text};
+  order.set_framework_id(std::get<std::string>(found));
+  return std::nullopt;
+}
+
+OrderKeeper::Outcome OrderKeeper::preview_eviction(const StandingOrder& order) {
+  if (!governor_->view().known())
+    return {503, "tasks cannot be listed, as the master's operator API is not answering; hold works without"};
+  Outcome outcome;
+  auto tasks = list_tasks(*governor_, order, outcome.answer);
+  if (const auto* misfit = std::get_if<Misfit>(&tasks)) return {409, misfit->text};
+  if (outcome.answer.tasks().empty() && !order.guard)
+    return {409, "this selects " + outcome.answer.selects() + ", so there is no task to end"};
+  if (listings_.size() == kMostListings) listings_.pop_front();
+  outcome.answer.set_listing(random_tag() + random_tag());
+  listings_.push_back({outcome.answer.listing(), order.order.author(), order.order.selector(),
+                       outcome.answer.selects(), loop_.now(), std::get<0>(std::move(tasks))});
+  Order& shown = *outcome.answer.mutable_order() = order.order;
+  shown.set_tasks(outcome.answer.tasks_size());
+  shown = described(shown, *file_);
+  return outcome;
+}
+
+void OrderKeeper::give(const OrderRequest& request, const std::string& author, const Reply& reply) {
+  auto read = config::read_order(request, *file_, loop_.now());
+  if (const auto* error = std::get_if<std::string>(&read)) return reply({400, *error});
+  Order& order = std::get<Order>(read);
+  order.set_author(author);
+  if (const auto refusal = complete(order)) return reply(*refusal);
+
+  StandingOrder standing(std::move(order));
+  ShownTasks shown;
+  if (standing.order.kind() != kEvictOrder) {
+    shown.selects = selection_text(*governor_, standing);
+  } else if (request.preview()) {
+    return reply(preview_eviction(standing));
+  } else {
+    const auto listing = std::ranges::find(listings_, request.listing(), &ShownTasks::id);
+    if (listing == listings_.end() || listing->author != author || listing->selector != request.selector() ||
+        loop_.now() - listing->time > kListingLife) {
+      return reply(
+          {409, "evict needs the 'listing' from a preview of the last ten minutes; list them again"});
+    }
+    shown = std::move(*listing);
+    listings_.erase(listing);
+    standing.order.set_tasks(static_cast<int>(shown.tasks.size()));
+  }
+  if (request.preview()) {
+    Outcome outcome;
+    *outcome.answer.mutable_order() = described(standing.order, *file_);
+    outcome.answer.set_selects(shown.selects);
+    return reply(outcome);
+  }
+  store_then(standing.order.name(), standing.order.SerializeAsString(), reply,
+             [this, standing, listed = std::move(shown), reply] { begin(standing, listed, reply); });
+}
+
+void OrderKeeper::begin(StandingOrder order, const ShownTasks& shown, const Reply& reply) {
+  Outcome outcome{201};
+  *outcome.answer.mutable_order() = described(order.order, *file_);
+  outcome.answer.set_selects(shown.selects);
+  journal_.order_given(outcome.answer);
+  const std::shared_ptr<const OrderNote> note = order.note;
+  orders_.emplace(note->name, std::move(order));
+  apply();
+  if (shown.tasks.empty()) return reply(outcome);
+  governor_->ending().evict(note, still_running(shown.tasks, governor_->view().tasks()), loop_.now());
+  // Their kills are under way, whatever becomes of this write.
+  store_.flush([reply, outcome](bool /*durable*/) { reply(outcome); });
+}
+
+void OrderKeeper::lift(const std::string& name, const std::string& author, const Reply& reply) {
+  if (!orders_.contains(name)) return reply({404, "no order named " + words::quote(name) + " stands"});
+  if (changing_.contains(name)) return reply({409, "order " + words::quote(name) + " is being lifted"});
+  store_then(name, std::nullopt, reply, [this, name, author, reply] {
+    Outcome outcome;
+    *outcome.answer.mutable_order() = described(orders_.at(name).order, *file_);
+    end(name, "lifted", author);
+    apply();
+    store_.flush([reply, outcome](bool /*durable*/) { reply(outcome); });  // of the tasks that it spares
+  });
+}
+
+// A write that fails may still arrive, as when ZooKeeper is only frozen. So a write that does not matter goes
+// first, and the change follows only if that one works.
+void OrderKeeper::store_then(const std::string& name, std::optional<std::string> value, const Reply& reply,
+                             net::Task then) {
+  changing_.insert(name);
+  const auto fail = [this, name, reply] {
+    changing_.erase(name);
+    restore_entry(name);
+    timer_.start({});
+    reply({503, "the proxy cannot write its state, so nothing has changed; its log tells why"});
+  };
+  const auto on_stored = [this, name, fail, next = std::move(then)](bool durable) {
+    if (!durable) return fail();
+    changing_.erase(name);
+    next();
+  };
+  store_.put(kTrialWriteKey, random_tag());
+  store_.flush([this, name, stored = std::move(value), fail, on_stored](bool durable) {
+    if (!durable) return fail();
+    stored ? store_.put(order_key(name), *stored) : store_.erase(order_key(name));
+    store_.flush(on_stored);
+  });
+}
+
+void OrderKeeper::restore_entry(const std::string& name) {
+  const StandingOrder* standing = find_in(orders_, name);
+  standing != nullptr ? store_.put(order_key(name), standing->order.SerializeAsString())
+                      : store_.erase(order_key(name));
+}
+
+void OrderKeeper::end(const std::string& name, const char* result, const std::string& author) {
+  const auto ended = orders_.extract(name);
+  store_.erase(order_key(name));
+  governor_->ending().lift(name);
+  journal_.order_ended(described(ended.mapped().order, *file_), result, author);
+}
+
+// An evict stands until its hold is over and its tasks have ended.
+void OrderKeeper::end_those_due() {
+  const Time now = loop_.now();
+  Time next = Time::max();
+  std::vector<std::pair<std::string, const char*>> due;
+  for (const auto& [name, standing] : orders_) {
+    const Time until(from_seconds(standing.order.until()));
+    if (now < until) {
+      next = std::min(next, until);
+    } else if (changing_.contains(name) || governor_->ending().pending(name) > 0) {
+      next = std::min(next, now + kEvictionLookInterval);
+    } else {
+      due.emplace_back(name, standing.order.has_until() ? "expired" : "done");
+    }
+  }
+  for (const auto& [name, result] : due) end(name, result, "");
+  if (!due.empty()) return apply();
+  if (next != Time::max()) timer_.start(next - now);
+}
+
+}  // namespace mpp

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "policy/orders/selection.h"
+#include "proxy/admin/journal.h"
+#include "proxy/cluster/cluster_operator.h"
+#include "proxy/state/store.h"
+
+namespace mpp {
+
+// The orders that stand, on the active proxy. It stores them, ends them when their time has come, and gives
+// the governor the file's policy together with their entries. Nothing takes effect before it is stored.
+class OrderKeeper {
+ public:
+  static constexpr std::size_t kMostOrders = 1000;
+
+  struct Outcome {
+    int status = 200;  // as in HTTP
+    std::string error = {};
+    OrderAnswer answer = {};
+  };
+  // Called once, perhaps at once. It is dropped if the proxy stops being the active one before that.
+  using Reply = std::function<void(const Outcome&)>;
+
+  // Throws std::runtime_error if a stored order is damaged. The store must outlive it, and go with it.
+  OrderKeeper(net::Loop& loop, Store& store, Journal& journal, ProxyCondition& condition,
+              std::shared_ptr<const Policy> file);
+  OrderKeeper(OrderKeeper&&) = delete;
+  ~OrderKeeper();
+
+  // For the governor to start with, so that no offer gets past a hold after a restart.
+  [[nodiscard]] const std::shared_ptr<const Policy>& policy() const { return in_force_; }
+  void attach(Governor& governor, ClusterOperator& cluster);
+  void set_file(std::shared_ptr<const Policy> file);
+
+  [[nodiscard]] Orders list() const;
+  void give(const OrderRequest& request, const std::string& author, const Reply& reply);
+  void lift(const std::string& name, const std::string& author, const Reply& reply);
+
+ private:
+  // The tasks that the preview of an evict showed.
+  struct ShownTasks {
+    std::string id, author, selector, selects;
+    Time time;
+    std::vector<ListedTask> tasks;
+  };
+
+  [[nodiscard]] std::optional<Outcome> complete(Order& order) const;
+  [[nodiscard]] Outcome preview_eviction(const StandingOrder& order);
+  void store_then(const std::string& name, std::optional<std::string> value, const Reply& reply,
+                  net::Task then);
+  void restore_entry(const std::string& name);
+  void begin(StandingOrder order, const ShownTasks& shown, const Reply& reply);
+  void end(const std::string& name, const char* result, const std::string& author);
+  void end_those_due();
+  void compose();
+  void apply();
+
+  net::Loop& loop_;
+  Store& store_;
+  Journal& journal_;
+  ProxyCondition& condition_;
+  std::shared_ptr<const Policy> file_;
+  std::shared_ptr<const Policy> in_force_;
+  Governor* governor_ = nullptr;
+  ClusterOperator* cluster_ = nullptr;
+  std::map<std::string, StandingOrder> orders_;  // by name
+  std::set<std::string> changing_;               // the names whose change is being stored
+  std::deque<ShownTasks> listings_;              // the newest last
+  net::Timer timer_;
+};
+
+}  // namespace mpp

@@ -1,0 +1,100 @@
+"""usage --since: who held how much, for how long."""
+
+import csv
+import io
+import json
+import time
+
+import pytest
+
+from lab import Cluster, Lab, Proxy, eventually, executor, labels, reserved, run_command, task
+from lab.orders import accounts
+from lab.scheduler import LONG
+from lab.steps import recover
+
+SLACK = 0.5  # seconds, for an event to reach the proxy on a busy machine
+POLICY = """
+    accounting: {labels: [team]}
+    pools: {matlab: {amount: 10}}
+    rules: [{name: jobs, role: batch, pools: {matlab: {per_task: 2}}}]
+    """
+
+
+def usage(proxy: Proxy, *flags: str) -> str:
+    result = run_command("usage", "--admin", f"127.0.0.1:{proxy.admin_port}", *flags)
+    return result.stdout if result.returncode == 0 else f"{result.returncode}: {result.stderr}"
+
+
+def await_seconds(proxy: Proxy, resource: str, seconds: float) -> None:
+    eventually(
+        "the time to pass", lambda: sum(s.get(resource, 0) for s in accounts(proxy).values()) > seconds
+    )
+
+
+def test_tasks_executors_and_pools_are_summed_by_every_grouping(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a")
+    proxy = lab.proxy(POLICY)
+    proxy.await_metric("cluster_view_known", 1)
+    job = lab.framework('etl, "nightly"', principal="=ann", user="anna")
+    job.run("t", "cpus:1;mem:32", executor=executor("e", "cpus:3;mem:32"), labels=labels(team="@red"))
+    await_seconds(proxy, "matlab", 4)
+
+    names = {
+        "principal": "=ann",
+        "user": "anna",
+        "role": "batch",
+        "rule": "jobs",
+        "framework": 'etl, "nightly"',
+    }
+    for by, name in names.items():
+        [row] = json.loads(usage(proxy, "--since", "2020-01-01", "--by", by, "--json"))["accounts"]
+        ran = row["seconds"]["matlab"] / 2
+        assert row["name"] == name and row["seconds"]["cpus"] == pytest.approx(4 * ran, rel=0.3)
+    by_team = accounts(proxy, "label:team")
+    assert by_team["@red"]["matlab"] == pytest.approx(2 * by_team["@red"]["cpus"], rel=0.01)
+    assert set(by_team[""]) == {"cpus", "mem"}  # the executor
+
+    for by, cell in (("principal", "'=ann"), ("framework", 'etl, "nightly"')):
+        header, line = csv.reader(io.StringIO(usage(proxy, "--since", "2020-01-01", "--by", by, "--csv")))
+        assert header == [by, "cpus_hours", "mem_hours", "matlab_hours"]
+        assert line[0] == cell and float(line[3]) > 4 / 3600
+    assert "cpus_hours" in usage(proxy, "--since", "2020-01-01")
+    assert "Nobody held" in usage(proxy, "--since", "2020-01-01", "--until", "2020-12-31")
+    assert "accounting.labels" in usage(proxy, "--since", "2020-01-01", "--by", "label:owner")
+    assert "must be a date" in usage(proxy, "--since", "2027-02-30") and "--since" in usage(proxy, "--csv")
+
+
+def test_an_idle_reservation_of_a_framework_counts(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a")
+    cluster.reserve("a", reserved("cpus:2", "db", "ann"))
+    cluster.reserve("a", reserved("mem:64", "db", "an-operator"))
+    proxy = lab.proxy()
+    lab.framework(principal="ann", role="db")
+    await_seconds(proxy, "cpus", 1)
+    assert {name: list(seconds) for name, seconds in accounts(proxy).items()} == {"ann": ["cpus"]}
+
+
+def test_a_crash_loses_nothing_of_tasks_that_run_through_it_or_end_in_it(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a")
+    proxy = lab.proxy(POLICY)
+    proxy.await_metric("cluster_view_known", 1)
+    job = lab.framework("job", principal="ann", failover_timeout=LONG)
+    launched = {}
+    for name, seconds in (("before", 1), ("through", 1000), ("in", 3)):
+        offer = job.offer()
+        launched[name] = time.time()
+        job.launch(offer, task(offer, name, command=f"sleep {seconds}", labels=labels(team=name)))
+        job.status(name)
+    job.status("before", "TASK_FINISHED")
+    job.sync()
+    proxy.kill()
+    eventually("an end in the outage", lambda: cluster.task("in")["state"] == "TASK_FINISHED")
+    proxy.start().await_metric("cluster_view_known", 1)
+    recover(cluster, job)
+    job.kill("through")
+    proxy.await_metric("pool_used", 0)
+    for name, start in launched.items():
+        # A task holds its resources from its launch, but a master keeps only the times of statuses.
+        first, *_, last = (status["timestamp"] for status in cluster.task(name)["statuses"])
+        counted = accounts(proxy, "label:team")[name]["matlab"] / 2
+        assert last - first - SLACK < counted < last - start + SLACK, name

@@ -1,0 +1,261 @@
+"""hold, evict, reserve, orders and lift."""
+
+import json
+import os
+import pty
+import resource
+import subprocess
+
+import pytest
+
+from e2e.test_zookeeper import await_active, candidate, standby
+from lab import PATIENCE, PROXY_BIN, Cluster, Lab, amounts, eventually, reserved, run_command, task
+from lab.orders import Operator
+from lab.relay import Relay
+from lab.scheduler import LONG, Scheduler
+from lab.steps import explain, recover, stand_aside
+from lab.zookeeper import ZooKeeper
+
+AN_HOUR = ("--for", "1h", "--reason", "crash loop")
+
+
+@pytest.fixture
+def olga(lab: Lab, cluster: Cluster) -> Operator:
+    cluster.add_agent("a")
+    return Operator(lab)
+
+
+def runs(lab: Lab, name: str, *tasks: str, **info: object) -> Scheduler:
+    """A framework with these tasks, which leaves the offers to others."""
+    job = lab.framework(name, **info)
+    for task_id in tasks:
+        job.run(task_id)
+    stand_aside(lab.cluster, job)
+    return job
+
+
+def await_no_offers(job: Scheduler) -> None:
+    job.wait("its offers to be rescinded", lambda: not job.offers)
+
+
+@pytest.mark.parametrize("selector", ["framework=job", "principal=a*n", "user=ann", "role=team"])
+def test_a_hold_keeps_offers_from_just_whom_it_selects_until_it_is_lifted(lab, cluster, olga, selector):
+    olga.start("rules: [{name: teams, match: {name: job}, role: team}]")
+    job = lab.framework("job", principal="a*n", user="ann")
+    job.run("t")
+    job.offer()
+    assert "1 of 1 framework" in olga.give("hold", selector, *AN_HOUR, "--name", "loop")
+    await_no_offers(job)
+    job.send("REVIVE")
+    other = lab.framework("other", principal="ann", user="bob")
+    other.offer()
+    stand_aside(cluster, other)
+    lab.settle()
+    assert not job.offers and cluster.task("t")["state"] == "TASK_RUNNING"
+    olga.give("lift", "loop")
+    job.offer()
+
+
+def test_a_hold_covers_own_reservations_and_outlives_a_crash_and_a_reload(lab, cluster, olga, subscribe):
+    proxy = olga.start("rules: [{name: all, limits: {total: {cpus: 4}}}]", "decision_log: decisions")
+    cluster.reserve("a", reserved("cpus:1;mem:32", "db", "ann"))
+    job = subscribe("job", principal="ann", role="db", failover_timeout=LONG)
+    job.offer()
+    olga.give("hold", f"framework={job.id}", *AN_HOUR, "--name", "loop")
+    proxy.restart(kill=True)
+    recover(cluster, job)
+    proxy.reload("guards: [{name: loop, limits: {total: {cpus: 4}}}]")
+    await_no_offers(job)
+    lab.settle()
+    assert not job.offers and proxy.metric("orders", kind="hold") == 1
+    assert "by order 'loop' of 'olga': crash loop" in explain(proxy, "job")
+    own = run_command("explain", "--mine", "--master", proxy.address).stdout
+    assert "crash loop" in own and "olga" not in own
+    olga.give("lift", "loop")
+    job.offer()
+    assert "no order named 'loop'" in olga.refused("lift", "loop")
+
+
+def test_a_framework_that_subscribes_under_a_hold_gets_nothing_until_its_time_is_up(lab, cluster, olga):
+    proxy = olga.start(config="decision_log: decisions")
+    assert "0 of 0 frameworks" in olga.give("hold", "principal=ann", *AN_HOUR, "--name", "long")
+    job = lab.framework("job", principal="ann")
+    lab.settle()
+    assert not job.hosts_ever()
+    olga.give("hold", "principal=ann", "--for", "1s", "--reason", "<b>short</b>", "--name", "short")
+    olga.give("lift", "long")
+    job.offer()
+    eventually("its end", lambda: not olga.orders())
+    proxy.stop()
+    lines = map(json.loads, (proxy.folder / "decisions").read_text().splitlines())
+    told = [(d["event"], d["rule"], d.get("author"), d.get("result")) for d in lines if "order" in d["event"]]
+    assert sorted(told) == [
+        ("order", "long", "olga", None),
+        ("order", "short", "olga", None),
+        ("order_end", "long", "olga", "lifted"),
+        ("order_end", "short", None, "expired"),
+    ]
+
+
+def test_a_held_agent_is_offered_to_nobody(lab, cluster, olga):
+    cluster.add_agent("b")
+    proxy = olga.start()
+    job = lab.framework("job")
+    job.wait("both agents", lambda: job.hosts() == {"a", "b"})
+    assert "1 of 2 agents" in olga.give("hold", "agent=a", *AN_HOUR, "--name", "disk")
+    job.wait("b alone", lambda: job.hosts() == {"b"})
+    lab.settle()
+    assert job.hosts() == {"b"} and "Agent 'a' is held by order 'disk' of 'olga'" in explain(proxy, "job")
+    olga.give("lift", "disk")
+    job.offer("a")
+
+
+def test_a_name_or_task_id_that_fits_several_frameworks_or_none_is_refused(lab, olga):
+    olga.start()
+    twins = [runs(lab, "twin", "t", principal=name) for name in ("ann", "bob")]
+    eventually("both tasks", lambda: "fits 2" in olga.refused("evict", "task=t", "--reason", "x"))
+    for words in (("hold", "framework=twin", *AN_HOUR), ("evict", "task=t", "--reason", "x", "--yes")):
+        said = olga.refused(*words)
+        assert all(twin.id in said for twin in twins)
+    assert "0 frameworks" in olga.refused("hold", "framework=nobody", *AN_HOUR)
+    assert "0 of 2 tasks" in olga.refused("evict", "user=nobody-at-all", "--reason", "x", "--yes")
+    assert not olga.orders()
+
+
+def test_evict_asks_at_a_terminal_and_ends_just_the_tasks_that_it_listed(lab, cluster, olga):
+    olga.start()
+    bystander = runs(lab, "other", "spared", principal="bob")
+    job = lab.framework("job", principal="ann")
+    job.run("first")
+    evict = ("evict", "principal=ann", "--reason", "idle")
+    eventually("the task", lambda: "1 of 2 tasks" in olga.refused(*evict))
+    assert "--yes" in olga.refused(*evict)
+
+    def answered(text: bytes, launch: str = "") -> int:
+        keyboard, terminal = pty.openpty()
+        command = [PROXY_BIN, *evict, *olga.flags()]
+        with subprocess.Popen(command, stdin=terminal, stdout=subprocess.PIPE, text=True) as asking:
+            assert asking.stdout and any("This selects 1 of" in line for line in asking.stdout)
+            if launch:
+                job.run(launch)
+            os.write(keyboard, text)
+            status = asking.wait(PATIENCE)
+        for end in (keyboard, terminal):
+            os.close(end)
+        return status
+
+    assert answered(b"\n") == 1 and not olga.orders()
+    assert answered(b"yes\n", launch="later") == 0
+    assert "idle" in job.status("first", "TASK_KILLED")["message"]
+    eventually("the order to end with its tasks", lambda: not olga.orders())
+    bystander.sync()
+    assert {cluster.task(name)["state"] for name in ("later", "spared")} == {"TASK_RUNNING"}
+
+
+def test_an_eviction_waits_for_its_framework_through_a_crash_and_may_hold_it(lab, cluster, olga):
+    proxy = olga.start()
+    job = runs(lab, "job", "t", failover_timeout=LONG)
+    job.close()
+    evict = ("evict", "agent=a", "--reason", "repair", "--for", "1h", "--name", "out")
+    eventually("it to be away", lambda: "until its framework is back" in olga.refused(*evict))
+    olga.give(*evict, "--yes")
+    proxy.restart(kill=True)
+    assert olga.orders()["out"]["tasks_left"] == 1
+    job.subscribe().status("t", "TASK_KILLED")
+    lab.settle()
+    assert not job.offers and "out" in olga.orders()
+
+
+def test_a_reservation_is_placed_and_released(lab, cluster, olga):
+    cluster.add_agent("b", "rack:r2")
+    proxy = olga.start()
+
+    def held() -> dict[str, float]:
+        return {name: amounts(cluster.agent(name)["total_resources"]).get("cpus(ml)", 0) for name in "ab"}
+
+    shape = ("--role", "ml", "--each", "cpus:1;mem:64", "--count", 2, "--constraint", "rack == r2")
+    assert "1 of 2 agents" in olga.give("reserve", *shape, *AN_HOUR, "--name", "training")
+    eventually("the reservation", lambda: held() == {"a": 0, "b": 2})
+    proxy.restart(kill=True)
+    proxy.await_metric("reservations_placed", 2, reservation="training")
+    assert "reserves 2 x (cpus 1, mem 64) for role 'ml' where rack == r2" in olga.give("orders")
+    olga.give("lift", "training")
+    eventually("its release", lambda: held() == {"a": 0, "b": 0})
+
+
+def test_on_a_full_disk_no_order_is_given_or_lifted(lab, cluster, olga):
+    proxy = olga.start()
+    job = lab.framework("job", principal="ann", failover_timeout=LONG)
+    job.run("t")
+    olga.give("hold", "user=nobody-at-all", *AN_HOUR, "--name", "before")
+    assert proxy.process
+    # The log is a file too, and the state must be the larger.
+    proxy.reload("rules: []\n#" + "x" * 100_000)
+    eventually("the policy to be stored", lambda: (proxy.state_dir / "state").stat().st_size > 100_000)
+    resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (90_000, resource.RLIM_INFINITY))
+    evict = ("evict", "principal=ann", "--reason", "x", "--yes")
+    for words in (("hold", "principal=ann", *AN_HOUR), evict, ("lift", "before")):
+        assert "cannot write its state" in olga.refused(*words)
+    assert list(olga.orders()) == ["before"]
+
+    resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    proxy.logged("the state is being written again")
+    proxy.restart(kill=True)
+    assert list(olga.orders()) == ["before"]
+    offer = job.subscribe().offer(where=lambda offer: offer["id"]["value"] in cluster.offers())
+    job.launch(offer, task(offer, "after"))
+    assert job.status("after") and cluster.task("t")["state"] == "TASK_RUNNING"
+
+
+def test_orders_follow_the_active_proxy_and_none_stands_that_zookeeper_missed(
+    lab: Lab, olga: Operator, zookeeper: ZooKeeper, path: str
+) -> None:
+    relay = Relay(lab.cleanup, zookeeper.port)
+    first = candidate(lab, relay.port, path, more=olga.config()).start()
+    first.logged("admin.operators_file is of little use")
+    olga.proxy = second = standby(lab, zookeeper.port, path, more=olga.config())
+    answer = olga.post(kind="hold", selector="user=ann", duration="1h", reason="x")
+    assert answer.status == 307 and f":{first.admin_port}/api/orders" in answer.headers["Location"]
+    olga.give("hold", "user=ann", *AN_HOUR, "--name", "kept")
+    assert list(olga.orders()) == ["kept"] and "rule" in olga.give("usage")
+
+    relay.passing.clear()
+    olga.proxy = first
+    olga.refused("hold", "user=bob", *AN_HOUR, "--name", "lost")
+    await_active(second)
+    olga.proxy = second
+    assert list(olga.orders()) == ["kept"]
+    job = lab.framework("job", user="ann")
+    lab.settle()
+    assert not job.hosts_ever()
+    relay.passing.set()
+
+
+def test_the_state_has_a_format_that_former_releases_refuse_only_while_an_order_stands(olga):
+    proxy = olga.start()
+
+    def header() -> bytes:
+        return (proxy.state_dir / "state").read_bytes().partition(b"\n")[0]
+
+    olga.give("hold", "user=ann", *AN_HOUR, "--name", "loop")
+    assert header() == b"mesos-policy-proxy state 2"
+    olga.give("lift", "loop")
+    assert header() == b"mesos-policy-proxy state 1"
+
+
+@pytest.mark.parametrize("section", ["rules", "guards"])
+def test_a_policy_can_match_a_framework_by_its_id(lab, cluster, olga, section):
+    proxy = olga.start()
+    one, two = runs(lab, "twin"), runs(lab, "twin")
+    proxy.reload(f"{section}: [{{name: apart, match: {{id: '{one.id}'}}, constraints: [rack == none]}}]")
+    for twin in (one, two):
+        twin.send("REVIVE")
+    two.offer()
+    stand_aside(cluster, two)
+    lab.settle()
+    assert not one.offers
+
+    proxy.reload(f"{section}: [{{name: apart, match: {{id: '*'}}, constraints: [rack == none]}}]")
+    new = lab.framework("new")
+    lab.settle()
+    assert not new.hosts_ever()
