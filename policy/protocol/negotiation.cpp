@@ -176,6 +176,8 @@ bool Negotiation::on_subscribed(const mesos::Event::Subscribed& subscribed) {
   }
   ask_for_user();
   if (framework_.id().empty() && depends_on_id(*governor_.policy())) reconsider();
+  // This may be a newer master, or one with other ACLs.
+  if (!std::exchange(refusal_, {}).empty()) reconsider();
   *framework_.record.mutable_asked()->mutable_framework_info()->mutable_id() = subscribed.framework_id();
   if (const MasterAbilities told(subscribed.master_info().version()); told.known()) framework_.master = told;
   master_takes_pushdown_ = governor_.options().pushdown && master().can(MasterFeature::kOfferConstraints);

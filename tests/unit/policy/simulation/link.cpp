@@ -34,14 +34,22 @@ void Link::drop_line() {
   if (!line_) return;
   line_->link = nullptr;
   line_->offered.clear();
+  line_->declined.clear();
   line_ = nullptr;
 }
 
 void Link::call(mesos::Call call, int revive) {
   if (call.type() == mesos::Call::REVIVE) revives_.push_back(revive);
   for (const auto* ids : {&call.accept().offer_ids(), &call.decline().offer_ids()}) {
-    for (const mesos::OfferID& id : *ids) line_->offered.erase(id.value());
+    for (const mesos::OfferID& id : *ids) {
+      auto offer = line_->offered.extract(id.value());
+      if (offer.empty() || !call.has_decline()) continue;
+      offer.mapped().declined = now();
+      offer.mapped().filter_ends = now() + from_seconds(call.decline().filters().refuse_seconds());
+      line_->declined.push_back(offer.mapped());
+    }
   }
+  if (call.type() == mesos::Call::REVIVE || call.has_update_framework()) line_->declined.clear();
   CallOrigin origin;
   if (line_->driver_pid.empty()) origin.reply = [](int /*status*/, std::string_view /*text*/) {};
   machine_->on_call(call, std::move(origin), now());
@@ -86,7 +94,8 @@ void Link::open_stream(const mesos::Call& subscribe, const CallOrigin& /*origin*
   stream_ = connect();
   stream_->on_event = [this, stream = stream_.get()](mesos::Event& event) {
     if (stream != stream_.get()) return machine_->on_late_event(event, now());
-    if (event.type() == mesos::Event::SUBSCRIBED) stream_id_ = stream->stream_id;
+    if (event.has_subscribed()) stream_id_ = stream->stream_id;
+    if (event.has_subscribed() && line_) line_->declined.clear();
     machine_->on_event(event, now());
   };
   stream_->on_end = [this, stream = stream_.get()](const MasterAnswer& ending) {
@@ -142,7 +151,8 @@ void Link::deliver(mesos::Event& event) {
   if (!line_) return;
   if (event.has_rescind()) line_->offered.erase(event.rescind().offer_id().value());
   for (const mesos::Offer& offer : event.offers().offers()) {
-    line_->offered[offer.id().value()] = cpus_of(offer.resources());
+    line_->offered[offer.id().value()] = {offer.agent_id().value(), cpus_of(offer.resources()),
+                                          amount_in(amounts_of(offer.resources()), "mem")};
     proxy_.observer_.on_shown(*line_, offer);
   }
   line_->to_scheduler.send([line = line_, event] {

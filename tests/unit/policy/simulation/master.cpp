@@ -178,6 +178,7 @@ void Master::apply(Framework& framework, const mesos::Call::Subscribe& subscribe
   const std::string& id = subscribe.framework_info().id().value();
   allocator_.update(id, subscribe, release_);
   framework.info = subscribe.framework_info();
+  failover_timeouts_[id] = framework.info.failover_timeout();
   for (auto& [task_id, task] : cluster_.tasks) {
     if (task.framework_id() == id && knows(task)) task.framework = framework.info;
   }

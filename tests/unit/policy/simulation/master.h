@@ -67,6 +67,8 @@ class Master {
   [[nodiscard]] std::string version() const;
   // Null if it does not know that framework.
   [[nodiscard]] const mesos::FrameworkInfo* framework(const std::string& id) const;
+  // The last that any master took for that framework.
+  [[nodiscard]] double failover_timeout(const std::string& id) const { return failover_timeouts_.at(id); }
   // When it last got a scheduler call or lost a stream, and what that was.
   [[nodiscard]] const std::pair<Time, std::string>& last_call() const { return last_call_; }
 
@@ -117,6 +119,7 @@ class Master {
   bool up_ = true;
   std::shared_ptr<bool> reign_ = std::make_shared<bool>();  // ends with a failover
   std::map<std::string, Framework> frameworks_;
+  std::map<std::string, double> failover_timeouts_;
   std::set<std::string> removed_;
   std::vector<ConnectionPtr> operators_;
   std::optional<bool> breaking_;

@@ -102,9 +102,20 @@ void Promises::check_shown(const Line& line, const mesos::Offer& offer,
   const std::string& rack = cluster_.agents.at(offer.agent_id().value()).rack();
   promise(lately([&](const RuleKeys& keys) { return keys.rack.empty() || keys.rack == rack; }),
           subject + " fails the constraint");
+  // An offer may have been made before a recent DECLINE. A pool's release rightly brings all offers back,
+  // and only under a limit does the proxy remember declines.
+  const Line::Shown& shown = line.offered.at(offer.id().value());
+  const auto covers = [&, now = timeline_.now()](const Line::Shown& refused) {
+    return refused.agent == shown.agent && refused.cpus >= shown.cpus && refused.memory >= shown.memory &&
+           now > refused.declined + 5s && now < refused.filter_ends - 1s;
+  };
+  promise(std::ranges::none_of(line.declined, covers) || lately([](const RuleKeys& keys) {
+            return keys.seats > 0 || keys.total_cpus == 0 || keys.reclaim;
+          }),
+          subject + " shows what its own filter has refused");
   int held = cpus_under_rule();
   for (const LinePtr& other : lines) {
-    for (const auto& [id, cpus] : other->offered) held += RuleKeys::governs(other->name) ? cpus : 0;
+    for (const auto& [id, one] : other->offered) held += RuleKeys::governs(other->name) ? one.cpus : 0;
   }
   promise(cpus_of(offer.resources()) == 0 ||
               lately([&](const RuleKeys& keys) { return is_within(held, most_cpus(keys)); }),
@@ -161,7 +172,7 @@ void Promises::check_rest(const Master& master) const {
   }
   for (const auto& [id, task] : cluster_.tasks) {
     promise(task.framework_id() == owner(task).id() ||
-                task.framework.failover_timeout() != to_seconds(Proxy::kGrace),
+                master.failover_timeout(task.framework_id()) != to_seconds(Proxy::kGrace),
             "task " + id + " lives on the failover grace of a framework that has left");
     promise(task.unacknowledged.empty() || task.framework_id() != owner(task).id(),
             "a status of task " + id + " is never acknowledged");

@@ -140,6 +140,7 @@ void Proxy::write_policy(const std::string& text) {
   if (policy->hash != process_->governor.policy()->hash)
     process_->governor.set_policy(policy, timeline_.now());
   disk_.put(kPolicyKey, policy_);
+  for (const LinePtr& line : lines_) line->declined.clear();
   observer_.on_policy();
 }
 

@@ -16,15 +16,22 @@ class Link;
 
 // A scheduler's connection to the proxy. A driver's outlasts the proxy's process, as the next one dials it.
 struct Line {
+  struct Shown {
+    std::string agent;
+    int cpus;
+    Milli memory;
+    Time declined = {}, filter_ends = {};
+  };
+
   explicit Line(Timeline& timeline) : to_proxy(timeline), to_scheduler(timeline) {}
 
   Wire to_proxy, to_scheduler;
-  std::string name;        // the framework's
-  std::string driver_pid;  // empty for a v1 scheduler
-  bool open = true;        // the scheduler still listens
-  Link* link = nullptr;    // null while no process serves it
-  std::map<std::string, int> offered =
-      {};  // the CPUs of the offers that it has been shown and has not answered
+  std::string name;                      // the framework's
+  std::string driver_pid;                // empty for a v1 scheduler
+  bool open = true;                      // the scheduler still listens
+  Link* link = nullptr;                  // null while no process serves it
+  std::map<std::string, Shown> offered;  // by id, those that it has not answered
+  std::vector<Shown> declined;           // since its last REVIVE, subscription or reload
   std::function<void(const mesos::Event&)> on_event;
   std::function<void(int revive)> on_revived;  // the proxy has answered the REVIVE of this number
   Step on_end;

@@ -25,7 +25,7 @@ Simulation::Simulation(std::uint64_t seed, bool tracing)
   for (int index = 1 + timeline_.below(3); index >= 0; --index) {
     const std::string id = "a" + std::to_string(index);
     Agent& agent = cluster_.agents[id];
-    agent.cpus = timeline_.pick({2, 4, 8});
+    agent.cpus = crowded_ ? (cluster_.agents.size() == 1 ? 8 : 2) : timeline_.pick({2, 4, 8});
     agent.info.set_hostname(id);
     agent.info.mutable_id()->set_value(id);
     mesos::Attribute& rack = *agent.info.add_attributes();
@@ -39,7 +39,8 @@ Simulation::Simulation(std::uint64_t seed, bool tracing)
       text += ", " + id + " has " + std::to_string(agent.cpus) + " CPUs";
     return text;
   });
-  for (int index = timeline_.pick({0, 1, 2, 3, 5}); index >= 0; --index)
+  for (int index = crowded_ ? timeline_.pick({1, 2, 2, 4, 7}) : timeline_.pick({0, 1, 2, 3}); index >= 0;
+       --index)
     add_scheduler("in" + std::to_string(index));
   if (timeline_.one_in(2)) add_scheduler("out");
 }
@@ -47,6 +48,11 @@ Simulation::Simulation(std::uint64_t seed, bool tracing)
 int Simulation::any_release() {
   return timeline_.pick(
       {10403, 10500, 10602, 10602, 10702, 10703, 10800, 10801, 10900, 11000, 11100, 11100, 11100});
+}
+
+RuleKeys Simulation::any_keys() {
+  return crowded_ ? RuleKeys{.total_cpus = timeline_.pick({3, 3, 4})}
+                  : RuleKeys::any(timeline_, operator_api_);
 }
 
 void Simulation::add_scheduler(const std::string& name) {
@@ -61,7 +67,7 @@ void Simulation::add_scheduler(const std::string& name) {
       .failover_timeout = timeline_.pick({0.0, 3600.0, 3600.0}),
       .filter_seconds = timeline_.pick({5.0, 3600.0, 3600.0}),
       .thinking_time = timeline_.pick({0ms, 20ms, 300ms}),
-      .task_cpus = timeline_.pick({1, 1, 2, 3})};
+      .task_cpus = timeline_.pick({1, 2, 3})};
   timeline_.trace([&] {
     return name + ": of kind " + std::to_string(static_cast<int>(temper.kind)) +
            (temper.driver ? ", a driver" : "") + ", with tasks of " + std::to_string(temper.task_cpus) +
@@ -88,10 +94,10 @@ void Simulation::inject_fault(int kind) {
                     [this] { proxy_.start(); });
   };
   const std::pair<const char*, Step> faults[] = {
-      {"the proxy crashes", [&] { stop_proxy(Proxy::Stop::kCrash); }},
       {"the proxy's host dies", [&] { stop_proxy(Proxy::Stop::kHostDies); }},
+      {"the proxy crashes", [&] { stop_proxy(Proxy::Stop::kCrash); }},
       {"the proxy is restarted", [&] { stop_proxy(Proxy::Stop::kPlanned); }},
-      {"the policy is reloaded", [&] { reload(RuleKeys::any(timeline_, operator_api_)); }},
+      {"the policy is reloaded", [&] { reload(any_keys()); }},
       {"the master fails over",
        [&] {
          master_.fail_over(timeline_.one_in(3) ? any_release() : master_.release(),
@@ -112,14 +118,14 @@ void Simulation::inject_fault(int kind) {
 }
 
 void Simulation::run() {
-  reload(RuleKeys::any(timeline_, operator_api_));
+  reload(any_keys());
   proxy_.start();
-  for (int storms = 2; storms > 0; --storms) {
+  for (int storms = crowded_ ? 6 : 2; storms > 0; --storms) {
     storm();
     come_to_rest();
     // What the faults have left behind may show only when room comes free, or is wanted.
     for (Scheduler& scheduler : schedulers_) {
-      if (timeline_.one_in(2)) scheduler.change_demand();
+      if (scheduler.wanted_cpus() == 0 && !timeline_.one_in(3)) scheduler.change_demand();
     }
     come_to_rest();
   }
@@ -130,9 +136,10 @@ void Simulation::storm() {
   // Few kinds of fault, far apart, reach the states that take long to build. Many make each other overlap.
   const int kinds = timeline_.pick({1, 3, 20});
   std::vector<int> chosen(static_cast<std::size_t>(kinds));
-  for (int& kind : chosen) kind = timeline_.below(1 << 20);
+  // A proxy that takes over the streams of a dead host inherits the most that it cannot know.
+  for (int& kind : chosen) kind = crowded_ && timeline_.one_in(2) ? 0 : timeline_.below(1 << 20);
   const std::chrono::milliseconds gap = timeline_.pick({500ms, 2000ms, 6000ms});
-  for (int round = timeline_.pick({1, 3, 10, 30}); round > 0; --round) {
+  for (int round = crowded_ ? timeline_.pick({1, 2, 4}) : timeline_.pick({3, 10, 30}); round > 0; --round) {
     timeline_.run_for(timeline_.between(0ms, gap));
     if (timeline_.one_in(2)) any_scheduler().change_demand();
     if (timeline_.one_in(2)) inject_fault(chosen[timeline_.below(kinds)]);

@@ -18,17 +18,19 @@ class Simulation {
 
  private:
   [[nodiscard]] int any_release();
+  [[nodiscard]] RuleKeys any_keys();
   void add_scheduler(const std::string& name);
   void reload(const RuleKeys& keys);
   [[nodiscard]] Scheduler& any_scheduler();
   void storm();
-  // Any number stands for some kind.
+  // Any number stands for some kind, and 0 for the death of the proxy's host.
   void inject_fault(int kind);
   void come_to_rest();
 
   Timeline timeline_;
   Cluster cluster_;
-  bool operator_api_ = !timeline_.one_in(6);
+  bool crowded_ = timeline_.one_in(3);  // many frameworks share a small total, and no other key revives them
+  bool operator_api_ = crowded_ || !timeline_.one_in(4);
   RuleKeys keys_;
   std::list<Scheduler> schedulers_;
   Promises promises_{timeline_, cluster_, schedulers_};

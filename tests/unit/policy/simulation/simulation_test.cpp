@@ -19,7 +19,7 @@ TEST(Simulation, KeepsEveryPromise) {
   constexpr int kMostFailures = 20;
   const bool tracing = setting("SIMULATE_TRACE", 0) > 0;
   const std::uint64_t first = tracing ? setting("SIMULATE_TRACE", 0) : setting("SIMULATE_FROM", 1);
-  const std::uint64_t wanted = tracing ? 1 : setting("SIMULATE_FAULTS", 600);
+  const std::uint64_t wanted = tracing ? 1 : setting("SIMULATE_FAULTS", 1300);
   std::uint64_t seed = first;
   std::uint64_t faults = 0;
   for (int failures = 0; faults < wanted && failures < kMostFailures; ++seed) {
