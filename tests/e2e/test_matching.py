@@ -91,10 +91,8 @@ def test_a_user_that_the_master_kept_before_the_proxy_came_is_not_replaced(
 ) -> None:
     lab.proxy("rules: [{name: trusted, match: {user: carol}, role: trusted}, {name: rest, role: rest}]")
     direct = lab.framework(port=cluster.port, user="bob", failover_timeout=LONG)
-    moved = lab.new_framework(user="carol", id=direct.id, failover_timeout=LONG)
-    moved.try_subscribe()
-    moved.wait("an answer", lambda: moved.events)
-    eventually("the role of user bob", lambda: cluster.roles(direct.id) != ["trusted"])
+    lab.framework(user="carol", id=direct.id, failover_timeout=LONG)
+    eventually("the role of user bob", lambda: cluster.roles(direct.id) == ["rest"])
 
 
 def test_a_kept_user_is_found_out_without_the_operator_api(lab: Lab) -> None:

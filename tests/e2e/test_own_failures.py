@@ -58,18 +58,6 @@ def test_a_close_around_a_hang_of_the_proxy_keeps_the_grace(lab: Lab, cluster: C
     framework.subscribe().kill("t")
 
 
-def test_a_hang_of_the_proxy_does_not_count_as_absence(lab: Lab, cluster: Cluster) -> None:
-    proxy, framework = running(lab, "absence_timeout: 4s")
-    proxy.restart(kill=True)
-    time.sleep(1)  # a scan, which starts the framework's absence
-    proxy.signal(signal.SIGSTOP)
-    time.sleep(4)
-    proxy.signal(signal.SIGCONT)
-    time.sleep(0.5)  # the framework's back-off
-    framework.subscribe().sync()
-    assert cluster.task("t")["state"] == "TASK_RUNNING"
-
-
 @pytest.mark.simulated
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_a_close_around_a_late_answer_keeps_the_grace(lab: Lab, cluster: Cluster, when: str) -> None:

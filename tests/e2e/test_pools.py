@@ -214,7 +214,7 @@ def test_who_declined_an_empty_pool_is_revived_unless_suppressed(
         lab.settle()
         assert not waiter.offers
     else:
-        assert amounts(waiter.offer())["matlab"] == 3
+        waiter.offer(where=lambda offer: amounts(offer).get("matlab") == 3)
 
 
 def test_a_part_set_aside_is_only_for_its_role(lab: Lab, cluster: Cluster) -> None:
