@@ -15,6 +15,7 @@ std::string to_text(const Exception& exception) {
     add(key, patterns, [](const Pattern& pattern) { return pattern.text(); });
   };
   const Match& match = exception.match;
+  add_patterns("id", match.id);
   add_patterns("name", match.name);
   add_patterns("principal", match.principal);
   add_patterns("user", match.user);

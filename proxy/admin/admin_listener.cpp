@@ -187,8 +187,11 @@ class AdminListener::Server {
   void status(const Call& call) {
     surveys_.await([this, call](FunnelsAhead* /*funnels*/) {
       const std::string filter = http::query_parameter(call.request.query, "filter").value_or("");
-      call.respond(report_response(
-          status_report(metrics_.condition(), active_.governor, recent_, filter, loop_.now())));
+      report::Status report =
+          status_report(metrics_.condition(), active_.governor, recent_, filter, loop_.now());
+      if (const auto other = active_.governor == nullptr && find_active_ ? find_active_() : std::nullopt)
+        report.set_active_proxy(other->host + (other->url.empty() ? "" : " (" + other->url + ')'));
+      call.respond(report_response(report));
     });
   }
 
