@@ -123,7 +123,7 @@ def test_an_app_a_pod_and_a_resident_task_run_under_a_rule_and_the_baseline(lab,
     assert "production" not in marathon.log()
 
 
-def test_under_the_baseline_a_root_marathons_apps_run_as_nobody_or_are_refused(lab, cluster, new_marathon):
+def test_under_the_baseline_a_root_marathons_tasks_run_as_nobody_or_are_refused(lab, cluster, new_marathon):
     proxy = lab.proxy(BASELINE + RULE)
     marathon = new_marathon("--mesos_user", "root").start(proxy.address)
     marathon.deploy(app("/web", cmd="id -un > user && sleep 1000"), resident("/db"))
@@ -137,7 +137,11 @@ def test_under_the_baseline_a_root_marathons_apps_run_as_nobody_or_are_refused(l
     failure = page["app"]["lastTaskFailure"]
     assert failure["state"] == "TASK_FAILED" and "/etc" in failure["message"]
     assert "https://wiki.example/mesos" in failure["message"]
-    assert not [name for name in cluster.tasks() if name.startswith("nosy.")]
+
+    marathon.submit(pod("/pair"))
+    marathon.await_page("the pod's refusal", "/v2/pods/pair::status", lambda page: page["terminationHistory"])
+    assert "--mesos_user=nobody" in marathon.log()
+    assert {name.partition(".")[0] for name in cluster.tasks()} == {"web", "db"}
 
 
 def test_two_teams_roles_get_two_rules(lab, cluster, new_marathon):
@@ -203,6 +207,23 @@ def test_scaling_and_rolling_deployments_at_the_limit(lab, cluster, new_marathon
     in_time("the new version", lambda: versions() == 3 * ["c"])
     marathon.await_deployments()
     assert not any(proxy.series("refusals_total", rule="marathon"))
+
+
+def test_marathon_restarts_what_max_run_time_ended_and_keeps_the_volume(lab, cluster, new_marathon):
+    proxy = lab.proxy(RULE)
+    marathon = new_marathon().start(proxy.address)
+    services = Services(lab, marathon)
+    proxy.reload(RULE + "guards: [{name: brief, tasks: {max_run_time: 30s}}]")
+    in_time("the end of every task", lambda: services.ids <= ended(cluster))
+    proxy.reload(RULE)
+    assert proxy.metric("tasks_ended_total", rule="brief", reason="max_run_time") >= 4
+    assert "TASK_KILLED (Ended by guard 'brief'" in marathon.log()
+
+    in_time("five new tasks", lambda: len(services.running_ids()) == 5)
+    [database] = running(cluster, "db.")
+    name = database["task_id"]["value"]
+    in_time("a write to the same volume", lambda: name in starts_on_the_volume(lab))
+    assert starts_on_the_volume(lab)[0] == services.starts[0] != name
 
 
 @pytest.mark.parametrize("cluster", ["outages"], indirect=True)
