@@ -30,6 +30,8 @@ struct SubscriptionEnd {
   int status = 200;
   std::string text = {};
   std::string challenge = {};  // WWW-Authenticate, with 401
+  // It was subscribed, and may subscribe again: neither an ERROR nor its TEARDOWN has ended it.
+  bool lost = false;
 };
 
 // For the log and the metrics.

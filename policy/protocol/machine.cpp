@@ -459,7 +459,8 @@ void FrameworkMachine::end(const SubscriptionEnd& ending) {
   actions_.close_former_stream();
   live_->calls.set_open(false);
   live_->calls.refuse_waiting();
-  if (has_client()) actions_.end(standing_ == Standing::kAnnounced ? SubscriptionEnd() : ending);
+  const SubscriptionEnd of_stream{.lost = ending.status != 200};
+  if (has_client()) actions_.end(standing_ == Standing::kAnnounced ? of_stream : ending);
   client_ = Client::kDropped;
 }
 

@@ -41,6 +41,11 @@ void Exchange::finish() {
   if (ServerConnection* connection = release()) connection->finish(id_);
 }
 
+void Exchange::finish_as_lost() {
+  if (!streaming_) return abort();
+  if (ServerConnection* connection = release()) connection->finish_as_lost(id_);
+}
+
 void Exchange::abort() {
   if (ServerConnection* connection = release()) connection->abort(id_);
 }

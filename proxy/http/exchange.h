@@ -33,6 +33,8 @@ class Exchange : public std::enable_shared_from_this<Exchange> {
   void write(std::initializer_list<std::string_view> parts_of_one_chunk);
   // Ends the stream in good order, after what is queued.
   void finish();
+  // The same, but on HTTP/1.1 the connection closes in place of the last chunk, as when a server dies.
+  void finish_as_lost();
   // Breaks the answer off and drops what is queued. On HTTP/1.1 that closes the connection.
   void abort();
 

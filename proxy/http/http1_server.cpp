@@ -79,6 +79,11 @@ class Http1Server final : public ServerConnection {
     complete(id);
   }
 
+  void finish_as_lost(std::uint64_t id) override {
+    answers_[id - first_id_].style.keep_alive = false;
+    complete(id);
+  }
+
   void abort(std::uint64_t id) override {
     answers_[id - first_id_].exchange = nullptr;
     socket_.close();

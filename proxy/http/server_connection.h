@@ -73,6 +73,7 @@ class ServerConnection {
   virtual void begin_stream(std::uint64_t id, int status, const Headers& headers) = 0;
   virtual void write(std::uint64_t id, std::initializer_list<std::string_view> parts) = 0;
   virtual void finish(std::uint64_t id) = 0;
+  virtual void finish_as_lost(std::uint64_t id) { finish(id); }
   virtual void abort(std::uint64_t id) = 0;
   virtual void on_watched() {}  // it now wants to know if the client leaves
   [[nodiscard]] virtual std::size_t queued_bytes(std::uint64_t id) const = 0;

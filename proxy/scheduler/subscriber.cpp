@@ -96,7 +96,11 @@ void Subscriber::beat() {
 
 void Subscriber::on_end(const SubscriptionEnd& ending) {
   link_ = nullptr;
-  if (!stream_id_.empty()) {
+  if (ending.lost) {
+    // A master sends the last chunk only when a subscription is over for good, and after one Singularity
+    // never subscribes again.
+    exchange_->finish_as_lost();
+  } else if (!stream_id_.empty()) {
     exchange_->finish();
   } else {
     const int status = ending.status == 200 ? 503 : ending.status;

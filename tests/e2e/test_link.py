@@ -1,8 +1,12 @@
 """A framework's link to the master, when calls fail, streams break and readers stall."""
 
+import http.client
+import json
+
 import pytest
 
-from lab import Cluster, Lab, Message, eventually, tagged, task
+from lab import JSON, Cluster, Lab, Message, eventually, tagged, task
+from lab.net import connect
 from sim.server import Reply
 from sim.simulator import Received
 
@@ -87,6 +91,26 @@ def test_a_v1_stream_ends_with_the_masters_and_that_is_no_leaving(lab: Lab, clus
     proxy.await_metric("frameworks", 0)
     assert framework.call("REVIVE").status == 403
     framework.subscribe().kill("t")
+
+
+def test_only_a_subscription_that_is_over_ends_with_the_last_chunk(lab: Lab, cluster: Cluster) -> None:
+    """Singularity subscribes again after a broken stream, and never after one that ended in good order."""
+    proxy = lab.proxy()
+    info = {"id": {"value": "own-id"}, "name": "demo", "user": "root", "failover_timeout": 60}
+    call = json.dumps(tagged("SUBSCRIBE", {"framework_info": info}) | {"framework_id": info["id"]})
+
+    def subscribe() -> http.client.HTTPResponse:
+        connection = connect(proxy.port)
+        lab.cleanup.callback(connection.close)
+        connection.request("POST", "/api/v1/scheduler", call, {"Content-Type": JSON})
+        return connection.getresponse()
+
+    replaced, current = subscribe(), subscribe()
+    assert b"Framework failed over" in replaced.read()
+    cluster.sim.kill_leader()
+    with pytest.raises(http.client.IncompleteRead) as broken:
+        current.read()
+    assert b"SUBSCRIBED" in broken.value.partial
 
 
 def test_missed_heartbeats_end_the_stream(lab: Lab) -> None:
