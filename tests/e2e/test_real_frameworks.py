@@ -25,8 +25,9 @@ WEB, BATCH = "127.0.0.2", "127.0.0.3"
 @pytest.fixture
 def cluster(lab: Lab) -> Cluster:
     cluster = lab.start_cluster(outages=True, allocation_interval=0.5)
-    cluster.add_agent(WEB, "appclass:web")
-    cluster.add_agent(BATCH, "appclass:batch", "cpus:4;cpus(batch):4;mem:8192;disk:4096;ports:[31000-31019]")
+    cluster.add_agent(WEB, "appclass:web;disks:fast")
+    resources = "cpus:4;cpus(batch):4;mem:8192;disk:4096;ports:[31000-31019]"
+    cluster.add_agent(BATCH, "appclass:batch;disks:fast", resources)
     return cluster
 
 
@@ -84,7 +85,10 @@ def test_singularity_runs_a_worker_up_to_its_limit_and_across_restarts(lab, clus
     reason="needs FLINK_HOME and MESOS_NATIVE_JAVA_LIBRARY",
 )
 def test_flink_waits_at_its_limit_and_finishes_its_job_across_restarts(lab, cluster, proxy):
-    flink = Flink(lab, proxy.address).start()
+    # Flink keeps an offer that it cannot use for two minutes, and one such offer fills the limit.
+    for host in ("127.0.0.4", "127.0.0.5"):
+        cluster.add_agent(host, "appclass:batch;disks:slow")
+    flink = Flink(lab, proxy.address, "disks:fast").start()
     job = flink.submit(parallelism=3, until=lab.folder / "finish")
     before = await_limit(cluster, proxy)
     assert cluster.roles("Flink") == ["batch"]

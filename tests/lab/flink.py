@@ -20,11 +20,13 @@ _ENTRY_POINTS = "org.apache.flink.mesos.entrypoint"
 class Flink(JavaService):
     """Each TaskManager has one CPU and one slot. Only the jars of FLINK_HOME are used, not its scripts."""
 
-    def __init__(self, lab: Lab, master: str) -> None:
+    def __init__(self, lab: Lab, master: str, constraint: str) -> None:
+        """`constraint` is Flink's own, as `attribute:value`."""
         super().__init__(lab, "flink")
         runner = shlex.join([*_JAVA, *_CLASSES, f"{_ENTRY_POINTS}.MesosTaskExecutorRunner"])
         settings = {
             "mesos.master": master,
+            "mesos.constraints.hard.hostattribute": constraint,
             "mesos.resourcemanager.tasks.cpus": 1,
             "mesos.resourcemanager.tasks.taskmanager-cmd": f"FLINK_CONF_DIR={self.folder} {runner}",
             "jobmanager.rpc.address": "127.0.0.1",
