@@ -53,6 +53,15 @@ std::vector<Limit> read_limits(Reader& reader, const Node& node) {
   return limits;
 }
 
+double read_call_rate(Reader& reader, const Node& node) {
+  const std::string text = reader.text(node);
+  const double rate = words::number(text).value_or(0);
+  if (!text.empty() && !(rate >= 0.001 && rate <= 1e9))
+    reader.fail(node,
+                "'calls_per_second' takes a number from 0.001 up, as in 200; leave the key out for no limit");
+  return rate;
+}
+
 }  // namespace
 
 Fields joined(Fields first, const Fields& second) {
@@ -69,6 +78,8 @@ Fields entry_fields(Reader& reader, Entry& entry, std::set<std::string>& names) 
        }},
       {"message", [&](const Node& value) { entry.message = read_told_text(reader, value); }},
       {"constraints", [&](const Node& value) { entry.constraints = read_constraints(reader, value, false); }},
+      {"calls_per_second",
+       [&](const Node& value) { entry.calls_per_second = read_call_rate(reader, value); }},
       {"tasks", [&](const Node& value) { entry.tasks = read_task_rule(reader, value); }},
       {"limits", [&](const Node& value) { entry.limits = read_limits(reader, value); }}};
 }

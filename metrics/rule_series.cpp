@@ -10,6 +10,7 @@ namespace mpp {
 namespace {
 
 constexpr std::string_view kRewriteKinds[] = {"redaction", "role", "container"};
+constexpr std::string_view kDelayReasons[] = {"calls_per_second", "rate_limits"};
 
 std::vector<std::string_view> reason_words(ReasonRow::Kind kind) {
   std::vector<std::string_view> words;
@@ -35,6 +36,7 @@ struct RuleSeries::Counts {
   std::uint64_t taken_back = 0;
   WordCounts drops{reason_words(ReasonRow::Kind::kDrop)};
   WordCounts rewrites{kRewriteKinds};
+  WordCounts delays{kDelayReasons};
   WordCounts refusals{reason_words(ReasonRow::Kind::kRefusal)};
   WordCounts audits{audit_words()};
   std::map<std::string, std::uint64_t> failures;  // by the constraint's text
@@ -88,6 +90,9 @@ void RuleSeries::count(const Finding& finding) {
       break;
     case Finding::Kind::kOfferTakenBack:
       ++counts.taken_back;
+      break;
+    case Finding::Kind::kCallDelayed:
+      counts.delays.count(finding.reason);
       break;
     case Finding::Kind::kRewrite:
       counts.rewrites.count(finding.reason);
@@ -174,6 +179,8 @@ void RuleSeries::expose(Exposition& out, const Governor* governor, Time now) con
   }
   out.counter("rewrites_total", "Messages that the proxy changed.");
   add_words("kind", &Counts::rewrites);
+  out.counter("calls_delayed_total", "Calls that waited for calls_per_second or the master's --rate_limits.");
+  add_words("reason", &Counts::delays);
   out.counter("refusals_total", "Subscriptions, launches and other requests that the proxy refused.");
   add_words("reason", &Counts::refusals);
   out.counter("audit_findings_total", "What a rule or guard in audit mode would have done.");

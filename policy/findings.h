@@ -21,6 +21,7 @@ struct Finding {
     kRewrite,         // `reason` is "role", "container" or "redaction"
     kNote,            // a task may work otherwise after its conversion
     kRefusal,         // of a launch, an operation, an update, or one role of several
+    kCallDelayed,     // `reason` is "calls_per_second" or, for the master's, "rate_limits"
     kTaskEnded,       // the proxy has sent its KILL; `entry` has only a name and a line
     kAuditedOffer,    // an audited entry would have dropped an offer, or shown it otherwise
     kAudit,           // anything else that one would have done

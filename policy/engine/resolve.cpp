@@ -83,6 +83,7 @@ class TermsMaker {
     }
     for (const auto& [asked, real] : record_.real_roles()) terms.shown_as.emplace(real, asked);
     for (const auto& [real, asked] : record_.former_roles()) terms.shown_as.emplace(real, asked);
+    find_call_limiter(terms);
     std::erase_if(terms.shown_as, [&](const auto& names) {
       const std::string* same_name = find_in(real_roles, names.first);
       return names.first == names.second || (same_name && *same_name == names.first);
@@ -125,6 +126,23 @@ class TermsMaker {
     RoleTerms together = role_terms(role.asked, first, real_roles, &all_audited());
     if (role.trials.size() > 1 || together.entries != role.trials.front().entries)
       role.trials.insert(role.trials.begin(), std::move(together));
+  }
+
+  // A framework that has no role at the master can still send calls.
+  void find_call_limiter(Terms& terms) const {
+    const auto consider = [&](const Entry& entry) {
+      if (entry.calls_per_second &&
+          (!terms.call_limiter || entry.calls_per_second < terms.call_limiter->calls_per_second))
+        terms.call_limiter = &entry;
+    };
+    for (const auto& [asked, role] : terms.roles) {
+      for (const EntryInForce& one : role.entries) consider(*one.entry);
+    }
+    if (!terms.by_real.empty()) return;
+    consider(*terms.rule);
+    for (const Guard& guard : policy_.guards) {
+      if (!guard.audit && in_force(guard, {terms.rule})) consider(guard);
+    }
   }
 
   // Also finds the framework's own rule and refusal.

@@ -63,6 +63,8 @@ struct Terms {
       by_real;         // several where roles were joined
   RoleNames shown_as;  // real roles of now and before, where the framework knows another name
 
+  const Entry* call_limiter = nullptr;  // of the entries in force, the one with the lowest `calls_per_second`
+
   std::uint32_t capabilities = 0;  // a bit for each type
   std::string principal;  // which its reservations carry; the master takes a missing one from the credentials
 

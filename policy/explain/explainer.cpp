@@ -4,6 +4,7 @@
 #include <set>
 
 #include "policy/engine/resolve.h"
+#include "policy/explain/call_causes.h"
 #include "policy/explain/clipped.h"
 #include "policy/explain/ending_causes.h"
 #include "policy/explain/funnel.h"
@@ -167,6 +168,7 @@ class Explainer {
     add_ending_causes(draft_, session.id());
     add_agent_shortage(session);
     add_quota_causes(draft_, session);
+    add_call_causes(draft_, session);
     if (!session.negotiation().refusal().empty()) {
       draft_.mention(
           "old_policy",

@@ -63,6 +63,8 @@ std::vector<std::string> effects_of(const Entry& entry) {
     effects.push_back("rescinds an unanswered offer after " + in_seconds(*entry.offers.hold_at_most));
   if (entry.offers.min_refuse)
     effects.push_back("makes a decline last at least " + in_seconds(*entry.offers.min_refuse));
+  if (entry.calls_per_second)
+    effects.push_back("passes on " + milli_text(to_milli(*entry.calls_per_second)) + " calls a second");
   if (entry.is_guard) {
     for (const Exception& exception : static_cast<const Guard&>(entry).except)
       effects.push_back("makes an exception for " + to_text(exception));

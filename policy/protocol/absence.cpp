@@ -9,12 +9,19 @@ void Absence::begin(Time now, const Times& times) {
   if (left_ == Time::max()) left_ = next_look_ = now + times.absence_timeout;
 }
 
+void Absence::note_departure(Time now, Duration own_timeout) {
+  left_ = now;
+  next_look_ = now + own_timeout;
+  by_operator_ = true;
+}
+
 void Absence::postpone(Duration time) {
   left_ += time;
   next_look_ += time;
 }
 
 bool Absence::note_locked_out(Time now) {
+  by_operator_ = true;
   if (std::exchange(locked_out_, true)) return false;
   next_look_ = now;
   return true;
@@ -22,8 +29,6 @@ bool Absence::note_locked_out(Time now) {
 
 Absence::Step Absence::decide(const FrameworkRecord& record, const ListedFramework* listed,
                               bool secret_withdrawn, const Times& times, Time now) {
-  // Linux gives up on a peer that has vanished after about 16 minutes.
-  constexpr std::chrono::minutes kDeadStreamTime{20};
   const double own = record.asked().framework_info().failover_timeout();
   const double grace = to_seconds(times.failover_grace);
   next_look_ = now + times.absence_timeout / 5;
@@ -32,11 +37,11 @@ Absence::Step Absence::decide(const FrameworkRecord& record, const ListedFramewo
     return Step::kMarkLeft;
   if (!listed && now >= left_ + times.failover_grace) return Step::kForget;
   // It is connected to a proxy whose host has died, or else to another proxy, whose grace is not ours to end.
-  if (listed && listed->connected()) return now >= left_ + kDeadStreamTime ? Step::kMarkLeft : Step::kWait;
+  if (listed && listed->connected()) return may_have_dead_stream(now) ? Step::kWait : Step::kMarkLeft;
   // It cannot return without a secret, so its staying away says nothing.
   if (secret_withdrawn) return Step::kWait;
   // Without the operator API, subscribing is tried again: the credentials may have been reloaded.
-  if (!locked_out_ || !listed) return Step::kRestoreTimeout;
+  if (!by_operator_ || !listed) return Step::kRestoreTimeout;
   const Time expiry = left_ + from_seconds(own);
   if (now >= expiry) return Step::kTearDown;
   next_look_ = std::min(next_look_, expiry);

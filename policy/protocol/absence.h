@@ -26,12 +26,18 @@ class Absence {
 
   // Does nothing if it has begun.
   void begin(Time now, const Times& times);
+  // It has left of its own accord, and is to be torn down after `own_timeout`.
+  void note_departure(Time now, Duration own_timeout);
+  void note_refused_teardown() { by_operator_ = false; }
   // For time in which the framework could not have returned.
   void postpone(Duration time);
   // The master wants credentials that the proxy does not have. True the first time.
   bool note_locked_out(Time now);
 
   [[nodiscard]] bool has_left(Time now) const { return now >= left_; }
+  // The master may still hold the stream of a proxy whose host has died. Linux gives up on such a peer after
+  // about 16 minutes.
+  [[nodiscard]] bool may_have_dead_stream(Time now) const { return now < left_ + std::chrono::minutes(20); }
   [[nodiscard]] bool wants_listing(Time now) const { return now >= next_look_; }
   // `listed` is null if the master lacks the framework, or refuses the operator API.
   [[nodiscard]] Step decide(const FrameworkRecord& record, const ListedFramework* listed,
@@ -40,6 +46,7 @@ class Absence {
  private:
   Time left_ = Time::max();  // from when it counts as having left
   Time next_look_ = Time::max();
+  bool by_operator_ = false;  // it is ended by the operator's TEARDOWN, and not by subscribing as it
   bool locked_out_ = false;
 };
 

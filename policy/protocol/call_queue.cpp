@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "policy/mesos/bodies.h"
+#include "policy/protocol/own_events.h"
 
 namespace mpp {
 namespace {
@@ -28,8 +29,13 @@ int joinable_items(const mesos::Call& call) {
 
 }  // namespace
 
-CallQueue::CallQueue(Machines& machines, Actions& actions, Session& session, std::string authorization)
-    : machines_(machines), actions_(actions), session_(session), authorization_(std::move(authorization)) {}
+CallQueue::CallQueue(Machines& machines, Actions& actions, SessionHost& host, Session& session,
+                     std::string authorization)
+    : machines_(machines),
+      actions_(actions),
+      host_(host),
+      session_(session),
+      authorization_(std::move(authorization)) {}
 
 CallQueue::~CallQueue() {
   interrupt();
@@ -107,14 +113,41 @@ bool CallQueue::continues_run(const mesos::Call& call, const Entry& entry, int i
          run_.filter == call.decline().filters().refuse_seconds();
 }
 
+bool CallQueue::admit(const mesos::Call& call, Entry& entry) {
+  if (!has_room_for(entry.type)) {
+    actions_.notice(Notice::kQueueFull, {});
+    session_.on_dropped(call, now());
+    entry.answered = false;
+    answer(entry, 503, "Too many of this framework's calls are waiting for the master");
+    return false;
+  }
+  if (session_.protocol().rate_limited_by_master)
+    entry.turn = machines_.rate_limits().take_turn(session_.record().asked().framework_info(), now());
+  if (!entry.turn.exceeded) return true;
+  const std::string text =
+      "Message mesos.scheduler.Call dropped: capacity(" + std::to_string(*entry.turn.exceeded) + ") exceeded";
+  host_.deliver(error_event(text));
+  answer(entry, 503, text);
+  return false;
+}
+
+bool CallQueue::take_turn(const Entry& entry) {
+  if (machines_.stopping()) return true;
+  const Time due = session_.call_rate().take(entry.arrived, entry.turn, now());
+  if (due > now())
+    actions_.set_timer(std::min(due, now() + std::chrono::seconds(1)));  // a reload may raise the rate
+  return due <= now();
+}
+
 void CallQueue::add(mesos::Call& call, CallOrigin origin) {
   keep_only_typed_bodies(call);
   Entries request;
   Entry& entry =
       request.emplace_back(Entry{.type = call.type(), .origin = std::move(origin), .arrived = now()});
-  // A master answers any valid DECLINE with 202, if it takes the credentials.
+  // A master answers any valid DECLINE with 202, if it takes the credentials. Under a limit on the rate,
+  // waiting for the master's answer is what slows the framework down.
   entry.answered = entry.type == mesos::Call::DECLINE && session_.protocol().sees_answers &&
-                   entry.origin.authorization == authorization_;
+                   entry.origin.authorization == authorization_ && !session_.call_rate().limited();
   const int items = joinable_items(call);
   const bool joins = continues_run(call, entry, items);
   if (!joins) {
@@ -122,13 +155,8 @@ void CallQueue::add(mesos::Call& call, CallOrigin origin) {
     pump();
   }
 
-  const bool waits = !waiting_.empty() || !can_send() || (items > 0 && in_flight());
-  if (waits && !has_room_for(entry.type)) {
-    actions_.notice(Notice::kQueueFull, {});
-    session_.on_dropped(call, now());
-    entry.answered = false;
-    return answer(entry, 503, "Too many of this framework's calls are waiting for the master");
-  }
+  if (!admit(call, entry)) return;
+  const bool waits = !waiting_.empty() || !can_send() || (items > 0 && in_flight()) || !take_turn(entry);
   if (entry.answered) actions_.answer(entry.origin, entry.type, 202, {});
   if (waits || is_repeatable(entry.type)) entry.original = call.SerializeAsString();
   if (!waits) return translate(call, std::move(request));
@@ -142,7 +170,14 @@ void CallQueue::add(mesos::Call& call, CallOrigin origin) {
   waiting_.splice(waiting_.end(), request);
 }
 
-void CallQueue::send_own(mesos::Call& call) {
+void CallQueue::send_teardown() {
+  mesos::Call call;
+  call.set_type(mesos::Call::TEARDOWN);
+  call.mutable_framework_id()->set_value(session_.id());
+  send_own(call);
+}
+
+void CallQueue::send_own(const mesos::Call& call) {
   Entries request;
   request.push_back({.type = call.type(), .origin = own_origin(), .own = true});
   transmit(call, std::move(request), false);
@@ -152,7 +187,8 @@ void CallQueue::pump() {
   while (can_send()) {
     if (mesos::Call own; session_.next_call(own, now())) {
       send_own(own);
-    } else if (waiting_.empty() || (waiting_.front().run == run_.number && !run_.ripe && in_flight())) {
+    } else if (waiting_.empty() || (waiting_.front().run == run_.number && !run_.ripe && in_flight()) ||
+               !take_turn(waiting_.front())) {
       return;
     } else {
       send_oldest();
@@ -171,7 +207,8 @@ void CallQueue::send_oldest() {
     waiting_bytes_ -= entry.bytes();
     bytes += entry.original;
     if (!is_repeatable(entry.type)) entry.original = std::string();
-  } while (request.back().run != 0 && !waiting_.empty() && waiting_.front().run == request.back().run);
+  } while (request.back().run != 0 && !waiting_.empty() && waiting_.front().run == request.back().run &&
+           take_turn(waiting_.front()));
   if (mesos::Call call; call.ParseFromString(bytes)) return translate(call, std::move(request));
   for (const Entry& entry : request) answer(entry, 400, "The call is nested too deeply");
 }

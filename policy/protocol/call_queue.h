@@ -15,8 +15,9 @@ namespace mpp {
 //
 // A call waits in the framework's terms and is translated when it is sent, so it is judged by what is true
 // then. The proxy's own calls never wait: the Session works them out when there is room to send.
-// Calls are pipelined. Only a DECLINE or an explicit RECONCILE waits for the next answer, if a call is in
-// flight and no other comes behind it, so that a run of them costs the master one request.
+// Calls are pipelined, as far as `CallRate` allows. Only a DECLINE or an explicit RECONCILE waits for the
+// next answer, if a call is in flight and no other comes behind it, so that a run of them costs the master
+// one request.
 class CallQueue {
  public:
   // The calls in flight have an unknown outcome, and the owner must `interrupt`.
@@ -25,7 +26,8 @@ class CallQueue {
     bool master_lost = true;  // false if the stream may well be sound
   };
 
-  CallQueue(Machines& machines, Actions& actions, Session& session, std::string authorization);
+  CallQueue(Machines& machines, Actions& actions, SessionHost& host, Session& session,
+            std::string authorization);
   CallQueue(CallQueue&&) = delete;
   // Answers every call that is left.
   ~CallQueue();
@@ -38,8 +40,8 @@ class CallQueue {
   void refuse_waiting();
 
   void add(mesos::Call& call, CallOrigin origin);
-  // For a call of the proxy's that the Session does not make itself. Nothing may wait.
-  void send_own(mesos::Call& call);
+  // In the framework's name. No call may be waiting.
+  void send_teardown();
   // Sends all that may go now.
   void pump();
   void on_stored();
@@ -59,6 +61,7 @@ class CallQueue {
     bool own = false;
     bool answered = false;  // by the proxy, ahead of the master
     Time arrived = {};
+    MasterRateLimits::Turn turn = {};
     std::string original = {};  // in the framework's terms, while it waits or may go again
     std::uint64_t run = 0;      // calls that may be joined have the same number; zero for any other
     // The first entry of a request has these. The entries that were joined to it follow it.
@@ -84,6 +87,9 @@ class CallQueue {
   [[nodiscard]] bool is_repeatable(mesos::Call::Type type) const;
   [[nodiscard]] bool has_room_for(mesos::Call::Type type) const;
   [[nodiscard]] bool continues_run(const mesos::Call& call, const Entry& entry, int items) const;
+  [[nodiscard]] bool admit(const mesos::Call& call, Entry& entry);
+  [[nodiscard]] bool take_turn(const Entry& entry);
+  void send_own(const mesos::Call& call);
   void send_oldest();
   void translate(mesos::Call& call, Entries request);
   void transmit(const mesos::Call& call, Entries request, bool durable);
@@ -91,6 +97,7 @@ class CallQueue {
 
   Machines& machines_;
   Actions& actions_;
+  SessionHost& host_;
   Session& session_;
   std::string authorization_;
   Entries waiting_;

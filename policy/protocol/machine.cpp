@@ -185,6 +185,7 @@ void FrameworkMachine::take_back_offers() {
 
 // The offers stay usable, so that a launch that crosses this still works.
 bool FrameworkMachine::on_stop() {
+  wake();
   if (!has_client() || live_->session.protocol().subscribes_again) return false;
   const std::vector<std::string> offers = live_->session.offers().book().oldest_first();
   for (const std::string& offer : offers) deliver(rescind_event(offer));
@@ -287,6 +288,8 @@ void FrameworkMachine::on_probed(const MasterAbilities& master, const MasterAnsw
 
 void FrameworkMachine::open_stream(const MasterAbilities& master) {
   const bool leaving = client_ == Client::kLeft && has_last_call_gone();
+  if (leaving && absence_.has_left(now()))
+    actions_.notice(Notice::kInfo, "has not returned; its own failover time-out applies");
   if (leaving) live_->session.leave(now());
   if (live_->session.finished() || client_ == Client::kDropped) return conclude();
   if (lost_stream_ == LostStream::kOfFormerProcess) lost_stream_ = LostStream::kOfLastAttempt;
@@ -444,8 +447,27 @@ void FrameworkMachine::lose(std::string_view reason, bool renew) {
 void FrameworkMachine::begin_leaving() {
   if (client_ != Client::kLeft) return wake();
   if (must_give_way()) return set_deadline(kFirstRetry);
+  Session& session = live_->session;
+  const Duration timeout = from_seconds(session.record().asked().framework_info().failover_timeout());
+  if (timeout > Duration::zero() && can_end_it_later()) {
+    absence_.note_departure(now(), timeout);
+    return end();
+  }
   fire(Trigger::kLeave);
-  live_->session.leave(now());
+  session.leave(now());
+  // The master would remove it as soon as the stream closed.
+  if (timeout == Duration::zero() && !session.finished()) live_->calls.send_teardown();
+}
+
+// A master passes each change of a time-out on to every agent. In a large cluster, a framework that runs
+// nothing is spared that: it keeps the grace, and the proxy tears it down when its own time-out has run.
+bool FrameworkMachine::can_end_it_later() const {
+  constexpr std::size_t kManyAgents = 100;
+  const ClusterView& view = governor().view();
+  const Negotiation& negotiation = live_->session.negotiation();
+  return negotiation.on_grace() && negotiation.master().can(MasterAbilities::Feature::kOperatorTeardown) &&
+         view.known() && view.complete() && view.agents().size() >= kManyAgents &&
+         !view.tasks().has_framework(id());
 }
 
 void FrameworkMachine::conclude() {
@@ -493,8 +515,9 @@ void FrameworkMachine::on_listed(const ListedFramework* listed) {
     case Absence::Step::kForget:
       return governor().forget(id());
     case Absence::Step::kRestoreTimeout:
-      actions_.notice(Notice::kInfo, "has not returned; its own failover time-out applies");
-      return start_from_record(Client::kLeft);
+      start_from_record(Client::kLeft);
+      if (!listed && absence_.may_have_dead_stream(now())) lost_stream_ = LostStream::kOfLastAttempt;
+      return;
     case Absence::Step::kTearDown:
       return actions_.tear_down();
   }
@@ -502,7 +525,10 @@ void FrameworkMachine::on_listed(const ListedFramework* listed) {
 
 void FrameworkMachine::on_torn_down(const std::string& error, Time time) {
   governor().advance(time);
-  if (!error.empty()) return actions_.notice(Notice::kWarning, "cannot be torn down: " + error);
+  if (!error.empty()) {
+    absence_.note_refused_teardown();
+    return actions_.notice(Notice::kWarning, "cannot be torn down: " + error);
+  }
   actions_.notice(Notice::kInfo, "has been torn down, since its own failover time-out has run");
   governor().forget(id());
 }

@@ -83,7 +83,8 @@ class FrameworkMachine final : private SessionHost {
   // What an absent framework does without.
   struct Live {
     Live(Machines& machines, Actions& actions, SessionHost& host, std::string authorization)
-        : session(machines.governor(), host), calls(machines, actions, session, std::move(authorization)) {}
+        : session(machines.governor(), host),
+          calls(machines, actions, host, session, std::move(authorization)) {}
 
     Session session;
     CallQueue calls;
@@ -114,6 +115,7 @@ class FrameworkMachine final : private SessionHost {
   [[nodiscard]] Time now() const { return governor().now(); }
   [[nodiscard]] bool has_client() const { return client_ < Client::kLeft; }
   [[nodiscard]] bool has_last_call_gone() const;
+  [[nodiscard]] bool can_end_it_later() const;
   [[nodiscard]] bool must_give_way() const;
   [[nodiscard]] bool is_watched() const;
   template <typename Test>

@@ -37,7 +37,8 @@ class Machines {
   void on_overload(Time now) { last_outage_ = now; }
   // It is empty if the master refuses the operator API.
   void on_listing(const mesos::OperatorResponse::GetFrameworks& listing, Time now);
-  // Before a planned stop: drivers lose their offers, and get no more. True if one held any.
+  // Before a planned stop: no call is delayed any longer, and drivers lose their offers. True if one held
+  // any.
   bool stop();
 
   // When the proxy last failed all frameworks at once. What they do because of that must not cost them tasks.
@@ -55,6 +56,7 @@ class Machines {
   [[nodiscard]] Absence::Times absence_times() const {
     return {governor_.options().failover_grace, options_.absence_timeout};
   }
+  [[nodiscard]] MasterRateLimits& rate_limits() { return rate_limits_; }
   [[nodiscard]] ById& by_id() { return by_id_; }
 
  private:
@@ -64,6 +66,7 @@ class Machines {
   SharedActions& actions_;
   MachineOptions options_;
   ById by_id_;
+  MasterRateLimits rate_limits_;
   Time last_tick_ = Time::max();
   Time last_outage_;
   Time last_review_;

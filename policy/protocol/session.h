@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "policy/mesos/validation.h"
+#include "policy/protocol/call_rate.h"
 #include "policy/protocol/offer_answers.h"
 
 namespace mpp {
@@ -85,6 +86,8 @@ class Session {
   [[nodiscard]] const Negotiation& negotiation() const { return negotiation_; }
   [[nodiscard]] const Suppression& suppression() const { return suppression_; }
   [[nodiscard]] const OfferFlow& offers() const { return offers_; }
+  [[nodiscard]] CallRate& call_rate() { return call_rate_; }
+  [[nodiscard]] const CallRate& call_rate() const { return call_rate_; }
   // Some role is not suppressed by the framework.
   [[nodiscard]] bool wants_offers() const;
   // It wants offers, and the policy has allowed it none for a minute.
@@ -113,6 +116,7 @@ class Session {
   Reconciliation reconciliation_{framework_};
   EventRedactor redactor_{framework_};
   OfferAnswers answers_;
+  CallRate call_rate_{framework_};
   Time alarm_ = Time::max();
   bool serving_ = false;  // it has a stream, and the framework has not left
   bool finished_ = false;

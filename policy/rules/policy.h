@@ -75,6 +75,7 @@ struct Entry {
   TaskRule tasks;
   OfferRule offers;
   std::vector<Limit> limits;
+  std::optional<double> calls_per_second;  // of each framework
   bool is_guard = false;
 };
 

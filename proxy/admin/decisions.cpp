@@ -32,6 +32,7 @@ const char* decision_event(const Finding& finding) {
     case Finding::Kind::kTaskEnded:
       return "task_ended";
     case Finding::Kind::kAuditedOffer:
+    case Finding::Kind::kCallDelayed:
     case Finding::Kind::kOfferForwarded:
     case Finding::Kind::kOfferDropped:
       break;

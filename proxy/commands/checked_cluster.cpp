@@ -14,7 +14,6 @@
 #include "policy/cluster/quota_plan.h"
 #include "policy/engine/offers/stages.h"
 #include "policy/explain/guard_effects.h"
-#include "policy/mesos/operator_details.pb.h"
 #include "proxy/commands/agent_flags.h"
 #include "proxy/commands/saved_agents.h"
 #include "proxy/master/operator_api.h"
@@ -162,16 +161,10 @@ class ClusterCheck {
 
   void check_flags(AskedMaster& master) {
     const OperatorApi::Reply reply = master.ask(mesos::OperatorCall::GET_FLAGS);
-    if (!reply.response)
-      return out_.add_unchecked("Whether the master has --rate_limits cannot be read: " + reply.error);
-    mesos::FlagsResponse response;
-    response.ParsePartialFromString(reply.response->SerializePartialAsString());
-    for (const auto& flag : response.get_flags().flags()) {
-      if (flag.name() != "rate_limits" || flag.value().empty()) continue;
-      checked_.warnings.push_back(
-          {.text = "the master has --rate_limits, which do not apply to drivers behind the proxy: the master "
-                   "throttles no framework on its HTTP API, and the proxy uses that for all"});
-    }
+    if (reply.response) return;
+    out_.add_unchecked(
+        "Whether the master has --rate_limits cannot be read, so the proxy would apply none to drivers: " +
+        reply.error);
   }
 
   std::shared_ptr<const Policy> policy_;

@@ -129,6 +129,8 @@ void Link::on_master_event(const EventStream& stream, mesos::Event& event) {
   if (&stream != stream_.get()) return machine_.on_late_event(event, now());
   if (event.type() == mesos::Event::SUBSCRIBED && machine_.phase() == Phase::kSubscribing) {
     if (event.subscribed().has_master_info()) context_.mask.learn(event.subscribed().master_info());
+    if (protocol_of(arrival_.peer).rate_limited_by_master)
+      owner_.rate_limits().note_master(event.subscribed().master_info().id());
     stream_id_ = stream.id();
     // Now, so that a framework that is served has its descriptors when the process runs out.
     calls_ = std::make_unique<http::Connection>(context_.loop, master_);

@@ -10,11 +10,15 @@ MasterLinks::MasterLinks(LinkContext& context)
       machines_(context.governor, *this,
                 {context.config.absence_timeout, context.config.limits.queued_calls,
                  context.config.limits.body_bytes}),
-      leader_changes_(context.master.subscribe([this] { tell_all(&Link::on_leader_change); })),
+      leader_changes_(context.master.subscribe([this] {
+        rate_limits_.read();
+        tell_all(&Link::on_leader_change);
+      })),
       ticker_(context.loop, [this] { tick(); }) {
   for (const auto& [id, record] : context.governor.records()) {
     if (!record.has_left_at()) add(id, {.peer = record.peer()}, nullptr);
   }
+  rate_limits_.read();
   context.governor.tick(context.loop.now());
   ticker_.start(Duration::zero());  // what precedes the loop's first turn is no outage
 }

@@ -6,6 +6,7 @@
 
 #include "proxy/master/operator_api.h"
 #include "proxy/master_links/link.h"
+#include "proxy/master_links/rate_limit_watch.h"
 
 namespace mpp {
 
@@ -27,6 +28,7 @@ class MasterLinks final : private SharedActions {
 
   // For the links.
   [[nodiscard]] OperatorApi& operator_api() { return operator_api_; }
+  [[nodiscard]] RateLimitWatch& rate_limits() { return rate_limits_; }
   void remove(Link& link) { links_.erase(&link); }
 
  private:
@@ -40,6 +42,7 @@ class MasterLinks final : private SharedActions {
   LinkContext& context_;
   OperatorApi operator_api_;
   Machines machines_;
+  RateLimitWatch rate_limits_{context_.loop, operator_api_, machines_.rate_limits()};
   std::unordered_map<const Link*, std::shared_ptr<Link>> links_;
   OperatorApi::Call listing_;
   Master::Subscription leader_changes_;

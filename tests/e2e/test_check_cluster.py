@@ -228,15 +228,6 @@ def test_an_idle_reservation_counts_against_a_limit(lab: Lab, cluster: Cluster, 
     )
 
 
-@pytest.mark.parametrize(
-    "limits", ["", '{"limits": [{"principal": "spark", "qps": 5}]}'], ids=["without", "with"]
-)
-def test_a_masters_rate_limits_are_warned_of(lab: Lab, check: Check, limits: str) -> None:
-    lab.start_cluster(rate_limits=limits).add_agent("a")
-    result = check("rules: []", "--strict")
-    assert (result.returncode, "--rate_limits" in result.stdout) == ((1, True) if limits else (0, False))
-
-
 def test_the_table_of_agents_says_what_guards_do(cluster: Cluster, check: Check) -> None:
     cluster.add_agent("a", resources="cpus:2;mem:64;disk:8;ports:[1-1]")
     cluster.add_agent("b")

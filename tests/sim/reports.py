@@ -1,5 +1,6 @@
 """The state as the operator API and the read endpoints show it."""
 
+import json
 import time
 from typing import Any
 
@@ -168,8 +169,19 @@ def get_roles(state: State) -> Message:
     }
 
 
+def _text_format(message: Message) -> str:
+    """As protobuf's DebugString, for a message of scalars and lists of messages."""
+    return "".join(
+        "".join(f"{name} {{\n{_text_format(item)}}}\n" for item in value)
+        if isinstance(value, list)
+        else f"{name}: {json.dumps(value)}\n"
+        for name, value in message.items()
+    )
+
+
 def get_flags(state: State) -> Message:
-    flags = {"work_dir": "/var/lib/mesos/master", "rate_limits": state.options.rate_limits}
+    limits = _text_format(json.loads(state.options.rate_limits or "{}"))
+    flags = {"work_dir": "/var/lib/mesos/master", "rate_limits": limits}
     return {"flags": [{"name": name, "value": value} for name, value in flags.items() if value]}
 
 

@@ -19,7 +19,8 @@ bool ends_tasks(const Guard& guard) {
 
 bool has_effect(const Guard& guard) {
   return governs_launches(guard) || ends_tasks(guard) || !guard.constraints.empty() ||
-         !guard.limits.empty() || guard.offers.hold_at_most || guard.offers.min_refuse;
+         !guard.limits.empty() || guard.offers.hold_at_most || guard.offers.min_refuse ||
+         guard.calls_per_second;
 }
 
 class GuardLinter {

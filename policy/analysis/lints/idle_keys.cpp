@@ -75,6 +75,7 @@ void add_unaudited_keys(const Entry& entry, std::vector<std::string> keys, Sente
   if (entry.offers.first_pick) keys.emplace_back("'offers.first_pick'");
   if (entry.offers.hold_at_most) keys.emplace_back("'offers.hold_at_most'");
   if (entry.offers.min_refuse) keys.emplace_back("'offers.min_refuse'");
+  if (entry.calls_per_second) keys.emplace_back("'calls_per_second'");
   if (entry.audit && !keys.empty())
     said.push_back("is audited, and audit reports nothing for its " + words::join(keys));
 }

@@ -88,6 +88,33 @@ TEST(Machine, AFrameworkThatLeavesGetsItsOwnTimeoutBackAfterItsLastCall) {
   EXPECT_EQ(job.machine.phase(), Phase::kGone);
 }
 
+TEST(Machine, OneThatLeavesWithNoTimeoutIsTornDown) {
+  MachineRig rig;
+  Wire job(rig);
+  job.subscribe("");
+  job.leave();
+  job.answered();
+  EXPECT_EQ(job.did(), ">TEARDOWN close");
+  EXPECT_TRUE(rig.governor->records().empty());
+}
+
+TEST(Machine, InALargeClusterOneThatLeavesNoTasksIsTornDownWhenItsTimeoutHasRun) {
+  MachineRig rig;
+  for (int number = 0; number < 100; ++number) rig.add_agent("a" + std::to_string(number));
+  list_on_grace(rig);
+  Wire job(rig);
+  job.subscribe();
+  job.leave();
+  rig.run(seconds(59));
+  EXPECT_EQ(job.did(), "close");
+  rig.run(seconds(4));
+  EXPECT_EQ(job.did(), "operator-teardown");
+  job.machine.on_torn_down("forbidden", rig.now);
+  rig.run(minutes(2));
+  job.probed(kNobodyHoldsIt);
+  EXPECT_EQ(job.did(), "probe >SUBSCRIBE(60)");
+}
+
 TEST(Machine, AMasterWithoutUpdatesGetsThatTimeoutByOneMoreSubscription) {
   MachineRig rig;
   rig.version = "1.8.1";
@@ -282,6 +309,17 @@ TEST(Absence, WithoutItsCredentialsItIsTornDownWhenItsOwnTimeoutHasRun) {
   EXPECT_EQ(job.did(), "probe");
   rig.run(seconds(5));
   EXPECT_EQ(job.did(), "operator-teardown");
+}
+
+TEST(Absence, WithoutAListingAStreamAtTheMasterMayBeThatOfADeadProxy) {
+  MachineRig rig("", {.absence_timeout = seconds(10)});
+  Wire job(rig);
+  make_absent(job);
+  rig.run(seconds(12));
+  job.probed(kAnotherHoldsIt);
+  rig.run(seconds(4));
+  job.probed(kNobodyHoldsIt);
+  EXPECT_EQ(job.did(), "probe probe >SUBSCRIBE(60)");
 }
 
 TEST(Absence, OneThatIsConnectedElsewhereIsLeftAlone) {
