@@ -53,6 +53,9 @@ constexpr DefectRow kDefectRows[] = {
     {MasterAbilities::Defect::kReservationWithoutScalars, mesos_release(1, 7), mesos_release(1, 7, 2)},
     {MasterAbilities::Defect::kPrincipalMetrics, 0, mesos_release(1, 5)},
     {MasterAbilities::Defect::kAgentQuotesNothing, 0, mesos_release(1, 6)},
+    {MasterAbilities::Defect::kAgentChecksAsExecutor, 0, mesos_release(1, 5, 2)},
+    {MasterAbilities::Defect::kAgentChecksAsExecutor, mesos_release(1, 6), mesos_release(1, 6, 2)},
+    {MasterAbilities::Defect::kAgentChecksAsExecutor, mesos_release(1, 7), mesos_release(1, 7, 1)},
 };
 
 }  // namespace

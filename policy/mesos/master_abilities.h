@@ -29,6 +29,9 @@ class MasterAbilities {
     // An agent of this release puts a Docker task's command check, and under `filesystem/shared` a volume's
     // paths, into a script that root runs on the host.
     kAgentQuotesNothing,
+    // An agent of this release runs the command check of a task in a group as the executor's user, unless the
+    // check names one (MESOS-9332).
+    kAgentChecksAsExecutor,
   };
 
   // A version that cannot be read, or none, has no feature and every defect.

@@ -9,6 +9,7 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tarfile
@@ -126,9 +127,11 @@ class RootAgent:
             roots = list(Path("/sys/fs/cgroup").glob(f"*/{self._folder.name}"))
             for root in roots:
                 for group, _, _ in os.walk(root, topdown=False):
-                    with suppress(OSError):  # until its last process has ended
+                    with suppress(OSError):  # a check's helper may have left the agent's tree of processes
+                        for pid in (Path(group) / "cgroup.procs").read_text().split():
+                            os.kill(int(pid), signal.SIGKILL)
                         (Path(group) / "freezer.state").write_text("THAWED")
-                    with suppress(OSError):
+                    with suppress(OSError):  # until its last process has ended
                         os.rmdir(group)
             return not roots
 

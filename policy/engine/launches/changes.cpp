@@ -56,6 +56,20 @@ bool move_variables(const EntryInForce& in_force, const Launch& launch, mesos::T
          });
 }
 
+bool give_checks_the_tasks_user(const EntryInForce& in_force, const Launch& launch, mesos::TaskInfo& task) {
+  if (!launch.group || !task.command().has_user() || !keeps_tasks_from_root(*in_force.entry) ||
+      !launch.agent_has(MasterAbilities::Defect::kAgentChecksAsExecutor) || is_exempt(in_force, launch)) {
+    return false;
+  }
+  bool changed = false;
+  for (const auto& check : check_commands(task)) {
+    if (check.command.has_user()) continue;
+    check.command.set_user(task.command().user());
+    changed = true;
+  }
+  return changed;
+}
+
 // The changes of one launch, or of one executor again.
 class LaunchEditor {
  public:
@@ -141,7 +155,10 @@ Changed change_launch(std::span<const EntryInForce> entries, const Launch& launc
   }
   for (std::size_t i = 0; i < entries.size(); ++i) {
     bool by_entry = editor.changed_by(i);
-    for (mesos::TaskInfo* task : launch.tasks) by_entry |= move_variables(entries[i], launch, *task);
+    for (mesos::TaskInfo* task : launch.tasks) {
+      by_entry |= move_variables(entries[i], launch, *task);
+      by_entry |= give_checks_the_tasks_user(entries[i], launch, *task);
+    }
     for (const auto& [key, value] : entries[i].entry->tasks.set_labels) {
       const std::string filled = filled_in(value, launch.framework);
       for (mesos::TaskInfo* task : launch.tasks) by_entry |= set_label(*task, key, filled);

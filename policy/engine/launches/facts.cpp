@@ -26,11 +26,6 @@ bool has_root_default_executor(const Launch& launch) {
          may_be_root(launch.framework.info.user());
 }
 
-bool agent_quotes_nothing(const Launch& launch) {
-  return launch.agent_release.known() &&
-         launch.agent_release.has(MasterAbilities::Defect::kAgentQuotesNothing);
-}
-
 // Reads one task or executor: each field that is set, and then what several fields and defaults decide.
 class PartReader {
  public:
@@ -209,7 +204,7 @@ PartFacts read_executor(const Launch& launch, const LaunchFacts& facts) {
                   .resources = executor.resources(),
                   .runs = !is_default_executor(executor, launch.group),
                   .is_root_default_executor = has_root_default_executor(launch),
-                  .agent_quotes_nothing = agent_quotes_nothing(launch)};
+                  .agent_quotes_nothing = launch.agent_has(MasterAbilities::Defect::kAgentQuotesNothing)};
   PartReader(launch, part, read).read(facts.size);
   judge_fields(executor.executor_id(), "executor_id", part, read);
   return read;
@@ -226,7 +221,7 @@ PartFacts read_task(const Launch& launch, const mesos::TaskInfo& task, const Lau
             .checks = check_commands(task),
             .runs = !is_handed_over(task, launch.group),
             .is_nested = launch.group,
-            .agent_quotes_nothing = agent_quotes_nothing(launch)};
+            .agent_quotes_nothing = launch.agent_has(MasterAbilities::Defect::kAgentQuotesNothing)};
   if (part.runs && !part.is_nested) part.given_variables = programs_given_variables(task);
   // Docker runs no task of a group, so the launch's size is that of a Docker task.
   PartReader(launch, part, read).read(facts.size);

@@ -18,6 +18,10 @@ struct Launch {
   // The executor runs already. It is neither changed nor checked, and its resources do not count.
   bool executor_runs = false;
   MasterAbilities agent_release = {};  // the master's, where the proxy cannot list the agents
+
+  [[nodiscard]] bool agent_has(MasterAbilities::Defect defect) const {
+    return agent_release.known() && agent_release.has(defect);
+  }
 };
 
 }  // namespace mpp

@@ -21,6 +21,8 @@ struct VariableFamily {
   const char* harmless = nullptr;  // the values that steer nothing
 };
 
+// The names come from the programs' source, and from tracing getenv on an agent. TERM, USER and COLUMNS are
+// read too, but only for the looks of a log.
 // Mesos's flags take their names in any case, and with "no-" before them.
 constexpr VariableFamily kVariableFamilies[] = {
     // The logrotate logger. The agent reads these as flags, and logrotate runs the scripts in its options.
@@ -44,7 +46,8 @@ constexpr VariableFamily kVariableFamilies[] = {
      "enable_(ssl_v3|tls_v1_[0-3])))"},
     // glog, the event loops and the allocators.
     {root_program::kExecutor,
-     "GLOG_[a-z0-9_]+|GOOGLE_(LOG_DIR|(ALSO)?LOGTO(STDERR|STDOUT))|LIBEV_FLAGS|"
+     "GLOG_[a-z0-9_]+|GOOGLE_(LOG_DIR|(ALSO)?LOGTO(STDERR|STDOUT)|TIMESTAMP_IN_LOGFILE_NAME)|"
+     "TEST_TMPDIR|LIBEV_FLAGS|"
      "EVENT_(NO(EPOLL|POLL|SELECT)|SHOW_METHOD|PRECISE_TIMER|EPOLL_USE_CHANGELIST|DEBUG_LOGGING_ALL)|"
      "MALLOC_(CONF|TRACE|CHECK_|PERTURB_)|(CPU|HEAP)PROFILE|HEAPCHECK"},
     // The dynamic loader and the C library.
@@ -60,7 +63,8 @@ constexpr VariableFamily kVariableFamilies[] = {
     // The libraries for TLS and authentication that libmesos may be linked with.
     {root_program::kExecutor,
      "OPENSSL_(CONF|CONF_INCLUDE|ENGINES|MODULES|ia32cap)|RANDFILE|SSL_CERT_DIR|SASL_(CONF_)?PATH|"
-     "GNUTLS_(SYSTEM_PRIORITY_FILE|KEYLOGFILE|DEBUG_LEVEL|CPUID_OVERRIDE|FORCE_FIPS_MODE)"},
+     "GNUTLS_(SYSTEM_PRIORITY_(FILE|FAIL_ON_INVALID)|KEYLOGFILE|DEBUG_LEVEL|CPUID_OVERRIDE|"
+     "FORCE_FIPS_MODE|NO_(EX|IM)PLICIT_INIT)|NETTLE_FAT_(OVERRIDE|VERBOSE)|P11_KIT_(DEBUG|STRICT)"},
     // `sh` may be bash, and `docker` a script.
     {root_program::kExecutor, "BASH_(ENV|XTRACEFD|FUNC_.*)|SHELLOPTS|BASHOPTS|PS4"},
     // curl looks for a .curlrc in the first three, and reads HTTP_PROXY only in lower case.

@@ -68,6 +68,17 @@ TEST(Changes, RootInAGroupBecomesItsExecutorsUser) {
   EXPECT_EQ(rig.tasks[0].command().user(), "alice");
 }
 
+TEST(Changes, ACheckInAGroupNamesTheTasksUserWhereTheAgentWouldTakeRoot) {
+  for (const auto& [release, user] : {std::pair("1.4.3", "bob"), {"1.6.2", ""}, {"1.7.0", "bob"}}) {
+    LaunchRig rig(guard_with("forbid: [root]"), "root");
+    rig.agent_release = MasterAbilities(release);
+    EXPECT_EQ(
+        rig.launch_group("type: DEFAULT", {in_mesos() + command_with("user: 'bob'") + health_check_with()}),
+        "");
+    EXPECT_EQ(rig.tasks[0].health_check().command().user(), user) << release;
+  }
+}
+
 TEST(Changes, AnExecutorOfAnEarlierRevisionIsMadeAsItWasThen) {
   const auto record = proto<ExecutorRecord>(
       "conversion_revision: 1 settings {user: 'nobody' mirrors {key: 'r.example' value: 'r.example/cache'}}");
