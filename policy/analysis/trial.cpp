@@ -1,5 +1,6 @@
 #include "policy/analysis/trial.h"
 
+#include "policy/engine/all_audited.h"
 #include "policy/engine/master_offer.h"
 #include "policy/mesos/roles.h"
 #include "policy/protocol/governor.h"
@@ -74,7 +75,8 @@ class Trial : SessionHost, Findings, Archive {
 
   void report(const Finding& finding) override {
     if (finding.kind != Finding::Kind::kAudit && finding.kind != Finding::Kind::kAuditedOffer) return;
-    if (finding.objects) outcome_.audited[finding.entry.name] = finding.detail;
+    if (finding.objects && &finding.entry != &all_audited())
+      outcome_.audited[finding.entry.name] = finding.detail;
   }
 
   void show_cluster() {

@@ -57,7 +57,7 @@ def test_a_spark_user_learns_why_the_agent_is_declined_and_whom_to_ask(lab: Lab,
     spark = lab.driver("Spark shell")
     for name in "0", "1":
         spark.launch(offer := spark.offer(), task(offer, name))
-        spark.refused(name)
+        spark.refused(name, "TASK_FAILED")
     eventually("the cause", lambda: "Spark gives an agent up after two" in explain(proxy, spark.id))
     mine = run_command("explain", "--mine", "--master", proxy.address).stdout
     assert "The message of guard 'g': Ask the platform team" in mine

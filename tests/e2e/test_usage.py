@@ -82,10 +82,12 @@ def test_the_table_shows_limits_pools_and_who_fills_them(busy: Proxy) -> None:
         "bo         1      2     32   1       per_principal of people: cpus 2 of 5",
         "",
         "limit                    for     line  in use         waiting  used by",
-        "total of people          all     7     cpus 6 of 6    1        etl (cpus 4), shell (cpus 2)",
-        "per_principal of people  ann     7     cpus 4 of 5    0        etl (cpus 4)",
-        "pool                     matlab  2     matlab 3 of 4  0        etl (matlab 2), shell (matlab 1)",
-        "per_principal of people  bo      7     cpus 2 of 5    0        shell (cpus 2)",
+        "total of people          all     7     cpus 6 of 6    1        "
+        "etl of ann (cpus 4), shell of bo (cpus 2)",
+        "per_principal of people  ann     7     cpus 4 of 5    0        etl of ann (cpus 4)",
+        "pool                     matlab  2     matlab 3 of 4  0        "
+        "etl of ann (matlab 2), shell of bo (matlab 1)",
+        "per_principal of people  bo      7     cpus 2 of 5    0        shell of bo (cpus 2)",
     ]
 
 
