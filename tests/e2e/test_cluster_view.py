@@ -7,6 +7,7 @@ from lab import Cluster, Lab, eventually
 BIG = "rules: [{name: big, constraints: [total.cpus >= 8]}]"
 
 
+@pytest.mark.since("1.5", "MARK_AGENT_GONE")
 def test_agents_come_and_go(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a")
     proxy = lab.proxy(BIG)

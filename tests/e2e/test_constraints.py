@@ -131,6 +131,7 @@ def test_inverse_offers_of_hidden_agents_are_hidden(lab: Lab, cluster: Cluster, 
     assert framework.seen("RESCIND_INVERSE_OFFER") == [{"inverse_offer_id": inverse["id"]}]
 
 
+@pytest.mark.since("1.11", "offer_constraints")
 def test_a_frameworks_own_constraints_work_beside_the_policys(
     lab: Lab, cluster: Cluster, encoding: str
 ) -> None:
@@ -177,6 +178,7 @@ def test_a_task_cannot_name_a_hidden_agent(lab: Lab, cluster: Cluster) -> None:
     assert framework.offer("allowed")
 
 
+@pytest.mark.since("1.11", "offer_constraints")
 def test_pushdown_spares_the_master_the_offers(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("allowed", "appclass:spark;maintenance:no")
     proxy = lab.proxy("rules: [{name: jobs, constraints: [appclass == spark, maintenance != yes]}]")
@@ -190,6 +192,7 @@ def test_pushdown_spares_the_master_the_offers(lab: Lab, cluster: Cluster) -> No
     assert proxy.metric("offers_total", rule="jobs", outcome="dropped") == 0
 
 
+@pytest.mark.since("1.11", "offer_constraints")
 def test_pushdown_gives_way_to_an_agent_that_repeats_the_name(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("single", "appclass:spark")
     lab.proxy(SPARK_ONLY).await_metric("eligible_agents", 1, rule="jobs")

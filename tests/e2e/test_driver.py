@@ -152,6 +152,7 @@ def test_a_broken_dial_back_is_reported_to_the_driver(lab, cluster, proxy):
     eventually("its removal", lambda: not cluster.frameworks())
 
 
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_a_refused_update_is_fatal_as_at_a_master(lab, proxy):
     driver = lab.driver()
     driver.send("UPDATE_FRAMEWORK", framework_info=driver.info | {"user": "another"})

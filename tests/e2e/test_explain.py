@@ -110,6 +110,7 @@ def test_suppression_refusals_and_a_reload_that_rejects(lab: Lab, cluster: Clust
     ("rules: [{name: own, match: {name: first}, dedicated: [ssd exists]}]", "dedicated"),
     ("rules: [{name: all, role: small}]\nquotas: {small: {limit: {cpus: 1}}}", "quota_limit"),
 ])
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_what_another_framework_has_taken(lab: Lab, cluster: Cluster, policy: str, kind: str) -> None:
     cluster.add_agent("one", "ssd:yes")
     proxy = lab.proxy(policy)
@@ -182,6 +183,7 @@ def test_frameworks_are_found_by_principal_user_and_address_unless_one_has_that_
     ("pools: {matlab: {amount: 1}}\nrules: [{name: all, pools: {matlab: {per_task: 1}}}]",
      "Pool 'matlab' has 0 free for it, and each task takes 1. In use: 'first' (ID) has matlab 1."),
 ], ids=["guard", "quota", "pool"])
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_the_limit_in_the_way_is_named_with_who_fills_it(lab, cluster, policy, verdict):
     cluster.add_agent("one")
     proxy = lab.proxy(policy)

@@ -21,6 +21,7 @@ def add_agents(cluster: Cluster) -> None:
 
 
 @POLICIES
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_a_quota_is_not_spent_on_an_agent_that_the_policy_forbids(lab, cluster, subscribe, policy):
     add_agents(cluster)
     cluster.operate("UPDATE_QUOTA", quota_configs=[{"role": "eng", "limits": {"cpus": {"value": 2}}}])

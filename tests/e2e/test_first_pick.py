@@ -37,6 +37,7 @@ def is_offered_within(scheduler: Scheduler, seconds: float) -> bool:
         return bool(scheduler.changed.wait_for(lambda: scheduler.offers, seconds))
 
 
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_frameworks_that_the_master_does_not_serve_cannot_take_turns_at_keeping_an_agent_idle(lab, cluster):
     """Takes a minute. If each framework had a minute of its own, the rival would wait for 100 seconds."""
     cluster.add_agent("a1")

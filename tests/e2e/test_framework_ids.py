@@ -64,6 +64,7 @@ def await_forgotten(proxy: Proxy, framework_id: str) -> None:
 
 
 @pytest.mark.parametrize("proxy_down", [False, True], ids=["proxy-up", "proxy-down"])
+@pytest.mark.since("1.5", "the operator's TEARDOWN")
 def test_an_absent_framework_that_an_operator_tears_down_is_forgotten(lab, cluster, subscribe, proxy_down):
     proxy = lab.proxy()
     job = subscribe(failover_timeout=604800)
@@ -79,6 +80,7 @@ def test_an_absent_framework_that_an_operator_tears_down_is_forgotten(lab, clust
     assert not explain(proxy, job.id)
 
 
+@pytest.mark.since("1.5", "the operator's TEARDOWN")
 def test_a_subscribed_framework_that_an_operator_tears_down_is_forgotten(lab, cluster, subscribe):
     proxy = lab.proxy()
     job = subscribe(failover_timeout=604800)
@@ -86,6 +88,7 @@ def test_a_subscribed_framework_that_an_operator_tears_down_is_forgotten(lab, cl
     await_forgotten(proxy, job.id)
 
 
+@pytest.mark.since("1.5", "the operator's TEARDOWN")
 def test_the_volumes_of_a_framework_that_was_torn_down_hold_no_policy_back(lab, cluster):
     cluster.add_agent("a1")
     cluster.reserve("a1", disk := reserved("disk:64", "db"))

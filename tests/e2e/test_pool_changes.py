@@ -76,6 +76,7 @@ def test_a_reservation_counts_as_used_once_whether_idle_or_busy(proxy, subscribe
 
 
 @pytest.mark.parametrize("end", ["teardown", "operator", "operator-while-down", "failover-timeout"])
+@pytest.mark.since("1.5", "the operator's TEARDOWN")
 def test_a_reservation_ends_with_its_framework(lab, cluster, proxy, subscribe, end):
     job = reserver(subscribe, failover_timeout=0 if end == "failover-timeout" else LONG)
     if end == "teardown":

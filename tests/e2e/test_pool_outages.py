@@ -69,6 +69,7 @@ def test_a_share_that_a_new_master_has_never_heard_of_stays_taken(cluster, proxy
 
 
 @AWARENESS
+@pytest.mark.since("1.5", "MARK_AGENT_GONE")
 def test_a_forgotten_share_returns_when_its_agent_is_marked_gone(lab, cluster, proxy, capabilities):
     job = holder(lab.framework, capabilities=capabilities)
     lose_sight_of_the_task(cluster, proxy, job)
@@ -113,6 +114,7 @@ def test_an_item_that_two_tasks_hold_counts_twice(lab, cluster, proxy):
 
 @AWARENESS
 @pytest.mark.parametrize("restart", [False, True], ids=["same-proxy", "restarted"])
+@pytest.mark.since("1.5", "MARK_AGENT_GONE")
 def test_a_share_returns_soon_after_its_unreachable_agent_is_marked_gone(
     lab, cluster, proxy, capabilities, restart
 ):
@@ -127,6 +129,7 @@ def test_a_share_returns_soon_after_its_unreachable_agent_is_marked_gone(
     proxy.await_metric("pool_used", 0, pool="ip")
 
 
+@pytest.mark.since("1.5", "MARK_AGENT_GONE")
 def test_a_share_returns_when_an_agent_that_a_new_master_waits_for_is_marked_gone(lab, cluster, proxy):
     job = holder(lab.framework)
     cluster.fail_over(missing=["away"])
@@ -137,6 +140,7 @@ def test_a_share_returns_when_an_agent_that_a_new_master_waits_for_is_marked_gon
     take_the_address(job, "second", "here")
 
 
+@pytest.mark.since("1.5", "MARK_AGENT_GONE")
 def test_a_share_outlasts_its_framework_while_its_agent_is_unreachable(lab, cluster, proxy):
     job = holder(lab.framework, capabilities=["PARTITION_AWARE"])
     cluster.partition_agent("away")

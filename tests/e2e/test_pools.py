@@ -255,6 +255,7 @@ def test_the_ledger_survives_a_crash_and_shrinking_kills_nothing(
 
 
 @pytest.mark.parametrize("capabilities", [[], ["PARTITION_AWARE"]], ids=["unaware", "aware"])
+@pytest.mark.since("1.5", "MARK_AGENT_GONE")
 def test_a_share_returns_when_its_agent_is_gone(
     lab: Lab, cluster: Cluster, proxy: Proxy, capabilities: list[str]
 ) -> None:

@@ -82,6 +82,7 @@ def test_a_withheld_claim_cannot_be_used_by_guessing_it(lab: Lab, claimed: Clust
     assert not claimed.tasks() and claimed.agent("a1")["total_resources"] == before
 
 
+@pytest.mark.since("1.8", "feedback on RESERVE and CREATE")
 def test_errors_do_not_list_the_real_offer(lab: Lab, claimed: Cluster, encoding: str) -> None:
     lab.proxy()
     framework = lab.framework(encoding=encoding, role="finance/web")

@@ -6,6 +6,8 @@ from lab import Cluster, Driver, Lab, Proxy, eventually, task
 from lab.scheduler import LONG, Scheduler
 from lab.steps import recover
 
+pytestmark = pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
+
 TERMS = "rules: [{name: jobs, role: %s, constraints: [rack == %s]}]"
 OLD, REFUSED, MENDED = TERMS % ("old", "r1"), TERMS % ("forbidden", "r2"), TERMS % ("new", "r2")
 

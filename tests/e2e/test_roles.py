@@ -93,6 +93,7 @@ def test_a_placeholder_stands_for_one_valid_component(lab: Lab, user: str) -> No
 
 
 @pytest.mark.parametrize("old_format", [True, False], ids=["old-format", "refined"])
+@pytest.mark.since("1.8", "feedback on RESERVE and CREATE")
 def test_a_volume_is_made_used_and_undone_in_the_frameworks_own_role(
     lab: Lab, cluster: Cluster, encoding: str, old_format: bool
 ) -> None:
@@ -130,6 +131,7 @@ def test_a_volume_is_made_used_and_undone_in_the_frameworks_own_role(
     assert b"stores" not in b"".join(framework.records)
 
 
+@pytest.mark.since("1.6", "GROW_VOLUME")
 def test_a_volume_grows_and_shrinks(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a1", resources="cpus:1;mem:64;disk(real):512;ports:[1-1]")
     lab.proxy("rules: [{name: stores, role: real}]")
@@ -202,6 +204,7 @@ def test_an_executor_is_reused_with_the_resources_that_it_was_bound_to(
     assert len(cluster.operate("GET_EXECUTORS")["executors"]) == 1
 
 
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_an_executor_is_reused_after_a_role_change(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a1", resources=AGENT)
     proxy = lab.proxy(TO_SPARK)
@@ -260,6 +263,7 @@ def test_update_framework_is_mapped_too(lab: Lab, cluster: Cluster) -> None:
     assert framework.offer()["allocation_info"] == {"role": "y"}
 
 
+@pytest.mark.since("1.8", "offer_filters")
 def test_a_frameworks_own_minimum_follows_its_role(lab: Lab, cluster: Cluster, encoding: str) -> None:
     cluster.add_agent("small", resources="cpus:1;mem:64")
     cluster.add_agent("large")

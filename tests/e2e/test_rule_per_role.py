@@ -51,6 +51,7 @@ def test_an_agent_that_is_dedicated_to_one_of_its_roles_is_kept_from_the_others(
     assert placed(job) == {("other", "d")}
 
 
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_a_new_role_does_not_move_the_framework_off_its_agents(lab, proxy, subscribe):
     job = subscribe(roles=["web-prod"])
     held = job.offer("p")
@@ -125,6 +126,7 @@ def assert_the_master_never_heard_of(lab: Lab, role: str) -> None:
 
 @pytest.mark.parametrize("kind", ["new_framework", "new_driver"])
 @pytest.mark.parametrize("call", ["SUBSCRIBE", "UPDATE_FRAMEWORK"])
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_a_rejected_role_is_left_out_of_all_that_the_master_is_told(lab, cluster, proxy, kind, call):
     wishes = for_each_role("web-prod", "stray")
     info = {"roles": ["web-prod", "stray"], "offer_filters": wishes.pop("offer_filters")}

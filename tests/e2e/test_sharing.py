@@ -180,6 +180,7 @@ def test_an_agent_that_is_no_longer_waited_for_goes_to_rivals(lab: Lab, cluster:
     assert rival.offer("special")
 
 
+@pytest.mark.since("1.11", "offer_constraints")
 def test_the_wait_is_pushed_down_to_the_rivals_side(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("special", "gpu:yes", "cpus:1;mem:64")
     lab.proxy(FIRST_PICK)

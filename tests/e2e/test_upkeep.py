@@ -38,6 +38,7 @@ def with_operator(lab: Lab, policy: str, secret: str) -> Proxy:
     return lab.proxy(policy, "master: {operator_credential_file: ../operator}")
 
 
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_a_quota_is_repaired_and_removed_also_after_a_crash(lab: Lab, cluster: Cluster) -> None:
     set_limit(cluster, "by-hand", 1)
     proxy = lab.proxy("quotas: {spark: {limit: {cpus: 6}}}")
@@ -50,6 +51,7 @@ def test_a_quota_is_repaired_and_removed_also_after_a_crash(lab: Lab, cluster: C
     eventually("its removal", lambda: limits(cluster) == {"by-hand": 1})
 
 
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_a_quota_that_was_set_by_hand_is_shown_logged_and_put_back(lab: Lab, cluster: Cluster) -> None:
     set_limit(cluster, "web", 6)
     proxy = lab.new_proxy("quotas: {web: {limit: {cpus: 2}}}")
@@ -65,6 +67,7 @@ def test_a_quota_that_was_set_by_hand_is_shown_logged_and_put_back(lab: Lab, clu
     proxy.await_metric("policy_in_force", 1)
 
 
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_a_nested_role_has_its_limit_in_force_and_no_guarantee(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a")
     proxy = lab.proxy("quotas: {ml/train: {limit: {cpus: 2}}, web: {limit: {cpus: 1}}}")
@@ -99,6 +102,7 @@ def test_the_policy_is_not_in_force_while_the_master_has_yet_to_answer(
 
 
 @pytest.mark.real
+@pytest.mark.since("1.9", "DEACTIVATE_AGENT")
 def test_a_reservation_leaves_a_drained_agent(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a", "ssd:yes")
     lab.proxy(KAFKA % 1)
@@ -117,6 +121,7 @@ def test_a_reservation_leaves_an_agent_that_is_dedicated_to_another_role(lab: La
     await_reserved(cluster, b=3)
 
 
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_a_quota_is_never_forced(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a")
     proxy = lab.proxy("quotas: {big: {guarantee: {cpus: 12}, limit: {cpus: 12}}, small: {limit: {cpus: 1}}}")
@@ -129,6 +134,7 @@ def test_a_quota_is_never_forced(lab: Lab, cluster: Cluster) -> None:
     assert proxy.log().count("is not in force") == 1
 
 
+@pytest.mark.since("1.5", "MARK_AGENT_GONE")
 def test_a_reservation_moves_when_its_agent_is_gone(lab: Lab) -> None:
     cluster = lab.start_cluster(operator_credentials={"proxy": "right"})
     cluster.add_agent("a", "ssd:yes")

@@ -98,6 +98,7 @@ def test_a_standby_redirects_to_the_listener_of_the_same_name(
 
 
 @pytest.mark.parametrize("kill", [True, False], ids=["killed", "stopped"])
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_a_takeover_keeps_tasks_and_state(
     lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str, kill: bool
 ) -> None:
@@ -195,6 +196,7 @@ def test_a_proxy_never_joins_the_masters_election(
     assert zookeeper.client.exists(path).cversion == changes
 
 
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_a_lone_proxy_takes_its_state_along(lab: Lab, zookeeper: ZooKeeper, path: str) -> None:
     alone = lab.proxy(SPARK + "\nquotas: {spark: {limit: {cpus: 4}}}")
     alone.logged("the quota of spark is set")

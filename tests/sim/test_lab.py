@@ -45,6 +45,7 @@ def test_a_group_runs_on_a_new_volume(lab: Lab, cluster: Cluster) -> None:
     assert framework.offer()["executor_ids"] == [{"value": "e"}]
 
 
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_a_quota_limit_caps_offers(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a1")
     cluster.operate("UPDATE_QUOTA", quota_configs=[{"role": "eng", "limits": {"cpus": {"value": 3}}}])
@@ -111,6 +112,7 @@ def test_a_duplicate_task_id_is_an_error_while_the_first_task_runs(lab: Lab, clu
 @pytest.mark.parametrize(
     "capabilities, state", [([], "TASK_LOST"), (["PARTITION_AWARE"], "TASK_GONE_BY_OPERATOR")]
 )
+@pytest.mark.since("1.5", "MARK_AGENT_GONE")
 def test_an_agent_marked_gone(lab: Lab, cluster: Cluster, capabilities: list[str], state: str) -> None:
     cluster.add_agent("a1")
     framework = lab.framework(port=cluster.port, capabilities=capabilities)
@@ -144,12 +146,14 @@ def test_an_operator_reserves_what_is_offered_but_not_what_is_used(lab: Lab, clu
         {"role": "eng/web", "limits": {"cpus": {"value": 1}}},
     ],
 )
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_quotas_that_are_refused(cluster: Cluster, config: Message) -> None:
     cluster.add_agent("a1")
     with pytest.raises(AssertionError, match="400"):
         cluster.operate("UPDATE_QUOTA", quota_configs=[config])
 
 
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_a_quota_rescinds_only_offers_that_stand_in_its_way(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a1")
     framework = lab.framework(port=cluster.port, role="web")
@@ -173,6 +177,7 @@ def test_filters_outlive_a_takeover_but_not_a_disconnection(lab: Lab, cluster: C
     assert second.subscribe().offer()
 
 
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_an_update_keeps_filters_but_for_a_role_that_is_no_longer_suppressed(
     lab: Lab, cluster: Cluster
 ) -> None:
@@ -200,6 +205,7 @@ def test_an_agent_may_have_nothing_unreserved(lab: Lab, cluster: Cluster) -> Non
     assert amounts(cluster.agent("a1")["total_resources"]) == {"cpus(x)": 1, "mem(x)": 64}
 
 
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
 def test_a_quota_limit_does_not_bind_the_roles_below_it(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a1")
     cluster.operate("UPDATE_QUOTA", quota_configs=[{"role": "eng", "limits": {"cpus": {"value": 3}}}])

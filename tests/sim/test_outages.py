@@ -82,6 +82,7 @@ def test_a_new_leader_knows_nothing_of_an_unreachable_agents_tasks(
     assert owner.statuses("t")[-1]["reason"] == "REASON_AGENT_REREGISTERED"
 
 
+@pytest.mark.since("1.5", "MARK_AGENT_GONE")
 def test_operators_hear_nothing_when_the_agent_of_a_lost_task_is_marked_gone(
     lab: Lab, cluster: Cluster, owner: Framework
 ) -> None:
@@ -95,6 +96,7 @@ def test_operators_hear_nothing_when_the_agent_of_a_lost_task_is_marked_gone(
     assert len(owner.seen("FAILURE")) == 1
 
 
+@pytest.mark.since("1.5", "MARK_AGENT_GONE")
 def test_an_agent_that_is_marked_gone_before_it_returns_is_still_listed_as_recovered(
     cluster: Cluster,
 ) -> None:
