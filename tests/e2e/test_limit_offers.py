@@ -4,9 +4,8 @@ import time
 
 import pytest
 
-from e2e.test_marathon import claimed, marathon
-from lab import PATIENCE, Cluster, Lab, amounts, eventually, reserved, tagged, task, volume
-from lab.scheduler import Scheduler
+from lab import PATIENCE, Cluster, Lab, Message, amounts, eventually, reserved, tagged, task, volume
+from lab.scheduler import LONG, Scheduler
 from lab.steps import cpus, grab, live_tasks, offer_such, recover, stand_aside
 
 LIMIT = "rules: [{name: all, limits: {%s: {cpus: %s}}}]"
@@ -198,6 +197,14 @@ def test_a_second_task_on_an_offer_with_the_pools_last_share_is_refused(lab, clu
     job.launch(offer := job.offer(), task(offer, "first"), task(offer, "second"))
     job.status("first")
     assert "licence" in job.refused("second", "TASK_LOST")
+
+
+def marathon(lab: Lab, **info: object) -> Scheduler:
+    return lab.driver("marathon", roles=["services"], failover_timeout=LONG, principal="marathon", **info)
+
+
+def claimed(offer: Message) -> list[Message]:
+    return [r for r in offer["resources"] if "labels" in r.get("reservation", {})]
 
 
 @pytest.mark.parametrize("meanwhile", ["nothing", "limit-lowered", "proxy-restarted", "marathon-failed-over"])

@@ -58,6 +58,7 @@ def test_every_way_of_saving_reaches_a_live_framework(
     assert racks.task("t")["state"] == "TASK_RUNNING" and len(framework.seen("SUBSCRIBED")) == 1
 
 
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_a_new_role_wakes_no_suppressed_one(lab: Lab, racks: Cluster) -> None:
     proxy = lab.proxy("rules: [{name: teams, role: {a: old-a, b: old-b}}]")
     framework = lab.new_framework(roles=["a", "b"]).subscribe(suppressed_roles=["b"])

@@ -252,6 +252,7 @@ def test_the_real_role_is_suppressed_only_while_all_that_map_to_it_are(lab: Lab,
     assert framework.hosts() == {"a1", "a2"} and roles_held(framework) == {"x"}
 
 
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_update_framework_is_mapped_too(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a1")
     lab.proxy('rules: [{name: teams, role: "teams/{role}"}]')

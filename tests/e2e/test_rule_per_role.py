@@ -164,6 +164,7 @@ def test_suppress_and_revive_act_on_the_roles_that_are_not_rejected(lab, cluster
     assert_the_master_never_heard_of(lab, "stray")
 
 
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_a_role_that_a_reload_rejects_keeps_its_tasks_and_returns_with_the_next(lab, cluster, subscribe):
     open_to_all = CLOSED.replace("reject: closed", "constraints: [env == dev]")
     proxy = lab.proxy(open_to_all)

@@ -287,6 +287,9 @@ class RealCluster(Cluster):
                     for roles in ({"values": allowed}, {"type": "NONE"})
                 ]
             }
+        if options.hides_tasks:
+            nobody = {"principals": {"type": "ANY"}, "users": {"type": "NONE"}}
+            flags["acls"] = flags.get("acls", {}) | {"view_tasks": [nobody]}
         self._start("master", _MASTER, self._port, flags)
         self._await_master()
 

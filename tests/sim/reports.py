@@ -99,6 +99,8 @@ def get_frameworks(state: State) -> Message:
 
 
 def get_tasks(state: State) -> Message:
+    if state.options.hides_tasks:
+        return {}
     live = [task for agent in state.agents.values() for task in agent.tasks]
     return {
         "tasks": [describe_task(task) for task in live if task.agent.status == "active"],

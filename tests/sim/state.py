@@ -48,6 +48,7 @@ class Options:
     # For a test that calls `fail_over` or `partition_agent`. A real master then keeps its registry on disk,
     # and it and its agents give each other up after 3 seconds.
     outages: bool = False
+    hides_tasks: bool = False  # its ACLs let no operator view tasks
     switch_user: bool = False  # real agents, which must then be root, run each task as its user
     # What the simulator plays; see versions.py. A real cluster puts its own here.
     version: str = os.environ.get("MESOS_VERSION", "1.12.0")
@@ -185,6 +186,8 @@ class State:
             framework.stream.send(self.rewrite_event(tagged(kind, body)))
 
     def publish(self, kind: str, body: Message) -> None:
+        if self.options.hides_tasks and kind.startswith("TASK_"):
+            return
         for stream in self.subscribers:
             stream.send(tagged(kind, body))
 

@@ -212,6 +212,7 @@ def test_a_quota_limit_does_not_bind_the_roles_below_it(lab: Lab, cluster: Clust
     assert amounts(lab.framework(port=cluster.port, role="eng/web").offer())["cpus"] == 8
 
 
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_acls_refuse_a_role_in_an_update_and_in_a_later_subscription(lab: Lab) -> None:
     cluster = lab.start_cluster(role_acls={"alice": ["eng"]})
     framework = lab.framework(port=cluster.port, principal="alice", roles=["eng"])

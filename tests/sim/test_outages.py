@@ -48,6 +48,7 @@ def recovered(cluster: Cluster) -> list[str]:
     return [info["hostname"] for info in cluster.operate("GET_AGENTS").get("recovered_agents", [])]
 
 
+@pytest.mark.since("1.9", "FRAMEWORK_ADDED for a recovered framework")
 def test_a_new_leader_learns_of_a_framework_from_its_agent(
     lab: Lab, cluster: Cluster, owner: Framework
 ) -> None:
@@ -82,7 +83,7 @@ def test_a_new_leader_knows_nothing_of_an_unreachable_agents_tasks(
     assert owner.statuses("t")[-1]["reason"] == "REASON_AGENT_REREGISTERED"
 
 
-@pytest.mark.since("1.5", "MARK_AGENT_GONE")
+@pytest.mark.since("1.9", "ending the tasks of an unreachable agent that is gone")
 def test_operators_hear_nothing_when_the_agent_of_a_lost_task_is_marked_gone(
     lab: Lab, cluster: Cluster, owner: Framework
 ) -> None:
