@@ -14,7 +14,7 @@ import traceback
 from pathlib import Path
 from typing import Callable, Iterator
 
-from . import calls, first_pick, large_policy, limits, master_load, memory, offers, orders, stalls
+from . import calls, first_pick, large_policy, limits, master_load, memory, offers, orders, sharing, stalls
 from .figures import Figure, Settings, table
 from .rig import HAPROXY, TOOLS
 
@@ -41,6 +41,10 @@ ROWS: dict[str, Callable[[Settings], Iterator[Figure]]] = {
         master_load.master_load,
         first_pick.first_pick,
         limits.limits,
+        sharing.idle_calls,
+        sharing.outsider,
+        sharing.worker,
+        sharing.busy_share,
         orders.order_in_force,
         orders.years_report,
         orders.accounting_cost,
@@ -74,7 +78,7 @@ def main() -> None:
     parser.add_argument("rows", nargs="*", metavar="ROW", help="default: all; `stalls` is every stall_ row")
     parser.add_argument("--runs", type=int, default=7, help="to take each median of; default 7")
     parser.add_argument("--soak", type=int, default=600, metavar="SECONDS", help="default 600")
-    parser.add_argument("--shrink", type=int, default=1, metavar="N", help="divides the stall_ rows' sizes")
+    parser.add_argument("--shrink", type=int, default=1, metavar="N", help="divides the largest rows' sizes")
     parser.add_argument("--plain", action="store_true", help="calls and offers without a guard or a limit")
     parser.add_argument("--json", type=Path, default=TOOLS / "bench.json", metavar="FILE", help="a copy")
     arguments = parser.parse_args()

@@ -17,7 +17,7 @@ from .figures import Figure, Settings
 from .rig import Process
 
 AGENTS, TRIALS, DECLINERS = 100, 11, 20
-RIVAL_TRIALS = 41  # a ratio of two means needs more
+RIVAL_TRIALS = 40
 ROUND_SECONDS = 1.0  # Mesos's default
 WATCHED_SECONDS = 15
 ONE_OFFER = "limits: {per_framework: {cpus: 8}}"
@@ -74,18 +74,21 @@ def _wait_for_one_agent(port: int) -> float:
 
 
 def _rivals_wait(port: int, others: str) -> float:
-    """In seconds, from a REVIVE until a framework that declines for long has seen half of the agents."""
-    chance, waits = random.Random(1), []
+    """In seconds, from a REVIVE until a framework that declines for long has seen two fifths of the agents.
+    As one of four it gets about a quarter in each allocation, so that takes two, where half would take two
+    or three by chance. Each trial ends at a round, and the trials' starts are spread evenly over one."""
+    waits = []
     with _frameworks(port, others, 3, 0), _frameworks(port, "rival", 1, LONG) as [rival]:
-        for _ in range(RIVAL_TRIALS):
+        for trial in range(RIVAL_TRIALS + 1):
+            begin = time.monotonic() + ROUND_SECONDS * (1 + (trial - 0.5) / RIVAL_TRIALS)
             rival.send("SUPPRESS")
             rival.sync()
-            time.sleep(chance.uniform(0, ROUND_SECONDS))
+            time.sleep(max(0, begin - time.monotonic()))
             rival.shown, start = {}, time.monotonic()
             rival.send("REVIVE")
-            rival.wait("half of the agents", lambda: len(rival.shown) >= AGENTS // 2)
+            rival.wait("the agents", lambda: len(rival.shown) >= AGENTS * 2 // 5)
             waits.append(time.monotonic() - start)
-    return statistics.mean(waits)
+    return statistics.mean(waits[1:])  # the first only finds the rounds
 
 
 def _masters_load(cluster: Cluster, port: int, kind: str) -> float:
