@@ -70,7 +70,6 @@ Job ClusterView::take_snapshot(const Listing& snapshot, Time requested) {
   snapshot_time_ = frameworks_time_ = requested;
   known_ = true;
   recovering_ = !awaited_.empty();
-  ever_complete_ = ever_complete_ || !recovering_;
   in_doubt_ = false;
   if (observer_) observer_->snapshot_taken();
 }
@@ -125,7 +124,8 @@ void ClusterView::apply(const mesos::OperatorEvent& event) {
       return add_task(event.task_added().task());
     case Event::TASK_UPDATED: {
       const auto& update = event.task_updated();
-      return update_task({update.framework_id().value(), update.status().task_id().value()}, update.state());
+      return update_task({update.framework_id().value(), update.status().task_id().value()}, update.state(),
+                         is_unconfirmed_end(update.status()));
     }
     case Event::AGENT_ADDED:
       if (agents_.put(event.agent_added().agent()))
@@ -172,16 +172,15 @@ void ClusterView::remove_framework(const std::string& id) {
 void ClusterView::add_task(const mesos::Task& task) {
   tasks_.add(task, footprint(task.framework_id().value(), task.resources()), true);
   if (observer_ && task.has_executor_id()) observer_->executor_named(task);
-  update_task({task.framework_id().value(), task.task_id().value()}, task.state());
+  update_task({task.framework_id().value(), task.task_id().value()}, task.state(), false);
 }
 
-void ClusterView::update_task(const TaskKey& key, mesos::TaskState state) {
+void ClusterView::update_task(const TaskKey& key, mesos::TaskState state, bool unconfirmed) {
   // TASK_LOST may mean unreachable, and then the task can come back. Only a snapshot tells.
   if (state == mesos::TASK_LOST) {
     in_doubt_ = in_doubt_ || tasks_.all().contains(key);
   } else if (is_terminal(state)) {
-    tasks_.end(key, state);
-    in_doubt_ = in_doubt_ || tasks_.all().contains(key);
+    tasks_.end(key, state, unconfirmed);
     return;
   }
   tasks_.set_reachable(key, state != mesos::TASK_LOST && state != mesos::TASK_UNREACHABLE);

@@ -61,15 +61,38 @@ void ExecutorLedger::launched(KnownExecutor executor) {
   executor.stored = true;
   const ExecutorRecord& record = executor.record;
   archive_.put(archive_key(record), record.SerializeAsString());
-  const KnownExecutor& kept = put(std::move(executor));
-  if (kept.first_task.empty()) return;
-  by_first_task_[{kept.record.framework_id(), kept.first_task}] = {
-      kept.record.framework_id(), kept.record.agent_id(), kept.record.executor_id()};
+  executor.first_tasks = {""};  // until `note_launch` names one
+  put(std::move(executor));
+}
+
+void ExecutorLedger::note_launch(const TaskKey& task, const std::string& agent, const std::string& executor,
+                                 Time now) {
+  // Of two launches with one id there is no telling which is refused, so that ends neither's executor.
+  const bool repeated = by_first_task_.erase(task) > 0;
+  KnownExecutor* known = executor.empty() ? nullptr : find_in(executors_, Name(task.first, agent, executor));
+  if (!known || known->first_tasks.empty()) return;
+  if (repeated || now - known->launched > kExecutorListingDelay) return forget_first_tasks(*known);
+  std::erase(known->first_tasks, "");
+  known->first_tasks.push_back(task.second);
+  by_first_task_[task] = {task.first, agent, executor};
 }
 
 void ExecutorLedger::launch_refused(const TaskKey& first_task, Time now) {
-  const Key* key = find_in(by_first_task_, first_task);
-  if (KnownExecutor* executor = key ? find_in(executors_, *key) : nullptr) set_ended(*executor, now);
+  const auto key = by_first_task_.extract(first_task);
+  KnownExecutor* executor = key ? find_in(executors_, key.mapped()) : nullptr;
+  if (executor && std::erase(executor->first_tasks, first_task.second) > 0 && executor->first_tasks.empty())
+    set_ended(*executor, now);
+}
+
+void ExecutorLedger::forget_first_tasks(KnownExecutor& executor) {
+  const ExecutorRecord& record = executor.record;
+  for (const std::string& task : std::exchange(executor.first_tasks, {})) {
+    const auto entry = by_first_task_.find({record.framework_id(), task});
+    if (entry != by_first_task_.end() &&
+        entry->second == Key(record.framework_id(), record.agent_id(), record.executor_id())) {
+      by_first_task_.erase(entry);
+    }
+  }
 }
 
 void ExecutorLedger::ended(const std::string& framework, const std::string& agent, const std::string& id,
@@ -156,7 +179,7 @@ void ExecutorLedger::take_listed(const mesos::OperatorResponse::GetExecutors::Ex
   if (!info.resources().empty() || !known) executor.footprint = view_.footprint(framework, info.resources());
   executor.ended = Time::max();
   executor.is_default = info.type() == mesos::ExecutorInfo::DEFAULT;
-  executor.first_task.clear();
+  executor.first_tasks.clear();
   executor.listed_in = snapshots_;
   put(std::move(executor));
 }
@@ -187,7 +210,7 @@ KnownExecutor& ExecutorLedger::put(KnownExecutor executor) {
     count(executor, 1);
     if (!fresh) count(kept, -1);
   }
-  if (!fresh) by_first_task_.erase({record.framework_id(), kept.first_task});
+  forget_first_tasks(kept);
   return kept = std::move(executor);
 }
 
@@ -211,10 +234,10 @@ void ExecutorLedger::count_all_in() const {
 }
 
 ExecutorLedger::Executors::iterator ExecutorLedger::erase(Executors::iterator entry) {
-  const KnownExecutor& executor = entry->second;
+  KnownExecutor& executor = entry->second;
   count(executor, -1);
   if (executor.stored) archive_.erase(archive_key(executor.record));
-  by_first_task_.erase({executor.record.framework_id(), executor.first_task});
+  forget_first_tasks(executor);
   return executors_.erase(entry);
 }
 

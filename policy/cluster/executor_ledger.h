@@ -20,8 +20,10 @@ struct KnownExecutor {
   ExecutorRecord record;
   Footprint footprint = {};
   bool stored = false;
-  Time launched = {};           // or first heard of; the epoch for one from the archive
-  std::string first_task = {};  // if the master refuses it, the executor did not start
+  Time launched = {};  // or first heard of; the epoch for one from the archive
+  // The tasks that were launched on it while it was not known to run. If the master refuses them all, it did
+  // not start.
+  std::vector<std::string> first_tasks = {};
   // When it seemed to end. A stored record stays until offers agree, since a launch may have crossed the
   // news and started it again.
   Time ended = Time::max();
@@ -47,9 +49,8 @@ class ExecutorLedger {
   [[nodiscard]] std::vector<const KnownExecutor*> running_on(std::string_view framework,
                                                              std::string_view agent) const;
   void launched(KnownExecutor executor);
-  // A task with this key is being launched. True if an executor was launched with an earlier one: a refusal
-  // could then be of either, and ends neither's executor.
-  bool note_launch(const TaskKey& task) { return by_first_task_.erase(task) > 0; }
+  // A task is being launched on this agent, with this executor or with none. Call it after `launched`.
+  void note_launch(const TaskKey& task, const std::string& agent, const std::string& executor, Time now);
   void launch_refused(const TaskKey& first_task, Time now);
   void ended(const std::string& framework, const std::string& agent, const std::string& id, Time now);
   // Takes note of the executors that an offer lists. False if a snapshot has yet to describe one of them.
@@ -81,6 +82,7 @@ class ExecutorLedger {
   KnownExecutor& put(KnownExecutor executor);
   KnownExecutor& heard_of(const std::string& framework, const std::string& agent, const std::string& id,
                           const Resources& in_its_role, Time now);
+  void forget_first_tasks(KnownExecutor& executor);
   void set_ended(KnownExecutor& executor, Time ended);
   void count(const KnownExecutor& executor, int sign);
   Executors::iterator erase(Executors::iterator entry);

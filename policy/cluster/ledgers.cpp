@@ -2,55 +2,42 @@
 
 #include <algorithm>
 
-#include "policy/archived_messages.h"
-#include "policy/cluster/use_records.pb.h"
-
 namespace mpp {
-namespace {
-
-constexpr const char* kCapacityKey = "capacity/";
-
-}  // namespace
 
 void Ledgers::restore(const Archived& archived) {
+  former_holders.restore(archived);  // first, as their tasks count under their rules
   executors.restore(archived);
   TaskLedger::restore(archived, view.tasks());
-  read_archived<CapacityRecord>(
-      archived, kCapacityKey, [&](std::string_view /*key*/, const CapacityRecord& record) {
-        usage.set_capacity({record.thousandths().begin(), record.thousandths().end()});
-      });
+  last_known_.restore(archived);
 }
 
 void Ledgers::follow_policy(const Policy& policy) {
   pools.define(policy.pools);
   usage.forget_former_rules(policy);
-  const bool was_kept = std::exchange(keeps_capacity_, false);
-  for (const Entry* entry : entries_of(policy)) {
-    for (const Limit& limit : entry->limits) keeps_capacity_ = keeps_capacity_ || !limit.percent.empty();
-  }
-  if (was_kept && !keeps_capacity_) {
-    archive_.erase(kCapacityKey);
-    usage.set_capacity({});
-  }
-  follow_capacity();
+  last_known_.follow_policy(policy);
 }
 
-// While agents return to a new master, the last known total stands.
-void Ledgers::follow_capacity() {
-  if (!keeps_capacity_ || !view.known()) return;
-  Amounts capacity = view.agent_list().active_totals();
-  if (!view.complete()) raise_amounts(capacity, usage.capacity());
-  if (capacity == usage.capacity()) return;
-  CapacityRecord record;
-  record.mutable_thousandths()->insert(capacity.begin(), capacity.end());
-  archive_.put(kCapacityKey, record.SerializeAsString());
-  usage.set_capacity(std::move(capacity));
+bool Ledgers::wants_executors(Time now, const std::function<bool(const std::string&)>& is_unwatched) const {
+  const Duration age = now - view.snapshot_time();
+  if (age < std::chrono::seconds(3)) return false;
+  if (usage.has_whole_agent_holders() && age > std::chrono::seconds(10) && executors.any_of(is_unwatched))
+    return true;
+  if (age < std::chrono::minutes(1) && !rooms.anyone_waits()) return false;
+  return executors.any_of(
+      [&](const std::string& framework) { return is_unwatched(framework) && usage.is_limited(framework); });
 }
 
 bool Ledgers::tick(Time now) {
   if (now_ != Time()) usage.accrue(now - now_);
   now_ = now;
   view.tasks().set_time(now);
+  if (view.known()) {
+    view.tasks().expire_unconfirmed([&](const std::string& id) {
+      // Mesos tells whether an agent is connected only of one that is not deactivated.
+      const KnownAgent* agent = view.agent(id);
+      return agent && (agent->active() || agent->use().deactivated());
+    });
+  }
   const bool reopened = view.complete() && !was_complete_;
   const bool released = pools.releases() != pool_releases_ || reopened;
   const bool drawn = pools.draws() != pool_draws_;
@@ -58,7 +45,11 @@ bool Ledgers::tick(Time now) {
   pool_releases_ = pools.releases();
   pool_draws_ = pools.draws();
   if (released || drawn) usage.note_pools(released, drawn);
-  follow_capacity();
+  last_known_.tick();
+  if (now >= next_pruning_ && view.complete()) {
+    next_pruning_ = now + std::chrono::seconds(10);
+    former_holders.prune();
+  }
   rooms.hand_out(now);
   return released;
 }
@@ -78,7 +69,8 @@ void Ledgers::framework_removed(const std::string& id) {
 void Ledgers::snapshot_taken() {
   const auto may_run = [&](const KnownTask& task) { return view.awaited_agents().contains(task.agent_id); };
   tasks.expire(view.snapshot_time(), may_run, view.tasks());
-  follow_capacity();
+  reservations.forget_returned(view);
+  last_known_.snapshot_taken();
 }
 
 }  // namespace mpp

@@ -5,7 +5,9 @@
 
 #include "policy/cluster/ended_task.h"
 #include "policy/cluster/executor_ledger.h"
+#include "policy/cluster/former_holders.h"
 #include "policy/cluster/label_ledger.h"
+#include "policy/cluster/last_known_use.h"
 #include "policy/cluster/reservation_ledger.h"
 #include "policy/cluster/room_queue.h"
 #include "policy/cluster/task_ledger.h"
@@ -21,7 +23,8 @@ class Ledgers final : ClusterView::Observer {
         usage(view, pools, std::move(charges_of)),
         tasks(usage, archive),
         executors(usage, view, archive),
-        archive_(archive) {
+        former_holders(usage, archive),
+        last_known_(usage, reservations, view, archive) {
     view.owners().restore(archive, archived);
   }
   Ledgers(Ledgers&&) = delete;
@@ -32,6 +35,10 @@ class Ledgers final : ClusterView::Observer {
   // Follows the changes that need no immediate answer, and hands out the room that they leave.
   // Returns whether more of some pool may have become free.
   bool tick(Time now);
+  // No event tells that an executor has ended whose framework has no stream through the proxy. True if a
+  // snapshot is due to find out: within seconds where such an executor may be in somebody's way.
+  [[nodiscard]] bool wants_executors(Time now,
+                                     const std::function<bool(const std::string&)>& is_unwatched) const;
   // The frameworks that the master has removed since the last call.
   [[nodiscard]] std::set<std::string> take_removed() { return std::exchange(removed_, {}); }
 
@@ -41,18 +48,21 @@ class Ledgers final : ClusterView::Observer {
   TaskLedger tasks;
   ExecutorLedger executors;
   ReservationLedger reservations{usage};
+  FormerHolders former_holders;
   RoomQueue rooms{usage};
   LabelLedger labels;
   std::function<void(const EndedTask&)> on_task_end;
 
  private:
   void agent_counted(const ClusterView::Agent& agent, int sign) override {
-    reservations.agent_counted(agent, sign);
+    reservations.agent_counted(agent, sign, view.awaited_agents().contains(agent.id()));
+    last_known_.note_change(agent.id());
     if (sign > 0) view.owners().note_totals(agent.id(), agent.total_resources(), now_);
   }
   void task_counted(const TaskKey& key, const KnownTask& task, int sign) override {
     tasks.task_counted(key, task, sign);
     labels.count(task, sign);
+    last_known_.note_change(task.agent_id);
   }
   void task_ended(const TaskKey& key, const KnownTask& task, std::optional<mesos::TaskState> state) override;
   void executor_named(const mesos::Task& task) override { executors.note_task(task, now_); }
@@ -62,11 +72,9 @@ class Ledgers final : ClusterView::Observer {
   }
   void snapshot_taken() override;
 
-  void follow_capacity();
-
-  Archive& archive_;
-  bool keeps_capacity_ = false;  // the policy has a limit in per cent
-  Time now_;                     // of the last tick
+  LastKnownUse last_known_;
+  Time now_;  // of the last tick
+  Time next_pruning_;
   std::set<std::string> removed_;
   bool was_complete_ = false;
   std::uint64_t pool_draws_ = 0;

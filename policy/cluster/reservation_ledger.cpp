@@ -4,7 +4,7 @@
 
 namespace mpp {
 
-void ReservationLedger::agent_counted(const ClusterView::Agent& agent, int sign) {
+void ReservationLedger::agent_counted(const ClusterView::Agent& agent, int sign, bool awaited) {
   std::map<Reserver, Amounts> reserved;
   for (const mesos::Resource& resource : agent.total_resources()) {
     if (const Reservation* reservation = framework_reservation(resource)) {
@@ -13,9 +13,36 @@ void ReservationLedger::agent_counted(const ClusterView::Agent& agent, int sign)
   }
   for (const auto& [reserver, amounts] : reserved) {
     const Key key(agent.id(), reserver);
+    if (sign < 0 && awaited) remember(agent.id(), reserver, amounts);
     add_amounts(sums_[key].listed, amounts, sign);
     recount(key);
   }
+}
+
+void ReservationLedger::remember(const std::string& agent, const Reserver& reserver, const Amounts& amounts) {
+  const Key& key = *remembered_.emplace(agent, reserver).first;
+  sums_[key].remembered = amounts;
+  recount(key);
+}
+
+void ReservationLedger::forget_returned(const ClusterView& view) {
+  std::erase_if(remembered_, [&](const Key& key) {
+    if (view.awaited_agents().contains(key.first)) return false;
+    sums_[key].remembered.clear();
+    recount(key);
+    return true;
+  });
+}
+
+std::map<Reserver, Amounts> ReservationLedger::on_agent(const std::string& agent) const {
+  std::map<Reserver, Amounts> all;
+  for (auto entry = sums_.lower_bound({agent, {}}); entry != sums_.end() && entry->first.first == agent;
+       ++entry) {
+    const Sums& sums = entry->second;
+    if (const Amounts& known = sums.listed.empty() ? sums.remembered : sums.listed; !known.empty())
+      all.emplace(entry->first.second, known);
+  }
+  return all;
 }
 
 void ReservationLedger::expect(const std::string& agent, const Reserver& reserver, const Amounts& amounts,
@@ -42,6 +69,7 @@ void ReservationLedger::recount(const Key& key) {
   Sums& sums = sums_[key];
   Amounts counted = sums.listed;
   raise_amounts(counted, sums.expected);
+  raise_amounts(counted, sums.remembered);
   if (counted != sums.counted) {
     usage_.count_reserved(key.second, counted, 1);
     usage_.count_reserved(key.second, std::exchange(sums.counted, counted), -1);

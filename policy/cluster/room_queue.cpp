@@ -171,6 +171,10 @@ std::vector<RoomQueue::Waiter> RoomQueue::waiters(const Usage::Account& account)
   return all;
 }
 
+bool RoomQueue::anyone_waits() const {
+  return std::ranges::any_of(lines_, [](const auto& line) { return !line.second.waiting.empty(); });
+}
+
 std::shared_ptr<const Overdraft> RoomQueue::grant_overdraft(const Usage::Holder& holder,
                                                             const Usage::Account& account, Amounts most,
                                                             Duration patience, Time now) {

@@ -31,6 +31,8 @@ class RoomQueue {
   // The longest waiting first. One whose turn it is does not wait meanwhile.
   [[nodiscard]] std::vector<Waiter> waiters(const Usage::Account& account) const;
 
+  [[nodiscard]] bool anyone_waits() const;
+
   // Revives a framework and shows it one offer of at most `most`, whatever the account has left. `most` names
   // each resource of the limit; the framework's other limits still hold. The master has `patience` to make
   // the offer, and the framework as long again to answer. Null if the framework is not subscribed, has

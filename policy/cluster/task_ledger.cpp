@@ -18,6 +18,7 @@ std::string share_bytes(const TaskKey& key, const KnownTask& task) {
   record.set_role(task.footprint->role);
   record.mutable_labels()->Assign(task.pool_labels.begin(), task.pool_labels.end());
   if (task.missing()) record.set_missing_since(to_seconds(task.missing_since.time_since_epoch()));
+  if (task.end_unconfirmed) record.set_end_unconfirmed(true);
   return record.SerializeAsString();
 }
 
@@ -36,13 +37,14 @@ void TaskLedger::restore(const Archived& archived, TaskList& tasks) {
                .pool_labels = {record.labels().begin(), record.labels().end()},
                .reachable = false,
                .missing_since =
-                   record.has_missing_since() ? Time(from_seconds(record.missing_since())) : Time::max()});
+                   record.has_missing_since() ? Time(from_seconds(record.missing_since())) : Time::max(),
+               .end_unconfirmed = record.end_unconfirmed()});
   }
 }
 
-void TaskLedger::launched(const TaskKey& key, KnownTask task, bool blind) {
+void TaskLedger::launched(const TaskKey& key, KnownTask task, bool uncounted) {
   count(key, task, 1);
-  launches_.emplace(key, PendingLaunch{std::move(task), blind});
+  launches_.emplace(key, PendingLaunch{std::move(task), uncounted});
 }
 
 void TaskLedger::settled(const TaskKey& key, Time now) {
@@ -73,10 +75,10 @@ void TaskLedger::expire(Time snapshot, const std::function<bool(const KnownTask&
   for (auto& [key, task] : missing) tasks.put(key, std::move(task));
 }
 
-void TaskLedger::expire_blind(Time now) {
+void TaskLedger::expire_uncounted(Time now) {
   constexpr std::chrono::minutes kSlowestSnapshot{5};
   for (auto launch = launches_.begin(); launch != launches_.end();) {
-    const bool stale = launch->second.blind && launch->second.settled < now - kSlowestSnapshot;
+    const bool stale = launch->second.uncounted && launch->second.settled < now - kSlowestSnapshot;
     launch = stale ? drop(launch) : std::next(launch);
   }
 }

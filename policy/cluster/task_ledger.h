@@ -18,8 +18,8 @@ class TaskLedger {
   // Puts the stored tasks on the list, as unreachable until a snapshot says more.
   static void restore(const Archived& archived, TaskList& tasks);
 
-  // `blind`: the view is unknown, and the launch counts against no limit, pool or whole agent.
-  void launched(const TaskKey& key, KnownTask task, bool blind);
+  // `uncounted`: the view is unknown, and the launch counts against no limit, pool or whole agent.
+  void launched(const TaskKey& key, KnownTask task, bool uncounted);
   // The launch can no longer be on its way to the master.
   void settled(const TaskKey& key, Time now);
   // The master turned a launch with this key down.
@@ -27,8 +27,8 @@ class TaskLedger {
   // Drops the launches that a snapshot requested at this time would have shown. Those for which
   // `may_run` holds go on the list as missing.
   void expire(Time snapshot, const std::function<bool(const KnownTask&)>& may_run, TaskList& tasks);
-  // Drops the blind launches that any snapshot from now on will show, since none may ever come.
-  void expire_blind(Time now);
+  // Drops the uncounted launches that any snapshot from now on will show, since none may ever come.
+  void expire_uncounted(Time now);
   [[nodiscard]] bool overdue(Time now) const;
 
   // A change in the view.
@@ -37,7 +37,7 @@ class TaskLedger {
  private:
   struct PendingLaunch {
     KnownTask task;
-    bool blind;
+    bool uncounted;
     Time settled = Time::max();
   };
   using Launches = std::multimap<TaskKey, PendingLaunch>;

@@ -20,14 +20,15 @@ bool is_gone_for_good(const mesos::Task& task) {
   return last.reason() == mesos::TaskStatus::REASON_AGENT_REMOVED && !last.has_unreachable_time();
 }
 
-// A master calls a task killed when it removes the framework, though it cannot tell the task's agent.
-bool may_run_with_a_share(const KnownTask& task) {
-  return !task.pool_labels.empty() && (!task.reachable || task.missing());
-}
-
 TaskKey key_of(const mesos::Task& task) { return {task.framework_id().value(), task.task_id().value()}; }
 
 }  // namespace
+
+bool is_unconfirmed_end(const mesos::TaskStatus& status) {
+  return status.source() == mesos::TaskStatus::SOURCE_MASTER &&
+         (status.reason() == mesos::TaskStatus::REASON_FRAMEWORK_REMOVED ||
+          status.reason() == mesos::TaskStatus::REASON_AGENT_DISCONNECTED);
+}
 
 Job TaskList::take_listed(const Listing& snapshot, const FootprintOf& footprint_of) {
   ++snapshots_;
@@ -40,7 +41,8 @@ Job TaskList::take_listed(const Listing& snapshot, const FootprintOf& footprint_
         !(unreachable ? is_gone_for_good(task) : is_terminal(task.state()))) {
       add(task, footprint_of(task), !unreachable);
     } else if (tasks_.contains(key_of(task))) {
-      ended_[{key_of(task), task.agent_id().value()}] = task.state();
+      ended_[{key_of(task), task.agent_id().value()}] = {
+          task.state(), !task.statuses().empty() && is_unconfirmed_end(*task.statuses().rbegin())};
     }
   };
   const std::array lists{&snapshot.completed_tasks, &snapshot.unreachable_tasks, &snapshot.pending_tasks,
@@ -57,11 +59,12 @@ Job TaskList::drop_unlisted(const PresenceOf& presence_of, Time now) {
     if (task.listed.snapshot == snapshots_) return;
     const Presence agent = presence_of(task.agent_id);
     const auto last = ended_.extract({key, task.agent_id});
-    if (last && (last.mapped() != mesos::TASK_KILLED || agent == Presence::kRegistered ||
-                 !may_run_with_a_share(task))) {
-      erase(entry, last.mapped());
-    } else if (agent == Presence::kRegistered || task.missing_since < now - kLongestAbsence) {
+    if (last && !task.end_unconfirmed) {
+      end(entry, last.mapped().first, last.mapped().second);
+    } else if (task.missing_since < now - kLongestAbsence) {
       erase(entry);
+    } else if (agent == Presence::kRegistered) {
+      end(entry, std::nullopt, task.end_unconfirmed);
     } else {
       KnownTask kept = task;
       kept.missing_since = std::min(kept.missing_since, now);
@@ -127,6 +130,7 @@ void TaskList::put(const TaskKey& key, KnownTask task) {
   entry->second.listed = task.listed = {snapshots_};
   if (!fresh && entry->second == task) return;
   const KnownTask former = std::exchange(entry->second, std::move(task));
+  if (entry->second.end_unconfirmed && !former.end_unconfirmed) unconfirmed_[key] = Time::max();
   if (fresh || former.agent_id != entry->second.agent_id) {
     if (!fresh) leave_agent(*entry, former.agent_id);
     by_agent_[entry->second.agent_id].push_back(&*entry);
@@ -143,16 +147,35 @@ void TaskList::set_reachable(const TaskKey& key, bool reachable) {
   put(key, std::move(task));
 }
 
-void TaskList::end(const TaskKey& key, mesos::TaskState state) {
-  const auto entry = tasks_.find(key);
-  if (entry != tasks_.end() && (state != mesos::TASK_KILLED || !may_run_with_a_share(entry->second)))
-    erase(entry, state);
+void TaskList::end(const TaskKey& key, mesos::TaskState state, bool unconfirmed) {
+  if (const auto entry = tasks_.find(key); entry != tasks_.end()) end(entry, state, unconfirmed);
+}
+
+TaskList::Iterator TaskList::end(Iterator task, std::optional<mesos::TaskState> state, bool unconfirmed) {
+  if (!unconfirmed || task->second.pool_labels.empty()) return erase(task, state);
+  KnownTask kept = task->second;
+  kept.reachable = false;
+  kept.end_unconfirmed = true;
+  put(task->first, std::move(kept));
+  return std::next(task);
 }
 
 void TaskList::erase_framework(const std::string& framework_id) {
   auto entry = tasks_.lower_bound({framework_id, ""});
-  while (entry != tasks_.end() && entry->first.first == framework_id) {
-    entry = may_run_with_a_share(entry->second) ? std::next(entry) : erase(entry);
+  while (entry != tasks_.end() && entry->first.first == framework_id) entry = end(entry, std::nullopt, true);
+}
+
+void TaskList::expire_unconfirmed(const std::function<bool(const std::string& agent_id)>& is_connected) {
+  if (unconfirmed_.empty() || now_ < next_expiry_) return;
+  next_expiry_ = now_ + std::chrono::seconds(1);
+  std::erase_if(unconfirmed_, [&](const auto& entry) {
+    const KnownTask* task = find_in(tasks_, entry.first);
+    return !task || !task->end_unconfirmed;
+  });
+  for (auto& [key, since] : unconfirmed_) {
+    const auto task = tasks_.find(key);
+    since = is_connected(task->second.agent_id) ? std::min(since, now_) : Time::max();
+    if (since <= now_ - kUnconfirmedEndWait) erase(task, mesos::TASK_KILLED);
   }
 }
 

@@ -35,6 +35,8 @@ struct KnownTask {
   std::string executor_id = {};  // empty unless its framework gave it an executor
   std::string group = {};        // the id of the first task of its task group, if the proxy saw the launch
   bool has_volume = false;       // a persistent one
+  // It holds a share, and the master has ended it without word from its agent. It is listed as unreachable.
+  bool end_unconfirmed = false;
   // The last snapshot that had it. That makes no difference between two tasks.
   struct Listed {
     std::uint32_t snapshot;
@@ -44,6 +46,12 @@ struct KnownTask {
   [[nodiscard]] bool missing() const { return missing_since != Time::max(); }
   bool operator==(const KnownTask&) const = default;
 };
+
+// The master has ended a task by itself. Its agent may not have heard, and the task may still run.
+[[nodiscard]] bool is_unconfirmed_end(const mesos::TaskStatus& status);
+// By then a sound agent has stopped the task, and the master has missed one that is cut off: its pings time
+// out after 90 seconds at most, by default.
+inline constexpr std::chrono::minutes kUnconfirmedEndWait{2};
 
 // The tasks that may still be running. A new master knows nothing of those on an agent that has not
 // returned to it, so such a task is kept until the agent returns or is gone for good.
@@ -82,8 +90,11 @@ class TaskList {
   void add(const mesos::Task& task, Footprint footprint, bool reachable);
   void put(const TaskKey& key, KnownTask task);
   void set_reachable(const TaskKey& key, bool reachable);
-  void end(const TaskKey& key, mesos::TaskState state);
+  // A task with a share stays if its end is `unconfirmed`, as it is when its framework is removed.
+  void end(const TaskKey& key, mesos::TaskState state, bool unconfirmed);
   void erase_framework(const std::string& framework_id);
+  // Ends those whose agent has been connected for kUnconfirmedEndWait since.
+  void expire_unconfirmed(const std::function<bool(const std::string& agent_id)>& is_connected);
 
   [[nodiscard]] const std::map<TaskKey, KnownTask>& all() const { return tasks_; }
   [[nodiscard]] bool has_framework(const std::string& framework_id) const;
@@ -101,6 +112,7 @@ class TaskList {
   using Iterator = std::map<TaskKey, KnownTask>::iterator;
 
   void count(const TaskKey& key, const KnownTask& task, int sign);
+  Iterator end(Iterator task, std::optional<mesos::TaskState> state, bool unconfirmed);
   void leave_agent(const Entry& task, const std::string& agent_id);
   Iterator erase(Iterator task, std::optional<mesos::TaskState> state = std::nullopt);
   [[nodiscard]] std::shared_ptr<const TaskLabels> share(TaskLabels labels);
@@ -115,7 +127,10 @@ class TaskList {
   ByName<std::vector<const Entry*>> by_agent_;
   std::uint32_t snapshots_ = 0;
   // Those that the snapshot under way lists as ended. With the agent, since a task id can be used again.
-  std::map<std::pair<TaskKey, std::string>, mesos::TaskState> ended_;
+  std::map<std::pair<TaskKey, std::string>, std::pair<mesos::TaskState, bool>>
+      ended_;                            // and if that is unconfirmed
+  std::map<TaskKey, Time> unconfirmed_;  // since when the agent has been connected
+  Time next_expiry_;
   std::map<std::string, int, std::less<>> lost_agents_;
   std::map<Footprint, std::weak_ptr<const Footprint>> footprints_;  // most tasks share theirs with many
 };

@@ -106,6 +106,8 @@ void Usage::recharge(const std::string& framework) {
     if (!framework.empty() && holder.framework != framework) break;
     link(holder, -1);
     Charges former = std::exchange(holder.charges, charges_of_(holder.framework, holder.role));
+    if (former.rule.empty() && !holder.charges.rule.empty() && holder.tasks > 0)
+      newly_governed_.insert(holder.framework);
     if (holder.charges.rule.empty()) {  // after a TEARDOWN, tasks that have yet to end are still its own
       holder.charges.rule = std::move(former.rule);
       holder.charges.asked_role = std::move(former.asked_role);
@@ -127,8 +129,8 @@ void Usage::link(Holder& holder, int sign) {
   add_amounts(of_rule.allocated, shares_of(holder), sign);
   if (sign > 0) holder.per_task = per_task_amounts(bounds);
   if (std::ranges::any_of(holder.charges.whole_agent, [](const Rule* rule) { return !rule->audit; })) {
-    takers_ += sign;
-    if (holder.charges.has_taken_agents) launched_takers_ += sign;
+    whole_agent_holders_ += sign;
+    if (holder.charges.has_taken_agents) whole_agent_launchers_ += sign;
   }
   if (bounds.empty()) return;
 
@@ -188,11 +190,31 @@ void Usage::count_task(const std::string& framework, const KnownTask& task, int 
 
 void Usage::count_executor(const std::string& framework, const std::string& agent, const Footprint& footprint,
                            int sign) {
-  Holder& holder = acquire(framework, footprint.role);
+  count_unlisted_tasks(framework, agent, footprint, 0, sign);
+}
+
+void Usage::count_unlisted_tasks(const std::string& framework, const std::string& agent, const Footprint& sum,
+                                 int tasks, int sign) {
+  Holder& holder = acquire(framework, sum.role);
   holder.references += sign;
+  holder.reachable_tasks += sign * tasks;
   count_tenant(agent, holder, sign);
-  count_resources(holder, footprint, sign);
+  count_resources(holder, sum, sign);
+  if (tasks > 0) recount_units(holder);
   release(holder);
+}
+
+bool Usage::is_limited(const std::string& framework) const {
+  for (auto entry = holders_.lower_bound({framework, ""});
+       entry != holders_.end() && entry->first.first == framework; ++entry) {
+    if (entry->second.charges.limited()) return true;
+  }
+  return false;
+}
+
+bool Usage::has_reservation(const Holder& holder) const {
+  const Reservations* own = find_in(reservations_, reserver_of(holder));
+  return own && !own->total.empty();
 }
 
 void Usage::count_resources(Holder& holder, const Footprint& footprint, int sign) {
@@ -317,7 +339,7 @@ void Usage::count_tenant(const std::string& agent, const Holder& holder, int sig
   const auto tenant = std::ranges::find(tenants, &holder, &Tenants::value_type::first);
   if (tenant == tenants.end()) {
     tenants.emplace_back(&holder, sign);
-    if (has_takers()) moved_into_.insert(agent);
+    if (has_whole_agent_holders()) moved_into_.insert(agent);
   } else if ((tenant->second += sign) == 0) {
     tenants.erase(tenant);
     if (tenants.empty()) tenants_.erase(agent);

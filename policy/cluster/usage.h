@@ -74,6 +74,9 @@ class Usage {
   void count_task(const std::string& framework, const KnownTask& task, int sign);
   void count_executor(const std::string& framework, const std::string& agent, const Footprint& footprint,
                       int sign);
+  // So many tasks, which the view lacks, and what they come to.
+  void count_unlisted_tasks(const std::string& framework, const std::string& agent, const Footprint& sum,
+                            int tasks, int sign);
   void count_reserved(const Reserver& reserver, const Amounts& amounts, int sign);
   void count_offered(Holder& holder, const Amounts& amounts, int sign);
 
@@ -83,6 +86,15 @@ class Usage {
   void forget_former_rules(const Policy& policy);
   // What percentages are of.
   void set_capacity(Amounts capacity);
+
+  // Use has been known on all agents, now or before. From then on the last figures stand.
+  void note_known() { known_ = true; }
+  [[nodiscard]] bool known() const { return known_; }
+  [[nodiscard]] bool is_limited(const std::string& framework) const;
+  // Its role and principal have a dynamic reservation.
+  [[nodiscard]] bool has_reservation(const Holder& holder) const;
+  // The frameworks that bypassed the proxy at the last call, and have come under a rule.
+  [[nodiscard]] std::set<std::string> take_newly_governed() { return std::exchange(newly_governed_, {}); }
 
   [[nodiscard]] const Amounts& capacity() const { return capacity_; }
   [[nodiscard]] Amounts most(const Bound& bound) const { return bound.most(capacity_); }
@@ -102,8 +114,8 @@ class Usage {
   // What each role and principal has reserved, in use or not.
   [[nodiscard]] std::map<Reserver, Amounts> reserved() const;
   // Whether some framework is under `whole_agent`, and whether one of those has launched a task.
-  [[nodiscard]] bool has_takers() const { return takers_ > 0; }
-  [[nodiscard]] bool agents_may_be_taken() const { return launched_takers_ > 0; }
+  [[nodiscard]] bool has_whole_agent_holders() const { return whole_agent_holders_ > 0; }
+  [[nodiscard]] bool agents_may_be_held_whole() const { return whole_agent_launchers_ > 0; }
 
   // What has changed since the last call.
   struct Changes {
@@ -148,8 +160,10 @@ class Usage {
   std::map<Reserver, Reservations> reservations_;
   std::set<std::string> pool_accounts_;
   Amounts capacity_;
-  int takers_ = 0;
-  int launched_takers_ = 0;
+  bool known_ = false;
+  std::set<std::string> newly_governed_;
+  int whole_agent_holders_ = 0;
+  int whole_agent_launchers_ = 0;
   Changes changes_;
   std::unordered_set<std::string> moved_into_;
 };

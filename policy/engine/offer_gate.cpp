@@ -20,7 +20,7 @@ bool needs_gate(const RoleTerms* role) {
 
 std::optional<Duration> longest_hold(const RoleTerms& terms, const OfferGate::Role& role) {
   if (terms.hold_at_most) return terms.hold_at_most;
-  if (role.room.offered().empty()) return std::nullopt;
+  if (!terms.limited || role.room.offered().empty()) return std::nullopt;
   if (role.room.contended()) return kContendedHold;
   if (!role.room.waits_for_any() || !role.room.allows_an_offer(role.room.left())) return std::nullopt;
   return role.missed_unseen_agent ? kHoldBeforeUnseenAgent : kContendedHold;
@@ -227,7 +227,7 @@ std::vector<OfferGate::TakeBack> OfferGate::overdue(const OffersById& held, Time
     const RoleTerms& terms = *terms_->for_real(real);
     any = (holds[real] = longest_hold(terms, role)) || role.room.overdraft() || any;
     // Nothing tells a framework that another has begun to wait.
-    if (!terms.hold_at_most && !role.room.offered().empty()) next_take_back_ = now + kTurn;
+    if (terms.limited && !terms.hold_at_most && !role.room.offered().empty()) next_take_back_ = now + kTurn;
   }
   for (auto entry = held.begin(); any && entry != held.end(); ++entry) {
     const HeldOffer& offer = entry->second;

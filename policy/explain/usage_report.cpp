@@ -128,7 +128,7 @@ report::Usage usage_report(const Governor& governor, const Grouping& by, std::si
   out.set_time(to_seconds(now.time_since_epoch()));
   out.set_by(by.text());
   out.set_current(governor.view().complete());
-  out.set_ever_current(governor.view().ever_complete());
+  out.set_ever_current(governor.ledgers().usage.known());
   add_groups(governor, by, most_rows, out);
   add_limit_rows(governor, most_rows, out);
   add_offer_holders(governor, most_rows, now, out);

@@ -152,10 +152,11 @@ class AcceptPlanner {
     }
     binder_.commit();
     shares_.commit();
-    if (executor && !launch.running) add_executor(std::move(launch.executor), *executor, *tasks.front());
+    if (executor && !launch.running) add_executor(std::move(launch.executor), *executor);
     for (std::size_t index = 0; index < tasks.size(); ++index) {
       const std::string& id = tasks[index]->task_id().value();
       KnownTask task{.agent_id = plan_.effects.agent, .pool_labels = std::move(launch.pool_labels[index])};
+      if (executor) task.executor_id = executor->executor_id().value();
       if (needs_footprints_ || !task.pool_labels.empty())
         task.footprint = std::make_shared<const Footprint>(footprint(tasks[index]->resources()));
       plan_.effects.tasks.emplace_back(id, std::move(task));
@@ -190,16 +191,14 @@ class AcceptPlanner {
     return footprint_of(resources, lens_.real, framework_.terms->principal);
   }
 
-  void add_executor(ExecutorRecord record, const mesos::ExecutorInfo& executor,
-                    const mesos::TaskInfo& first_task) {
+  void add_executor(ExecutorRecord record, const mesos::ExecutorInfo& executor) {
     record.set_framework_id(framework_.id());
     record.set_agent_id(plan_.effects.agent);
     record.set_executor_id(executor.executor_id().value());
     record.set_digest(executor_digest(executor));
     new_executors_[record.executor_id()] = plan_.effects.executors.size();
     Footprint held = footprint(record.resources());
-    plan_.effects.executors.push_back(
-        {std::move(record), std::move(held), true, now_, first_task.task_id().value()});
+    plan_.effects.executors.push_back({std::move(record), std::move(held), true, now_});
   }
 
   // Any operation but a launch.
@@ -208,6 +207,7 @@ class AcceptPlanner {
     const AcceptOperation asked =
         reserving && !lens_.refinement && lens_.borrows ? operation : AcceptOperation();
     Binder::Error error = reserving ? reservation_error(operation.reserve().resources()) : std::nullopt;
+    if (!error && reserving) error = shares_.reserve(operation.reserve().resources());
     if (!error && (error = binder_.convert(operation)) && asked.has_reserve()) {
       plan_.misled_reserve = plan_.misled_reserve || would_bind_as_shown(asked);
     }

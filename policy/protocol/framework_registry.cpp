@@ -49,7 +49,9 @@ std::shared_ptr<const Terms> FrameworkRegistry::terms(std::string_view id) const
 
 void FrameworkRegistry::put(FrameworkRecord& record, std::shared_ptr<const Terms> terms) {
   for (const auto& [asked, real] : record.real_roles()) {
-    if (real != asked && !terms->by_real.contains(real)) (*record.mutable_former_roles())[real] = asked;
+    if (terms->by_real.contains(real)) continue;
+    if (real != asked) (*record.mutable_former_roles())[real] = asked;
+    former_.note_leaving(record, asked, real);
   }
   const RoleNames real_roles = terms->real_roles();
   *record.mutable_real_roles() = {real_roles.begin(), real_roles.end()};
@@ -73,10 +75,12 @@ void FrameworkRegistry::set_terms(const std::string& id, std::shared_ptr<const T
 }
 
 void FrameworkRegistry::erase(const std::string& id) {
-  if (!records_.contains(id)) return;
+  const FrameworkRecord* leaving = record(id);
+  if (!leaving) return;
+  for (const auto& [asked, real] : leaving->real_roles()) former_.note_leaving(*leaving, asked, real);
   archive_.erase(std::string(kFrameworkKeys) + id);
   in_force_.erase(id);
-  const auto record = records_.extract(id);  // which lives on meanwhile, as `id` may be its own
+  const auto removed = records_.extract(id);  // which lives on meanwhile, as `id` may be its own
   usage_.recharge(id);
 }
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "policy/archive.h"
-#include "policy/cluster/usage.h"
+#include "policy/cluster/former_holders.h"
 #include "policy/engine/terms.h"
 #include "policy/mesos/record.pb.h"
 
@@ -34,7 +34,8 @@ class FrameworkRegistry {
  public:
   using Records = std::map<std::string, FrameworkRecord, std::less<>>;
 
-  FrameworkRegistry(Archive& archive, Usage& usage) : archive_(archive), usage_(usage) {}
+  FrameworkRegistry(Archive& archive, Usage& usage, FormerHolders& former)
+      : archive_(archive), usage_(usage), former_(former) {}
 
   // Throws std::runtime_error if a stored entry is damaged.
   void restore(const Archived& archived, const std::shared_ptr<const Policy>& policy,
@@ -64,6 +65,7 @@ class FrameworkRegistry {
 
   Archive& archive_;
   Usage& usage_;
+  FormerHolders& former_;
   Records records_;
   ByName<InForce> in_force_;
   std::set<std::string> stored_policies_;

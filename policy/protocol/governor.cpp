@@ -12,8 +12,6 @@ namespace {
 
 // Each may send the master an UPDATE_FRAMEWORK, which it passes on to every agent of that framework.
 constexpr int kSessionsPerTick = 50;
-// No event tells that an executor has ended whose framework has no stream through the proxy.
-constexpr std::chrono::seconds kUnwatchedExecutorAge{10};
 
 template <typename T>
 bool changed_to(T& seen, const T& current) {
@@ -28,7 +26,7 @@ Governor::Governor(std::shared_ptr<const Policy> policy, GovernorOptions options
       findings_(findings),
       ledgers_(archive, archived,
                [this](const std::string& id, const std::string& role) { return charges(id, role); }),
-      frameworks_(archive, ledgers_.usage),
+      frameworks_(archive, ledgers_.usage, ledgers_.former_holders),
       ending_(std::make_unique<Ending>(
           Ending::Surroundings{ledgers_, frameworks_, first_picks_, findings, archive,
                                [this](const std::string& id) { return sessions_.contains(id); }},
@@ -52,8 +50,10 @@ Governor::~Governor() = default;
 
 Charges Governor::charges(const std::string& framework, const std::string& role) const {
   const auto terms = frameworks_.terms(framework);
-  return terms ? charges_of(terms, *frameworks_.record(framework), role, now_)
-               : ungoverned_charges(policy(), role);
+  if (terms) return charges_of(terms, *frameworks_.record(framework), role, now_);
+  const FrameworkRecord* former = ledgers_.former_holders.record(framework, role);
+  return former ? charges_of(resolve(policy(), *former, now_), *former, role, now_)
+                : ungoverned_charges(policy(), role);
 }
 
 void Governor::set_policy(std::shared_ptr<const Policy> policy, Time now) {
@@ -65,11 +65,6 @@ void Governor::set_policy(std::shared_ptr<const Policy> policy, Time now) {
                                                         &ledgers_.usage, &first_picks_, &ending_->claims()});
   ending_->set_policy(idle.policy, now);
   ledgers_.follow_policy(idle.policy);
-  std::set<std::string> ungoverned;
-  for (const auto& [key, holder] : ledgers_.usage.holders()) {
-    if (!frameworks_.record(key.first)) ungoverned.insert(key.first);
-  }
-  for (const std::string& id : ungoverned) ledgers_.usage.recharge(id);
   begin_edition(now);
   sweep(now);
 }
@@ -80,6 +75,11 @@ void Governor::begin_edition(Time now) {
   pushdowns_.clear();
   sweep_.clear();
   sweep_again_ = true;
+  std::set<std::string> ungoverned;
+  for (const auto& [key, holder] : ledgers_.usage.holders()) {
+    if (!frameworks_.record(key.first)) ungoverned.insert(key.first);
+  }
+  for (const std::string& id : ungoverned) ledgers_.usage.recharge(id);
 }
 
 bool Governor::policy_applied() const {
@@ -119,7 +119,7 @@ void Governor::tick(Time now) {
   next_expiry_ = now + std::chrono::seconds(10);
   expire_records(now);
   frameworks_.drop_unused_policies();
-  ledgers_.tasks.expire_blind(now);
+  ledgers_.tasks.expire_uncounted(now);
 }
 
 void Governor::follow_view() {
@@ -214,9 +214,7 @@ bool Governor::wants_snapshot(Time now) const {
     return true;
   if (!claims.needs_tasks) return false;
   const auto is_unwatched = [&](const std::string& framework) { return !sessions_.contains(framework); };
-  return view().in_doubt() || ledgers_.tasks.overdue(now) ||
-         (ledgers_.usage.has_takers() && now - view().snapshot_time() > kUnwatchedExecutorAge &&
-          ledgers_.executors.any_of(is_unwatched));
+  return view().in_doubt() || ledgers_.tasks.overdue(now) || ledgers_.wants_executors(now, is_unwatched);
 }
 
 void Governor::forget(const std::string& framework_id) {

@@ -116,7 +116,7 @@ Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time n
 
   Handling handling;
   if (!declined) {
-    handling.durable = hold(effects, *role);
+    handling.durable = hold(effects, *role, now);
     cluster_.ledgers.reservations.expect(effects.agent, {role->real, framework_.terms->principal},
                                          effects.reserved, 1, now);
     held.effects = std::make_unique<AcceptEffects>(std::move(effects));
@@ -138,22 +138,16 @@ Handling OfferAnswers::refuse(const mesos::Call::Accept& accept, const Decision&
 }
 
 // True if it has stored something that must outlast a crash.
-bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role) {
+bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role, Time now) {
   Ledgers& ledgers = cluster_.ledgers;
   const std::string& id = framework_.id();
   bool durable = !effects.executors.empty() || !effects.reserved_in_pools.empty();
-  std::unordered_set<std::string_view> seen, reused;  // task ids
-  for (const auto& [task_id, task] : effects.tasks) {
-    const bool again = !effects.executors.empty() && !seen.insert(task_id).second;
-    if (ledgers.executors.note_launch({id, task_id}) || again) reused.insert(task_id);
-  }
-  for (KnownExecutor& executor : std::exchange(effects.executors, {})) {
-    if (reused.contains(executor.first_task)) executor.first_task.clear();
+  for (KnownExecutor& executor : std::exchange(effects.executors, {}))
     ledgers.executors.launched(std::move(executor));
-  }
   for (const mesos::Resource& part : effects.reserved_in_pools) ledgers.pools.reserve(part, id);
   for (const std::string& operation : effects.operations) redactor_.note_operation(operation, role);
   for (const auto& [task_id, task] : effects.tasks) {
+    ledgers.executors.note_launch({id, task_id}, effects.agent, task.executor_id, now);
     redactor_.note_task(task_id, role);
     reconciliation_.note_launch(task_id, effects.agent);
     if (!task.footprint) continue;

@@ -18,6 +18,7 @@
 #include "proxy/server/policy_keeper.h"
 #include "proxy/server/preflight.h"
 #include "proxy/state/state_dir.h"
+#include "proxy/state/unwritten_changes.h"
 
 namespace mpp {
 namespace {
@@ -53,7 +54,9 @@ class Serving {
     if (config_.high_availability) {
       stand_by();
     } else {
-      activate(StateLog(open_state_dir(state_dir())), true);
+      StateLog state(open_state_dir(state_dir()));
+      unwritten_.emplace(state_dir()).take_up(state);
+      activate(std::move(state), true);
     }
 
     for (const Router::Listener& listener : gateway_.router().listeners()) {
@@ -65,6 +68,13 @@ class Serving {
 
     spdlog::info("stopping; every framework's tasks run on under the failover grace");
     finish_calls(loop_, gateway_);
+    if (!gateway_.active()) return;
+    gateway_.active()->store->on_unwritten([this](const Archived& entries) {
+      if (unwritten_) unwritten_->save(entries);
+      fatal_ = "the state could not be written before the stop";
+    });
+    deactivate();
+    if (!fatal_.empty()) throw std::runtime_error(fatal_);
   }
 
  private:
@@ -172,6 +182,7 @@ class Serving {
   std::optional<AccountKeeper> accounts_;
   std::optional<Candidacy> candidacy_;
   std::string fatal_;
+  std::optional<UnwrittenChanges> unwritten_;  // for a state on this host
 };
 
 }  // namespace

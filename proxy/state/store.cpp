@@ -31,11 +31,12 @@ class Store::Writer {
     if (log_) worker_.emplace(loop);
   }
 
-  ~Writer() {
+  // Writes what is left. False if that fails.
+  [[nodiscard]] bool finish() {
     worker_.reset();
-    if (flushed()) return;
-    if (const auto error = commit(std::move(gathered_)))
-      spdlog::error("the last changes are lost: {}", *error);
+    const auto error = flushed() ? std::nullopt : commit(std::move(gathered_));
+    if (error) spdlog::error("the last changes are not written: {}", *error);
+    return !error;
   }
 
   void change(const std::string& key, std::optional<std::string> value) {
@@ -141,7 +142,11 @@ Store::Store(net::Loop& loop, StateLog log, std::function<void()> on_write_error
     : entries_(log.entries()),
       writer_(std::make_unique<Writer>(loop, std::move(log), std::move(on_write_error))) {}
 
-Store::~Store() = default;
+Store::~Store() {
+  const bool written = writer_->finish();
+  writer_.reset();
+  if (!written && rescue_) rescue_(entries_);
+}
 
 Archived Store::under(std::string_view prefix) const {
   Archived found;

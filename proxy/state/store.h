@@ -24,6 +24,8 @@ class Store final : public Archive {
   Store(net::Loop& loop, StateLog log, std::function<void()> on_write_error = {});
   // Blocks to write what is left. Flush callbacks that still wait are dropped.
   ~Store() override;
+  // If that last write fails, this gets all entries, once the medium is closed.
+  void on_unwritten(std::function<void(const Archived&)> rescue) { rescue_ = std::move(rescue); }
 
   [[nodiscard]] const Archived& entries() const { return entries_; }
   // A copy of those whose keys start with `prefix`, without it.
@@ -42,6 +44,7 @@ class Store final : public Archive {
 
   Archived entries_;
   std::unique_ptr<Writer> writer_;
+  std::function<void(const Archived&)> rescue_;
 };
 
 }  // namespace mpp

@@ -155,8 +155,7 @@ def test_the_last_known_use_stands_while_an_agent_has_yet_to_return(lab, cluster
         proxy.restart(kill=True)
     newcomer = lab.new_framework("newcomer").resubscribe()
     proxy.await_metric("cluster_view_known", 1)
-    if not restart:
-        newcomer.offer()
+    newcomer.offer()
     lab.settle(newcomer)
     assert cpus(newcomer.offers.values()) <= 2
     cluster.return_agent("a1")
@@ -173,6 +172,15 @@ def test_offers_wait_while_no_use_is_known(lab):
     assert not limited.seen("OFFERS")
     proxy.await_metric("policy_in_force", 0)
     lab.framework("free").run("t")
+
+
+def test_an_audited_limit_on_tasks_reports_and_refuses_nothing(lab, cluster):
+    proxy = lab.proxy("guards: [{name: few, mode: audit, limits: {per_framework: {tasks: 1}}}]")
+    proxy.await_metric("cluster_view_known", 1)
+    job = lab.framework()
+    job.run("first")
+    job.run("second")
+    proxy.logged("it brings use to 2 tasks")
 
 
 def test_lowering_a_limit_takes_offers_back_and_kills_nothing(lab, cluster, subscribe):

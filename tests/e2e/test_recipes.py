@@ -8,7 +8,7 @@ import pytest
 
 from lab import eventually, labels, task
 from lab.proxy import run_command
-from lab.steps import grab, stand_aside, turned_down
+from lab.steps import explain, grab, stand_aside, turned_down
 
 PAGE = (Path(__file__).parents[2] / "docs/recipes.md").read_text()
 SECTIONS = dict(section.split("\n", 1) for section in PAGE.split("\n## ")[1:])
@@ -36,6 +36,20 @@ def test_each_analyst_is_limited_over_all_their_jobs(lab, cluster):
     shells = [lab.driver(name, principal="an-kim") for name in ("one", "two")]
     grab(cluster, shells, 16)
     grab(cluster, [lab.driver("three", principal="an-lee")], 16)
+
+
+def test_researchers_get_two_licences_each_and_half_of_a_growing_cluster(lab, cluster):
+    cluster.add_agent("a")
+    proxy = lab.proxy(recipe("Cap tasks, licences and a part of the cluster"))
+    job = lab.framework(principal="lab-kim")
+    job.run("licensed", "cpus:1;mem:32;matlab:2")
+    grab(cluster, [job], 4)
+    proxy.await_metric("limit_used", 2, scope="per_principal", resource="matlab")
+    proxy.await_metric("limit_used", 2, scope="per_principal", resource="tasks")
+    assert "leaves its offers none of a pool" in explain(proxy, job.id)
+    cluster.add_agent("b")
+    grab(cluster, [job], 8)
+    proxy.await_metric("limit_amount", 8, scope="total", resource="cpus")
 
 
 def test_one_marathon_runs_production_and_development_apart(lab, cluster):

@@ -1,6 +1,7 @@
 """The state directory."""
 
 import resource
+import signal
 from typing import Callable
 
 import pytest
@@ -51,3 +52,17 @@ def test_serving_goes_on_while_the_state_cannot_be_written(lab: Lab, cluster: Cl
     resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
     proxy.logged("the state is being written again")
     assert job.id.encode() in (proxy.state_dir / "state").read_bytes()
+
+
+def test_a_stop_on_a_full_disk_fails_and_loses_no_driver(lab: Lab, cluster: Cluster) -> None:
+    proxy = lab.proxy()
+    assert proxy.process
+    resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (50_000, resource.RLIM_INFINITY))
+    driver = lab.driver(labels={"labels": [{"key": "bulk", "value": "x" * 60_000}]})
+    proxy.logged("File too large")
+    proxy.signal(signal.SIGTERM)
+    assert proxy.wait() == 1
+    proxy.start()
+    cluster.add_agent("a")
+    driver.run("t")
+    assert [file.name for file in proxy.state_dir.iterdir()] == ["state"]

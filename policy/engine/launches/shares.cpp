@@ -70,7 +70,10 @@ Shares::Shares(const Policy& policy, const RoleTerms& role, const PoolLedger* po
     if (use.per_task > 0) {
       free_.MergeFrom(pools->draw(use.pool, role.real, amount_in(spare, use.pool)));
     } else {  // many offers show the same free part, so what counts is what is free now
-      for (const mesos::Resource& part : pools->available(use.pool, role.real)) binder_.add(part);
+      for (const mesos::Resource& part : pools->available(use.pool, role.real)) {
+        binder_.add(part);
+        if (framework_reservation(part)) reserved_[use.pool] += size_of(part);
+      }
     }
   }
 }
@@ -89,6 +92,16 @@ Resources Shares::split(Resources& resources) const {
     return false;
   });
   return shares;
+}
+
+Binder::Error Shares::reserve(const Resources& resources) {
+  for (const auto& [name, amount] : amounts_of(resources)) {
+    const Milli* spare = is_shown(name) ? find_in(spare_, name) : nullptr;
+    if (spare && reserved_[name] + amount > *spare)
+      return "a limit leaves too little of pool '" + name + "' to reserve " + milli_text(amount);
+    if (spare) reserved_[name] += amount;
+  }
+  return std::nullopt;
 }
 
 Decision Shares::check_size(std::span<mesos::TaskInfo* const> tasks) const {

@@ -27,6 +27,8 @@ class Shares {
   [[nodiscard]] Resources split(Resources& resources) const;
   // Objects if the tasks could not have their shares even with the pools all free.
   [[nodiscard]] Decision check_size(std::span<mesos::TaskInfo* const> tasks) const;
+  // Counts a RESERVE. Objects if the role's idle reservations in a pool would exceed what a limit leaves.
+  [[nodiscard]] Binder::Error reserve(const Resources& resources);
   // Draws `asked` and the task's `per_task` shares, and records them in its labels and its environment.
   [[nodiscard]] Decision draw(mesos::TaskInfo& task, Resources asked, std::vector<std::string>& labels);
 
@@ -43,7 +45,8 @@ class Shares {
   Resources free_;  // of the `per_task` pools
   Resources drawn_;
   Amounts spare_;
-  Amounts counted_;  // against that, by this launch
+  Amounts reserved_;  // idle, in the pools that offers show
+  Amounts counted_;   // against that, by this launch
 };
 
 }  // namespace mpp

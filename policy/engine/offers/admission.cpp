@@ -9,8 +9,8 @@ Decision offer_stage::admission(const OfferCase& offer) {
   if (!role.admitted()) return {.reason = Reason::kBarred, .entry = role.rule, .lasting = true};
   if (offer.cluster.idle() || offer.audited) return {};
   const ClusterView& view = offer.cluster.view;
-  // Once use has been known, the last figures stand.
-  const bool unknown = (!role.pools.empty() && !view.known()) || (role.limited && !view.ever_complete());
+  const bool unknown =
+      (!role.pools.empty() && !view.known()) || (role.limited && !offer.cluster.usage->known());
   return unknown ? Decision{Reason::kViewUnknown} : Decision();
 }
 

@@ -9,7 +9,7 @@ Decision offer_stage::whole_agent(const OfferCase& offer) {
   const Usage& usage = *offer.cluster.usage;
   const ClusterView& view = offer.cluster.view;
   const bool whole = offer.rule().offers.whole_agent;
-  if (!whole && !usage.has_takers() && !offer.audited) return {};
+  if (!whole && !usage.has_whole_agent_holders() && !offer.audited) return {};
   if (whole && !view.complete()) return {Reason::kViewUnknown};
 
   Decision decision;
@@ -21,7 +21,7 @@ Decision offer_stage::whole_agent(const OfferCase& offer) {
     if (whole) decision = {Reason::kNotWhole, &offer.rule()};
   }
   // The master may offer a returning agent before it has told the proxy of the tasks there.
-  const bool unheard_of = (whole || usage.agents_may_be_taken()) && !view.agent(offer.agent.id);
+  const bool unheard_of = (whole || usage.agents_may_be_held_whole()) && !view.agent(offer.agent.id);
   return decision.passes() && unheard_of ? Decision{Reason::kViewUnknown} : decision;
 }
 

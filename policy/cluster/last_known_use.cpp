@@ -1,0 +1,152 @@
+#include "policy/cluster/last_known_use.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include "policy/archived_messages.h"
+
+namespace mpp {
+namespace {
+
+constexpr const char* kAgentUseKeys = "agent_use/";
+constexpr const char* kUseIsWholeKey = "use_is_whole/";
+constexpr const char* kCapacityKey = "capacity/";
+
+using StoredAmounts = google::protobuf::Map<std::string, std::int64_t>;
+
+Amounts stored_amounts(const StoredAmounts& amounts) { return {amounts.begin(), amounts.end()}; }
+
+void add_stored(StoredAmounts& to, const Amounts& amounts) {
+  for (const auto& [name, amount] : amounts) to[name] += amount;
+}
+
+// The same record gives the same bytes, which the archive does not write again.
+std::string stable_bytes(const AgentUseRecord& record) {
+  std::string bytes;
+  google::protobuf::io::StringOutputStream stream(&bytes);
+  {
+    google::protobuf::io::CodedOutputStream out(&stream);
+    out.SetSerializationDeterministic(true);
+    record.SerializeToCodedStream(&out);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void LastKnownUse::restore(const Archived& archived) {
+  whole_ = archived.contains(kUseIsWholeKey);
+  read_archived<AgentUseRecord>(archived, kAgentUseKeys, [&](std::string_view id, AgentUseRecord record) {
+    const std::string& agent = *stored_.emplace(id).first;
+    changed_.insert(agent);
+    for (const AgentUseRecord::Reserved& reserved : record.reservations())
+      reservations_.remember(agent, {reserved.role(), reserved.principal()},
+                             stored_amounts(reserved.thousandths()));
+    count_tasks(agent, restored_[agent] = std::move(record), 1);
+  });
+  read_archived<CapacityRecord>(archived, kCapacityKey,
+                                [&](std::string_view /*key*/, const CapacityRecord& record) {
+                                  usage_.set_capacity(stored_amounts(record.thousandths()));
+                                });
+}
+
+void LastKnownUse::count_tasks(const std::string& agent, const AgentUseRecord& record, int sign) {
+  for (const AgentUseRecord::Tasks& tasks : record.tasks()) {
+    const Footprint sum{tasks.role(), stored_amounts(tasks.thousandths()),
+                        stored_amounts(tasks.on_own_reservations())};
+    usage_.count_unlisted_tasks(tasks.framework_id(), agent, sum, tasks.count(), sign);
+  }
+}
+
+void LastKnownUse::follow_policy(const Policy& policy) {
+  const bool had_limits = std::exchange(has_limits_, !policy.quotas.empty());
+  has_percentages_ = false;
+  for (const Entry* entry : entries_of(policy)) {
+    has_limits_ = has_limits_ || !entry->limits.empty();
+    for (const Limit& limit : entry->limits) has_percentages_ = has_percentages_ || !limit.percent.empty();
+  }
+  if (had_limits != has_limits_) {
+    changed_.insert(stored_.begin(), stored_.end());
+    for (const auto& [id, agent] : view_.agents()) note_change(id);
+  }
+  follow_capacity();
+}
+
+void LastKnownUse::note_change(const std::string& agent) {
+  if (has_limits_) changed_.insert(agent);
+}
+
+void LastKnownUse::snapshot_taken() {
+  std::erase_if(restored_, [&](const auto& entry) {
+    if (view_.awaited_agents().contains(entry.first)) return false;
+    count_tasks(entry.first, entry.second, -1);
+    changed_.insert(entry.first);
+    return true;
+  });
+  if (view_.complete() || whole_) usage_.note_known();
+  follow_capacity();
+}
+
+void LastKnownUse::follow_capacity() {
+  if (!view_.known()) return;
+  Amounts capacity = has_percentages_ ? view_.agent_list().active_totals() : Amounts();
+  if (has_percentages_ && !view_.complete()) raise_amounts(capacity, usage_.capacity());
+  if (capacity == usage_.capacity()) return;
+  CapacityRecord record;
+  add_stored(*record.mutable_thousandths(), capacity);
+  capacity.empty() ? archive_.erase(kCapacityKey) : archive_.put(kCapacityKey, record.SerializeAsString());
+  usage_.set_capacity(std::move(capacity));
+}
+
+AgentUseRecord LastKnownUse::record_of(const std::string& agent) const {
+  AgentUseRecord record;
+  std::map<Usage::HolderKey, AgentUseRecord::Tasks> sums;
+  for (const TaskList::Entry* entry : view_.tasks().on_agent(agent)) {
+    const auto& [key, task] = *entry;
+    const Charges& charges = usage_.holders().at({key.first, task.footprint->role}).charges;
+    if (!task.reachable || (charges.rule.empty() && !charges.limited())) continue;
+    AgentUseRecord::Tasks& sum = sums[{key.first, task.footprint->role}];
+    sum.set_count(sum.count() + 1);
+    add_stored(*sum.mutable_thousandths(), task.footprint->amounts);
+    add_stored(*sum.mutable_on_own_reservations(), task.footprint->reserved);
+  }
+  for (auto& [key, sum] : sums) {
+    sum.set_framework_id(key.first);
+    sum.set_role(key.second);
+    *record.add_tasks() = std::move(sum);
+  }
+  for (const auto& [reserver, amounts] : reservations_.on_agent(agent)) {
+    AgentUseRecord::Reserved& reserved = *record.add_reservations();
+    reserved.set_role(reserver.role);
+    reserved.set_principal(reserver.principal);
+    add_stored(*reserved.mutable_thousandths(), amounts);
+  }
+  return record;
+}
+
+void LastKnownUse::tick() {
+  follow_capacity();
+  for (const std::string& framework : usage_.take_newly_governed()) {
+    if (!has_limits_) break;
+    for (const TaskList::Entry* task : view_.tasks().of_framework(framework))
+      note_change(task->second.agent_id);
+  }
+  if (!has_limits_ && std::exchange(whole_, false)) archive_.erase(kUseIsWholeKey);
+  if (has_limits_ && !view_.known()) return;
+
+  constexpr int kAgentsPerTick = 200;
+  for (int budget = kAgentsPerTick; budget > 0 && !changed_.empty(); --budget) {
+    const std::string agent = std::move(changed_.extract(changed_.begin()).value());
+    if (has_limits_ && restored_.contains(agent)) continue;  // the view has none of its tasks
+    const std::string bytes = has_limits_ ? stable_bytes(record_of(agent)) : "";
+    if (!bytes.empty()) {
+      archive_.put(kAgentUseKeys + *stored_.insert(agent).first, bytes);
+    } else if (stored_.erase(agent) > 0) {
+      archive_.erase(kAgentUseKeys + agent);
+    }
+  }
+  if (has_limits_ && usage_.known() && changed_.empty() && !std::exchange(whole_, true))
+    archive_.put(kUseIsWholeKey, "");
+}
+
+}  // namespace mpp

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "policy/archive.h"
+#include "policy/cluster/reservation_ledger.h"
+#include "policy/cluster/use_records.pb.h"
+
+namespace mpp {
+
+// A new master knows nothing of an agent's tasks and reservations until the agent returns, which can take ten
+// minutes. While the policy has limits, this stores what frameworks hold on each agent, so that a proxy that
+// starts in those minutes counts it and goes on making offers. It also stores what percentages are of.
+class LastKnownUse {
+ public:
+  LastKnownUse(Usage& usage, ReservationLedger& reservations, const ClusterView& view, Archive& archive)
+      : usage_(usage), reservations_(reservations), view_(view), archive_(archive) {}
+
+  // Counts what was stored. Throws std::runtime_error if an entry is damaged.
+  void restore(const Archived& archived);
+  void follow_policy(const Policy& policy);
+  // Its tasks or its reservations have changed.
+  void note_change(const std::string& agent);
+  // Stops counting what was stored of the agents that the master no longer waits for.
+  void snapshot_taken();
+  // Stores some of what has changed.
+  void tick();
+
+ private:
+  [[nodiscard]] AgentUseRecord record_of(const std::string& agent) const;
+  void count_tasks(const std::string& agent, const AgentUseRecord& record, int sign);
+  void follow_capacity();
+
+  Usage& usage_;
+  ReservationLedger& reservations_;
+  const ClusterView& view_;
+  Archive& archive_;
+  bool has_limits_ = false;
+  bool has_percentages_ = false;
+  bool whole_ = false;               // every agent's use is stored, and the archive says so
+  std::set<std::string> stored_;     // the agents that have a record
+  std::set<std::string> changed_;    // those whose record may be out of date
+  ByName<AgentUseRecord> restored_;  // the records that count, by agent
+};
+
+}  // namespace mpp

@@ -1,0 +1,198 @@
+// Use is what the master holds for a framework, however that came about.
+
+#include <gtest/gtest.h>
+
+#include "tests/unit/policy/protocol/room_rig.h"
+
+namespace mpp::testing {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* kTotalOfFive = "rules: [{name: team, limits: {total: {cpus: 5}}}]";
+
+std::string room_for_newcomer(Rig& rig) { return shown_text(Tenant(rig, "newcomer").offer("c")); }
+
+void remove_at_master(Rig& rig, const std::string& framework) {
+  rig.governor->view().apply(proto<mesos::OperatorEvent>(
+      "type: FRAMEWORK_REMOVED framework_removed {framework_info {name: 'f' user: 'u' id {value: '" +
+      framework + "'}}}"));
+  rig.pass(100ms);
+}
+
+void reserve_on_first_agent(Rig& rig, const std::string& total) {
+  *rig.cluster.mutable_get_agents()->mutable_agents(0)->mutable_total_resources() = resources(total);
+  rig.snapshot();
+}
+
+// A new master waits for agent "a", and knows none of the tasks.
+void fail_over_without_first_agent(Rig& rig) {
+  auto& agents = *rig.cluster.mutable_get_agents();
+  *agents.add_recovered_agents() = agents.agents(0).agent_info();
+  agents.mutable_agents()->DeleteSubrange(0, 1);
+  rig.cluster.clear_get_tasks();
+}
+
+TEST(Use, AReservationCountsAfterItsFrameworkIsGoneAlsoAcrossARestart) {
+  RoomRig rig("total: {cpus: 5}");
+  reserve_on_first_agent(rig, "cpus:5 cpus(db+):3");
+  { const Tenant owner(rig, "owner", "role: 'db'"); }
+  remove_at_master(rig, "owner");
+  ASSERT_FALSE(rig.governor->records().contains("owner"));
+  rig.pass(1min);
+  EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
+  rig.start(kTotalOfFive);
+  rig.snapshot();
+  EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
+  reserve_on_first_agent(rig, "cpus:8");
+  EXPECT_EQ(room_for_newcomer(rig), "cpus(*):5");
+  rig.pass(1min);
+  EXPECT_FALSE(rig.archived.contains("former_holder/owner/db"));
+}
+
+TEST(Use, AReservationCountsInARoleThatItsFrameworkHasDropped) {
+  RoomRig rig("per_framework: {cpus: 5}");
+  reserve_on_first_agent(rig, "cpus:5 cpus(db+):3");
+  { const Tenant before(rig, "job", std::string(kMultiRole) + "roles: 'db'"); }
+  Tenant after(rig, "job", std::string(kMultiRole) + "roles: 'web'");
+  after.own_calls();
+  rig.pass(1min);
+  EXPECT_EQ(shown_text(after.offer("c", "cpus:8", "", "allocation_info {role: 'web'}")), "cpus(*):2");
+}
+
+TEST(Use, AnExecutorEndsOnlyIfTheMasterRefusesAllItsFirstTasks) {
+  RoomRig rig("total: {cpus: 5}");
+  Tenant job(rig, "job");
+  mesos::Call call = Tenant::launch_call(job.offer("a").value(), "t1", "cpus:1",
+                                         "executor {executor_id {value: 'e'} command {value: 'x'} resources "
+                                         "{name: 'cpus' type: SCALAR scalar {value: 2}}}");
+  auto& tasks = *call.mutable_accept()->mutable_operations(0)->mutable_launch()->mutable_task_infos();
+  const mesos::TaskInfo first = tasks[0];
+  (*tasks.Add() = first).mutable_task_id()->set_value("t2");
+  ASSERT_EQ(job.send(call).value().accept().operations(0).launch().task_infos_size(), 2);
+  const auto refuse = [&](const std::string& task) {
+    job.hear(proto<mesos::Event>("type: UPDATE update {status {task_id {value: '" + task +
+                                 "'} state: TASK_ERROR source: SOURCE_MASTER reason: REASON_TASK_INVALID}}"));
+    return amount_in(rig.holder(job).allocated, "cpus");
+  };
+  EXPECT_EQ(refuse("t1"), 3000);
+  EXPECT_EQ(refuse("t2"), 0);
+}
+
+TEST(Use, AnAbsentFrameworksExecutorIsLookedForWithinSecondsOnceSomebodyWaits) {
+  RoomRig rig("total: {cpus: 5}");
+  {
+    Tenant job(rig, "job");
+    rig.run(job, job.offer("a").value(), "t", "cpus:5");
+  }
+  *rig.cluster.mutable_get_executors()->add_executors() =
+      proto<mesos::OperatorResponse::GetExecutors::Executor>(
+          "agent_id {value: 'a'} executor_info {executor_id {value: 'e'} framework_id {value: 'job'} "
+          "resources {name: 'cpus' type: SCALAR scalar {value: 1}}}");
+  rig.snapshot();
+  rig.pass(5s);
+  EXPECT_FALSE(rig.governor->wants_snapshot(rig.now));
+  Tenant waiter(rig, "waiter");
+  ASSERT_FALSE(waiter.offer("c"));
+  EXPECT_TRUE(rig.governor->wants_snapshot(rig.now));
+}
+
+TEST(Use, WhatIsOnAnAgentThatHasYetToReturnCountsAndOffersGoOn) {
+  for (const bool restart : {false, true}) {
+    SCOPED_TRACE(restart);
+    RoomRig rig("total: {cpus: 5}");
+    {
+      Tenant job(rig, "job", "role: 'db'");
+      rig.run(job, job.offer("a").value(), "t", "cpus:2");
+    }
+    rig.cluster.mutable_get_tasks()
+        ->mutable_tasks(0)
+        ->mutable_resources(0)
+        ->mutable_allocation_info()
+        ->set_role("db");
+    reserve_on_first_agent(rig, "cpus:7 cpus(db+):1");
+    fail_over_without_first_agent(rig);
+    if (restart) rig.start(kTotalOfFive);
+    rig.snapshot();
+    EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
+    rig.cluster.mutable_get_agents()->clear_recovered_agents();
+    rig.add_agent("a");
+    EXPECT_EQ(room_for_newcomer(rig), "cpus(*):5");
+    EXPECT_FALSE(rig.archived.contains("agent_use/a"));
+  }
+}
+
+TEST(Use, OffersWaitForAgentsWhoseUseWasNeverKnown) {
+  Rig rig("rules: [{name: team}]");
+  for (const char* agent : {"a", "c"}) rig.add_agent(agent);
+  fail_over_without_first_agent(rig);
+  rig.start(kTotalOfFive);
+  rig.snapshot();
+  EXPECT_EQ(room_for_newcomer(rig), "nothing");
+}
+
+class UnconfirmedEnd : public ::testing::Test {
+ protected:
+  static constexpr const char* kPool = "pools: {ip: {items: [x]}}\n";
+
+  void SetUp() override {
+    Tenant job(rig, "job");
+    rig.run(job, job.offer("a").value(), "t", "cpus:1");
+  }
+
+  void end(const std::string& how) {
+    rig.cluster.clear_get_tasks();
+    rig.governor->view().apply(
+        proto<mesos::OperatorEvent>("type: TASK_UPDATED task_updated {framework_id {value: 'job'} state: "
+                                    "TASK_KILLED status {state: TASK_KILLED "
+                                    "task_id {value: 't'} " +
+                                    how + "}}"));
+  }
+
+  void tear_down() {
+    end("source: SOURCE_MASTER reason: REASON_FRAMEWORK_REMOVED");
+    remove_at_master(rig, "job");
+  }
+
+  Milli used_after(std::chrono::seconds time) {
+    for (; time > 0s; --time) rig.pass(1s);
+    return rig.governor->ledgers().pools.status().at(0).used;
+  }
+
+  RoomRig rig{"total: {cpus: 5}", ", pools: {ip: {per_task: 1}}", kPool};
+};
+
+TEST_F(UnconfirmedEnd, IsNotOneThatTheExecutorReports) {
+  end("source: SOURCE_EXECUTOR");
+  EXPECT_EQ(used_after(0s), 0);
+}
+
+TEST_F(UnconfirmedEnd, KeepsTheShareForTwoMinutesAndFreesTheCpus) {
+  tear_down();
+  rig.snapshot();
+  EXPECT_EQ(amount_in(rig.governor->ledgers().usage.by_rule().at("team").allocated, "cpus"), 0);
+  EXPECT_EQ(used_after(118s), 1000);
+  EXPECT_EQ(used_after(4s), 0);
+}
+
+TEST_F(UnconfirmedEnd, CountsOnlyTheTimeSinceTheAgentLastConnected) {
+  tear_down();
+  EXPECT_EQ(used_after(100s), 1000);
+  rig.cluster.mutable_get_agents()->mutable_agents()->DeleteSubrange(0, 1);
+  rig.snapshot();
+  EXPECT_EQ(used_after(600s), 1000);
+  rig.add_agent("a");
+  EXPECT_EQ(used_after(118s), 1000);
+  EXPECT_EQ(used_after(4s), 0);
+}
+
+TEST_F(UnconfirmedEnd, OutlastsARestart) {
+  tear_down();
+  rig.start(std::string(kPool) + kTotalOfFive);
+  rig.snapshot();
+  EXPECT_EQ(used_after(118s), 1000);
+  EXPECT_EQ(used_after(4s), 0);
+}
+
+}  // namespace
+}  // namespace mpp::testing
