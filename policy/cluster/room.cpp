@@ -149,9 +149,13 @@ void Room::recount() {
 }
 
 void Room::note_arrivals(bool any_parked) {
+  if (std::exchange(awaits_offer_, false)) {  // even after its turn, this shows that the master has offers
+    for (const Usage::Account* account : holder_->accounts) {
+      if (RoomQueue::Line* line = find_in(queue_.lines_, account->key)) line->empty_turns = 0;
+    }
+  }
   if (!turn_ || turn_->end == Time::max()) return;
   turn_->answered = true;
-  for (const std::string& key : turn_->lines) queue_.lines_[key].empty_turns = 0;
   if (!any_parked) end_turn();
 }
 
@@ -201,7 +205,7 @@ void Room::note_revive() {
 }
 
 void Room::revive() {
-  revive_due_ = true;
+  revive_due_ = awaits_offer_ = true;
   wait_.for_any = false;
   note_revive();
   queue_.wake(*this);

@@ -159,6 +159,7 @@ class Room {
   std::shared_ptr<Overdraft> overdraft_;  // until it has a final state
   bool wants_offers_ = true;
   bool revive_due_ = false;
+  bool awaits_offer_ = false;  // it has been revived, and the master has made none since
 };
 
 }  // namespace mpp

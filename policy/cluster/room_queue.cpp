@@ -33,8 +33,12 @@ void RoomQueue::hand_out(Time now) {
 void RoomQueue::decide(Time now) {
   for (Room* room : std::vector(turns_)) {
     if (room->turn_->end > now) continue;
-    if (!room->turn_->answered) {
-      for (const std::string& key : room->turn_->lines) ++lines_[key].empty_turns;
+    for (const std::string& key : room->turn_->lines) {
+      // Turns that ran side by side count as one, or a master that is merely slow would be flooded.
+      Line& line = lines_[key];
+      if (room->turn_->answered || room->turn_->end - kTurn < line.last_empty_turn) continue;
+      ++line.empty_turns;
+      line.last_empty_turn = now;
     }
     room->end_turn();
   }

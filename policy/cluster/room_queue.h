@@ -51,6 +51,7 @@ class RoomQueue {
     std::map<std::uint64_t, Room*> waiting;  // by ticket
     int turns = 0;                           // under way
     int empty_turns = 0;                     // in a row, for which the master had no offer
+    Time last_empty_turn;                    // when it ended
     Time next_partial_turn;
   };
   // Lower is earlier.

@@ -186,6 +186,22 @@ TEST(Room, EachTurnThatBringsNoOfferRevivesTwiceAsMany) {
   EXPECT_THAT(revived, ElementsAre(1, 2, 4, 8, 5, 0));
 }
 
+TEST(Room, EmptyTurnsSideBySideCountAsOne) {
+  RoomRig rig("total: {cpus: 24}");
+  Tenant worker(rig, "worker");
+  rig.run(worker, worker.offer("a", "cpus:24").value(), "t", "cpus:24");
+  std::list<Tenant> others;
+  for (int number = 0; number < 20; ++number)
+    make_wait(others.emplace_back(rig, "other" + std::to_string(number)));
+  const auto revived = [&] {
+    return std::ranges::count_if(others, [](Tenant& one) { return one.own_call_types() == "REVIVE"; });
+  };
+  rig.finish(worker, "t");
+  EXPECT_EQ(revived(), 3);
+  rig.pass(1s);
+  EXPECT_EQ(revived(), 6);
+}
+
 TEST(Room, AnOfferIsTakenBackForOneThatDeclinedTheRemainder) {
   RoomRig rig("total: {cpus: 10}");
   Tenant sitter(rig, "sitter"), job(rig, "job");
