@@ -70,6 +70,7 @@ Job ClusterView::take_snapshot(const Listing& snapshot, Time requested) {
   snapshot_time_ = frameworks_time_ = requested;
   known_ = true;
   recovering_ = !awaited_.empty();
+  ever_complete_ = ever_complete_ || !recovering_;
   in_doubt_ = false;
   if (observer_) observer_->snapshot_taken();
 }

@@ -65,6 +65,7 @@ class ClusterView {
   [[nodiscard]] bool known() const { return known_; }
   // Known, and no agent has yet to bring its tasks back to a new master.
   [[nodiscard]] bool complete() const { return known_ && !recovering_; }
+  [[nodiscard]] bool ever_complete() const { return ever_complete_; }
   // A task or an agent was lost or has returned, and only the next snapshot tells what still runs.
   [[nodiscard]] bool in_doubt() const { return in_doubt_; }
   [[nodiscard]] Time snapshot_time() const { return snapshot_time_; }
@@ -104,6 +105,7 @@ class ClusterView {
   Observer* observer_;
   bool known_ = false;
   bool recovering_ = false;
+  bool ever_complete_ = false;
   bool in_doubt_ = false;
   Time snapshot_time_;
   Time frameworks_time_;
