@@ -7,14 +7,14 @@
 namespace mpp {
 
 bool EligibleAgents::is_for(const Governor& governor) const {
-  return cluster_ == &governor.idle_cluster() && edition_ == governor.edition();
+  return cluster_ == &governor.idle_cluster() && revision_ == governor.in_force().revision();
 }
 
 void EligibleAgents::follow_frameworks(const Governor& governor, Time now) {
   if (!is_for(governor)) {
     *this = {};
     cluster_ = &governor.idle_cluster();
-    edition_ = governor.edition();
+    revision_ = governor.in_force().revision();
   }
   const Policy& policy = *cluster_->policy();
   std::map<const Rule*, Reach> reaches;

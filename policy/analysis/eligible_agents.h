@@ -30,7 +30,7 @@ class EligibleAgents {
   void follow_frameworks(const Governor& governor, Time now);
 
   const IdleCluster* cluster_ = nullptr;
-  std::uint64_t edition_ = 0;
+  std::uint64_t revision_ = 0;
   std::map<const Rule*, Counted> counted_;
   std::map<std::string, std::size_t> counts_;
 };

@@ -240,7 +240,7 @@ class Funnel {
 
 Job FunnelsAhead::count(const Governor& governor) {
   collecting_ = false;
-  const std::uint64_t edition = governor.edition();
+  const std::uint64_t revision = governor.in_force().revision();
   policies_.insert(governor.policy());
   for (const auto& record : governor.records()) {
     if (const auto terms = governor.frameworks().terms(record.first)) policies_.insert(terms->policy);
@@ -248,7 +248,7 @@ Job FunnelsAhead::count(const Governor& governor) {
   for (const auto& entry : funnels_) {
     for (Job counting = entry.second->count(); counting.step();) {
       co_yield Job::kPause;
-      if (governor.edition() == edition && governor.view().known()) continue;
+      if (governor.in_force().revision() == revision && governor.view().known()) continue;
       funnels_.clear();
       co_return;
     }

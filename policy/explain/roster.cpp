@@ -118,7 +118,7 @@ report::Framework summary_of(const RosterEntry& entry, const Governor& governor)
   const bool by_policy = entry.rejection == nullptr || entry.rejection->reason == name_of(Reason::kRejected);
   if (by_policy && policy->hash != governor.policy()->hash) out.set_former_policy(true);
   if (rule->place.line > 0) out.set_rule_line(rule->place.line);
-  out.set_protocol(peer.has_driver_pid() ? "v0" : "v1");
+  out.set_protocol(std::string(protocol_of(peer).name));
   if (const std::string* principal = Applicant{*entry.info, peer}.principal())
     out.set_principal(clipped(*principal));
   out.set_source(peer.source());

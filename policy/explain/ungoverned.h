@@ -15,10 +15,10 @@ namespace mpp {
   for (const auto& [id, framework] : governor.view().frameworks()) {
     if (governor.sessions().contains(id)) continue;
     const auto record = governor.records().find(id);
-    const bool on_grace =
-        framework.framework_info().failover_timeout() == to_seconds(governor.options().failover_grace);
+    const bool on_grace = framework.framework_info().failover_timeout() ==
+                          to_seconds(governor.in_force().options().failover_grace);
     if (record == governor.records().end() ||
-        (framework.connected() && !governor.departure_unseen(record->second) &&
+        (framework.connected() && !governor.departures().unseen(record->second) &&
          (!on_grace || record->second.has_left_at()))) {
       found.push_back(&framework.framework_info());
     }

@@ -21,7 +21,6 @@ class GovernedFramework {
   // Empty until the master has given one.
   [[nodiscard]] const std::string& id() const { return info().id().value(); }
   [[nodiscard]] const Protocol& protocol() const { return protocol_of(record.peer()); }
-  [[nodiscard]] bool is_driver() const { return !protocol().sees_answers; }
 
   void store() {
     if (registered) registry_.put(record, terms);

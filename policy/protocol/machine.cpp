@@ -33,13 +33,14 @@ constexpr Duration kViewTimeForHolder = std::chrono::seconds(5);
 // Whether the master shows the failover time-out that a proxy gives this framework, or nothing is known.
 bool may_be_proxied(const Governor& governor, const mesos::FrameworkInfo& asked) {
   const auto* listed = governor.view().framework(asked.id().value());
-  return !listed || listed->framework_info().failover_timeout() ==
-                        std::max(asked.failover_timeout(), to_seconds(governor.options().failover_grace));
+  return !listed ||
+         listed->framework_info().failover_timeout() ==
+             std::max(asked.failover_timeout(), to_seconds(governor.in_force().options().failover_grace));
 }
 
 // Most constraints can be pushed down only with the cluster view, which follows a start within moments.
 bool needs_first_view(const Governor& governor, const Terms& terms) {
-  if (governor.view().snapshot_time() != Time() || !governor.options().pushdown) return false;
+  if (governor.view().snapshot_time() != Time() || !governor.in_force().options().pushdown) return false;
   const auto is_constrained = [](const auto& role) {
     return std::ranges::any_of(role.second.entries,
                                [](const EntryInForce& one) { return !one.entry->constraints.empty(); });
@@ -269,12 +270,12 @@ void FrameworkMachine::on_probed(const MasterAbilities& master, const MasterAnsw
   if ((state == kOtherStream || state == kOtherDriver) && !maybe_ours) {
     actions_.notice(Notice::kInfo, "has subscribed to the master without the proxy");
     live_->session.finish();
-    governor().mark_left(id(), now());
+    governor().departures().mark_left(id(), now());
     return conclude();
   }
   if (!has_client() && (maybe_ours || state == kRefused || (state == kUnknown && live_->calls.empty()))) {
     absence_.begin(now(), machines_.absence_times());
-    if (state == kUnknown && absence_.has_left(now())) governor().forget(id());
+    if (state == kUnknown && absence_.has_left(now())) governor().departures().forget(id(), now());
     if (state == kRefused && absence_.note_locked_out(now())) {
       actions_.notice(
           Notice::kWarning,
@@ -511,9 +512,9 @@ void FrameworkMachine::on_listed(const ListedFramework* listed) {
     case Absence::Step::kWait:
       return;
     case Absence::Step::kMarkLeft:
-      return governor().mark_left(id(), now());
+      return governor().departures().mark_left(id(), now());
     case Absence::Step::kForget:
-      return governor().forget(id());
+      return governor().departures().forget(id(), now());
     case Absence::Step::kRestoreTimeout:
       start_from_record(Client::kLeft);
       if (!listed && absence_.may_have_dead_stream(now())) lost_stream_ = LostStream::kOfLastAttempt;
@@ -530,7 +531,7 @@ void FrameworkMachine::on_torn_down(const std::string& error, Time time) {
     return actions_.notice(Notice::kWarning, "cannot be torn down: " + error);
   }
   actions_.notice(Notice::kInfo, "has been torn down, since its own failover time-out has run");
-  governor().forget(id());
+  governor().departures().forget(id(), now());
 }
 
 // Other machines with the same id.

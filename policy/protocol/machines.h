@@ -54,7 +54,7 @@ class Machines {
   [[nodiscard]] const SharedActions& actions() const { return actions_; }
   [[nodiscard]] const MachineOptions& options() const { return options_; }
   [[nodiscard]] Absence::Times absence_times() const {
-    return {governor_.options().failover_grace, options_.absence_timeout};
+    return {governor_.in_force().options().failover_grace, options_.absence_timeout};
   }
   [[nodiscard]] MasterRateLimits& rate_limits() { return rate_limits_; }
   [[nodiscard]] ById& by_id() { return by_id_; }

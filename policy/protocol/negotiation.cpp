@@ -7,7 +7,6 @@
 #include "policy/engine/resolve.h"
 #include "policy/mesos/roles.h"
 #include "policy/mesos/validation.h"
-#include "policy/protocol/governor.h"
 #include "policy/protocol/identity.h"
 #include "policy/protocol/real_calls.h"
 
@@ -54,8 +53,8 @@ bool keeps_recorded_roles(const Terms& terms, const FrameworkRecord& record) {
 std::optional<std::string> Negotiation::open(const mesos::Call::Subscribe& subscribe, const Peer& peer,
                                              Time now) {
   const std::string& id = subscribe.framework_info().id().value();
-  const FrameworkRecord* known = governor_.frameworks().record(id);
-  const auto* listed = governor_.view().framework(id);
+  const FrameworkRecord* known = known_.record(id);
+  const auto* listed = view().framework(id);
   FrameworkRecord& record = framework_.record;
   if (known) record = *known;
   record.clear_left_at();
@@ -65,17 +64,17 @@ std::optional<std::string> Negotiation::open(const mesos::Call::Subscribe& subsc
   std::optional<std::string> stranger =
       claim_identity(record, known, listed ? &listed->framework_info() : nullptr);
 
-  edition_ = governor_.edition();
+  revision_ = in_force_.revision();
   const bool same_user = known && known->asked().framework_info().user() == framework_.info().user();
-  TermsChoice choice = choose_terms(same_user ? governor_.frameworks().terms(id)->rules : nullptr,
-                                    governor_.policy(), record, now);
+  TermsChoice choice =
+      choose_terms(same_user ? known_.terms(id)->rules : nullptr, in_force_.policy(), record, now);
   // A SUBSCRIBE whose roles the master refuses is fatal, and an UPDATE_FRAMEWORK is not.
   if (choice.proposed &&
       (!choice.proposed->refusal.empty() || !keeps_recorded_roles(*choice.in_force, record))) {
     choice = {choice.proposed};
   }
   framework_.terms = std::move(choice.in_force);
-  proposed_ = std::move(choice.proposed);
+  wanted_terms_ = std::move(choice.proposed);
 
   if (auto error = subscription_error(subscribe)) {
     framework_.report(Finding::Kind::kRejection, nullptr,
@@ -87,7 +86,7 @@ std::optional<std::string> Negotiation::open(const mesos::Call::Subscribe& subsc
                       {.reason = name_of(Reason::kIdentity), .detail = *stranger});
     return stranger;
   }
-  if (proposed_ || framework_.terms->refusal.empty()) return std::nullopt;
+  if (wanted_terms_ || framework_.terms->refusal.empty()) return std::nullopt;
   framework_.announce();
   return framework_.terms->refusal;
 }
@@ -96,27 +95,29 @@ void Negotiation::resume(const FrameworkRecord& record, Time now) {
   framework_.record = record;
   framework_.record.clear_left_at();
   on_grace_ = resumed_ = true;
-  edition_ = governor_.edition();
-  const auto known = governor_.frameworks().terms(framework_.id());
+  revision_ = in_force_.revision();
+  const auto known = known_.terms(framework_.id());
   TermsChoice choice =
-      choose_terms(known ? known->rules : nullptr, governor_.policy(), framework_.record, now);
+      choose_terms(known ? known->rules : nullptr, in_force_.policy(), framework_.record, now);
   framework_.terms = std::move(choice.in_force);
-  proposed_ = std::move(choice.proposed);
+  wanted_terms_ = std::move(choice.proposed);
 }
 
 mesos::Call::Subscribe Negotiation::subscription(const MasterAbilities& master, bool leaving, Time now) {
   framework_.master = master;
   // Without UPDATE_FRAMEWORK, the scheduler's own SUBSCRIBE is the one chance to change its roles.
   const bool is_own = !framework_.registered && !resumed_;
-  if (proposed_ && !master.can(MasterFeature::kUpdateFramework) && is_own) subscribe_under(proposed_, now);
+  if (wanted_terms_ && !master.can(MasterFeature::kUpdateFramework) && is_own)
+    subscribe_under(wanted_terms_, now);
   const Terms& terms = *framework_.terms;
   mesos::Call::Subscribe real = real_subscription(framework_.record.asked(), terms, {});
   pushdown_ = {};
-  if (leaving) proposal_ = std::make_unique<Proposal>(Proposal{Proposal::Author::kFarewell});
+  if (leaving) update_ = std::make_unique<Update>(Update{Update::Author::kDeparture});
   if (!leaving) raise_timeout(*real.mutable_framework_info());
   const bool roles_abort = master.has(MasterAbilities::Defect::kSuppressedRoleChange);
   const bool metrics_abort = master.has(MasterAbilities::Defect::kPrincipalMetrics) && is_own &&
-                             framework_.is_driver() && framework_.record.peer().has_principal();
+                             !framework_.protocol().subscribes_again &&
+                             framework_.record.peer().has_principal();
   if (framework_.id().empty() || !(roles_abort || metrics_abort)) {
     detour_ = {};
   } else {
@@ -125,8 +126,8 @@ mesos::Call::Subscribe Negotiation::subscription(const MasterAbilities& master, 
   if (leaving) return real;
   // New roles and the pushdown follow in an UPDATE_FRAMEWORK, which the master can refuse without harm.
   // Until then it is to make no offers.
-  master_takes_pushdown_ = governor_.options().pushdown && master.can(MasterFeature::kOfferConstraints);
-  if ((proposed_ && master.can(MasterFeature::kUpdateFramework)) || !wanted_pushdown(terms).empty()) {
+  master_takes_pushdown_ = in_force_.options().pushdown && master.can(MasterFeature::kOfferConstraints);
+  if ((wanted_terms_ && master.can(MasterFeature::kUpdateFramework)) || !wanted_pushdown(terms).empty()) {
     real.clear_suppressed_roles();
     for (const auto& [name, joined] : terms.by_real) real.add_suppressed_roles(name);
   }
@@ -136,15 +137,15 @@ mesos::Call::Subscribe Negotiation::subscription(const MasterAbilities& master, 
 // The roles that the framework may have got without this proxy. If the master does not list them, those are
 // the ones that it asks for.
 std::set<std::string> Negotiation::roles_at_master() const {
-  const auto* listed = governor_.view().known() ? governor_.view().framework(framework_.id()) : nullptr;
+  const auto* listed = view().known() ? view().framework(framework_.id()) : nullptr;
   const std::vector<std::string> roles = roles_of(listed ? listed->framework_info() : framework_.info());
   return {roles.begin(), roles.end()};
 }
 
 bool Negotiation::subscribe_again(bool subscribed, Time now) {
   if (detour_.on_answer(subscribed)) return true;
-  if (subscribed || proposal_) return false;
-  auto todays = resolve(governor_.policy(), framework_.record, now);
+  if (subscribed || update_) return false;
+  auto todays = resolve(in_force_.policy(), framework_.record, now);
   if (!todays->refusal.empty() || todays->real_roles() == framework_.terms->real_roles()) return false;
   subscribe_under(std::move(todays), now);
   return true;
@@ -152,7 +153,7 @@ bool Negotiation::subscribe_again(bool subscribed, Time now) {
 
 // For terms whose roles the next SUBSCRIBE brings.
 void Negotiation::subscribe_under(std::shared_ptr<const Terms> terms, Time now) {
-  proposed_.reset();
+  wanted_terms_.reset();
   refusal_.clear();
   reconsider();  // which stores the terms, once the master has taken them
   const std::shared_ptr<const Terms> old = std::exchange(framework_.terms, std::move(terms));
@@ -160,7 +161,7 @@ void Negotiation::subscribe_under(std::shared_ptr<const Terms> terms, Time now) 
 }
 
 void Negotiation::raise_timeout(mesos::FrameworkInfo& info) {
-  const double grace = to_seconds(governor_.options().failover_grace);
+  const double grace = to_seconds(in_force_.options().failover_grace);
   if (info.failover_timeout() >= grace) return;
   info.set_failover_timeout(grace);
   on_grace_ = true;
@@ -169,36 +170,35 @@ void Negotiation::raise_timeout(mesos::FrameworkInfo& info) {
 bool Negotiation::on_subscribed(const mesos::Event::Subscribed& subscribed) {
   // The master may have kept another user for this id. Without the view only its answer to an update
   // tells, and that goes out ahead of the framework's first call.
-  const ClusterView& view = governor_.view();
   if (!framework_.registered && !framework_.id().empty() &&
-      !(view.known() && view.framework(framework_.id())) && depends_on_user(*governor_.policy())) {
+      !(view().known() && view().framework(framework_.id())) && depends_on_user(*in_force_.policy())) {
     update_due_ = true;
   }
   ask_for_user();
-  if (framework_.id().empty() && depends_on_id(*governor_.policy())) reconsider();
+  if (framework_.id().empty() && depends_on_id(*in_force_.policy())) reconsider();
   // This may be a newer master, or one with other ACLs.
   if (!std::exchange(refusal_, {}).empty()) reconsider();
   *framework_.record.mutable_asked()->mutable_framework_info()->mutable_id() = subscribed.framework_id();
   if (const MasterAbilities told(subscribed.master_info().version()); told.known()) framework_.master = told;
-  master_takes_pushdown_ = governor_.options().pushdown && master().can(MasterFeature::kOfferConstraints);
-  return std::exchange(proposal_, nullptr) != nullptr;
+  master_takes_pushdown_ = in_force_.options().pushdown && master().can(MasterFeature::kOfferConstraints);
+  return std::exchange(update_, nullptr) != nullptr;
 }
 
 void Negotiation::stream_lost(bool catch_up, Time now) {
   // A driver hears nothing of the gap, and takes its update for made.
-  const std::unique_ptr<Proposal> proposal = std::move(proposal_);
-  if (catch_up && proposal && proposal->author == Proposal::Author::kFramework) take_asked(*proposal, now);
+  const std::unique_ptr<Update> proposal = std::move(update_);
+  if (catch_up && proposal && proposal->author == Update::Author::kFramework) take_asked(*proposal, now);
   update_due_ = false;
 }
 
 bool Negotiation::reconsidering() const {
-  return edition_ == 0 || (framework_.record.user_unconfirmed() && governor_.view().known() &&
-                           governor_.view().framework(framework_.id()) != nullptr);
+  return revision_ == 0 || (framework_.record.user_unconfirmed() && view().known() &&
+                            view().framework(framework_.id()) != nullptr);
 }
 
 // A master refuses an update that has another user than its own.
 void Negotiation::ask_for_user() {
-  update_due_ = update_due_ || (framework_.record.user_unconfirmed() && depends_on_user(*governor_.policy()));
+  update_due_ = update_due_ || (framework_.record.user_unconfirmed() && depends_on_user(*in_force_.policy()));
 }
 
 void Negotiation::confirm_user() {
@@ -210,9 +210,9 @@ void Negotiation::confirm_user() {
 void Negotiation::learn(const mesos::FrameworkInfo& at_master) {
   mesos::FrameworkInfo& own = *framework_.record.mutable_asked()->mutable_framework_info();
   // Terms that were made for somebody else are void.
-  mistaken_ = mistaken_ || own.user() != at_master.user() ||
-              (at_master.has_principal() && !own.has_principal() &&
-               at_master.principal() != framework_.record.peer().principal());
+  wrong_identity_ = wrong_identity_ || own.user() != at_master.user() ||
+                    (at_master.has_principal() && !own.has_principal() &&
+                     at_master.principal() != framework_.record.peer().principal());
   own.set_user(at_master.user());
   if (own.checkpoint() != at_master.checkpoint()) own.set_checkpoint(at_master.checkpoint());
   // The master has filled it in from the credentials.
@@ -222,8 +222,8 @@ void Negotiation::learn(const mesos::FrameworkInfo& at_master) {
 }
 
 void Negotiation::refresh(Time now) {
-  if (proposal_) return;
-  if (const auto* listed = governor_.view().known() ? governor_.view().framework(framework_.id()) : nullptr) {
+  if (update_) return;
+  if (const auto* listed = view().known() ? view().framework(framework_.id()) : nullptr) {
     const mesos::FrameworkInfo& kept = listed->framework_info();
     const mesos::FrameworkInfo& own = framework_.info();
     if (kept.user() != own.user() || kept.checkpoint() != own.checkpoint() ||
@@ -232,29 +232,30 @@ void Negotiation::refresh(Time now) {
     }
     confirm_user();
   }
-  if (edition_ != governor_.edition()) {
-    edition_ = governor_.edition();
-    const bool new_policy = framework_.terms->policy != governor_.policy();
-    TermsChoice choice = choose_terms(std::exchange(mistaken_, false) ? nullptr : framework_.terms->rules,
-                                      governor_.policy(), framework_.record, now);
+  if (revision_ != in_force_.revision()) {
+    revision_ = in_force_.revision();
+    const bool new_policy = framework_.terms->policy != in_force_.policy();
+    TermsChoice choice =
+        choose_terms(std::exchange(wrong_identity_, false) ? nullptr : framework_.terms->rules,
+                     in_force_.policy(), framework_.record, now);
     if (new_policy || !choice.proposed) refusal_.clear();
     if (new_policy) pushdown_refused_ = false;
-    proposed_ = refusal_.empty() ? std::move(choice.proposed) : nullptr;
+    wanted_terms_ = refusal_.empty() ? std::move(choice.proposed) : nullptr;
     adopt(std::move(choice.in_force), now);
     ask_for_user();
   }
-  if (proposed_ && !master().can(MasterFeature::kUpdateFramework)) {
+  if (wanted_terms_ && !master().can(MasterFeature::kUpdateFramework)) {
     refuse_roles(master().lacks(MasterFeature::kUpdateFramework) +
                  ", so the roles change when the scheduler next subscribes");
   }
-  update_due_ = update_due_ || proposed_ || wanted_pushdown(*framework_.terms) != pushdown_;
+  update_due_ = update_due_ || wanted_terms_ || wanted_pushdown(*framework_.terms) != pushdown_;
 }
 
 void Negotiation::adopt(std::shared_ptr<const Terms> terms, Time now) {
   const std::shared_ptr<const Terms> old = std::exchange(framework_.terms, std::move(terms));
   framework_.store();
   on_terms_(*old, now);
-  if (!proposed_ && announced_ != placement_text(*framework_.terms)) announce();
+  if (!wanted_terms_ && announced_ != placement_text(*framework_.terms)) announce();
 }
 
 void Negotiation::announce() {
@@ -263,28 +264,28 @@ void Negotiation::announce() {
 }
 
 Pushdown Negotiation::wanted_pushdown(const Terms& terms) const {
-  return master_takes_pushdown_ && !pushdown_refused_ ? governor_.pushdown(terms) : Pushdown();
+  return master_takes_pushdown_ && !pushdown_refused_ ? in_force_.pushdown(terms) : Pushdown();
 }
 
-void Negotiation::propose(mesos::Call& call, Proposal proposal) {
+void Negotiation::propose(mesos::Call& call, Update proposal) {
   mesos::Call::Subscribe real = real_subscription(proposal.asked, *proposal.terms, proposal.pushdown);
-  if (proposal.author != Proposal::Author::kFarewell) raise_timeout(*real.mutable_framework_info());
+  if (proposal.author != Update::Author::kDeparture) raise_timeout(*real.mutable_framework_info());
   call.set_type(mesos::Call::UPDATE_FRAMEWORK);
   mesos::Call::UpdateFramework& update = *call.mutable_update_framework();
   *update.mutable_framework_info() = real.framework_info();
   *update.mutable_suppressed_roles() = real.suppressed_roles();
   update.clear_offer_constraints();
   if (real.has_offer_constraints()) *update.mutable_offer_constraints() = real.offer_constraints();
-  proposal_ = std::make_unique<Proposal>(std::move(proposal));
+  update_ = std::make_unique<Update>(std::move(proposal));
 }
 
 bool Negotiation::next_update(mesos::Call& call, bool leaving) {
   if (!std::exchange(update_due_, false) || !master().can(MasterFeature::kUpdateFramework)) return false;
   if (leaving) {
-    propose(call, {Proposal::Author::kFarewell, framework_.record.asked(), framework_.terms});
+    propose(call, {Update::Author::kDeparture, framework_.record.asked(), framework_.terms});
   } else {
-    const std::shared_ptr<const Terms>& terms = proposed_ ? proposed_ : framework_.terms;
-    propose(call, {Proposal::Author::kProxy, framework_.record.asked(), terms, wanted_pushdown(*terms)});
+    const std::shared_ptr<const Terms>& terms = wanted_terms_ ? wanted_terms_ : framework_.terms;
+    propose(call, {Update::Author::kProxy, framework_.record.asked(), terms, wanted_pushdown(*terms)});
   }
   return true;
 }
@@ -308,7 +309,7 @@ std::optional<Answer> Negotiation::on_update_framework(mesos::Call& call, Time n
   // Only rules and a pushdown that the master has taken before go along, so that a refusal, which ends a
   // driver, is never the proxy's doing.
   const Terms& before = *framework_.terms;
-  auto terms = resolve_former(before.rules, governor_.policy(), next, now);
+  auto terms = resolve_former(before.rules, in_force_.policy(), next, now);
   // One that a reload has rejected may go on in the roles that it has.
   if (!terms->refusal.empty() && (before.refusal.empty() || terms->by_real.empty())) {
     framework_.report(Finding::Kind::kRefusal, nullptr,
@@ -321,36 +322,36 @@ std::optional<Answer> Negotiation::on_update_framework(mesos::Call& call, Time n
     const RoleTerms* is = terms->for_real(entry.first);
     return !was || !is || was->entries != is->entries;
   });
-  propose(call, {Proposal::Author::kFramework, std::move(asked), std::move(terms), std::move(pushdown)});
+  propose(call, {Update::Author::kFramework, std::move(asked), std::move(terms), std::move(pushdown)});
   return std::nullopt;
 }
 
-void Negotiation::take_asked(Proposal& proposal, Time now) {
+void Negotiation::take_asked(Update& proposal, Time now) {
   const bool other_roles = proposal.terms->real_roles() != framework_.terms->real_roles();
   *framework_.record.mutable_asked() = std::move(proposal.asked);
-  proposed_.reset();
+  wanted_terms_.reset();
   adopt(proposal.terms, now);
-  if (framework_.terms->rules == governor_.policy()) return;
+  if (framework_.terms->rules == in_force_.policy()) return;
   if (other_roles) refusal_.clear();  // it may have left the role that the master refused
   reconsider();
 }
 
 Negotiation::Outcome Negotiation::on_answer(bool taken, const std::string& text, Time now) {
-  const std::unique_ptr<Proposal> proposal = std::move(proposal_);
+  const std::unique_ptr<Update> proposal = std::move(update_);
   if (!taken) {
     on_refusal(*proposal, text);
     return Outcome::kRefused;
   }
-  if (proposal->author == Proposal::Author::kFarewell) return Outcome::kFarewellTaken;
+  if (proposal->author == Update::Author::kDeparture) return Outcome::kTimeoutRestored;
   pushdown_ = proposal->pushdown;
   confirm_user();
-  if (proposal->author == Proposal::Author::kFramework) take_asked(*proposal, now);
-  if (proposal->terms == proposed_) adopt(std::exchange(proposed_, nullptr), now);
+  if (proposal->author == Update::Author::kFramework) take_asked(*proposal, now);
+  if (proposal->terms == wanted_terms_) adopt(std::exchange(wanted_terms_, nullptr), now);
   return Outcome::kTaken;
 }
 
-void Negotiation::on_refusal(const Proposal& proposal, const std::string& text) {
-  const bool own = proposal.author != Proposal::Author::kFramework;
+void Negotiation::on_refusal(const Update& proposal, const std::string& text) {
+  const bool own = proposal.author != Update::Author::kFramework;
   const mesos::FrameworkInfo& info = framework_.info();
   if (const auto kept = kept_by_master(text, info, proposal.asked.framework_info())) {
     learn(*kept);
@@ -364,16 +365,16 @@ void Negotiation::on_refusal(const Proposal& proposal, const std::string& text) 
     update_due_ = true;
   } else if (own && !pushdown_refused_ && !proposal.pushdown.empty()) {
     pushdown_refused_ = true;
-  } else if (proposal.author == Proposal::Author::kProxy && proposed_) {
+  } else if (proposal.author == Update::Author::kProxy && wanted_terms_) {
     refuse_roles(text.empty() ? "The master gave no reason" : text);
-  } else if (proposal.author == Proposal::Author::kProxy) {
+  } else if (proposal.author == Update::Author::kProxy) {
     master_takes_pushdown_ = false;  // it takes no update at all, so none is tried in vain
     pushdown_ = {};
   }
 }
 
 void Negotiation::refuse_roles(const std::string& reason) {
-  proposed_.reset();
+  wanted_terms_.reset();
   refusal_ = reason;
   pushdown_refused_ = false;
   ask_for_user();
@@ -382,6 +383,8 @@ void Negotiation::refuse_roles(const std::string& reason) {
       {.reason = name_of(Reason::kUpdate), .detail = "the master has not taken the new roles: " + refusal_});
 }
 
-bool Negotiation::up_to_date() const { return framework_.terms->rules == governor_.policy() && !proposed_; }
+bool Negotiation::up_to_date() const {
+  return framework_.terms->rules == in_force_.policy() && !wanted_terms_;
+}
 
 }  // namespace mpp

@@ -7,14 +7,12 @@
 #include <set>
 #include <string>
 
-#include "policy/engine/pushdowns.h"
 #include "policy/protocol/governed_framework.h"
 #include "policy/protocol/host.h"
+#include "policy/protocol/policy_in_force.h"
 #include "policy/protocol/role_detour.h"
 
 namespace mpp {
-
-class Governor;
 
 // What the master is told of a framework: its SUBSCRIBE, and each UPDATE_FRAMEWORK that it or a reload asks
 // for. Terms that change a real role take effect only when the master has taken them. Until then, and if it
@@ -22,11 +20,11 @@ class Governor;
 class Negotiation {
  public:
   // `on_terms` is called when the framework has new terms, with the old ones.
-  Negotiation(Governor& governor, GovernedFramework& framework,
+  Negotiation(PolicyInForce& in_force, const FrameworkRegistry& known, GovernedFramework& framework,
               std::function<void(const Terms&, Time)> on_terms)
-      : governor_(governor), framework_(framework), on_terms_(std::move(on_terms)) {}
+      : in_force_(in_force), known_(known), framework_(framework), on_terms_(std::move(on_terms)) {}
 
-  // As in Session.
+  // These two start it, as in Session.
   [[nodiscard]] std::optional<std::string> open(const mesos::Call::Subscribe& subscribe, const Peer& peer,
                                                 Time now);
   void resume(const FrameworkRecord& record, Time now);
@@ -42,23 +40,23 @@ class Negotiation {
   // Catches up with the policy, the time and the cluster view. Does nothing while an update is in flight.
   void refresh(Time now);
   // Has the next `refresh` make the terms anew, since the record has changed.
-  void reconsider() { edition_ = 0; }
+  void reconsider() { revision_ = 0; }
   [[nodiscard]] bool reconsidering() const;
   // Asks for the update that puts the framework's own failover time-out back.
-  void say_farewell() { update_due_ = true; }
+  void restore_timeout() { update_due_ = true; }
 
   [[nodiscard]] bool update_due() const { return update_due_; }
   [[nodiscard]] bool next_update(mesos::Call& call, bool leaving);
   // Rewrites the framework's own update, or answers it.
   [[nodiscard]] std::optional<Answer> on_update_framework(mesos::Call& call, Time now);
-  enum class Outcome { kTaken, kRefused, kFarewellTaken };
+  enum class Outcome { kTaken, kRefused, kTimeoutRestored };
   [[nodiscard]] Outcome on_answer(bool taken, const std::string& text, Time now);
 
   [[nodiscard]] const MasterAbilities& master() const { return framework_.master; }
-  [[nodiscard]] bool in_flight() const { return proposal_ != nullptr; }
+  [[nodiscard]] bool in_flight() const { return update_ != nullptr; }
   // The terms of the update in flight, or null.
   [[nodiscard]] std::shared_ptr<const Terms> terms_in_flight() const {
-    return proposal_ ? proposal_->terms : nullptr;
+    return update_ ? update_->terms : nullptr;
   }
   // The master may have the proxy's failover time-out in place of the framework's own.
   [[nodiscard]] bool on_grace() const { return on_grace_; }
@@ -69,13 +67,14 @@ class Negotiation {
 
  private:
   // An UPDATE_FRAMEWORK in flight.
-  struct Proposal {
-    enum class Author { kFramework, kProxy, kFarewell } author;
+  struct Update {
+    enum class Author { kFramework, kProxy, kDeparture } author;
     mesos::Call::Subscribe asked = {};
     std::shared_ptr<const Terms> terms = nullptr;
     Pushdown pushdown = {};
   };
 
+  [[nodiscard]] const ClusterView& view() const { return in_force_.circumstances().view; }
   void subscribe_under(std::shared_ptr<const Terms> terms, Time now);
   [[nodiscard]] std::set<std::string> roles_at_master() const;
   void refuse_roles(const std::string& reason);
@@ -85,18 +84,19 @@ class Negotiation {
   void adopt(std::shared_ptr<const Terms> terms, Time now);
   void raise_timeout(mesos::FrameworkInfo& info);
   [[nodiscard]] Pushdown wanted_pushdown(const Terms& terms) const;
-  void propose(mesos::Call& call, Proposal proposal);
-  void take_asked(Proposal& proposal, Time now);
-  void on_refusal(const Proposal& proposal, const std::string& text);
+  void propose(mesos::Call& call, Update proposal);
+  void take_asked(Update& proposal, Time now);
+  void on_refusal(const Update& proposal, const std::string& text);
 
-  Governor& governor_;
+  PolicyInForce& in_force_;
+  const FrameworkRegistry& known_;
   GovernedFramework& framework_;
   std::function<void(const Terms&, Time)> on_terms_;
 
-  std::uint64_t edition_ = 0;              // of the policy that the terms were last made from
-  bool mistaken_ = false;                  // they were made for another user or principal than the master has
-  std::shared_ptr<const Terms> proposed_;  // waiting for the master to take their roles
-  std::unique_ptr<Proposal> proposal_;
+  std::uint64_t revision_ = 0;   // of the policy that the terms were last made from
+  bool wrong_identity_ = false;  // they were made for another user or principal than the master has
+  std::shared_ptr<const Terms> wanted_terms_;  // waiting for the master to take their roles
+  std::unique_ptr<Update> update_;
   std::string refusal_;
   std::string announced_;
   bool update_due_ = false;

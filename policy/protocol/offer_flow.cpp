@@ -260,7 +260,8 @@ void OfferFlow::settle(const std::vector<std::string>& ids, bool taken, Time now
     if (taken) {
       book_.held().erase(id);
     } else if (HeldOffer* offer = find_in(book_.held(), id);
-               offer && framework_.is_driver()) {  // it sees no answer, and would never use the offer again
+               offer && !framework_.protocol()
+                             .sees_answers) {  // it sees no answer, and would never use the offer again
       rescind(id, 0, now);
     } else if (offer) {
       offer->spent = false;

@@ -16,11 +16,12 @@ Session::Session(Governor& governor, SessionHost& host)
     : governor_(governor),
       host_(host),
       framework_(governor.frameworks(), governor.findings()),
-      negotiation_(governor, framework_, [this](const Terms& old, Time now) { on_terms(old, now); }),
-      offers_(governor.live_cluster(), framework_, host, suppression_, inverse_offers_,
+      negotiation_(governor.in_force(), governor.frameworks(), framework_,
+                   [this](const Terms& old, Time now) { on_terms(old, now); }),
+      offers_(governor.in_force().live_cluster(), framework_, host, suppression_, inverse_offers_,
               [this] { review(governor_.now()); }),
-      answers_(governor.live_cluster(), framework_, host, offers_, negotiation_, reconciliation_, redactor_) {
-}
+      answers_(governor.in_force().live_cluster(), framework_, host, offers_, negotiation_, reconciliation_,
+               redactor_) {}
 
 Session::~Session() { finish(); }
 
@@ -60,14 +61,14 @@ mesos::Call Session::subscription(const MasterAbilities& master, bool leaving) {
 
 void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now) {
   if (serving_ || finished_) return;
-  const bool farewell = negotiation_.on_subscribed(subscribed);
+  const bool timeout_restored = negotiation_.on_subscribed(subscribed);
   governor_.view().learn_master(subscribed.master_info());
   if (!std::exchange(framework_.registered, true)) {
     governor_.enrol(*this);
     framework_.store();
     negotiation_.announce();
   }
-  if (farewell) return note_departure(now);
+  if (timeout_restored) return note_departure(now);
   serving_ = true;
   suppression_.confirm(now);
   if (record().filtered()) suppression_.revive_all();
@@ -86,7 +87,7 @@ void Session::leave(Time now) {
   stop_serving(false);
   if (finished()) return;
   if (!negotiation_.on_grace()) return note_departure(now);
-  negotiation_.say_farewell();
+  negotiation_.restore_timeout();
   host_.wake();
 }
 
@@ -101,7 +102,7 @@ void Session::on_error(const std::string& message, Time now) {
   // Its successor has subscribed with a time-out of its own.
   if (framework_.registered && message == kFailedOverText) return note_departure(now);
   finish();
-  if (message == "Framework has been removed") governor_.note_removed(id());
+  if (message == "Framework has been removed") governor_.departures().note_removed(id());
 }
 
 void Session::on_terms(const Terms& old, Time now) {
@@ -266,7 +267,7 @@ void Session::on_answer(mesos::Call::Type type, const OfferAnswers::Held& held, 
   if (taken && type == mesos::Call::TEARDOWN) {
     torn_down_ = true;
     finish();
-    governor_.note_removed(id());
+    governor_.departures().note_removed(id());
   }
   // The answer to most calls changes nothing.
   if (!taken || held.effects || type == mesos::Call::UPDATE_FRAMEWORK) conclude(now);
@@ -306,7 +307,7 @@ void Session::on_update_answer(bool taken, std::string& text, Time now) {
   const std::shared_ptr<const Terms> proposed = negotiation_.terms_in_flight();
   const Negotiation::Outcome outcome = negotiation_.on_answer(taken, text, now);
   redactor_.redact(text, proposed.get());
-  if (outcome == Negotiation::Outcome::kFarewellTaken) return note_departure(now);
+  if (outcome == Negotiation::Outcome::kTimeoutRestored) return note_departure(now);
   if (outcome == Negotiation::Outcome::kTaken) suppression_.confirm(now);
   if (serving_) negotiation_.refresh(now);
   host_.wake();

@@ -10,6 +10,8 @@
 
 namespace mpp {
 
+class Governor;
+
 // Translates one subscription between the framework's terms and the master's, for both protocols, by
 // connecting the parts that do the work. Its FrameworkMachine decides when to subscribe, send and leave.
 //
