@@ -40,10 +40,11 @@ class LightAgents:
         server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Receiver)
         server.daemon_threads = True
         self._address = f"127.0.0.1:{server.server_address[1]}"
-        for work in server.serve_forever, self._finish_tasks:
-            threading.Thread(target=work, daemon=True).start()
-        for end in server.server_close, server.shutdown, self._end:
-            cleanup.callback(end)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=self._finish_tasks, daemon=True).start()
+        cleanup.callback(server.server_close)
+        cleanup.callback(server.shutdown)
+        cleanup.callback(self._end)
 
         capabilities = b"".join(delimited(4, bytes([8, kind])) for kind in (1, 2, 3, 4, 6, 7, 8))
         for number in range(count):
@@ -52,7 +53,7 @@ class LightAgents:
             version_of_resources = delimited(5, delimited(1, os.urandom(16)))
             self._send(f"slave({number})", "RegisterSlaveMessage", body + capabilities + version_of_resources)
         active = "master/slaves_active"
-        eventually("the agents", lambda: cluster.fetch("/metrics/snapshot").json()[active] == count, 120)
+        eventually("the agents", lambda: int(cluster.fetch("/metrics/snapshot").json()[active]) == count, 120)
 
     def _send(self, agent: str, kind: str, body: bytes) -> None:
         sender = {"Libprocess-From": f"{agent}@{self._address}"}
