@@ -21,7 +21,8 @@ constexpr ReasonRow kReasonRows[] = {
      "has all its CPUs and memory reserved for other roles",
      "with CPUs or memory that no other role has reserved"},
 
-    {Reason::kBarred, ReasonKind::kDrop, "barred", "", "is not offered, because the policy rejects the role",
+    {Reason::kBarred, ReasonKind::kDrop, "barred", "",
+     "is not offered, because the policy rejects the role or an order holds it",
      "left, as the policy rejects the role"},
     {Reason::kConstraint, ReasonKind::kDrop, "constraint", "constraint", "fails a constraint of {}",
      "passing the constraints of {}"},

@@ -117,7 +117,7 @@ class Explainer {
       }
       if (!tally.constraint.empty()) {
         drops.set_constraint(tally.constraint);
-        drops.set_line(tally.line);
+        if (tally.line > 0) drops.set_line(tally.line);
       }
       drops.set_rule(tally.rule);
       drops.set_audit(tally.audit);
@@ -283,7 +283,9 @@ class Explainer {
     if (worst != nullptr && (entry_.state == RosterEntry::State::kStarved || never_served)) {
       draft_.conclude("Its offers are being dropped, most of them for " +
                       (worst->has_constraint()
-                           ? "line " + std::to_string(worst->line()) + " (" + worst->constraint() + ")"
+                           ? (worst->has_line() ? "line " + std::to_string(worst->line())
+                                                : "order " + words::quote(worst->rule())) +
+                                 " (" + worst->constraint() + ")"
                            : worst->reason()) +
                       ".");
     }

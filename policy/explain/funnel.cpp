@@ -118,7 +118,7 @@ class Funnel {
       report::Explanation::Step& step = *out.add_funnel();
       step.set_kind("constraint");
       step.set_text(constraint.text);
-      step.set_line(constraint.place.line);
+      if (!constraint.place.order) step.set_line(constraint.place.line);
       if (counted.guard) step.set_guard(counted.guard->name);
       if (!known) continue;
       step.set_alone(counted.alone);

@@ -85,6 +85,7 @@ std::optional<Mend> mend_condition(const Condition& condition, std::span<const A
 
 // Says how to change the constraint, and keeps the agents that would then pass it.
 std::string change_constraint(const Constraint& constraint, std::vector<AgentFacts>& agents) {
+  if (constraint.place.order) return "lift " + to_text(constraint.place);
   std::optional<Mend> best;
   for (const Condition& condition : constraint.any) {
     auto mend = mend_condition(condition, agents);
@@ -119,7 +120,7 @@ std::vector<report::Explanation::Remedy> smallest_changes(std::span<const Constr
       changes.push_back(change_constraint(constraints[index], agents));
     report::Explanation::Remedy& remedy = remedies.emplace_back();
     remedy.set_text(words::join(changes, ", and "));
-    remedy.set_line(constraints[group->first.front()].place.line);
+    if (const int line = constraints[group->first.front()].place.line) remedy.set_line(line);
     remedy.set_agents(static_cast<int>(agents.size()));
   }
   return remedies;

@@ -104,7 +104,7 @@ Constraint all_agents_but(const std::string& hostname) {
   return {{other}, "agent.hostname != " + words::printable(hostname)};
 }
 
-std::shared_ptr<const Policy> with_orders(std::shared_ptr<const Policy> file,
+std::shared_ptr<const Policy> with_orders(const std::shared_ptr<const Policy>& file,
                                           std::span<const StandingOrder* const> orders) {
   if (orders.empty()) return file;
   // Metrics and the labels of reservations go by name, and a file may come to use that of an order.

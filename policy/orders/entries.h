@@ -35,7 +35,7 @@ struct StandingOrder {
 [[nodiscard]] Constraint all_agents_but(const std::string& hostname);
 
 // The file's policy with these orders' entries after its own. The hash stays that of the file.
-[[nodiscard]] std::shared_ptr<const Policy> with_orders(std::shared_ptr<const Policy> file,
+[[nodiscard]] std::shared_ptr<const Policy> with_orders(const std::shared_ptr<const Policy>& file,
                                                         std::span<const StandingOrder* const> orders);
 
 // The order with its `effect` and `ends`, whose times are in the policy's zone.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "policy/engine/all_audited.h"
+#include "policy/engine/holding_order.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -37,7 +38,7 @@ void GovernedFramework::announce() const {
   if (!terms->refusal.empty())
     report(Kind::kRejection, nullptr, {.reason = rejected, .detail = terms->refusal});
   for (const auto& [asked, role] : terms->roles) {
-    if (!role.admitted() && terms->refusal.empty()) {
+    if (!role.admitted() && terms->refusal.empty() && holding_order(role) == nullptr) {
       report(Kind::kRefusal, &role, {rejected, asked, "it gets no offers in this role. " + role.refusal});
     }
     for (const RoleTerms& trial : role.trials) {

@@ -160,7 +160,7 @@ void Journal::record_sums() {
     decision.set_reason(std::string(tally.reason));
     if (!tally.constraint.empty()) {
       decision.set_constraint(tally.constraint);
-      decision.set_line(tally.line);
+      if (tally.line > 0) decision.set_line(tally.line);
     }
     decision.set_subject(tally.last_agent);
     decision.set_offers(offers);

@@ -109,7 +109,7 @@ def test_an_operator_signs_in_and_gives_and_lifts_each_kind_of_order(
     await_text(page, "#order-outcome", "1 of 1 framework")
     await_text(page, "#order-list", MARKUP)
     job.wait("the rescind", lambda: not job.offers)
-    page.shows("#explanation", "held by order 'loop'")
+    await_text(page, "#explanation", "held by order 'loop'")
     page.picture("orders")
     lift("loop")
     job.offer()

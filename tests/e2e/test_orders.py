@@ -73,6 +73,7 @@ def test_a_hold_covers_own_reservations_and_outlives_a_crash_and_a_reload(lab, c
     assert "crash loop" in own and "olga" not in own
     olga.give("lift", "loop")
     job.offer()
+    assert "crash loop" not in explain(proxy, "job")
     assert "no order named 'loop'" in olga.refused("lift", "loop")
 
 
@@ -106,6 +107,7 @@ def test_a_held_agent_is_offered_to_nobody(lab, cluster, olga):
     job.wait("b alone", lambda: job.hosts() == {"b"})
     lab.settle()
     assert job.hosts() == {"b"} and "Agent 'a' is held by order 'disk' of 'olga'" in explain(proxy, "job")
+    assert "line 0" not in explain(proxy, "job")
     olga.give("lift", "disk")
     job.offer("a")
 

@@ -71,7 +71,7 @@ function draw({accounts, days, timezone, notes = []}) {
 
 let turn = 0;
 
-export async function refresh() {
+async function refresh() {
   const mine = ++turn;
   try {
     /** @type {mpp.IAccountsReport} */

@@ -3,6 +3,7 @@
 import {Refusal, ask, every, textOf} from "./api.js";
 import {keyed, make, show} from "./dom.js";
 import {clipped, count, dotted} from "./parts.js";
+import {refresh as refreshStatus} from "./status.js";
 
 /** @import {mpp} from "report" */
 /** @import {Child} from "./dom.js" */
@@ -73,7 +74,7 @@ function orderEntry({name, effect, ends, until, author, reason, tasks_left: left
 
 let turn = 0;
 
-export async function refresh() {
+async function refresh() {
   const mine = ++turn;
   /** @type {Child} */
   let shown;
@@ -114,7 +115,7 @@ async function act(action) {
       !(error instanceof Refusal) && " See in the list whether the order stands."));
   }
   busy = false;
-  await refresh();
+  await Promise.all([refresh(), refreshStatus()]);
 }
 
 function showFieldsOfKind() {
