@@ -89,9 +89,23 @@ void Meter::advance(Time now) {
 // An executor can write any time into a status, so that time counts only where the proxy cannot know better.
 void Meter::event_heard(const mesos::OperatorEvent& event, Time now) {
   advance(now);
+  // The view keeps a task whose end is in doubt, with only its shares. So the rest is charged now.
+  const auto& update = event.task_updated();
+  const bool lost = update.state() == mesos::TASK_LOST || update.state() == mesos::TASK_UNREACHABLE;
+  if (lost || (is_terminal(update.state()) && is_unconfirmed_end(update.status()))) {
+    const TaskKey key(update.framework_id().value(), update.status().task_id().value());
+    const KnownTask* task = find_in(governor_.view().tasks().all(), key);
+    if (task != nullptr && task->reachable && (lost || !task->pool_labels.empty())) {
+      const std::string& role = task->footprint->role;
+      const Time last_read = reading_ && key <= read_up_to_ ? *reading_ : read_until_;
+      charge(payer_of(key.first, role, charges_in(key.first, role), task->labels.get()),
+             task->footprint->amounts, std::max(last_read, task->started), now);
+      has_news_ = true;
+    }
+  }
   if (!is_catching_up()) return;
   const auto& added = event.task_added().task().statuses();
-  const mesos::TaskStatus& last = added.empty() ? event.task_updated().status() : *added.rbegin();
+  const mesos::TaskStatus& last = added.empty() ? update.status() : *added.rbegin();
   if (last.has_timestamp() && is_terminal(last.state()))
     event_end_ = std::clamp(time_of(last), catching_up_from_, now);
 }

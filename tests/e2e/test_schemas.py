@@ -38,6 +38,7 @@ SAMPLES = {"policy": """
         offers: {min_refuse: 5s}
         limits: {total: {cpus: 1}}
     pools: {p: {amount: 2}}
+    accounting: {labels: [team]}
     quotas: {r: {limit: {cpus: 1}}}
     reservations: [{name: n, role: r, count: 1, each: agent}]
     """, "config": """

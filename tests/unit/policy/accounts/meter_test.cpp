@@ -147,6 +147,17 @@ TEST_F(MeterTest, WhatEndsWhileTheMasterIsLostCountsUntilItsEndOrElseUntilThatLo
   EXPECT_EQ(read(), 2 * (25 + 10) + 100 * 25);
 }
 
+TEST_F(MeterTest, ALostTaskCountsUntilItWasLost) {
+  start();
+  snapshot();
+  launch("t");
+  run_until(10);
+  hear("type: TASK_UPDATED task_updated {framework_id {value: 'F'} state: TASK_LOST status {" +
+       status("t", "TASK_LOST", 10) + "}}");
+  run_until(30);
+  EXPECT_EQ(read(), 20);
+}
+
 TEST_F(MeterTest, AStallDoesNotLengthenATask) {
   start();
   snapshot();
