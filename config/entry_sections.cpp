@@ -49,7 +49,8 @@ std::vector<Limit> read_limits(Reader& reader, const Node& node) {
                        {"per_principal", of(Limit::Scope::kPrincipal)},
                        {"per_user", of(Limit::Scope::kUser)},
                        {"per_role", of(Limit::Scope::kRole)},
-                       {"total", of(Limit::Scope::kTotal)}});
+                       {"total", of(Limit::Scope::kTotal)},
+                       {"reclaim", [&](const Node& value) { read_reclaim(reader, value, limits); }}});
   return limits;
 }
 

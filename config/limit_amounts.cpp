@@ -1,5 +1,7 @@
 #include "config/limit_amounts.h"
 
+#include <algorithm>
+
 #include "config/entry_sections.h"
 #include "policy/analysis/doubts.h"
 #include "policy/text/words.h"
@@ -47,6 +49,24 @@ Limit read_limit(Reader& reader, const Node& node, Limit::Scope scope) {
   if (const Node* mem = limit.most.contains("mem") ? node.find("mem") : nullptr)
     reader.warn(*mem, memory_doubt(limit.most));
   return limit;
+}
+
+void read_reclaim(Reader& reader, const Node& node, std::vector<Limit>& limits) {
+  Limit::Reclaim reclaim{.place = {node.line, node.column}};
+  const auto among = [&](const Node& value) {
+    const std::string word = reader.choice(value, {"principal", "user", "role", "framework"});
+    if (word == "user") reclaim.among = Limit::Scope::kUser;
+    if (word == "role") reclaim.among = Limit::Scope::kRole;
+    if (word == "framework") reclaim.among = Limit::Scope::kFramework;
+  };
+  const auto after = [&](const Node& value) {
+    reclaim.after = read_ending_time(reader, value).value_or(Duration());
+  };
+  reader.fields(node, {{"among", among, Reader::kRequired}, {"after", after, Reader::kRequired}});
+  const auto total = std::ranges::find(limits, Limit::Scope::kTotal, &Limit::scope);
+  if (total == limits.end())
+    return reader.fail(node, "'reclaim' divides a 'total', so it needs one beside it");
+  total->reclaim = reclaim;
 }
 
 void settle_bounds_on_pools(Reader& reader, Policy& policy) {

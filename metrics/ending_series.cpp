@@ -41,6 +41,11 @@ void expose_ending(Exposition& out, const Policy* policy, const Governor* govern
   for (const auto& row : rows) out.add({{"rule", row.rule()}, {"reason", row.reason()}}, row.ended());
   out.gauge("task_end_wait_seconds", "The longest that a task which still runs has been due to end.");
   for (const auto& row : rows) out.add({{"rule", row.rule()}, {"reason", row.reason()}}, row.wait_seconds());
+  out.gauge("reclaim_blocked_frameworks",
+            "Frameworks below their share for which nothing can be taken back.");
+  for (const auto& row : rows) {
+    if (row.reason() == name_of(EndRecord::RECLAIM)) out.add({{"rule", row.rule()}}, row.blocked());
+  }
 
   const auto claims = count_claims(*policy, governor, now);
   out.gauge("claimed_agents", "Agents that are being emptied for a reservation, or for a rule's frameworks.");

@@ -84,6 +84,13 @@ groups:
         annotations:
           summary: A task that {{ $labels.rule }} ends still runs. Its framework is away, or its executor ignores KILL.
 
+      - alert: MesosProxyReclaimBlocked
+        expr: mesos_proxy_reclaim_blocked_frameworks > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Nothing can be taken back for a framework below its share of {{ $labels.rule }}. See the status page.
+
       - alert: MesosProxyAgentNotEmptied
         expr: mesos_proxy_claim_stall_seconds > 3600
         labels: {severity: warning}

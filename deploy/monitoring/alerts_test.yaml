@@ -227,12 +227,20 @@ tests:
             exp_annotations:
               summary: The certificate in old.pem has expired.
 
-  - name: a task that is not ended, and an agent that is not emptied
+  - name: a task that is not ended, a share that does not come back, and an agent that is not emptied
     interval: 1m
     input_series:
       - {series: 'mesos_proxy_task_end_wait_seconds{rule="short",reason="max_run_time"}', values: '0+60x70'}
       - {series: 'mesos_proxy_claim_stall_seconds{rule="training"}', values: '0+60x70'}
+      - {series: 'mesos_proxy_reclaim_blocked_frameworks{rule="team"}', values: '1x70'}
     alert_rule_test:
+      - {eval_time: 14m, alertname: MesosProxyReclaimBlocked, exp_alerts: []}
+      - eval_time: 15m
+        alertname: MesosProxyReclaimBlocked
+        exp_alerts:
+          - exp_labels: {rule: team, severity: warning}
+            exp_annotations:
+              summary: Nothing can be taken back for a framework below its share of team. See the status page.
       - {eval_time: 10m, alertname: MesosProxyTaskNotEnded, exp_alerts: []}
       - eval_time: 11m
         alertname: MesosProxyTaskNotEnded

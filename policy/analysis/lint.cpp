@@ -37,6 +37,7 @@ std::vector<Warning> lint(const Policy& policy, Time now) {
   lint_guards(run, now);
   lint_idle_keys(run);
   lint_overruled_keys(run);
+  lint_reclaim(run);
   lint_constraints(run);
   return std::move(run.warnings);
 }

@@ -85,7 +85,7 @@ class EndSurvey final : Archive {
             .set_audit(entry->audit);
         if (!entry->audit) break;
       }
-      if (!role || !task->second.has_volume) continue;
+      if (!role || !has_volume(ledgers_, {task})) continue;
       for (const Bound& bound : role->bounds) {
         if (!bound.limit || !bound.limit->reclaim) continue;
         add(bound.entry->name, EndRecord::RECLAIM,
@@ -104,7 +104,9 @@ class EndSurvey final : Archive {
       return;
     mesos::OperatorResponse::GetAgents agents;
     for (const auto& [id, agent] : ledgers_.view.agents()) *agents.add_agents() = agent.message();
-    const auto endable = [](const TaskUnit& unit) { return has_volume(unit) ? Endable::kNo : Endable::kYes; };
+    const auto endable = [&](const TaskUnit& unit) {
+      return has_volume(ledgers_, unit) ? Endable::kNo : Endable::kYes;
+    };
     std::set<std::string> claimed;
     const ReservationPlan plan = plan_reservations(policy_, agents, {.now = now_});
     for (const ReservationShortfall& shortfall : plan.shortfalls) {

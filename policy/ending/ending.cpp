@@ -10,6 +10,7 @@ Ending::Ending(Surroundings surroundings, const Archived& archived)
     : around_(std::move(surroundings)),
       first_known_(around_, archived),
       kills_(around_, news_, first_known_, archived),
+      reclaims_(around_, kills_, archived),
       reservation_claims_(around_, claims_, kills_, newly_claimed_, archived) {
   news_.on_launch = std::bind_front(&Ending::on_launch, this);
   around_.ledgers.view.tasks().set_watcher(this);
@@ -30,6 +31,7 @@ void Ending::set_policy(const Policy& policy, Time now) {
     return !keys.contains(cause) && now - tally.last > std::chrono::hours(1);
   });
   run_times_.on_policy(policy);
+  reclaims_.on_policy(policy);
   reservation_claims_.on_policy();
 }
 
@@ -37,6 +39,7 @@ Ending::Changes Ending::tick(const Circumstances& cluster, Time now) {
   news_.tick(now);
   first_known_.tick(now);
   run_times_.tick(cluster.policy, now);
+  reclaims_.tick(cluster.policy, now);
   reservation_claims_.tick(cluster.policy, now);
   framework_claims_.tick(cluster, now);
   return {kills_.tick(now), std::exchange(newly_claimed_, {})};
@@ -57,6 +60,7 @@ void Ending::task_gone(const TaskKey& key, const KnownTask& task) {
   first_known_.forget(key);
   kills_.on_gone(key);
   run_times_.on_gone(key);
+  reclaims_.on_gone(key);
   reservation_claims_.on_gone(task);
 }
 

@@ -8,6 +8,7 @@
 
 #include "policy/ending/framework_claims.h"
 #include "policy/ending/own_kills.h"
+#include "policy/ending/reclaims.h"
 #include "policy/ending/reservation_claims.h"
 #include "policy/ending/run_times.h"
 
@@ -46,6 +47,7 @@ class Ending final : TaskList::Watcher {
   [[nodiscard]] const OwnKills& kills() const { return kills_; }
   [[nodiscard]] const FirstKnown& first_known() const { return first_known_; }
   [[nodiscard]] const RunTimes& run_times() const { return run_times_; }
+  [[nodiscard]] const Reclaims& reclaims() const { return reclaims_; }
   [[nodiscard]] const AgentClaims& claims() const { return claims_; }
   [[nodiscard]] ReservationClaims& reservation_claims() { return reservation_claims_; }
   [[nodiscard]] const ReservationClaims& reservation_claims() const { return reservation_claims_; }
@@ -62,6 +64,7 @@ class Ending final : TaskList::Watcher {
   FirstKnown first_known_;
   OwnKills kills_;
   RunTimes run_times_{around_, kills_};
+  Reclaims reclaims_;
   AgentClaims claims_;
   std::unordered_set<std::string> newly_claimed_;
   ReservationClaims reservation_claims_;

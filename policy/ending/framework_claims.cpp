@@ -32,7 +32,7 @@ Milli least_for(const Condition& condition, Milli idle) {
 }
 
 // What an offer of this agent must have for the role's constraints. `agent` has the offer of it when idle.
-Amounts least_offer(const RoleTerms& role, const AgentFacts& agent, const Amounts& idle) {
+Amounts amounts_asked_by(const RoleTerms& role, const AgentFacts& agent, const Amounts& idle) {
   const Resources nothing;
   AgentFacts full = agent;
   full.offered = &nothing;
@@ -65,7 +65,8 @@ std::optional<AgentClaim> FrameworkClaims::claim_if_fit(const Claimant& claimant
     mesos::Offer real;
     (void)master_offer(agent, terms, role, real);
     const Amounts all = amounts_of(real.resources());
-    AgentNeed need{.whole = role.rule->offers.whole_agent, .wanted = least_offer(role, offer.agent, all)};
+    AgentNeed need{.whole = role.rule->offers.whole_agent,
+                   .wanted = amounts_asked_by(role, offer.agent, all)};
     for (const auto& [name, amount] : all) {
       if (need.whole && (name == "cpus" || name == "mem")) need.wanted[name] = amount;
       if (const Milli* wanted = find_in(need.wanted, name)) need.may_stay[name] = amount - *wanted;

@@ -35,7 +35,9 @@ Occupation occupation_of(const Ledgers& ledgers, std::string_view agent, const A
   Occupation occupation;
   for (const auto& [name, amount] : used) {
     const Milli* may_stay = find_in(claim.need.may_stay, name);
-    const Milli missing = claim.need.whole ? amount : may_stay ? amount - *may_stay : 0;
+    // The bound matters where an executor that has ended is still counted.
+    const Milli beyond = may_stay ? std::min(amount - *may_stay, amount_in(claim.need.wanted, name)) : 0;
+    const Milli missing = claim.need.whole ? amount : beyond;
     if (missing > 0) occupation.missing[name] = missing;
   }
   const auto holds_some = [&](const Footprint& footprint) {

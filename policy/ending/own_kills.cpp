@@ -54,6 +54,15 @@ bool OwnKills::is_ending(const TaskKey& task) const {
   return (mark && !mark->record.has_over()) || news_.is_over(task);
 }
 
+bool OwnKills::is_under_way(const Cause& cause) const {
+  const auto awaits_end = [&](const auto& mark) {
+    const EndRecord& record = mark.second.record;
+    return !record.has_over() && record.reason() == cause.second && record.entry() == cause.first;
+  };
+  return std::ranges::any_of(marks_, awaits_end) ||
+         std::ranges::any_of(shutdowns_, [&](const auto& entry) { return entry.second.cause == cause; });
+}
+
 void OwnKills::end(const TaskUnit& unit, const EndCause& cause, Time now) {
   for (const TaskList::Entry* task : unit) {
     const auto& [key, known] = *task;
@@ -103,8 +112,10 @@ std::set<std::string> OwnKills::tick(Time now) {
     review(marks_.find(agenda_.begin()->second));
   std::erase_if(shutdowns_, [&](const auto& entry) {
     const auto& [executor, shutdown] = entry;
-    if (now < shutdown.next || !around_.ledgers.view.complete()) return false;
-    if (shutdown.sent == kMostShutdowns || !is_idle(executor)) return true;
+    if (!around_.ledgers.view.complete()) return false;
+    if (!is_idle(executor)) return true;
+    if (now < shutdown.next) return false;
+    if (shutdown.sent == kMostShutdowns) return true;
     due_[std::get<0>(executor)].executors.insert(executor);
     return false;
   });
@@ -162,18 +173,8 @@ bool OwnKills::make_kill(const TaskKey& task, mesos::Call& call) {
   store(*mark);
   Tally& tally = tallies_[{record.entry(), record.reason()}];
   tally = {tally.ended + 1, now_};
-  if (const auto terms = around_.frameworks.terms(task.first)) {
-    const Entry entry{.name = record.entry(), .place = {record.line()}};
-    around_.findings.report({.kind = Finding::Kind::kTaskEnded,
-                             .framework = *around_.frameworks.record(task.first),
-                             .policy = *terms->policy,
-                             .rule = *terms->rule,
-                             .entry = entry,
-                             .reason = name_of(record.reason()),
-                             .subject = task.second,
-                             .detail = record.message(),
-                             .terms = terms.get()});
-  }
+  around_.report(Finding::Kind::kTaskEnded, task, {.name = record.entry(), .place = {record.line()}},
+                 name_of(record.reason()), record.message());
   return true;
 }
 
@@ -192,7 +193,8 @@ bool OwnKills::is_idle(const Executor& executor) const {
 bool OwnKills::make_shutdown(const Executor& executor, mesos::Call& call) {
   Shutdown* shutdown = find_in(shutdowns_, executor);
   if (!shutdown || !around_.ledgers.view.complete() || !is_idle(executor)) return false;
-  *shutdown = {shutdown->sent + 1, now_ + kKillGap};
+  ++shutdown->sent;
+  shutdown->next = now_ + kKillGap;
   call.set_type(mesos::Call::SHUTDOWN);
   call.mutable_shutdown()->mutable_agent_id()->set_value(std::get<1>(executor));
   call.mutable_shutdown()->mutable_executor_id()->set_value(std::get<2>(executor));
@@ -237,7 +239,7 @@ void OwnKills::finish(Marks::value_type& mark) {
   if (!record.sent() || !record.has_executor_id()) return;
   // It goes out before the framework can answer the update with a new task for that executor.
   const Executor executor{mark.first.first, record.agent_id(), record.executor_id()};
-  shutdowns_.try_emplace(executor);
+  shutdowns_.try_emplace(executor, Shutdown{{record.entry(), record.reason()}});
   due_[mark.first.first].executors.insert(executor);
 }
 

@@ -61,6 +61,8 @@ class OwnKills {
   [[nodiscard]] bool can_end(const TaskUnit& unit) const;
   // It is marked, or has ended and the view has yet to show that.
   [[nodiscard]] bool is_ending(const TaskKey& task) const;
+  // Some task that was marked for this cause, or its executor, has yet to end.
+  [[nodiscard]] bool is_under_way(const Cause& cause) const;
   // An order's marks stand until the tasks have ended. A key's lapse if no KILL can be sent soon.
   void end(const TaskUnit& unit, const EndCause& cause, Time now);
   // Drops the marks for which `test` holds and no KILL has gone out.
@@ -81,6 +83,7 @@ class OwnKills {
   using Marks = std::map<TaskKey, Mark>;
   using Executor = std::tuple<std::string, std::string, std::string>;  // framework, agent, executor
   struct Shutdown {
+    Cause cause;
     int sent = 0;
     Time next = {};
   };

@@ -161,7 +161,7 @@ Time ReservationClaims::eviction_time(const AgentClaim& claim, const Policy& pol
 Endable ReservationClaims::endable(const TaskUnit& unit) const {
   const auto is_ending = [&](const TaskList::Entry* task) { return kills_.is_ending(task->first); };
   if (std::ranges::all_of(unit, is_ending)) return Endable::kAlready;
-  return kills_.can_end(unit) && !has_volume(unit) ? Endable::kYes : Endable::kNo;
+  return kills_.can_end(unit) && !has_volume(around_.ledgers, unit) ? Endable::kYes : Endable::kNo;
 }
 
 bool ReservationClaims::can_evict(std::string_view agent, const AgentClaim& claim) const {

@@ -81,7 +81,7 @@ void RunTimes::tick(const Policy& policy, Time now) {
     RunTimeLimits limits(around_.ledgers, *around_.frameworks.record(framework), *terms, now);
     for (; budget > 0 && task != tasks.end() && task->first.first == framework; --budget, ++task) {
       const std::size_t marks = kills_.marks().size();
-      judge(*task, limits, *terms, now);
+      judge(*task, limits, now);
       if (kills_.marks().size() != marks) budget -= kDearRunTimeStep;
     }
   }
@@ -91,22 +91,14 @@ void RunTimes::tick(const Policy& policy, Time now) {
   next_round_ = now + kRunTimeRound;
 }
 
-void RunTimes::judge(const TaskList::Entry& task, RunTimeLimits& limits, const Terms& terms, Time now) {
+void RunTimes::judge(const TaskList::Entry& task, RunTimeLimits& limits, Time now) {
   for (const auto& [entry, at] : limits.passed(task, now - kStartError)) {
     if (kills_.is_ending(task.first)) return;
     if (entry->audit) {
       if (!audited_[task.first].insert(entry->name).second) continue;
       const std::string detail = "would be ended, as it has run for longer than tasks.max_run_time, " +
                                  duration_text(*entry->tasks.max_run_time);
-      around_.findings.report({.kind = Finding::Kind::kAudit,
-                               .framework = *around_.frameworks.record(task.first.first),
-                               .policy = *terms.policy,
-                               .rule = *terms.rule,
-                               .entry = *entry,
-                               .reason = kAuditOfRunTime,
-                               .subject = task.first.second,
-                               .detail = detail,
-                               .terms = &terms});
+      around_.report(Finding::Kind::kAudit, task.first, *entry, kAuditOfRunTime, detail);
     } else if (const TaskUnit unit = unit_of(around_.ledgers, task); kills_.can_end(unit)) {
       return kills_.end(
           unit, {EndRecord::MAX_RUN_TIME, entry->name, entry->place.line, run_time_message(*entry)}, now);

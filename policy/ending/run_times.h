@@ -67,7 +67,7 @@ class RunTimes {
   [[nodiscard]] const std::map<std::string, Overdue>& overdue() const { return overdue_; }
 
  private:
-  void judge(const TaskList::Entry& task, RunTimeLimits& limits, const Terms& terms, Time now);
+  void judge(const TaskList::Entry& task, RunTimeLimits& limits, Time now);
 
   const EndingSurroundings& around_;
   OwnKills& kills_;

@@ -21,6 +21,15 @@ struct EndingSurroundings {
   Archive& archive;
   // Whether calls can be sent in this framework's name: it has a subscribed session.
   std::function<bool(const std::string& framework)> is_present;
+
+  // Reports a finding about a task, if its framework comes through the proxy.
+  void report(Finding::Kind kind, const TaskKey& task, const Entry& entry, std::string_view reason,
+              std::string_view detail) const {
+    const auto terms = frameworks.terms(task.first);
+    if (!terms) return;
+    findings.report({kind, *frameworks.record(task.first), *terms->policy, *terms->rule, entry, reason,
+                     task.second, detail, nullptr, true, terms.get()});
+  }
 };
 
 // Times as ending.proto has them.

@@ -48,8 +48,12 @@ Time start_of(const TaskUnit& unit) {
   return start;
 }
 
-bool has_volume(const TaskUnit& unit) {
-  return std::ranges::any_of(unit, [](const TaskList::Entry* task) { return task->second.has_volume; });
+bool has_volume(const Ledgers& ledgers, const TaskUnit& unit) {
+  return std::ranges::any_of(unit, [&](const TaskList::Entry* task) {
+    const KnownExecutor* executor = executor_of(ledgers, *task);
+    return task->second.has_volume ||
+           (executor && std::ranges::any_of(executor->record.resources(), is_volume));
+  });
 }
 
 bool may_end(const Entry& entry, const RoleTerms& role, const FrameworkRecord& framework,

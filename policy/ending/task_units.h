@@ -20,7 +20,8 @@ using TaskUnit = std::vector<const TaskList::Entry*>;
 [[nodiscard]] std::vector<TaskUnit> units_of(const Ledgers& ledgers, const TaskUnit& tasks);
 // That of its youngest task.
 [[nodiscard]] Time start_of(const TaskUnit& unit);
-[[nodiscard]] bool has_volume(const TaskUnit& unit);
+// A persistent one. Those of a task group may belong to its executor.
+[[nodiscard]] bool has_volume(const Ledgers& ledgers, const TaskUnit& unit);
 
 // Whether a rule or guard that is among the role's entries may end these tasks: it surely matches their
 // framework, and no exception may cover one of them.

@@ -4,6 +4,7 @@
 
 #include "policy/ending/ending.h"
 #include "policy/explain/clipped.h"
+#include "policy/explain/reclaim_causes.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/durations.h"
 #include "policy/text/words.h"
@@ -33,6 +34,7 @@ class EndingCauses {
   void add() {
     add_marks();
     terms_ ? add_run_times() : add_bypassing();
+    add_reclaim_causes(draft_, id_);
     add_claims();
   }
 

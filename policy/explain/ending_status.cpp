@@ -6,6 +6,7 @@
 #include "policy/explain/clipped.h"
 #include "policy/explain/limit_rows.h"
 #include "policy/explain/limit_status.h"
+#include "policy/explain/reclaim_causes.h"
 
 namespace mpp {
 
@@ -33,6 +34,7 @@ std::vector<report::Status::Ending> ending_rows(const Policy& policy, const Gove
   for (auto& [cause, row] : rows) {
     row.set_rule(cause.first);
     row.set_reason(std::string(name_of(cause.second)));
+    if (governor != nullptr && cause.second == EndRecord::RECLAIM) note_reclaim(*governor, now, row);
     all.push_back(std::move(row));
   }
   return all;

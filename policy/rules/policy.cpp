@@ -69,7 +69,9 @@ bool needs_tasks(const Policy& policy) {
   const auto counts_tasks = [](const Entry* entry) {
     return entry->offers.whole_agent || !entry->limits.empty();
   };
+  const auto evicts = [](const ReservationRule& entry) { return entry.evict_after.has_value(); };
   return !policy.pools.empty() || std::ranges::any_of(entries_of(policy), counts_tasks) ||
+         std::ranges::any_of(policy.reservations, evicts) ||
          std::ranges::any_of(policy.quotas, [](const Quota& quota) { return !quota.limit.empty(); });
 }
 

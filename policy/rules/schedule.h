@@ -25,8 +25,8 @@ class Schedule {
   [[nodiscard]] bool includes(Time time) const;
   // The first time after `time` at which `includes` may change, or Time::max().
   [[nodiscard]] Time next_edge(Time time) const;
-  // It has `during`, `from` or `until`.
-  [[nodiscard]] bool temporary() const { return week_ || from_ || until_; }
+  // It has `during` or `until`. With `from` alone it will hold for good.
+  [[nodiscard]] bool temporary() const { return week_ || until_; }
   // Before then it never holds.
   [[nodiscard]] std::optional<Time> from() const { return from_; }
   // From then on it never holds.

@@ -14,7 +14,19 @@ import traceback
 from pathlib import Path
 from typing import Callable, Iterator
 
-from . import calls, first_pick, large_policy, limits, master_load, memory, offers, orders, sharing, stalls
+from . import (
+    calls,
+    first_pick,
+    large_policy,
+    limits,
+    master_load,
+    memory,
+    offers,
+    orders,
+    sharing,
+    stalls,
+    taking_back,
+)
 from .figures import Figure, Settings, table
 from .rig import HAPROXY, TOOLS
 
@@ -48,6 +60,8 @@ ROWS: dict[str, Callable[[Settings], Iterator[Figure]]] = {
         orders.order_in_force,
         orders.years_report,
         orders.accounting_cost,
+        taking_back.reclaim,
+        taking_back.emptying,
         memory.soak,
     )
 }

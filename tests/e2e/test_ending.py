@@ -3,7 +3,10 @@
 import json
 from typing import Callable
 
+import pytest
+
 from lab import Cluster, Lab, Proxy, amounts, eventually, executor, run_command, task, task_group
+from lab.browser import Page
 from lab.proxy import policy_file
 from lab.scheduler import Scheduler
 from lab.steps import explain, offer_such, stand_aside
@@ -20,8 +23,8 @@ def check(lab: Lab, policy: str, *flags: str) -> str:
 
 
 def run_on(scheduler: Scheduler, hostname: str, *task_ids: str) -> None:
-    """Each takes one CPU."""
-    offer = offer_such(scheduler, "CPUs", lambda o: o["hostname"] == hostname and "cpus" in amounts(o))
+    """Each takes one CPU. With no host name, any agent will do."""
+    offer = offer_such(scheduler, "CPUs", lambda o: hostname in o["hostname"] and "cpus" in amounts(o))
     scheduler.launch(offer, *(task(offer, name, "cpus:1;mem:32") for name in task_ids))
     for name in task_ids:
         scheduler.status(name)
@@ -78,6 +81,57 @@ def test_the_tasks_of_a_framework_that_is_away_wait_for_it(lab: Lab, cluster: Cl
     job.status("old", "TASK_KILLED")
 
 
+def reclaiming(cpus: int, after: str) -> str:
+    limits = f"{{total: {{cpus: {cpus}}}, reclaim: {{among: principal, after: {after}}}}}"
+    return f"rules: [{{name: team, limits: {limits}}}]"
+
+
+def test_a_launch_beyond_a_full_total_ends_as_much_and_a_decline_ends_nothing(lab, cluster, subscribe):
+    for name in "ab":
+        cluster.add_agent(name, "", "cpus:4;mem:1024")
+    proxy = lab.proxy(reclaiming(4, "1h"))
+    ann = subscribe("first", principal="ann")
+    run_on(ann, "", "old", "middle", "young", "youngest")
+    bob = subscribe("second", principal="bob")
+    eventually("its wait", lambda: "offered the rest of its share in 59m" in mine(proxy, "second"))
+    assert "among 2 principals is cpus 2" in (said := explain(proxy, "first"))
+    assert "Waiting with less: 'second'" in said
+
+    proxy.reload(reclaiming(4, "1ms"))
+    assert amounts(offer := bob.offer())["cpus"] == 2
+    bob.decline(offer, refuse=0)
+    offer = bob.offer()
+    assert proxy.metric("tasks_ended_total") == 0
+    bob.send("SUPPRESS")
+    bob.launch(offer, task(offer, "new", "cpus:1;mem:32"))
+    message = ann.status("youngest", "TASK_KILLED")["message"]
+    assert "rule 'team'" in message and "bob" not in message and "second" not in message
+    assert proxy.metric("tasks_ended_total", rule="team", reason="reclaim") == 1
+
+
+def test_a_total_as_large_as_the_cluster_cannot_be_reclaimed_and_explain_says_so(lab, cluster):
+    cluster.add_agent("a", "", "cpus:2;mem:1024")
+    proxy = lab.proxy(reclaiming(2, "1ms"))
+    run_on(ann := lab.framework("first", principal="ann"), "a", "one", "two")
+    stand_aside(cluster, ann)
+    bob = lab.framework("second", principal="bob")
+    eventually("the advice", lambda: "set the total below the cluster's size" in explain(proxy, "second"))
+    proxy.await_metric("reclaim_blocked_frameworks", 1, rule="team")
+    assert not bob.seen("OFFERS") and proxy.metric("tasks_ended_total") == 0
+
+
+@pytest.mark.simulated
+def test_the_status_page_has_each_key_and_each_claim(lab: Lab, cluster: Cluster, page: Page) -> None:
+    cluster.add_agent("a", "", "cpus:2;mem:1024")
+    proxy = lab.proxy(reclaiming(1, "1h"))
+    run_on(lab.framework("batch"), "a", "one")
+    proxy.reload(reclaiming(1, "1h") + "\nreservations: [{name: ml, role: ml, each: agent, evict_after: 2h}]")
+    page.open(proxy)
+    page.shows(".endings", "the equal share among 1 principal is cpus 1")
+    page.shows(".claims", "Kept for reservation ml")
+    page.shows(".claims", "1 task in the way")
+
+
 def test_a_reservation_empties_an_agent_and_evict_after_ends_the_rest(lab: Lab, cluster: Cluster) -> None:
     for name in "ab":
         cluster.add_agent(name, "", "cpus:3;mem:1024")
@@ -125,4 +179,4 @@ def test_an_agent_is_emptied_for_a_framework_that_needs_a_whole_one(lab: Lab, cl
     batch.kill("two")
     assert amounts(mpi.offer())["cpus"] == 2
     stand_aside(cluster, mpi)
-    assert proxy.metric("claimed_agents") == 0
+    proxy.await_metric("claimed_agents", 0)

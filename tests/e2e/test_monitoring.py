@@ -15,7 +15,7 @@ POLICY = r"""
     rules:
       - name: spark
         constraints: ['os !~ "win\d"', rack == r1]
-        limits: {total: {cpus: 100, mem: 100000}}
+        limits: {total: {cpus: 100, mem: 100000}, reclaim: {among: principal, after: 1m}}
         tasks: {max_run_time: 1h}
     quotas: {dev/ann: {limit: {cpus: 4}}}
     pools: {matlab: {amount: 10}}

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -338,3 +339,18 @@ def test_a_marathon_without_a_role_moves_into_one_and_out_again(lab, cluster, ne
     marathon.deploy(app("/after"))
     assert [roles_of(task) for task in running(cluster)] == [{"*"}, {"*"}, {"production"}]
     assert cluster.roles("marathon") == ["*"] and not ended(cluster)
+
+
+def test_what_the_proxy_ends_is_restarted_and_a_volume_is_kept(lab, cluster, new_marathon):
+    proxy = lab.proxy(RULE)
+    marathon = new_marathon().start(proxy.address)
+    services = Services(lab, marathon)
+    age = time.time() - max(task["statuses"][0]["timestamp"] for task in running(cluster))
+    proxy.reload(RULE + f"guards: [{{name: short, tasks: {{max_run_time: {int(age) + 10}s}}}}]")
+    in_time("five ends", lambda: proxy.metric("tasks_ended_total", rule="short") >= 5)
+    proxy.reload(RULE)
+    in_time("five new tasks", lambda: len(services.running_ids() - services.ids) == 5)
+    [restarted] = in_time("the resident task", lambda: marathon.task_ids("/db") - services.ids)
+    in_time("a write to the same volume", lambda: starts_on_the_volume(lab)[-1] == restarted)
+    assert starts_on_the_volume(lab)[0] == services.starts[0]
+    in_time("only the new pod's executor", lambda: len(cluster.executors()) == 1)

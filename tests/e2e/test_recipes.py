@@ -146,3 +146,13 @@ def test_two_busy_agents_are_emptied_for_a_reservation(lab, cluster):
     proxy.reload(recipe("Get whole agents on a busy cluster").replace("1h", "1ms"))
     proxy.await_metric("reservations_placed", 2)
     assert proxy.metric("tasks_ended_total") == 2
+
+
+def test_the_second_analyst_gets_half_of_the_total(lab, cluster):
+    for hostname in "ab":
+        cluster.add_agent(hostname)
+    lab.proxy(recipe("Give each analyst an equal share").replace("2m", "1ms"))
+    grab(cluster, [kim := lab.driver("first", principal="an-kim")], 8)
+    grab(cluster, [lab.driver("second", principal="an-lee")], 4)
+    kim.wait("its end", lambda: any(u["status"]["state"] == "TASK_KILLED" for u in kim.seen("UPDATE")))
+    grab(cluster, [kim], 4)

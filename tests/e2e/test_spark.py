@@ -168,3 +168,29 @@ def test_a_default_spark_shell_runs_under_the_example_baseline_on_an_agent_above
     assert "SUM 500500" in shell.communicate(typed, timeout=8 * PATIENCE)[0]
     assert max(cpus([task]) for task in cluster.tasks().values()) == 16
     assert not any(proxy.series("refusals_total", rule="baseline"))
+
+
+@pytest.mark.real
+@needs_spark
+def test_two_real_shells_end_up_with_half_of_a_limit_each_and_both_give_right_results(lab):
+    cluster = lab.start_cluster(credentials={"kim": "secret", "lee": "secret"})
+    cluster.add_agent(HOST, resources="cpus:8;mem:4096")
+    (lab.folder / "secrets").write_text("kim secret\nlee secret\n")
+    proxy = lab.proxy(
+        "rules: [{name: people, limits: {total: {cpus: 4}, reclaim: {among: principal, after: 2s}}}]",
+        "credentials_file: ../secrets\nmaster: {framework_credentials_file: ../secrets}",
+    )
+
+    def running():
+        tasks = cluster.operate("GET_TASKS").get("tasks", [])
+        return {t["framework_id"]["value"]: cpus([t]) for t in tasks if t["state"] == "TASK_RUNNING"}
+
+    shells = []
+    for principal, expected in ("kim", [4]), ("lee", [2, 2]):
+        flags = f"--conf=spark.mesos.principal={principal}", "--conf=spark.mesos.secret=secret"
+        shells.append(start_spark(lab, [], "spark-shell", f"--master=mesos://{proxy.address}", *flags))
+        eventually(f"{expected} CPUs", lambda: list(running().values()) == expected, 8 * PATIENCE)
+    typed = 'println("SUM " + sc.parallelize(1 to 1000, 2).reduce(_ + _))\n:quit\n'
+    for shell in shells:
+        assert "SUM 500500" in shell.communicate(typed, timeout=8 * PATIENCE)[0]
+    assert proxy.metric("tasks_ended_total") == 1

@@ -39,5 +39,6 @@ void lint_roles(LintRun& run);
 void lint_guards(LintRun& run, Time now);
 void lint_idle_keys(LintRun& run);
 void lint_overruled_keys(LintRun& run);
+void lint_reclaim(LintRun& run);
 
 }  // namespace mpp

@@ -58,6 +58,21 @@ Decision measure_room(OfferCase& offer, const std::vector<Bound>& bounds, Amount
   return decision;
 }
 
+// The one offer beyond a total is not spent on an agent with no CPU or no memory free, or with none of what
+// the total bounds.
+bool wastes_overdraft(const OfferCase& offer) {
+  const Overdraft* overdraft = offer.room ? offer.room->overdraft() : nullptr;
+  if (!overdraft || overdraft->state != Overdraft::State::kAwaitingOffer || offer.notes.own_reservation)
+    return false;
+  const Amounts offered = amounts_of(offer.offer->resources());
+  const Amounts& in_cluster = offer.cluster.view.agent_list().active_totals();
+  const auto is_lacking = [&](std::string_view name) {
+    return in_cluster.contains(name) && !offered.contains(name);
+  };
+  return is_lacking("cpus") || is_lacking("mem") ||
+         std::ranges::all_of(overdraft->most, [&](const auto& most) { return is_lacking(most.first); });
+}
+
 // False if the framework has declined such an offer.
 bool is_new_to_framework(OfferCase& offer) {
   OfferNotes& notes = offer.notes;
@@ -107,6 +122,7 @@ Decision offer_stage::room(OfferCase& offer) {
       });
   Amounts most;
   Decision decision = measure_room(offer, bounds, most);
+  if (decision.passes() && wastes_overdraft(offer)) return {Reason::kLimit};
   // With no room, a framework that has declined a piece of this agent still waits for more than that.
   if (!decision.passes() && !(offer.declines && offer.declines->has(offer.agent.id))) return decision;
   return cut_to_room(offer, most) ? decision : Decision{Reason::kDeclined};

@@ -1,6 +1,7 @@
 // The sections below the frameworks: limits, offers, guards, pools, quotas and reservations.
 
 import {keyed, make} from "./dom.js";
+import {endingCards} from "./ending.js";
 import {bar, clipped, count, dotted, duration, folded, frameworkLink, number, tag, withUnit} from "./parts.js";
 
 /** @import {mpp} from "report" */
@@ -122,5 +123,6 @@ export function cards(status) {
     card("quotas", "Quotas", roles.map((role) =>
       quotaEntry(role, quotas.filter((row) => row.role === role), limitOf("quota", role)))),
     card("reservations", "Reservations", reservations.map(reservationEntry)),
+    ...endingCards(status),
   ];
 }

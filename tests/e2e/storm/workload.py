@@ -34,7 +34,10 @@ class Terms(NamedTuple):
             guards:
               - name: baseline
                 tasks: {{require_labels: {{owner: "?*"}}, set_labels: {{site: fra1}}}}
-                limits: {{per_framework: {{cpus: {CPUS_EACH}}}, total: {{cpus: {CPUS_IN_ALL}}}}}
+                limits:
+                  per_framework: {{cpus: {CPUS_EACH}}}
+                  total: {{cpus: {CPUS_IN_ALL}}}
+                  reclaim: {{among: principal, after: 1ms}}  # all have one, so nothing is ever due
               - {{name: brief, except: [{{task: "task-*"}}], tasks: {{max_run_time: {BRIEF_SECONDS}s}}}}
               - {{name: lengthy, tasks: {{max_run_time: 12h}}}}
               - {{name: tried, mode: audit, tasks: {{max_run_time: 1ms}}}}

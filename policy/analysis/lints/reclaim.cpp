@@ -1,0 +1,60 @@
+// A `reclaim` among parties that a framework can make up.
+
+#include <algorithm>
+
+#include "policy/analysis/lints/lints.h"
+#include "policy/ending/equal_shares.h"
+
+namespace mpp {
+namespace {
+
+// Whether the patterns allow only the names that they list.
+bool lists_names(const Patterns& patterns) {
+  return !patterns.empty() && std::ranges::none_of(patterns, [](const Pattern& pattern) {
+    return pattern.is_regex() ||
+           (pattern.text() != "*" && pattern.text().find_first_of("*?") != std::string::npos) ||
+           pattern.matches_everything();
+  });
+}
+
+bool chooses_its_role(const Rule& rule) {
+  const std::string& target = rule.role.all;
+  if (target.find("{user}") != std::string::npos) return !lists_names(rule.match.user);
+  return (target.empty() || target.find("{role}") != std::string::npos) && !lists_names(rule.match.role);
+}
+
+bool chooses_its_role(const Guard& guard, const Policy& policy) {
+  const auto leaves_it_open = [&](const Rule& rule) {
+    const auto names_it = [&](const Pattern& pattern) { return pattern.matches(rule.name); };
+    return !rule.reject && !rule.audit && chooses_its_role(rule) &&
+           (guard.match.rule.empty() || std::ranges::any_of(guard.match.rule, names_it));
+  };
+  return !lists_names(guard.match.role) &&
+         (leaves_it_open(policy.unmatched) || std::ranges::any_of(policy.rules, leaves_it_open));
+}
+
+// The master or the proxy can authenticate a principal, and nothing else.
+bool can_be_made_up(Limit::Scope among, const Entry& entry, const Policy& policy) {
+  if (among == Limit::Scope::kUser) return !lists_names(entry.match.user);
+  if (among != Limit::Scope::kRole) return among == Limit::Scope::kFramework;
+  return entry.is_guard ? chooses_its_role(static_cast<const Guard&>(entry), policy)
+                        : chooses_its_role(static_cast<const Rule&>(entry));
+}
+
+}  // namespace
+
+void lint_reclaim(LintRun& run) {
+  for (const Entry* entry : entries_of(run.policy)) {
+    for (const Limit& limit : entry->limits) {
+      if (!limit.reclaim || !can_be_made_up(limit.reclaim->among, *entry, run.policy)) continue;
+      const std::string noun(among_text(limit.reclaim->among));
+      run.warnings.push_back(
+          {limit.reclaim->place,
+           std::string(kind_of(*entry)) + ' ' + words::quote(entry->name) + " has 'reclaim' among each " +
+               noun + ", and anybody can invent a new " + noun +
+               " to have others' tasks ended; write 'among: principal', and authenticate frameworks"});
+    }
+  }
+}
+
+}  // namespace mpp

@@ -1,0 +1,198 @@
+#include "policy/ending/equal_shares.h"
+
+#include <algorithm>
+#include <list>
+#include <set>
+
+#include "policy/cluster/share_label.h"
+
+namespace mpp {
+namespace {
+
+// One offer is of one agent, so it is paid for by few tasks. These bound the work for a large total.
+constexpr std::size_t kMostLosers = 16;
+constexpr std::size_t kMostUnitsEach = 256;
+
+// What a limit counts of a task or an executor, and would no longer count after its end.
+Amounts counted_by_limits(const Footprint& footprint, const KnownTask* task) {
+  Amounts counted = footprint.amounts;
+  add_amounts(counted, footprint.reserved, -1);
+  if (!task) return counted;
+  add_amounts(counted, shares_in(task->pool_labels));
+  counted[kTaskCount] = 1000;
+  return counted;
+}
+
+// A party that is above its share, while tasks of its are chosen.
+struct Loser {
+  const EqualShares::Party* party;
+  Freed freed;
+  std::list<Victims::Victim> units = {};  // those not chosen, the youngest first
+};
+
+class VictimChoice {
+ public:
+  VictimChoice(const Ledgers& ledgers, const Amounts& share, const Amounts& need)
+      : ledgers_(ledgers), share_(share), need_(need), freed_(ledgers, counted_by_limits) {}
+
+  Victims choose(const EqualShares& shares, const MayEnd& may_be_ended) {
+    for (const auto& [name, party] : shares.parties()) {
+      if (Loser loser{&party, {ledgers_, counted_by_limits}}; excess(loser, lacking()) > 1)
+        losers_.push_back(std::move(loser));
+    }
+    sort_losers();
+    std::size_t listed = 0;
+    for (Loser& loser : losers_) {
+      if (listed < kMostLosers) list_units(loser, may_be_ended);
+      listed += !loser.units.empty();
+    }
+    std::erase_if(losers_, [](const Loser& loser) { return loser.units.empty(); });
+    while (!freed_.covers(need_) && (take_one(false) || take_one(true))) sort_losers();
+
+    Victims victims{.enough = freed_.covers(need_)};
+    // A larger one may have made those before it needless.
+    for (auto victim = chosen_.rbegin(); victim != chosen_.rend(); ++victim) {
+      freed_.count(victim->unit, -1);
+      if (victims.enough && freed_.covers(need_)) continue;
+      freed_.count(victim->unit, 1);
+      victims.chosen.push_back(std::move(*victim));
+    }
+    victims.freed = freed_.amounts();
+    return victims;
+  }
+
+ private:
+  // The resources of which too little is free yet.
+  [[nodiscard]] std::vector<std::string_view> lacking() const {
+    std::vector<std::string_view> names;
+    for (const auto& [name, amount] : need_) {
+      if (amount_in(freed_.amounts(), name) < amount) names.push_back(name);
+    }
+    return names;
+  }
+
+  // How many shares it would still hold of one of these resources, at most.
+  [[nodiscard]] double excess(const Loser& loser, const std::vector<std::string_view>& names) const {
+    double most = 0;
+    for (const std::string_view name : names) {
+      const Milli held = amount_in(loser.party->held, name) - amount_in(loser.freed.amounts(), name);
+      most = std::max(most, from_milli(held) / from_milli(std::max<Milli>(amount_in(share_, name), 1)));
+    }
+    return most;
+  }
+
+  void sort_losers() {
+    const std::vector<std::string_view> names = lacking();
+    losers_.sort(
+        [&](const Loser& left, const Loser& right) { return excess(left, names) > excess(right, names); });
+  }
+
+  void list_units(Loser& loser, const MayEnd& may_be_ended) const {
+    std::vector<std::pair<const TaskList::Entry*, const Usage::Holder*>> tasks;
+    for (const Usage::Holder* holder : loser.party->holders) {
+      for (const TaskList::Entry* task : ledgers_.view.tasks().of_framework(holder->framework)) {
+        if (task->second.footprint->role == holder->role) tasks.emplace_back(task, holder);
+      }
+    }
+    const auto is_older = [](const auto& left, const auto& right) {
+      return std::tie(left.first->second.started, left.first->first) <
+             std::tie(right.first->second.started, right.first->first);
+    };
+    std::make_heap(tasks.begin(), tasks.end(), is_older);
+    std::set<const TaskList::Entry*> grouped;
+    for (; !tasks.empty() && loser.units.size() < kMostUnitsEach; tasks.pop_back()) {
+      std::pop_heap(tasks.begin(), tasks.end(), is_older);
+      const auto [task, holder] = tasks.back();
+      if (grouped.contains(task)) continue;
+      TaskUnit unit = unit_of(ledgers_, *task);
+      if (unit.size() > 1) grouped.insert(unit.begin(), unit.end());
+      if (may_be_ended(*holder, unit)) loser.units.push_back({holder, std::move(unit)});
+    }
+  }
+
+  // False if no party that is still above its share has a unit that would help.
+  bool take_one(bool larger) {
+    const std::vector<std::string_view> names = lacking();
+    for (Loser& loser : losers_) {
+      if (excess(loser, names) <= 1) continue;
+      for (auto victim = loser.units.begin(); victim != loser.units.end(); ++victim) {
+        const Amounts before = loser.freed.amounts();
+        loser.freed.count(victim->unit, 1);
+        const bool helps = std::ranges::any_of(names, [&](std::string_view name) {
+          return amount_in(loser.freed.amounts(), name) > amount_in(before, name);
+        });
+        if (!helps || (!larger && excess(loser, names) < 1)) {
+          loser.freed.count(victim->unit, -1);
+          continue;
+        }
+        freed_.count(victim->unit, 1);
+        victim->larger = larger;
+        chosen_.splice(chosen_.end(), loser.units, victim);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  const Ledgers& ledgers_;
+  const Amounts& share_;
+  const Amounts& need_;
+  Freed freed_;
+  std::list<Loser> losers_;  // the one furthest above its share is first
+  std::list<Victims::Victim> chosen_;
+};
+
+}  // namespace
+
+EqualShares::EqualShares(const Ledgers& ledgers, const Usage::Account& account, Limit::Scope among)
+    : among_(among), waiters_(ledgers.rooms.waiters(account)) {
+  for (const Usage::Holder* holder : account.holders) {
+    Amounts held = Usage::held_by(*holder);
+    std::erase_if(
+        held, [&](const auto& one) { return one.second <= 0 || amount_in(account.most, one.first) <= 0; });
+    if (held.empty()) continue;
+    Party& party = parties_[party_name(*holder)];
+    add_amounts(party.held, held);
+    party.holders.push_back(holder);
+  }
+  // A principal's idle reservations count too.
+  for (const auto& [principal, used] : account.by_principal) {
+    for (const auto& [name, amount] : used) {
+      if (among == Limit::Scope::kPrincipal && amount > 0 && amount_in(account.most, name) > 0)
+        parties_[principal].held[name] = amount;
+    }
+  }
+  for (const RoomQueue::Waiter& waiter : waiters_) parties_[party_name(*waiter.holder)];
+  for (const auto& [name, most] : account.most) {
+    if (most > 0) share_[name] = most / std::max<Milli>(std::ssize(parties_), 1);
+  }
+}
+
+const std::string& EqualShares::party_name(const Usage::Holder& holder) const {
+  if (among_ == Limit::Scope::kPrincipal) return holder.charges.principal;
+  if (among_ == Limit::Scope::kUser) return holder.charges.user;
+  return among_ == Limit::Scope::kRole ? holder.role : holder.framework;
+}
+
+const Amounts& EqualShares::held_with(const Usage::Holder& holder) const {
+  static const Amounts kNothing;
+  const Party* party = find_in(parties_, party_name(holder));
+  return party ? party->held : kNothing;
+}
+
+bool EqualShares::is_below(const Amounts& held) const {
+  return std::ranges::all_of(share_,
+                             [&](const auto& one) { return amount_in(held, one.first) < one.second; });
+}
+
+bool EqualShares::is_above(const Amounts& held) const {
+  return std::ranges::any_of(share_,
+                             [&](const auto& one) { return amount_in(held, one.first) > one.second; });
+}
+
+Victims choose_victims(const Ledgers& ledgers, const EqualShares& shares, const Amounts& share,
+                       const Amounts& need, const MayEnd& may_be_ended) {
+  return VictimChoice(ledgers, share, need).choose(shares, may_be_ended);
+}
+
+}  // namespace mpp
