@@ -26,7 +26,7 @@ class EndingRig : public Findings, public Archive {
                     return terms ? charges_of(terms, *frameworks.record(id), role, rig.now)
                                  : ungoverned_charges(rig.policy, role);
                   }),
-          frameworks(rig, ledgers.usage),
+          frameworks(rig, ledgers.usage, ledgers.former_holders),
           ending({ledgers, frameworks, first_picks, rig, rig,
                   [&rig](const std::string& id) { return rig.present.contains(id); }},
                  rig.archived) {}
@@ -125,7 +125,7 @@ class EndingRig : public Findings, public Archive {
     tasks.erase(std::ranges::find_if(tasks, [&](const mesos::Task& task) {
       return task.task_id().value() == id && task.framework_id().value() == framework;
     }));
-    if (with_event) view().tasks().end({framework, id}, mesos::TASK_KILLED);
+    if (with_event) view().tasks().end({framework, id}, mesos::TASK_KILLED, false);
   }
   // Both. Gives the message of its TASK_KILLED.
   std::string killed(const std::string& framework, const std::string& id) {
