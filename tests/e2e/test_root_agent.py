@@ -10,14 +10,15 @@ from typing import Callable
 
 import pytest
 
+from e2e.test_baseline import BASELINE
+from e2e.test_spark import HOST, needs_spark, run_spark
 from lab import MESOS_BIN, PATIENCE, Lab, Message, eventually, task, task_group
-from lab.proxy import ROOT, policy_file, run_command
+from lab.proxy import policy_file, run_command
 from lab.root_agent import IMAGE, NETWORK, RootAgent, write_script
 from sim.state import TERMINAL
 
 pytestmark = pytest.mark.real
 
-BASELINE = (ROOT / "deploy/examples/baseline.yaml").read_text().replace("version: 1\n", "")
 SECRET = "only-root-may-read-this-" * 4  # too long for a host name
 NOBODY = "65534"
 
@@ -338,6 +339,19 @@ def test_an_ordinary_docker_app_runs(site: Site) -> None:
     assert "has /app/lib hunter2" in site.output("app")
     assert "LD_LIBRARY_PATH" not in site.agent.docker_runs()[-1]["variables"]
     assert "hunter2" not in json.dumps(site.lab.cluster.task("app"))
+
+
+@needs_spark
+def test_real_spark_with_a_docker_image_finishes_a_job(lab: Lab) -> None:
+    agent, proxy = RootAgent(lab, HOST), lab.proxy(BASELINE)
+    job = lab.folder / "job.py"
+    job.write_text("import os, pyspark\n"
+                   "with pyspark.SparkContext() as spark:\n"
+                   "    print('UID', spark.parallelize([0]).map(lambda _: os.getuid()).first())\n")
+    flags = [f"--master=mesos://{proxy.address}", f"--conf=spark.mesos.executor.docker.image={IMAGE}",
+             "--conf=spark.executorEnv.LD_LIBRARY_PATH=/opt/native"]
+    assert f"UID {NOBODY}" in run_spark(lab, [], "spark-submit", *flags, str(job))
+    assert "--env=LD_LIBRARY_PATH=/opt/native" in agent.docker_runs()[0]["arguments"]
 
 
 def test_check_names_the_task_that_could_no_longer_write_its_volume(site: Site) -> None:

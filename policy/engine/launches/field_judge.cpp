@@ -136,6 +136,7 @@ class FieldJudge {
     const RootPrograms program = program_steered_by(given, part_.given_variables);
     const std::string_view name = variable_name(given.name());
     if (program == root_program::kNone || is_set_by_policy(name)) return;
+    if (words::lower(name) == "no_proxy") return;  // it stays beside a proxy that could not be moved
     const char* cure = program == root_program::kAgent ? "give it only a size, or options of rotation"
                        : is_docker(part_.container)
                            ? "its secret cannot become a Docker parameter, which the master shows to "

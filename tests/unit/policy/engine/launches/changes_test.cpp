@@ -81,6 +81,7 @@ TEST(Changes, ACheckInAGroupNamesTheTasksUserWhereTheAgentWouldTakeRoot) {
 
 TEST(Changes, AnExecutorOfAnEarlierRevisionIsMadeAsItWasThen) {
   const auto record = proto<ExecutorRecord>(
+      "framework_id: 'f' agent_id: 'a' executor_id: 'e' "
       "conversion_revision: 1 settings {user: 'nobody' mirrors {key: 'r.example' value: 'r.example/cache'}}");
   const auto executor = [](const std::string& image) {
     return executor_of(in_docker(parameter("user", "1000"), "", image) + fetching("http://h/a.tar"));
