@@ -76,7 +76,7 @@ def _newcomers_wait(chance: random.Random) -> float:
         first = min(bob.wait("a running task", lambda: bob.times("TASK_RUNNING")).values())
         eventually("half each", lambda: [cpus(live_tasks(lab.cluster, one)) for one in (ann, bob)] == [2, 2])
         assert not bob.times("TASK_KILLED") and len(ann.lengths) == 4
-        return (first - start - AFTER_SECONDS) / ROUND_SECONDS
+    return (first - start - AFTER_SECONDS) / ROUND_SECONDS
 
 
 def _reservations_wait(chance: random.Random) -> float:
@@ -99,7 +99,7 @@ def _reservations_wait(chance: random.Random) -> float:
         there = [name for name, host in batch.hosts_of.items() if host == hostname]
         assert not batch.times("TASK_KILLED")
         longest = max(batch.lengths[name] for name in there if ends.get(name, time.time()) > start)
-        return (waited - longest) / ROUND_SECONDS
+    return (waited - longest) / ROUND_SECONDS
 
 
 def reclaim(settings: Settings) -> Iterator[Figure]:
