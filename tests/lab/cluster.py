@@ -294,7 +294,7 @@ class RealCluster(Cluster):
         self._await_master()
 
     def _master_log(self) -> str:
-        return (self._folder / f"master-{_MASTER}.log").read_text(errors="replace")
+        return "".join(log.read_text(errors="replace") for log in sorted(self._folder.glob("master*.log")))
 
     def _check_for_aborts(self) -> None:
         fatal = re.findall(r"(?m)^F\d{4} .*", self._master_log())
