@@ -259,6 +259,8 @@ void OfferGate::note_taken_back(const std::string& agent, const std::string& rea
   if (claimant_) claimant_->release(agent, false, filter_seconds, now);
   Role& role = roles_.at(real);
   role.missed_unseen_agent = false;
+  // It may have been shown before the order of agents was kept, and must not pass for one that never was.
+  if (role.parked.showings(agent).times == 0) role.parked.note_shown(agent);
   role.declines.add(agent, {.until = now + from_seconds(filter_seconds), .taken_back = true}, now);
 }
 
