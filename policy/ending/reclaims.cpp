@@ -151,7 +151,10 @@ void Reclaims::offer(const Total& total) {
     state.overdraft = around_.ledgers.rooms.grant_overdraft(*waiter->holder, total.account, most,
                                                             kOverdraftPatience, total.now);
     if (!state.overdraft) continue;
-    state.attempts[framework] = {ReclaimOutcome::kOffered, total.now};
+    // That the master had nothing to offer stands until it has.
+    Attempt& attempt = state.attempts[framework];
+    attempt = {attempt.outcome == ReclaimOutcome::kNoOffer ? attempt.outcome : ReclaimOutcome::kOffered,
+               total.now};
     ReclaimRecord& open = state.open.emplace();
     open.set_framework_id(framework);
     open.set_granted(to_stored(total.now));

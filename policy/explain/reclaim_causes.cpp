@@ -54,6 +54,10 @@ class ReclaimStanding {
         obstacle = std::move(found);
       }
     }
+    // One for which the master is being asked again does not wait meanwhile.
+    const Reclaims::Attempt* asked =
+        state_ && state_->open ? find_in(state_->attempts, state_->open->framework_id()) : nullptr;
+    if (asked && asked->outcome == Reclaims::Attempt::Outcome::kNoOffer) row.set_blocked(row.blocked() + 1);
     row.set_note(
         "Now " + share_text() + '.' +
         (below > 0 ? " Waiting with less: " + words::count(below, "framework") + '.' + obstacle : ""));
@@ -93,9 +97,8 @@ class ReclaimStanding {
              "a "
              "persistent volume or an exception are spared, and so are frameworks that are away.";
     }
-    const Usage& usage = governor_.ledgers().usage;
     const auto fills_cluster = [&](const auto& share) {
-      const Milli all = amount_in(usage.capacity(), share.first);
+      const Milli all = amount_in(governor_.view().agent_list().active_totals(), share.first);
       return all > 0 && amount_in(account_.used, share.first) >= all;
     };
     if (std::ranges::none_of(shares_.share(), fills_cluster) && !(last && last->outcome == Outcome::kNoOffer))
@@ -108,9 +111,9 @@ class ReclaimStanding {
   [[nodiscard]] std::string wait_text(const Usage::Holder& holder) const {
     const auto waiter = std::ranges::find(shares_.waiters(), &holder, &RoomQueue::Waiter::holder);
     const Reclaims::Attempt* last = attempt_of(holder);
+    if (std::string obstacle = obstacle_text(holder); !obstacle.empty()) return obstacle;
     if (last && last->outcome == Reclaims::Attempt::Outcome::kOffered)
       return " It is being offered the rest of its share.";
-    if (std::string obstacle = obstacle_text(holder); !obstacle.empty()) return obstacle;
     const std::string after = duration_text(reclaim_.after);
     if (waiter == shares_.waiters().end())
       return " If the total keeps it waiting for " + after + ", it is offered the rest of its share.";
