@@ -172,6 +172,7 @@ TEST_F(MeterTest, AStallDoesNotLengthenATask) {
 TEST_F(MeterTest, TasksThatEndDuringAReadingCountOnce) {
   start();
   snapshot();
+  (void)read();  // which deals with the snapshot, so that the next one starts with the tasks
   for (int number = 100; number < 300; ++number) launch(std::to_string(number));
   run_until(10);
   std::optional<Charged> reading;
