@@ -101,6 +101,8 @@ def test_every_mapping_has_the_loaders_keys(kind, tmp_path):
                 if "properties" in part]
     assert len({id(part) for _, part in mappings}) == json.dumps(schema).count('"properties"')
     for path, part in mappings:
+        if isinstance(part.get("additionalProperties"), dict):
+            continue  # it takes any resource's name
         said = complaints(kind, changed(kind, (*path, "zzzz"), 1), tmp_path)
         listed = re.search("the keys here are (.*)", said)
         assert listed and set(listed[1].split(", ")) == set(part["properties"]), path
