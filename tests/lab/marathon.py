@@ -21,10 +21,11 @@ class Marathon(JavaService):
             *("--http_address", "127.0.0.1"),
             *("--http_port", str(self.port)),
             *("--mesos_authentication_principal", "marathon"),
-            # On a busy machine it would give up its start, or its lead, after 10 seconds.
+            # On a busy machine it would give up its lead, its start or a deployment within seconds.
             *("--zk_session_timeout", "30000"),
             *("--zk_timeout", "60000"),
             *("--max_actor_startup_time", "60000"),
+            *("--launch_queue_request_timeout", "60000"),
             *flags,
         ]
 
