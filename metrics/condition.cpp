@@ -31,6 +31,7 @@ std::map<Lapse, std::string> lapses(const ProxyCondition& condition, const Gover
     add(Lapse::kView, "the policy needs the master's operator API: ",
         condition.view_error.empty() ? "it has not answered yet" : condition.view_error);
   }
+  add(Lapse::kView, "", governor->ledgers().unlisted.problem());
   for (const auto& [role, cause] : quotas_not_in_force(*governor->policy(), condition.upkeep)) {
     add(Lapse::kQuotas, "quota of " + role + ": ", cause);
   }

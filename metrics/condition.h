@@ -14,7 +14,7 @@ namespace mpp {
 enum class Lapse {
   kFile,          // the last reload was refused, and an earlier policy is in force
   kFrameworks,    // the master refused a framework's new roles; found at scrape time
-  kView,          // the policy needs the cluster view, which is unknown; found at scrape time
+  kView,          // the policy needs the cluster view, which is unknown or lacks tasks; found at scrape time
   kQuotas,        // one has yet to be set or taken back, or the master refused it
   kReservations,  // one has yet to be placed or released, or cannot be
 };

@@ -8,6 +8,7 @@ void Ledgers::restore(const Archived& archived) {
   former_holders.restore(archived);  // first, as their tasks count under their rules
   executors.restore(archived);
   TaskLedger::restore(archived, view.tasks());
+  unlisted.restore(archived);
   last_known_.restore(archived);
 }
 
@@ -66,7 +67,13 @@ void Ledgers::framework_removed(const std::string& id) {
   removed_.insert(id);
 }
 
+Job Ledgers::executors_listed(const Listing& snapshot, Time requested) {
+  co_yield unlisted.note_ended(snapshot);
+  co_yield executors.reset(snapshot, requested);
+}
+
 void Ledgers::snapshot_taken() {
+  unlisted.snapshot_taken();
   const auto may_run = [&](const KnownTask& task) { return view.awaited_agents().contains(task.agent_id); };
   tasks.expire(view.snapshot_time(), may_run, view.tasks());
   reservations.forget_returned(view);

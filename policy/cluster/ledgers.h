@@ -11,6 +11,7 @@
 #include "policy/cluster/reservation_ledger.h"
 #include "policy/cluster/room_queue.h"
 #include "policy/cluster/task_ledger.h"
+#include "policy/cluster/unlisted_tasks.h"
 
 namespace mpp {
 
@@ -22,6 +23,7 @@ class Ledgers final : ClusterView::Observer {
       : pools(archive, archived),
         usage(view, pools, std::move(charges_of)),
         tasks(usage, archive),
+        unlisted(view, tasks, archive),
         executors(usage, view, archive),
         former_holders(usage, archive),
         last_known_(usage, reservations, view, archive) {
@@ -46,6 +48,7 @@ class Ledgers final : ClusterView::Observer {
   PoolLedger pools;
   Usage usage;
   TaskLedger tasks;
+  UnlistedTasks unlisted;
   ExecutorLedger executors;
   ReservationLedger reservations{usage};
   FormerHolders former_holders;
@@ -61,15 +64,14 @@ class Ledgers final : ClusterView::Observer {
   }
   void task_counted(const TaskKey& key, const KnownTask& task, int sign) override {
     tasks.task_counted(key, task, sign);
+    if (sign > 0 && task.reachable && !task.missing()) unlisted.forget(key);
     labels.count(task, sign);
     last_known_.note_change(task.agent_id);
   }
   void task_ended(const TaskKey& key, const KnownTask& task, std::optional<mesos::TaskState> state) override;
   void executor_named(const mesos::Task& task) override { executors.note_task(task, now_); }
   void framework_removed(const std::string& id) override;
-  Job executors_listed(const Listing& snapshot, Time requested) override {
-    return executors.reset(snapshot, requested);
-  }
+  Job executors_listed(const Listing& snapshot, Time requested) override;
   void snapshot_taken() override;
 
   LastKnownUse last_known_;

@@ -83,6 +83,11 @@ void TaskLedger::expire_uncounted(Time now) {
   }
 }
 
+const KnownTask* TaskLedger::launch(const TaskKey& key) const {
+  const auto found = launches_.find(key);
+  return found == launches_.end() ? nullptr : &found->second.task;
+}
+
 bool TaskLedger::overdue(Time now) const {
   return std::ranges::any_of(launches_,
                              [&](const auto& launch) { return launch.second.settled < now - kLaunchDelay; });

@@ -29,6 +29,8 @@ class TaskLedger {
   void expire(Time snapshot, const std::function<bool(const KnownTask&)>& may_run, TaskList& tasks);
   // Drops the uncounted launches that any snapshot from now on will show, since none may ever come.
   void expire_uncounted(Time now);
+  // Null unless a launch with this key has yet to show up in the view.
+  [[nodiscard]] const KnownTask* launch(const TaskKey& key) const;
   [[nodiscard]] bool overdue(Time now) const;
 
   // A change in the view.

@@ -65,6 +65,7 @@ bool Departures::may_have_tasks(const std::string& id) const {
 
 void Departures::erase(const std::string& id) {
   ledgers_.executors.erase_framework(id);
+  ledgers_.unlisted.erase_framework(id);
   ledgers_.pools.release_all_of(id);
   frameworks_.erase(id);
 }

@@ -169,6 +169,8 @@ bool Session::translate(mesos::Event& event, Time now) {
 bool Session::on_status(mesos::TaskStatus& status, Time now) {
   if (!reconciliation_.on_status(status, now)) return false;
   if (is_refused_launch(status)) answers_.on_launch_refused(status.task_id().value(), now);
+  if (governor_.circumstances().claims.needs_tasks || is_terminal(status.state()))
+    governor_.ledgers().unlisted.on_status(id(), status, now);
   if (!governor_.view().known() && !is_terminal(status.state()))
     inverse_offers_.note_task(status.agent_id().value());
   redactor_.redact(status);

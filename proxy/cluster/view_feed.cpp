@@ -133,6 +133,9 @@ void ViewFeed::on_snapshot_taken(const std::shared_ptr<const Listing>& snapshot)
   error_.clear();
   logged_.clear();
   refused_ = false;
+  const std::string unlisted = governor_.ledgers().unlisted.problem();
+  if (!std::exchange(lacks_tasks_, !unlisted.empty()) && !unlisted.empty())
+    spdlog::error("operator API: {}", unlisted);
   callbacks_.on_error();
   callbacks_.on_agents(snapshot, asked_at_ = subscribed_at_);
   current_->release();

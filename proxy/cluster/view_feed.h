@@ -71,6 +71,7 @@ class ViewFeed {
   std::string error_;
   std::string logged_;
   bool refused_ = false;
+  bool lacks_tasks_ = false;
 
   std::unique_ptr<OperatorStream> current_;
   std::unique_ptr<OperatorStream> next_;  // until its snapshot has come

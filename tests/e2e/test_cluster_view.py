@@ -2,7 +2,9 @@
 
 import pytest
 
-from lab import Cluster, Lab, eventually
+from lab import Cluster, Lab, amounts, eventually
+from lab.scheduler import LONG
+from lab.steps import offer_with
 
 BIG = "rules: [{name: big, constraints: [total.cpus >= 8]}]"
 
@@ -78,3 +80,18 @@ def test_an_agent_that_is_missing_causes_no_snapshot_until_it_returns(lab: Lab) 
     assert not framework.hosts_ever()
     cluster.return_agent("late")
     framework.offer("a")
+
+
+def test_a_task_that_the_masters_acls_hide_counts_against_the_limit(lab: Lab) -> None:
+    cluster = lab.start_cluster(hides_tasks=True)
+    cluster.add_agent("a")
+    proxy = lab.proxy("rules: [{name: r, limits: {total: {cpus: 3}}}]")
+    job = lab.framework(failover_timeout=LONG)
+    job.run("t", "cpus:2;mem:32")
+    proxy.logged("needs the ACL view_tasks")
+    assert proxy.metric("policy_in_force") == 0
+    proxy.restart()
+    assert amounts(job.resubscribe().offer())["cpus"] == 1
+    job.kill("t")
+    offer_with(job, "cpus", 3)
+    proxy.await_metric("policy_in_force", 1)

@@ -208,6 +208,7 @@ def claimed(offer: Message) -> list[Message]:
 
 
 @pytest.mark.parametrize("meanwhile", ["nothing", "limit-lowered", "proxy-restarted", "marathon-failed-over"])
+@pytest.mark.since("1.8.1", "suppressing a mapped role")
 def test_a_resident_task_at_its_limit_is_relaunched_on_its_volume(lab: Lab, cluster: Cluster, meanwhile: str):
     add_agents(cluster, "ab")
     policy = "rules: [{name: marathon, role: prod/services, limits: {per_framework: {cpus: %s, mem: 64}}}]"

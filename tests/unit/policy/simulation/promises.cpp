@@ -28,7 +28,7 @@ RuleKeys RuleKeys::any(Timeline& timeline, bool operator_api) {
   keys.cpus_per_framework = timeline.pick({0, 0, 0, 3});
   keys.seats = timeline.pick({0, 0, 0, 2});
   keys.max_run_seconds = timeline.pick({0, 0, 0, 0, 6});
-  keys.reclaim = false && keys.total_cpus > 0 && timeline.one_in(4);
+  keys.reclaim = keys.total_cpus > 0 && timeline.one_in(4);
   return keys;
 }
 

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "policy/cluster/cluster_view.h"
+#include "policy/cluster/task_ledger.h"
+
+namespace mpp {
+
+// A master leaves out of its answers, without a word, the tasks that its ACLs hide from the proxy's
+// principal. This finds those that run by their framework's own stream, and counts them until that stream
+// tells their end.
+class UnlistedTasks {
+ public:
+  UnlistedTasks(const ClusterView& view, TaskLedger& ledger, Archive& archive)
+      : view_(view), ledger_(ledger), archive_(archive) {}
+
+  // Throws std::runtime_error if a stored entry is damaged.
+  void restore(const Archived& archived);
+  void on_status(const std::string& framework_id, const mesos::TaskStatus& status, Time now);
+  // The task has ended, or the master lists it after all.
+  void forget(const TaskKey& key);
+  void erase_framework(const std::string& framework_id);
+  // The two halves of a snapshot. The second must come before the ledger gives up on its launches.
+  Job note_ended(const Listing& snapshot);
+  void snapshot_taken();
+
+  // Names the ACL that is missing. Empty while the master lists all.
+  [[nodiscard]] std::string problem() const;
+
+ private:
+  struct Heard {
+    std::string agent_id;
+    Time since;
+    bool unlisted = false;
+    std::optional<KnownTask> counted = {};  // only the size of one that the proxy has launched is known
+  };
+
+  const ClusterView& view_;
+  TaskLedger& ledger_;
+  Archive& archive_;
+  std::map<TaskKey, Heard> tasks_;  // that run and are not in the view, for most of them only for a moment
+};
+
+}  // namespace mpp
