@@ -121,7 +121,7 @@ mesos::Call::Subscribe Negotiation::subscription(const MasterAbilities& master, 
   if (framework_.id().empty() || !(roles_abort || metrics_abort)) {
     detour_ = {};
   } else {
-    detour_.divert(real, framework_.record, roles_at_master(), metrics_abort);
+    detour_.divert(real, roles_at_master(), roles_of(framework_.info()), metrics_abort);
   }
   if (leaving) return real;
   // New roles and the pushdown follow in an UPDATE_FRAMEWORK, which the master can refuse without harm.
@@ -134,12 +134,14 @@ mesos::Call::Subscribe Negotiation::subscription(const MasterAbilities& master, 
   return real;
 }
 
-// The roles that the framework may have got without this proxy. If the master does not list them, those are
-// the ones that it asks for.
+// As last heard. The framework may have gone straight to the master since, in the roles that it asks for.
 std::set<std::string> Negotiation::roles_at_master() const {
   const auto* listed = view().known() ? view().framework(framework_.id()) : nullptr;
-  const std::vector<std::string> roles = roles_of(listed ? listed->framework_info() : framework_.info());
-  return {roles.begin(), roles.end()};
+  const std::vector<std::string> there =
+      listed ? roles_of(listed->framework_info()) : std::vector<std::string>();
+  std::set<std::string> roles(there.begin(), there.end());
+  for (const auto& [asked, real] : framework_.record.real_roles()) roles.insert(real);
+  return roles;
 }
 
 bool Negotiation::subscribe_again(bool subscribed, Time now) {

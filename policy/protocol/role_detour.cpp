@@ -7,8 +7,8 @@
 
 namespace mpp {
 
-void RoleDetour::divert(mesos::Call::Subscribe& subscribe, const FrameworkRecord& record,
-                        const std::set<std::string>& guessed, bool restore_metrics) {
+void RoleDetour::divert(mesos::Call::Subscribe& subscribe, const std::set<std::string>& recorded,
+                        const std::vector<std::string>& guessed, bool restore_metrics) {
   // If this SUBSCRIBE gets no answer, the next may go to another master, and starts over.
   in_flight_ = std::exchange(next_, Step::kKeepAll);
   restore_metrics_ = restore_metrics;
@@ -23,7 +23,7 @@ void RoleDetour::divert(mesos::Call::Subscribe& subscribe, const FrameworkRecord
   const std::vector<std::string> wanted = roles_of(info);
   std::set<std::string> roles(wanted.begin(), wanted.end());
   if (in_flight_ == Step::kKeepAll) roles.insert(guessed.begin(), guessed.end());
-  for (const auto& [asked, real] : record.real_roles()) roles.insert(real);
+  roles.insert(recorded.begin(), recorded.end());
   if (roles.size() > wanted.size()) {
     constexpr auto kMultiRole = mesos::FrameworkInfo::Capability::MULTI_ROLE;
     if (!has_capability(info, kMultiRole)) info.add_capabilities()->set_type(kMultiRole);

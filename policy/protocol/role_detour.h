@@ -2,8 +2,9 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
-#include "policy/mesos/record.pb.h"
+#include "policy/mesos/scheduler.pb.h"
 
 namespace mpp {
 
@@ -18,10 +19,10 @@ namespace mpp {
 // that principal for a moment, which brings the metrics back.
 class RoleDetour {
  public:
-  // Turns `subscribe` into the next step of the detour, if one is due. `guessed` are roles that the master
-  // may have for the framework beside those of its record.
-  void divert(mesos::Call::Subscribe& subscribe, const FrameworkRecord& record,
-              const std::set<std::string>& guessed, bool restore_metrics);
+  // Turns `subscribe` into the next step of the detour, if one is due. `recorded` are the roles that the
+  // proxy or the master has on record for the framework, and `guessed` those that it may have taken since.
+  void divert(mesos::Call::Subscribe& subscribe, const std::set<std::string>& recorded,
+              const std::vector<std::string>& guessed, bool restore_metrics);
   // The master has answered the last SUBSCRIBE. True if that was a detour, and another is to follow.
   [[nodiscard]] bool on_answer(bool subscribed);
 

@@ -236,7 +236,8 @@ void Master::remove_framework(const std::string& id) {
 
 MasterAnswer Master::on_call(int stream_id, const mesos::Call& call) {
   using mesos::Call;
-  last_call_ = {timeline_.now(), Call::Type_Name(call.type())};
+  const bool recurs = call.type() == Call::REVIVE || call.type() == Call::SUPPRESS || call.has_decline();
+  if (!offers_recur_ || !recurs) last_call_ = {timeline_.now(), Call::Type_Name(call.type())};
   if (const auto error = call_error(call)) throw BrokenPromise("an invalid call: " + *error);
   if (call.type() == Call::UPDATE_FRAMEWORK && release_ < 10900)
     return {400, "Failed to validate scheduler::Call: Expecting 'type' to be present"};

@@ -152,7 +152,8 @@ void Simulation::storm() {
 void Simulation::come_to_rest() {
   timeline_.trace([] { return "CALM"; });
   timeline_.cancel_ambushes();
-  master_.calm_down();
+  // Under `reclaim` one that waits is revived again and again. Launches and kills must still stop.
+  master_.calm_down(keys_.reclaim);
   // A reload revives everybody, which would hide much, so there is one only where nothing could rest.
   if (RuleKeys keys = keys_; keys.role == Master::kForbiddenRole || keys.max_run_seconds > 0) {
     if (keys.role == Master::kForbiddenRole) keys.role = "two";
