@@ -13,11 +13,6 @@ void promise(bool kept, const std::string& otherwise) {
 
 bool is_within(int amount, int limit) { return limit == 0 || amount <= limit; }
 
-// Under `reclaim` the total is passed for the time of a kill, by one share at most.
-int most_cpus(const RuleKeys& keys) {
-  return keys.total_cpus + (keys.reclaim ? (keys.total_cpus + 1) / 2 : 0);
-}
-
 }  // namespace
 
 RuleKeys RuleKeys::any(Timeline& timeline, bool operator_api) {
@@ -47,9 +42,17 @@ std::string RuleKeys::policy() const {
          key(max_run_seconds, ", tasks: {max_run_time: ", "s}") + "}]";
 }
 
+// Under `reclaim` the total is passed for the time of a kill, by one share at most. Use that was above a
+// lowered total stays.
+int Promises::most_cpus(const RuleKeys& keys) const {
+  if (!keys.reclaim) return keys.total_cpus;
+  return std::max(keys.total_cpus, used_at_reload_) + (keys.total_cpus + 1) / 2;
+}
+
 void Promises::on_policy(const RuleKeys& keys) {
   if (!policies_.empty()) policies_.back().until = timeline_.now();
   policies_.push_back({keys});
+  used_at_reload_ = cpus_under_rule();
 }
 
 template <typename Test>

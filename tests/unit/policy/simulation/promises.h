@@ -52,6 +52,7 @@ class Promises {
   template <typename Test>
   [[nodiscard]] bool lately(const Test& test) const;
   [[nodiscard]] const Scheduler& owner(const Task& task) const;
+  [[nodiscard]] int most_cpus(const RuleKeys& keys) const;
   [[nodiscard]] int cpus_under_rule() const;
   [[nodiscard]] int cpus_of_framework(const std::string& id) const;
   [[nodiscard]] int seats_taken() const;
@@ -61,6 +62,7 @@ class Promises {
   const Cluster& cluster_;
   const std::list<Scheduler>& schedulers_;
   std::vector<InForce> policies_;
+  int used_at_reload_ = 0;
 };
 
 }  // namespace mpp::simulation

@@ -5,7 +5,9 @@ namespace {
 
 // Longer than any wait of the proxy's, of the master's model or of a scheduler's.
 constexpr Duration kRestTime = 45s;
-constexpr Duration kLongestUnrest = 6min;
+// A pool's share returns this long after the master has ended its task unseen by the agent.
+constexpr Duration kUnconfirmedEndTime = 2min;
+constexpr Duration kLongestUnrest = 8min;
 
 }  // namespace
 
@@ -162,7 +164,8 @@ void Simulation::come_to_rest() {
   }
   for (Scheduler& scheduler : schedulers_) scheduler.calm_down();
   const Time calm = timeline_.now();
-  while (timeline_.now() < std::max(calm, master_.last_call().first) + kRestTime) {
+  const Duration rest = kRestTime + (keys_.seats > 0 ? kUnconfirmedEndTime : Duration());
+  while (timeline_.now() < std::max(calm, master_.last_call().first) + rest) {
     if (timeline_.now() > calm + kLongestUnrest)
       throw BrokenPromise("nothing changes, yet the master still gets " + master_.last_call().second);
     proxy_.start();
