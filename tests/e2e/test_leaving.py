@@ -169,6 +169,7 @@ def test_a_framework_that_moved_and_then_left_keeps_the_timeout_that_it_gave_the
     [("credentials_file: secrets", "has not returned"), ("", "has been torn down")],
     ids=["by-the-credentials-file", "by-the-operator-api"],
 )
+@pytest.mark.since("1.5", "the operator's TEARDOWN")
 def test_an_absent_framework_is_ended_on_a_master_that_authenticates(
     lab: Lab, config: str, words: str
 ) -> None:

@@ -70,6 +70,7 @@ def test_until_then_any_principal_may_take_its_id(lab: Lab, cluster: Cluster, ow
     other.kill("t")
 
 
+@pytest.mark.since("1.5", "keeping the tasks of a returning agent")
 def test_a_new_leader_knows_nothing_of_an_unreachable_agents_tasks(
     cluster: Cluster, owner: Framework
 ) -> None:
