@@ -23,6 +23,8 @@ set(MPP_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as address,undefin
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers
                     -fstack-protector-strong $<$<BOOL:${MPP_WERROR}>:-Werror>)
+# g++ 12 takes the shared_ptr in an aggregate that is built from a list for uninitialised.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 if(MPP_SANITIZE)
   add_compile_options(-fsanitize=${MPP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${MPP_SANITIZE})

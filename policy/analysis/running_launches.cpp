@@ -40,19 +40,19 @@ mesos::TaskInfo task_info_of(const mesos::Task& task, bool has_command) {
 
 void for_each_running_launch(const mesos::OperatorResponse::GetState& state,
                              const std::function<void(RunningLaunch)>& visit) {
-  using Place = std::tuple<std::string_view, std::string_view, std::string_view>;  // framework, agent, id
-  std::map<Place, const mesos::ExecutorInfo*> executors;
+  using TaskPlace = std::tuple<std::string_view, std::string_view, std::string_view>;  // framework, agent, id
+  std::map<TaskPlace, const mesos::ExecutorInfo*> executors;
   for (const auto& listed : state.get_executors().executors()) {
     const mesos::ExecutorInfo& info = listed.executor_info();
-    executors[Place(info.framework_id().value(), listed.agent_id().value(), info.executor_id().value())] =
+    executors[TaskPlace(info.framework_id().value(), listed.agent_id().value(), info.executor_id().value())] =
         &info;
   }
 
-  std::map<Place, std::vector<const mesos::Task*>> groups;
+  std::map<TaskPlace, std::vector<const mesos::Task*>> groups;
   for (const auto* list : {&state.get_tasks().tasks(), &state.get_tasks().pending_tasks()}) {
     for (const mesos::Task& task : *list) {
       if (is_terminal(task.state())) continue;
-      const Place place(task.framework_id().value(), task.agent_id().value(), task.executor_id().value());
+      const TaskPlace place(task.framework_id().value(), task.agent_id().value(), task.executor_id().value());
       const auto executor = executors.find(place);
       if (!task.has_executor_id()) {
         visit({task.framework_id().value(), {task_info_of(task, true)}});

@@ -32,12 +32,12 @@ class MatchesAgainstConfig {
       warnings_.push_back({place, subject + " matches " + text});
     };
     const auto among = [&](const Patterns& patterns, const std::vector<std::string>& names, const char* noun,
-                           const char* place) {
+                           const char* source) {
       for (const Pattern& pattern : patterns) {
         if (std::any_of(names.begin(), names.end(),
                         [&](const std::string& name) { return pattern.matches(name); }))
           continue;
-        warn(noun + words::quote(pattern.text()) + ", which " + place + " does not have" +
+        warn(noun + words::quote(pattern.text()) + ", which " + source + " does not have" +
              did_you_mean(pattern.text(), names));
       }
     };
