@@ -55,8 +55,9 @@ class EndSurvey final : Archive {
   void put(std::string /*key*/, std::string /*value*/) override {}
   void erase(const std::string& /*key*/) override {}
 
-  Row& add(const std::string& entry, EndRecord::Reason reason, Group group, const TaskList::Entry& task) {
-    Row& row = groups_.try_emplace({entry, reason}, std::move(group)).first->second.rows.emplace_back();
+  Row& add(const std::string& entry, EndRecord::Reason reason, const Group& group,
+           const TaskList::Entry& task) {
+    Row& row = groups_.try_emplace({entry, reason}, group).first->second.rows.emplace_back();
     row.set_entry(entry);
     row.set_key(std::string(name_of(reason)));
     row.set_framework_id(task.first.first);

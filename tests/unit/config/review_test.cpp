@@ -145,7 +145,7 @@ TEST(PolicyWarnings, OfWhatATemplatePrintedAndOfOtherToolsNames) {
        {"limits: {per_user: {MaxJobs: 4}}", "write 'tasks' under 'limits'"},
        {"tasks: {max: {max_completion_time: 3600}}", "write 'max_run_time' under 'tasks'"},
        {"limits: {total: {network_bandwidth: 4, timesten_licences: 1}}", ""},
-       {"container: {allowed_host_paths: ['/data/[0-9]+']}", "takes no regular expression"}});
+       {"container: {allowed_host_paths: ['/data/a|/data/b']}", "takes no regular expression"}});
 }
 
 // Each row is a text that draws advice, and what its writer gets by following that advice.

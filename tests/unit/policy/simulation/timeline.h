@@ -79,7 +79,13 @@ class Timeline {
               << describe() << '\n';
   }
 
+  void at_end(Step step) { at_end_.push_back(std::move(step)); }
+  ~Timeline() {
+    for (const Step& step : at_end_) step();
+  }
+
  private:
+  std::vector<Step> at_end_;
   static constexpr Time kStart{500'000h};
 
   std::mt19937_64 dice_;
@@ -95,7 +101,12 @@ class Timeline {
 class Wire {
  public:
   explicit Wire(Timeline& timeline, std::chrono::milliseconds slowest = 8ms)
-      : timeline_(timeline), slowest_(slowest) {}
+      : timeline_(timeline), slowest_(slowest) {
+    // A message that never arrives may own the wire.
+    timeline.at_end([weak = std::weak_ptr(queue_)] {
+      if (const auto queue = weak.lock()) queue->messages.clear();
+    });
+  }
 
   void send(Step arrive) {
     const Duration delay = timeline_.between(0ms, slowest_);

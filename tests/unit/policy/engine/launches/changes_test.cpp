@@ -87,7 +87,8 @@ TEST(Changes, AnExecutorOfAnEarlierRevisionIsMadeAsItWasThen) {
     return executor_of(in_docker(parameter("user", "1000"), "", image) + fetching("http://h/a.tar"));
   };
   mesos::ExecutorInfo again = executor("r.example/cache/app");
-  EXPECT_TRUE(repeat_changes(record, proto<mesos::FrameworkInfo>("user: 'root'"), again, false).passes());
+  EXPECT_TRUE(
+      repeat_changes(record, proto<mesos::FrameworkInfo>("name: 'f' user: 'root'"), again, false).passes());
   EXPECT_EQ(again.ShortDebugString(), executor("r.example/cache/cache/app").ShortDebugString());
 }
 
