@@ -36,7 +36,7 @@ SAMPLES = {"policy": """
         container: {forbid: [root]}
         tasks: {require_labels: {owner: x}, set_env: {A: b}}
         offers: {min_refuse: 5s}
-        limits: {total: {cpus: 1}}
+        limits: {total: {cpus: 1}, reclaim: {among: principal, after: 2m}}
     pools: {p: {amount: 2}}
     accounting: {labels: [team]}
     quotas: {r: {limit: {cpus: 1}}}

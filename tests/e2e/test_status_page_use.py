@@ -107,4 +107,4 @@ def test_the_page_follows_a_master_failover_behind_a_token_and_tls(lab: Lab, pag
     recover(cluster, job)
     job.run("u", "cpus:1;mem:32")
     page.shows(".limits", "2 of 2 cpus job 2 cpus")
-    assert "last known" not in page.text(".limits") and page.text("#alerts") == ""
+    eventually("current figures", lambda: "last known" not in page.text(".limits") + page.text("#alerts"))

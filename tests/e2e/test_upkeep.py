@@ -222,7 +222,8 @@ def test_a_refused_credential_is_logged_once_and_matters_only_where_the_view_doe
     (lab.folder / "operator").write_text("proxy right\n")
     proxy.reload(KAFKA % 2)
     await_reserved(cluster, a=6)
-    assert proxy.log().count("refuses the credential") == 1 and "wrong" not in proxy.log()
+    assert proxy.log().count("operator API: the master refuses the credential") == 1
+    assert "wrong" not in proxy.log()
 
 
 @pytest.mark.simulated

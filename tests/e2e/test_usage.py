@@ -109,7 +109,7 @@ def test_use_is_known_again_after_a_restart(busy: Proxy) -> None:
     assert cpus_by(busy, "label:team") == {"red": 3, "": 2, "blue": 1}
 
 
-def test_each_task_that_ends_gets_one_line_even_when_its_framework_is_torn_down(lab, busy):
+def test_each_task_that_ends_gets_one_line(lab, busy):
     etl = lab.schedulers[0]
     etl.kill("t1")
     (line,) = task_ends(busy, 1)
@@ -120,8 +120,17 @@ def test_each_task_that_ends_gets_one_line_even_when_its_framework_is_torn_down(
         "framework_id": etl.id, "principal": "ann", "user": etl.info["user"], "role": "dev/ann",
         "asked_role": "*", "resources": {"cpus": 3, "mem": 32, "matlab": 1}, "labels": {"team": "red"},
     }
+
+
+def test_the_tasks_of_a_framework_that_is_torn_down_get_their_lines(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a")
+    proxy = lab.proxy("rules: [{name: people, limits: {total: {cpus: 6}}}]", "decision_log: decisions")
+    etl = lab.framework("etl", principal="ann")
+    for name in "t1", "t2":
+        etl.run(name, "cpus:1;mem:32")
+    eventually("both tasks", lambda: cpus_by(proxy, "principal") == {"ann": 2})
     etl.send("TEARDOWN")
-    ends = [(end["subject"], end["rule"], end["principal"]) for end in task_ends(busy, 2)]
+    ends = sorted((end["subject"], end["rule"], end["principal"]) for end in task_ends(proxy, 2))
     assert ends == [("t1", "people", "ann"), ("t2", "people", "ann")]
 
 

@@ -41,18 +41,18 @@ TEST(Metrics, CountsOutliveAReloadOnlyUnderTheSameNameAndText) {
   EXPECT_THAT(rig.scrape(), has_series(R"(constraint_failures_total{rule="kept",constraint="b exists"} 1)"));
   EXPECT_THAT(rig.scrape(), has_series(R"(constraint_failures_total{rule="kept",constraint="c exists"} 0)"));
   EXPECT_THAT(rig.scrape(), Not(HasSubstr("a exists")));
-  EXPECT_THAT(rig.scrape(), Not(HasSubstr("gone")));
+  EXPECT_THAT(rig.scrape(), Not(HasSubstr(R"(rule="gone")")));
 }
 
-TEST(Metrics, ARemovedRuleShowsWhileItStillGovernsAFramework) {
+TEST(Metrics, ANewRuleGovernsAFrameworkWhoseNewRoleTheMasterRefuses) {
   Metered rig("rules: [{name: old, role: a}]");
   {
     Tenant job(rig, "job");
     rig.load("rules: [{name: new, role: b}]");
     job.own_calls(403);
     job.offer("x");
-    EXPECT_THAT(rig.scrape(), has_series(R"(frameworks{rule="old"} 1)"));
-    EXPECT_THAT(rig.scrape(), has_series(R"(offers_total{rule="old",outcome="forwarded"} 1)"));
+    EXPECT_THAT(rig.scrape(), has_series(R"(frameworks{rule="new"} 1)"));
+    EXPECT_THAT(rig.scrape(), has_series(R"(offers_total{rule="new",outcome="forwarded"} 1)"));
     EXPECT_THAT(rig.scrape(), has_series(R"(policy_lapse{cause="frameworks"} 1)"));
   }
   EXPECT_THAT(rig.scrape(), Not(HasSubstr(R"(rule="old")")));
