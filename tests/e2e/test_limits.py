@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import Cluster, Lab, amounts, executor, reserved, tagged, task
+from lab import Cluster, Lab, amounts, eventually, executor, reserved, tagged, task
 from lab.scheduler import LONG, Scheduler
 from lab.steps import cpus, explain, grab, live_tasks, offer_such, recover, stand_aside, turned_down
 
@@ -150,6 +150,9 @@ def test_unreachable_tasks_do_not_count(lab, cluster):
 def test_the_last_known_use_stands_while_an_agent_has_yet_to_return(lab, cluster, restart):
     proxy = lab.proxy(FIVE)
     job = user_of_three(lab)
+    keys = b"use_is_whole/", b"agent_use/" + cluster.agent_ids["a1"]["value"].encode()
+    state = proxy.state_dir / "state"
+    eventually("the use to be stored", lambda: all(key in state.read_bytes() for key in keys))
     cluster.fail_over(missing=["a1"])
     if restart:
         proxy.restart(kill=True)

@@ -188,8 +188,11 @@ bool covers_system_files(const std::string& path) {
 void read_mount_point(const mesos::Volume& volume, const Part& part, PartFacts& facts) {
   const std::string& written = volume.container_path();
   const std::string target = normal_path(written);
+  // An agent goes by the source's type, whatever other fields the source has.
+  const bool from_host = !volume.has_image() &&
+                         (!volume.has_source() || volume.source().type() == mesos::Volume::Source::HOST_PATH);
   const std::string& host_path =
-      volume.has_host_path() ? volume.host_path() : volume.source().host_path().path();
+      volume.has_source() ? volume.source().host_path().path() : volume.host_path();
   const auto refuse = [&](const char* why) {
     facts.ways_to_root.push_back("volume " + words::quote(written) + why);
   };
@@ -201,7 +204,8 @@ void read_mount_point(const mesos::Volume& volume, const Part& part, PartFacts& 
   if (part.agent_quotes_nothing && !is_plain_to_a_shell(written + volume.host_path()))
     return refuse(" has characters in a path that an agent before Mesos 1.6 may hand to root's shell");
   const bool absolute = target.starts_with('/');
-  if (absolute && !has_dots(host_path) && normal_path(host_path) == target) return;  // the host's own files
+  // The host's own files.
+  if (absolute && from_host && !has_dots(host_path) && normal_path(host_path) == target) return;
 
   const std::string first = target.substr(0, target.find('/'));
   if (part.is_root_default_executor &&

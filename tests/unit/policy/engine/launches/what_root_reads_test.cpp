@@ -96,6 +96,10 @@ TEST(WhatRootReads, NoMesosVolumeCoversTheSystemsFiles) {
        {in_mesos("", at("/etc", "/data/link/../../etc")), "setuid"},
        {in_mesos("", volume_at("source {type: HOST_PATH host_path {path: '/etc/ssl'}}", "/etc/ssl")), ""},
        {in_mesos("", volume_at("source {type: SECRET secret {}}", "/etc/passwd")), "setuid"},
+       {in_mesos("", volume_at("source {type: SANDBOX_PATH sandbox_path {type: SELF path: 'x'} "
+                               "host_path {path: '/etc/ssl'}}",
+                               "/etc/ssl")),
+        "setuid"},
        {in_mesos("", volume_at("image {type: DOCKER docker {name: 'a'}}", "/usr")), "setuid"},
        {no_image(volume_at("source {host_path {path: '/data' mount_propagation {mode: BIDIRECTIONAL}}}")),
         "BIDIRECTIONAL"},
