@@ -90,8 +90,7 @@ Sentences entry_faults(const Entry& entry, bool privileged_forbidden_to_all,
 }
 
 bool forbids_privileged_to_all(const Guard& guard) {
-  return guard.container && guard.container->forbid_privileged() && !guard.audit &&
-         !guard.schedule.temporary() && guard.match.rule.empty() && match_covers(guard.match, Match());
+  return guard.container && guard.container->forbid_privileged() && is_general(guard);
 }
 
 void lint_pools(LintRun& run) {

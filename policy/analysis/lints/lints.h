@@ -30,6 +30,12 @@ struct LintRun {
   }
 };
 
+// Whether the guard is enforced at all times and matches every framework. It may have exceptions.
+[[nodiscard]] inline bool is_general(const Guard& guard) {
+  return !guard.audit && !guard.schedule.temporary() && guard.match.rule.empty() &&
+         match_covers(guard.match, Match());
+}
+
 // The keys with which a rule takes something away, `reject` aside.
 [[nodiscard]] std::vector<std::string> restrictions_of(const Rule& rule);
 

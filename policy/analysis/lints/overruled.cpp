@@ -13,11 +13,6 @@ namespace {
 
 using OverruledKeys = std::vector<std::string>;
 
-bool binds_everybody(const Guard& guard) {
-  return !guard.audit && !guard.schedule.temporary() && guard.except.empty() && guard.match.rule.empty() &&
-         match_covers(guard.match, Match());
-}
-
 void add_higher_amounts(const std::string& key, const Amounts& own, const Amounts& strict,
                         OverruledKeys& keys) {
   for (const auto& [name, amount] : own) {
@@ -88,7 +83,7 @@ void lint_overruled_keys(LintRun& run) {
   constexpr std::size_t kMostGuards = 16;  // keeps the work in step with the number of entries
   std::vector<const Guard*> general;
   for (const Guard& guard : run.policy.guards) {
-    if (general.size() < kMostGuards && binds_everybody(guard)) general.push_back(&guard);
+    if (general.size() < kMostGuards && is_general(guard) && guard.except.empty()) general.push_back(&guard);
     for (const Exception& exception : guard.except) {
       if (lifts_for_all(exception, guard))
         run.warn(guard, "applies to nobody, as its exception on " + to_text(exception.place) +
