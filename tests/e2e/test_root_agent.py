@@ -279,6 +279,19 @@ def test_docker_is_asked_for_no_right_in_an_ordinary_option(site: Site) -> None:
     assert len(site.agent.docker_runs()) == 1
 
 
+def test_no_task_gets_a_real_time_priority(lab: Lab) -> None:
+    site = Site(lab, isolators="posix/rlimits")
+    limit = {"type": "RLMT_RTPRIO", "soft": 99, "hard": 99}
+    container = {"type": "MESOS", "rlimit_info": {"rlimits": [limit]}}
+    site.start("open", command("grep 'realtime priority' /proc/self/limits"), container=container)
+    # Root can raise the limit only with CAP_SYS_RESOURCE, which a machine that is itself a container may lack.
+    assert " 99 " in site.output("open") or "Failed to set RLMT_RTPRIO" in site.output("open", "stderr")
+
+    site.guard()
+    site.start("guarded", command("true"), container=container)
+    assert "RLMT_RTPRIO" in site.job.refused("guarded")
+
+
 USES_ITS_FILES = 'cat note && echo > "$MESOS_SANDBOX/own" && echo > shared/file && exec sleep 100'
 SHARED = {"container_path": "shared", "mode": "RW",
           "source": {"type": "SANDBOX_PATH", "sandbox_path": {"type": "PARENT", "path": "volumes/shared"}}}

@@ -70,7 +70,9 @@ constexpr FieldRow kFieldRows[] = {
     // The program and its arguments run as the user, whom `kUser` judges, also for a check.
     {"CommandInfo", "shell value arguments", kExecutor | kDocker, As::kData},
     {"CommandInfo", "user", kExecutor | kFetcher, As::kUser},
-    {"CommandInfo", "uris", kFetcher, As::kUri},
+    // `docker pull` reads a fetched .docker/config.json (docker/docker.cpp). The proxy sees no file's
+    // content.
+    {"CommandInfo", "uris", kFetcher | kDocker, As::kUri},
     {"CommandInfo", "environment", kAgent | kExecutor | kCurl | kDocker, As::kFields},
     {"CommandInfo.URI", "value output_file", kFetcher, As::kPart},
     {"CommandInfo.URI", "executable extract cache", kFetcher, As::kData},

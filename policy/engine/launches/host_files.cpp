@@ -178,9 +178,14 @@ class HostFileReader {
 };
 
 // Whether the normal, absolute path is or holds a folder from which a setuid program takes its settings or
-// its libraries. /proc and /dev/fd have links to all of those.
+// its libraries, or in which it finds the socket of a service that tells it about users. /proc and /dev/fd
+// have links to all of those.
 bool covers_system_files(const std::string& path) {
-  static const RE2 kSystem("(?s)/|/(etc|usr|bin|sbin|lib[^/]*|proc|dev/fd)(/.*)?", RE2::Latin1);
+  static const RE2 kSystem(
+      "(?s)/|/run|/var(/run|/lib)?|"
+      "/(etc|usr|bin|sbin|lib[^/]*|proc|dev/fd|(var/)?run/(nscd|nslcd|systemd|sudo)|"
+      "var/lib/(sss|extrausers|sudo))(/.*)?",
+      RE2::Latin1);
   return RE2::FullMatch(path, kSystem);
 }
 
@@ -215,8 +220,8 @@ void read_mount_point(const mesos::Volume& volume, const Part& part, PartFacts& 
         "the tasks, or run the framework as another user)");
   } else if (absolute && covers_system_files(target)) {
     refuse(
-        " covers files that setuid programs trust (mount it outside /etc, /usr, /bin, /sbin, /lib* and "
-        "/proc)");
+        " covers files that setuid programs trust (mount it on a folder of its own, outside /etc, /usr, "
+        "/bin, /sbin, /lib* and /proc)");
   }
 }
 

@@ -124,7 +124,7 @@ class VariableFamilies {
 bool holds_a_secret(const Variable& variable) {
   static const RE2 kSecret(
       "DOCKER_(AUTH_CONFIG|CUSTOM_HEADERS|[A-Z_]*PASSPHRASE)=.+|MESOS_EXECUTOR_AUTHENTICATION_TOKEN=.+|"
-      "[^=]*=(.*://.*@.*|[^/:]*:[^/].*@.*)",  // "scheme://user:password@host", with or without the scheme
+      "[^=]*=.*://.*@.*|(?i:[a-z]*_proxy)=.*:.*@.*",  // a proxy's "user:password@host" needs no scheme
       any_bytes());
   return variable.type() == Variable::SECRET || variable.has_secret() ||
          RE2::FullMatch(variable.name() + '=' + variable.value(), kSecret);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "policy/mesos/common.pb.h"
 #include "policy/mesos/resources.h"
 #include "policy/time.h"
 

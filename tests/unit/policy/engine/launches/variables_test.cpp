@@ -102,8 +102,8 @@ TEST(Variables, NoSecretBecomesAParameter) {
                  {docker_with("env", "MESOS_EXECUTOR_AUTHENTICATION_TOKEN"), "'env=MESOS_EXECUTOR_"}});
   EXPECT_THAT(LaunchRig(policy).launch(docker(variable("http_proxy", "bob:hunter2@h"))),
               ::testing::Not(::testing::HasSubstr("hunter2")));
-  expect_sent_as(policy, docker(variable("PATH", "bin:/opt/node@14/bin")),
-                 docker_with("env", "PATH=bin:/opt/node@14/bin") + given(""));
+  for (const std::string path : {"bin:/opt/node@14/bin", "bin:node_modules/@team/tool/bin"})
+    expect_sent_as(policy, docker(variable("PATH", path)), docker_with("env", "PATH=" + path) + given(""));
 }
 
 TEST(Variables, AMoveChangesNothingThatTheContainerSees) {

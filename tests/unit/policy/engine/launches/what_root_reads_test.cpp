@@ -81,12 +81,14 @@ TEST(WhatRootReads, NoMesosVolumeCoversTheSystemsFiles) {
   };
   std::vector<Judged> cases;
   for (const char* path : {"/", "/etc", "//etc/./pam.d/", "/usr/local", "/bin", "/sbin/x", "/lib64", "/lib",
-                           "/proc/self/root/etc"}) {
+                           "/proc/self/root/etc", "/run", "/var", "/var/run/", "/var/run/nscd",
+                           "/run/systemd/userdb", "/var/lib", "/var/lib/sss/mc"}) {
     cases.push_back({in_mesos("", at(path)), "setuid"});
     cases.push_back({no_image(at(path, "/data/x")), "setuid"});
     cases.push_back({in_docker("", at(path)), ""});
   }
-  for (const char* path : {"/tmp", "/var/lib/db", "/etcd", "/opt/etc", "etc", "/dev/shm"})
+  for (const char* path : {"/tmp", "/var/lib/db", "/var/log", "/run/secrets", "/var/run/mysqld", "/etcd",
+                           "/opt/etc", "etc", "/dev/shm"})
     cases.push_back({in_mesos("", at(path)), ""});
   cases.insert(
       cases.end(),
