@@ -57,6 +57,8 @@ void read_denied_images(Reader& reader, const Node& node, ContainerRule& rule) {
         glob.ends_with('/') || (is_registry(glob) && glob.find_first_of("*?:@") == std::string::npos);
     if (glob == kNoImage) {
       reader.fail(*item, "to refuse a task with no image, leave 'none' out of 'allowed_images'");
+    } else if (glob == "latest") {
+      reader.warn(*item, "this names an image 'latest'; for that tag of any image, write '*:latest'");
     } else if (is_folder) {
       reader.warn(*item, words::quote(glob) +
                              " must match the whole name of an image; for all below it, write " +
@@ -123,6 +125,8 @@ void read_parameter_globs(Reader& reader, const Node& node,
       reader.fail(*item,
                   "this takes the key of a Docker parameter, such as 'log-driver', with no dashes "
                   "before it and no value");
+    } else if (glob.find('_') != std::string::npos) {
+      reader.warn(*item, "Docker's parameters have '-' where Compose's keys have '_', as in 'shm-size'");
     }
     reader.warn(*item, glob_doubt(glob));
   }

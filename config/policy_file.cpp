@@ -19,8 +19,12 @@ std::vector<std::string> read_accounting(Reader& reader, const Node& node) {
   std::vector<std::string> keys;
   const auto labels = [&](const Node& value) {
     std::set<std::string> taken;
-    for (const Node* item : reader.list(reader.unjoined(value)))
-      keys.push_back(reader.unique_name(*item, taken));
+    for (const Node* item : reader.list(reader.unjoined(value))) {
+      const std::string& key = keys.emplace_back(reader.unique_name(*item, taken));
+      if (key.find_first_of("*?,=") != std::string::npos || key.starts_with("label:"))
+        reader.warn(*item,
+                    words::quote(key) + " is one label's whole key; list plain keys, as in [team, app]");
+    }
     if (keys.size() > kMostLabels) reader.fail(value, "accounts are kept by at most 10 labels");
   };
   reader.fields(node, {{"labels", labels}});

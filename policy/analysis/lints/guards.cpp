@@ -12,6 +12,24 @@ namespace {
 
 bool has_ended(const Schedule& schedule, Time now) { return schedule.until().value_or(Time::max()) <= now; }
 
+// Whether no window of its `during` lies between its `from` and its `until`.
+bool never_holds(const Schedule& schedule) {
+  Time time = schedule.from().value_or(Time::max());
+  while (time != Time::max() && !schedule.includes(time)) time = schedule.next_edge(time);
+  return schedule.from() && time == Time::max();
+}
+
+// Whether one lists names, and the other's patterns match none of them.
+bool are_disjoint(const Patterns& one, const Patterns& other) {
+  const auto misses = [](const Patterns& names, const Patterns& patterns) {
+    return std::ranges::all_of(names, [&](const Pattern& name) {
+      return is_one_name(name) &&
+             std::ranges::none_of(patterns, [&](const Pattern& pattern) { return pattern.covers(name); });
+    });
+  };
+  return !one.empty() && !other.empty() && (misses(one, other) || misses(other, one));
+}
+
 bool ends_tasks(const Guard& guard) {
   return guard.tasks.max_run_time ||
          std::ranges::any_of(guard.limits, [](const Limit& limit) { return limit.reclaim.has_value(); });
@@ -35,6 +53,8 @@ class GuardLinter {
       run_.warn(guard, "forbids nothing; give it 'constraints', 'container', 'tasks', 'limits' or 'offers'");
     if (has_ended(guard.schedule, now_))
       run_.warn(guard, "no longer applies, as its 'until' has passed; take it out");
+    if (never_holds(guard.schedule))
+      run_.warn(guard, "never applies, as no time of its 'during' lies between 'from' and 'until'");
     for (const std::string& text : unknown_rules(guard.match)) run_.warn(guard, text);
     for (const Exception& exception : guard.except) lint(guard, exception);
   }
@@ -49,6 +69,10 @@ class GuardLinter {
     if (has_ended(exception.schedule, now_))
       warn("no longer applies, as its 'until' has passed; take it out");
     for (const std::string& text : unknown_rules(match)) warn(text);
+    for (const auto key : {&Match::name, &Match::principal, &Match::user, &Match::role, &Match::rule}) {
+      if (are_disjoint(match.*key, guard.match.*key))
+        return warn("lifts nothing, as the guard's 'match' takes in none of those that it names");
+    }
     if (!exception.task.empty() && describe_checks(guard).empty() && !ends_tasks(guard))
       warn("lifts nothing: with 'task' it lifts only the checks of a task, and the guard has none");
     if (!match.role.empty() || !match.rule.empty()) return;
@@ -97,9 +121,15 @@ void lint_guards(LintRun& run, Time now) {
   GuardLinter linter(run, now);
   for (const Guard& guard : run.policy.guards) linter.lint(guard);
   for (const ReservationRule& entry : run.policy.reservations) {
-    if (!has_ended(entry.schedule, now)) continue;
-    run.warnings.push_back({entry.place, "reservation " + words::quote(entry.name) +
-                                             " no longer applies, as its 'until' has passed; take it out"});
+    const auto warn = [&](const char* text) {
+      run.warnings.push_back({entry.place, "reservation " + words::quote(entry.name) + ' ' + text});
+    };
+    const auto from = entry.schedule.from();
+    if (has_ended(entry.schedule, now)) {
+      warn("no longer applies, as its 'until' has passed; take it out");
+    } else if (entry.evict_after && from && has_ended(entry.schedule, *from + *entry.evict_after)) {
+      warn("ends before its 'evict_after' has run, which counts from 'from'; shorten that, or begin earlier");
+    }
   }
 }
 

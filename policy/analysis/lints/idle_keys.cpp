@@ -4,6 +4,7 @@
 #include <map>
 
 #include "policy/analysis/lints/lints.h"
+#include "policy/rules/images.h"
 
 namespace mpp {
 namespace {
@@ -47,6 +48,10 @@ void add_container_faults(const ContainerRule& container, bool privileged_forbid
         "has 'allowed_host_paths' without 'forbid: [privileged]', and a privileged container can mount any "
         "path");
   const auto& globs = container.allowed_images();
+  for (const std::string& glob : globs) {
+    if (glob != kNoImage && some_glob_matches(container.denied_images(), glob))
+      said.push_back("allows " + words::quote(glob) + " in vain, as 'denied_images' wins; narrow that");
+  }
   for (const auto& mirror : container.mirrors()) {
     const auto allows = [&](const std::string& glob) { return may_allow_below(glob, mirror.second); };
     if (globs.empty() || std::any_of(globs.begin(), globs.end(), allows)) continue;
@@ -69,6 +74,26 @@ void add_idle_limits(const std::vector<Limit>& limits, Sentences& said) {
   }
 }
 
+void add_idle_reclaim(const Entry& entry, const Limit& total, Sentences& said) {
+  const auto names_one = [](const Patterns& names) { return names.size() == 1 && is_one_name(names[0]); };
+  const auto has_one_role = [&] {
+    if (entry.is_guard) return names_one(entry.match.role);
+    const std::string& role = static_cast<const Rule&>(entry).role.all;
+    return !role.empty() && role.find('{') == std::string::npos;
+  };
+  const Limit::Scope among = total.reclaim->among;
+  if ((among == Limit::Scope::kPrincipal && names_one(entry.match.principal)) ||
+      (among == Limit::Scope::kUser && names_one(entry.match.user)) ||
+      (among == Limit::Scope::kRole && has_one_role())) {
+    said.emplace_back("reclaims nothing, as all its frameworks count as one; choose another 'among'");
+  }
+  for (const auto& [name, percent] : total.percent) {
+    if (percent < to_milli(100)) continue;
+    said.push_back("cannot reclaim " + name + ", as a newcomer starts on what lies outside the 'total'; " +
+                   "set that below 100%");
+  }
+}
+
 // Audit reports what would differ in one offer or launch, and these keys decide neither.
 void add_unaudited_keys(const Entry& entry, std::vector<std::string> keys, Sentences& said) {
   if (entry.offers.totals) keys.emplace_back("'offers.totals'");
@@ -85,6 +110,9 @@ Sentences entry_faults(const Entry& entry, bool privileged_forbidden_to_all,
   Sentences said;
   if (entry.container) add_container_faults(*entry.container, privileged_forbidden_to_all, said);
   add_idle_limits(entry.limits, said);
+  for (const Limit& limit : entry.limits) {
+    if (limit.reclaim) add_idle_reclaim(entry, limit, said);
+  }
   add_unaudited_keys(entry, std::move(unaudited_keys), said);
   return said;
 }

@@ -10,11 +10,7 @@ namespace {
 
 // Whether the patterns allow only the names that they list.
 bool lists_names(const Patterns& patterns) {
-  return !patterns.empty() && std::ranges::none_of(patterns, [](const Pattern& pattern) {
-    return pattern.is_regex() ||
-           (pattern.text() != "*" && pattern.text().find_first_of("*?") != std::string::npos) ||
-           pattern.matches_everything();
-  });
+  return !patterns.empty() && std::ranges::all_of(patterns, is_one_name);
 }
 
 bool chooses_its_role(const Rule& rule) {

@@ -163,6 +163,8 @@ TEST(Lint, FindsRolesThatMeet) {
 }
 
 TEST(Lint, FindsGuardsAndExceptionsThatMiss) {
+  const std::string reservation =
+      "reservations: {name: a, role: r, each: agent, from: 2020-02-01, until: 2020-02-01, ";
   const std::string guard =
       "rules: [{name: try, mode: audit}, {name: analysts}]\nguards:\n- name: g\n  tasks: {max: {cpus: 1}}\n "
       " ";
@@ -180,10 +182,23 @@ TEST(Lint, FindsGuardsAndExceptionsThatMiss) {
       {guard + "constraints: [a exists, a missing]", "contradicts"},
       {"guards: {name: g, constraints: a exists, except: {task: a, role: r}}", "lifts nothing"},
       {"guards: {name: g, message: Hello}", "forbids nothing"},
+      {guard + "from: 2020-01-06\n  until: 2020-01-10\n  during: Sat", "never applies"},
+      {guard + "from: 2020-01-06\n  until: 2020-01-11\n  during: Sat", ""},
+      {guard + "match: {principal: an-*}\n  except: {principal: bo}", "takes in none of those"},
+      {guard + "match: {principal: ann}\n  except: {principal: b*}", "takes in none of those"},
+      {guard + "match: {principal: an-*}\n  except: {principal: [bo, an-kim]}", ""},
+      {guard + "match: {principal: an-*}\n  except: {principal: '*-kim'}", ""},
+      {guard + "match: {principal: {regex: 'a.*'}}\n  except: {principal: ann}", ""},
+      {reservation + "evict_after: 24h}", "ends before its 'evict_after' has run"},
+      {reservation + "evict_after: 23h}", ""},
   });
 }
 
 TEST(Lint, FindsKeysWithoutEffect) {
+  const auto reclaiming = [](const std::string& match, const std::string& among, const std::string& cpus) {
+    return "guards: {name: g, " + match + ", limits: {total: {cpus: " + cpus +
+           "}, reclaim: {among: " + among + ", after: 1m}}}";
+  };
   const std::string container = "rules:\n- name: a\n  container: ";
   expect_warnings({
       {container + "{user: nobody}", "only beside 'containerizer' or 'forbid: [root]'"},
@@ -207,6 +222,12 @@ TEST(Lint, FindsKeysWithoutEffect) {
       {"unmatched: reject\nrules: {name: a, mode: audit, constraints: a exists}",
        "rejected by 'unmatched: reject'"},
       {"unmatched: reject\nrules: [{name: a, mode: audit, constraints: a exists}, {name: b}]", ""},
+      {container + "{allowed_images: a/*, denied_images: '*'}", "allows 'a/*' in vain"},
+      {container + "{allowed_images: a/*, denied_images: ['*:latest', a/old*]}", ""},
+      {reclaiming("match: {principal: ann}", "principal", "8"), "reclaims nothing"},
+      {reclaiming("match: {role: dev}", "role", "8"), "reclaims nothing"},
+      {reclaiming("match: {role: [dev, test]}", "role", "99%"), ""},
+      {reclaiming("match: {role: [dev, test]}", "role", "100%"), "cannot reclaim cpus"},
       {"pools: {p: {amount: 1}}", "limits nobody"},
       {"quotas: {ml/train: {guarantee: {cpus: 1}}}", "no quota for a nested role; give it to 'ml'"},
       {"quotas: {ml/train: {limit: {cpus: 1}}}", ""},
