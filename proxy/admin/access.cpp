@@ -63,7 +63,9 @@ std::optional<http::Response> AdminAccess::refusal(Audience audience, const http
   if (audience == Audience::kReaders) return reader_refusal(request);
   if (auto refused = refusal_of_any_operator(request)) return refused;
   if (operator_of(request)) return std::nullopt;
-  return ask_for_credentials(kOperatorCredentials);
+  return ask_for_credentials(
+      std::string(kOperatorCredentials) +
+      (operators_unreadable ? ", which cannot be read; the proxy's log tells why" : ""));
 }
 
 bool AdminAccess::tests_secret(Audience audience, const http::Request& request) const {

@@ -25,6 +25,7 @@ struct AdminAccess {
   std::string token;                    // empty if none is configured
   bool client_certificates = false;
   std::optional<Secrets> operators;
+  bool operators_unreadable = false;  // so there are none
 
   // The answer for a request that may not call such a route, or nothing.
   [[nodiscard]] std::optional<http::Response> refusal(Audience audience, const http::Request& request) const;

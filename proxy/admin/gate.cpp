@@ -19,10 +19,7 @@ void AdminGate::Call::respond(http::Response response) const {
 }
 
 AdminGate::AdminGate(net::Loop& loop, const config::Config& config)
-    : loop_(loop),
-      token_file_(config.admin.token_file),
-      operators_file_(config.admin.operators_file),
-      timer_(loop, [this] { judge_those_due(); }) {
+    : loop_(loop), token_file_(config.admin.token_file), operators_file_(config.admin.operators_file) {
   const config::AdminConfig& admin = config.admin;
   access_.host = admin.address.host;
   access_.tls = admin.tls.has_value();
@@ -32,49 +29,63 @@ AdminGate::AdminGate(net::Loop& loop, const config::Config& config)
     if (listener.advertise) access_.advertised.push_back(listener.advertise->host);
   }
   reload_token();
-  reload_operators();
+  if (!operators_file_.empty())
+    access_.operators = Secrets(config::or_throw(load_operators(operators_file_)), std::nullopt);
 }
 
 void AdminGate::reload_token() {
   if (!token_file_.empty()) access_.token = config::or_throw(load_token(token_file_));
 }
 
+// To delete the file is a way to withdraw every secret, and an edit with a typo may be meant to withdraw one.
 void AdminGate::reload_operators() {
-  if (!operators_file_.empty())
-    access_.operators = Secrets(config::or_throw(load_operators(operators_file_)), std::nullopt);
+  if (operators_file_.empty()) return;
+  const auto loaded = load_operators(operators_file_);
+  access_.operators = Secrets(loaded ? *loaded : Credentials(), std::nullopt);
+  access_.operators_unreadable = !loaded;
+  if (!loaded)
+    spdlog::error("nobody is an operator until admin.operators_file is mended: {}", loaded.error());
 }
 
 void AdminGate::admit(Audience audience, Call call, Handler handler) {
   const bool is_guess = access_.tests_secret(audience, call.request);
-  const auto wait = is_guess ? brake_.take_turn(call.request.peer->address, loop_.now()) : Duration();
-  if (!wait) {
-    http::Response response =
-        http::text_response(429, "too many wrong secrets have come from this address\n");
-    response.headers.add("Retry-After", "1");
-    return call.respond(std::move(response));
-  }
-  Attempt attempt{audience, std::move(call), std::move(handler)};
-  if (*wait == Duration()) return judge(std::move(attempt), is_guess);
-  waiting_.emplace(loop_.now() + *wait, std::move(attempt));
-  timer_.start(std::max(waiting_.begin()->first - loop_.now(), Duration()));
+  const Duration delay = is_guess ? brake_.delay(call.request.peer->address, loop_.now()) : Duration();
+  if (delay == Duration()) return judge({audience, std::move(call), std::move(handler)}, is_guess);
+  if (may_wait(call.request)) return judge_after(delay, {audience, std::move(call), std::move(handler)});
+  call.respond(http::text_response(
+      429, "wrong secrets have come from this address, so a connection must await each answer\n"));
 }
 
-void AdminGate::judge_those_due() {
-  while (!waiting_.empty() && waiting_.begin()->first <= loop_.now()) {
-    auto due = waiting_.extract(waiting_.begin());
-    // Whoever has given up meanwhile takes the order for not given.
-    if (due.mapped().call.exchange->is_open()) net::contain([&] { judge(std::move(due.mapped()), true); });
-  }
-  if (!waiting_.empty()) timer_.start(std::max(waiting_.begin()->first - loop_.now(), Duration()));
+// A connection tries one secret at a time, so the limit of connections bounds the rate of guesses. A browser
+// asks for several files at once, with the same secret.
+bool AdminGate::may_wait(const http::Request& request) const {
+  constexpr std::ptrdiff_t kMostAtOnce = 16;
+  const auto [first, last] = delayed_.equal_range(request.peer.get());
+  return first == last || (std::distance(first, last) < kMostAtOnce &&
+                           first->second.attempt.call.request.headers.get("Authorization") ==
+                               request.headers.get("Authorization"));
+}
+
+void AdminGate::judge_after(Duration delay, Attempt attempt) {
+  const http::Peer* connection = attempt.call.request.peer.get();
+  const auto entry = delayed_.emplace(connection, std::move(attempt));
+  // Whoever gives up meanwhile takes the order for not given, and learns nothing of the secret.
+  entry->second.attempt.call.exchange->on_close([this, entry] { delayed_.erase(entry); });
+  entry->second.timer.emplace(loop_, [this, entry] {
+    if (!entry->second.attempt.call.exchange->is_open()) return;  // on_close is about to be called
+    Attempt due = std::move(entry->second.attempt);
+    delayed_.erase(entry);
+    due.call.exchange->on_close(nullptr);
+    net::contain([&] { judge(std::move(due), true); });
+  });
+  entry->second.timer->start(delay);
 }
 
 void AdminGate::judge(Attempt attempt, bool is_guess) {
   const net::Address source = attempt.call.request.peer->address;
   auto refusal = access_.refusal(attempt.audience, attempt.call.request);
-  if (!refusal) {
-    if (is_guess) brake_.forgive(source);
-    return attempt.handler(std::move(attempt.call));
-  }
+  if (!refusal) return attempt.handler(std::move(attempt.call));
+  if (is_guess) brake_.note_wrong_secret(source, loop_.now());
   if (is_guess && loop_.now() >= next_warning_) {
     next_warning_ = loop_.now() + std::chrono::seconds(10);
     spdlog::warn("the admin listener got wrong credentials from {}; no more are logged for 10 seconds",

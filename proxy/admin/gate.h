@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "config/config.h"
 #include "proxy/admin/access.h"
@@ -29,8 +31,9 @@ class AdminGate {
 
   void set_on_loopback(bool on_loopback) { access_.on_loopback = on_loopback; }
   [[nodiscard]] const AdminAccess& access() const { return access_; }
-  // Each throws as the constructor does, and then keeps the old.
+  // Throws as the constructor does, and then keeps the old.
   void reload_token();
+  // If the file is gone or malformed, that is logged and nobody is an operator.
   void reload_operators();
 
   void admit(Audience audience, Call call, Handler handler);
@@ -41,17 +44,23 @@ class AdminGate {
     Call call;
     Handler handler;
   };
+  // An attempt that the brake delays.
+  struct Delayed {
+    explicit Delayed(Attempt waiting) : attempt(std::move(waiting)) {}
+    Attempt attempt;
+    std::optional<net::Timer> timer;
+  };
 
+  [[nodiscard]] bool may_wait(const http::Request& request) const;
+  void judge_after(Duration delay, Attempt attempt);
   void judge(Attempt attempt, bool is_guess);
-  void judge_those_due();
 
   net::Loop& loop_;
   const std::string token_file_, operators_file_;
   AdminAccess access_;
   GuessBrake brake_;
-  std::multimap<Time, Attempt> waiting_;
+  std::multimap<const http::Peer*, Delayed> delayed_;  // by connection
   Time next_warning_;
-  net::Timer timer_;
 };
 
 }  // namespace mpp

@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cstddef>
 #include <map>
-#include <optional>
 #include <string>
 
 #include "policy/time.h"
@@ -11,25 +10,24 @@
 
 namespace mpp {
 
-// Slows the guessing of secrets. After a few wrong ones from a source, its credentials are checked only twice
-// a second. Right ones wait their turn too, or the quick answer would give them away; but they are not locked
-// out by somebody who guesses one after another.
+// Slows the guessing of secrets. After a few wrong ones from a source, its credentials are checked only after
+// a delay. Right ones are delayed too, or the quick answer would give them away. The delay has a ceiling and
+// nobody is turned away, so a guesser cannot lock out an operator on the same host.
 class GuessBrake {
  public:
   static constexpr std::chrono::milliseconds kInterval{500};
   static constexpr int kFreeGuesses = 5;
-  static constexpr std::chrono::seconds kLongestWait{10};
+  static constexpr std::chrono::seconds kLongestWait{5};
   static constexpr std::size_t kMostSources = 10'000;  // further ones count as one
 
-  // How long this attempt must wait, or nothing if that would be too long. It counts as a wrong guess.
-  [[nodiscard]] std::optional<Duration> take_turn(const net::Address& source, Time now);
-  // The attempt was no wrong guess.
-  void forgive(const net::Address& source);
+  [[nodiscard]] Duration delay(const net::Address& source, Time now) const;
+  // Adds kInterval to the source's delay, which shrinks as time passes.
+  void note_wrong_secret(const net::Address& source, Time now);
 
  private:
   [[nodiscard]] std::string key_of(const net::Address& source) const;
 
-  std::map<std::string, Time> paid_off_;  // by source: when its guesses so far come to one in each interval
+  std::map<std::string, Time> delayed_until_;  // by source; in the past while it has free guesses
   Time next_cleaning_;
 };
 

@@ -19,14 +19,18 @@ namespace fs = std::filesystem;
 constexpr auto kSettlingTime = std::chrono::milliseconds(50);
 constexpr int kMostSymlinks = 40;  // as the kernel has it
 constexpr std::uint32_t kReplacing = IN_CREATE | IN_MOVED_TO;
+constexpr std::uint32_t kRemoving = IN_DELETE | IN_MOVED_FROM;
 constexpr std::uint32_t kWriting = IN_MODIFY | IN_CLOSE_WRITE;
 // A new owner or mode may make a file readable.
 constexpr std::uint32_t kAnyStep = kReplacing | IN_ATTRIB;
 
 }  // namespace
 
-FileWatch::FileWatch(net::Loop& loop, std::vector<std::string> paths, net::Task on_change)
-    : paths_(std::move(paths)), on_change_(std::move(on_change)), settling_(loop, [this] { settle(); }) {
+FileWatch::FileWatch(net::Loop& loop, std::vector<std::string> paths, net::Task on_change, Removal removal)
+    : paths_(std::move(paths)),
+      on_change_(std::move(on_change)),
+      step_changes_(kAnyStep | (removal == Removal::kIsChange ? kRemoving : 0)),
+      settling_(loop, [this] { settle(); }) {
   if (paths_.empty()) return;
   inotify_ = net::Fd(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
   if (!inotify_) {
@@ -70,7 +74,7 @@ void FileWatch::follow(const std::string& path) {
     steps.pop_front();
     const fs::path next = folder / step;
     if (!step.is_absolute()) {
-      const std::uint32_t mask = steps.empty() ? kAnyStep | kWriting | IN_MOVED_FROM | IN_DELETE : kAnyStep;
+      const std::uint32_t mask = step_changes_ | (steps.empty() ? kWriting | kRemoving : 0);
       const int folder_watch = watch(folder, mask);
       if (folder_watch < 0) report_unwatched(folder, path, errno);
       followed_.emplace(folder_watch, step);
@@ -128,7 +132,7 @@ void FileWatch::note(const inotify_event& event) {
   } else if (!(event.mask & IN_ATTRIB)) {
     writing_.erase(entry);
   }
-  if (event.mask & IN_Q_OVERFLOW || (ours && event.mask & (kAnyStep | kWriting))) {
+  if (event.mask & IN_Q_OVERFLOW || (ours && event.mask & (step_changes_ | kWriting))) {
     changed_ = true;
     settling_.start(kSettlingTime);
   }

@@ -18,7 +18,11 @@ namespace mpp {
 // them being written.
 class FileWatch {
  public:
-  FileWatch(net::Loop& loop, std::vector<std::string> paths, net::Task on_change);
+  // Of a file, or of a folder in its path.
+  enum class Removal { kIsIgnored, kIsChange };
+
+  FileWatch(net::Loop& loop, std::vector<std::string> paths, net::Task on_change,
+            Removal removal = Removal::kIsIgnored);
 
   // As if a file had changed. False if `on_change` has to wait for a writer.
   bool request();
@@ -40,6 +44,7 @@ class FileWatch {
 
   std::vector<std::string> paths_;
   net::Task on_change_;
+  const std::uint32_t step_changes_;  // the events at any step of a path that count as a change
   net::Fd inotify_;
   std::set<int> watches_;
   std::set<Entry> followed_;        // every step of every path

@@ -1,12 +1,16 @@
 """Who may give an order, and what an order may say."""
 
+import itertools
+import json
+import socket
 import struct
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from lab import Lab, eventually, fetch, run_command
+from lab import PATIENCE, Lab, eventually, fetch, run_command
 from lab.orders import Operator, basic, write_state
 from sim.codec import delimited, varint
 
@@ -72,15 +76,55 @@ def test_a_secret_that_is_withdrawn_stops_working(olga, rest):
     assert "401" in olga.refused("lift", "stands") and "401" in olga.refused("orders")
 
 
-def test_guesses_wait_their_turn_and_the_operator_is_not_locked_out(olga):
-    start = time.monotonic()
-    with ThreadPoolExecutor(9) as guessers:
-        statuses = set(
-            guessers.map(lambda n: olga.post(basic("olga", f"guess-{n}"), **HOLD).status, range(9))
-        )
-    assert statuses == {401} and time.monotonic() - start >= 2  # five at once, and then two a second
-    assert olga.post(**HOLD).status == 201
+@pytest.mark.parametrize("how", ["deleted", "moved", "malformed"])
+def test_nobody_is_an_operator_while_their_file_cannot_be_read(olga, how):
+    good = olga.file.read_text()
+    if how == "malformed":
+        olga.file.write_text(good + "oleg\n")
+    else:
+        olga.file.unlink() if how == "deleted" else olga.file.rename(olga.file.with_name("aside"))
+    olga.proxy.logged("nobody is an operator")
+    assert "cannot be read" in olga.refused("hold", "user=ann", "--for", "1h", "--reason", "x")
+    assert "401" in olga.refused("orders")
+    olga.file.write_text(good)
+    eventually("her return", lambda: olga.post(**HOLD).status == 201)
+
+
+def test_a_flood_of_guesses_is_slowed_and_does_not_lock_the_operator_out(olga):
+    guessers, done, statuses = 60, threading.Event(), []
+
+    def guess() -> None:
+        while not done.is_set():
+            statuses.append(olga.post(basic("olga", f"guess-{len(statuses)}"), **HOLD).status)
+
+    with ThreadPoolExecutor(guessers) as pool:
+        start = time.monotonic()
+        flood = [pool.submit(guess) for _ in range(guessers)]
+        try:
+            eventually("the flood", lambda: len(statuses) > 20)
+            olga.give("hold", "user=ann", "--for", "1h", "--reason", "x")
+            guesses, seconds = len(statuses), time.monotonic() - start
+        finally:
+            done.set()
+        for guesser in flood:
+            guesser.result()
+    assert set(statuses) == {401} and guesses <= 15 + guessers * (1 + seconds / 5)
     assert "wrong credentials" in olga.proxy.log() and "guess-" not in olga.proxy.log()
+
+
+def test_a_slowed_connection_tries_one_secret_at_a_time(olga):
+    def request(secret: str) -> bytes:
+        body = json.dumps(HOLD)
+        head = f"POST /api/orders HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
+        login = basic("olga", secret)["Authorization"]
+        return f"{head}Content-Type: application/json\r\nAuthorization: {login}\r\n\r\n{body}".encode()
+
+    address = ("127.0.0.1", olga.proxy.admin_port)
+    with socket.create_connection(address, PATIENCE) as connection, connection.makefile("rb") as answers:
+        connection.sendall(b"".join(request(f"guess-{n}") for n in range(9)) + request(Operator.SECRET))
+        lines = (line.split()[1] for line in answers if line.startswith(b"HTTP/"))
+        assert list(itertools.islice(lines, 10)) == [b"401"] * 6 + [b"429"] * 4
+    assert olga.orders() == {}
 
 
 def test_a_reason_stays_text_and_a_name_is_plain(olga):
