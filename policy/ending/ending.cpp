@@ -90,6 +90,13 @@ std::vector<TaskKey> Ending::with_groups(const std::vector<TaskKey>& tasks) cons
   return keys;
 }
 
+void Ending::store_starts(const std::vector<TaskKey>& tasks) {
+  const auto& all = around_.ledgers.view.tasks().all();
+  for (const TaskKey& key : tasks) {
+    if (const auto task = all.find(key); task != all.end()) first_known_.save(*task);
+  }
+}
+
 void Ending::evict(const std::shared_ptr<const OrderNote>& order, const std::vector<TaskKey>& tasks,
                    Time now) {
   const EndCause cause{EndRecord::EVICT, order->name, 0,
@@ -97,16 +104,9 @@ void Ending::evict(const std::shared_ptr<const OrderNote>& order, const std::vec
   for (const TaskUnit& unit : listed_units(tasks)) kills_.end(unit, cause, now);
 }
 
-std::size_t Ending::pending(std::string_view order) const {
-  return static_cast<std::size_t>(std::ranges::count_if(kills_.marks(), [&](const auto& mark) {
-    const EndRecord& record = mark.second.record;
-    return record.reason() == EndRecord::EVICT && !record.has_over() && record.entry() == order;
-  }));
-}
-
-void Ending::lift(std::string_view order) {
+void Ending::keep_evictions(const std::function<bool(const std::string& order)>& stands) {
   kills_.withdraw([&](const EndRecord& record) {
-    return record.reason() == EndRecord::EVICT && record.entry() == order;
+    return record.reason() == EndRecord::EVICT && !stands(record.entry());
   });
 }
 

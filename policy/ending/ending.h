@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <set>
 #include <string>
@@ -36,12 +37,12 @@ class Ending final : TaskList::Watcher {
 
   // For the order `evict`. Those of the tasks that the view lists, with the rest of their task groups.
   [[nodiscard]] std::vector<TaskKey> with_groups(const std::vector<TaskKey>& tasks) const;
-  // Ends just those. It is in the archive at once, and holds until they have ended.
+  // Stores when they started, by which the next process tells them from later tasks with the same ids.
+  void store_starts(const std::vector<TaskKey>& tasks);
+  // Ends just those. A task that another order is ending stays with that order.
   void evict(const std::shared_ptr<const OrderNote>& order, const std::vector<TaskKey>& tasks, Time now);
-  // How many of the order's tasks have yet to end.
-  [[nodiscard]] std::size_t pending(std::string_view order) const;
-  // Spares those for which no KILL has gone out.
-  void lift(std::string_view order);
+  // Spares the tasks of the orders that no longer stand, unless a KILL has gone out.
+  void keep_evictions(const std::function<bool(const std::string& order)>& stands);
 
   [[nodiscard]] OwnKills& kills() { return kills_; }
   [[nodiscard]] const OwnKills& kills() const { return kills_; }

@@ -18,12 +18,13 @@ constexpr std::chrono::milliseconds kBlockedGap{500};
 constexpr std::chrono::minutes kEndMemory{10};
 constexpr int kMarksPerTick = 1000;
 
+bool may_lapse(const EndRecord& record) { return !record.sent() && record.reason() != EndRecord::EVICT; }
+
 // How long a decision holds without a KILL. The two keys that are worked out afresh need hardly any time. The
 // launch that a reclaim pays for is not made again, so that decision outlasts a restart.
 bool has_lapsed(const EndRecord& record, Time now) {
-  if (record.sent() || record.reason() == EndRecord::EVICT) return false;
   const std::chrono::seconds life{record.reason() == EndRecord::RECLAIM ? 60 : 2};
-  return now - from_stored(record.decided()) > life;
+  return may_lapse(record) && now - from_stored(record.decided()) > life;
 }
 
 }  // namespace
@@ -70,7 +71,7 @@ void OwnKills::end(const TaskUnit& unit, const EndCause& cause, Time now) {
     if (const auto former = marks_.find(key); former != marks_.end()) {
       // An order takes the place of a key's decision that might lapse.
       const EndRecord& record = former->second.record;
-      if (!record.has_over() && (record.sent() || cause.reason != EndRecord::EVICT)) continue;
+      if (!record.has_over() && (!may_lapse(record) || cause.reason != EndRecord::EVICT)) continue;
       erase(former);
     }
     first_known_.save(*task);

@@ -76,6 +76,7 @@ std::string reservation_effect(const Order& order, const Policy& policy) {
 StandingOrder::StandingOrder(Order given)
     : order(std::move(given)),
       note(std::make_shared<const OrderNote>(OrderNote{order.name(), order.author(), order.reason()})) {
+  listed.Swap(order.mutable_listed());
   const Place place{.order = note};
   if (order.kind() == kReserveOrder) {
     reservation = ordered_reservation(order, place);

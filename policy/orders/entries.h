@@ -17,12 +17,15 @@ inline constexpr const char* kHoldOrder = "hold";
 inline constexpr const char* kEvictOrder = "evict";
 inline constexpr const char* kReserveOrder = "reserve";
 
+using ListedTasks = google::protobuf::RepeatedPtrField<Order::Task>;
+
 // An order, and the entries that it comes to.
 struct StandingOrder {
   // Throws std::runtime_error if the order's selector or one of its constraints cannot be read.
   explicit StandingOrder(Order given);
 
-  Order order;
+  Order order;         // without `listed`
+  ListedTasks listed;  // those that have not been seen to end
   std::shared_ptr<const OrderNote> note;
   std::optional<Selector> selector;
   std::optional<Guard> guard;

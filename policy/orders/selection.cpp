@@ -133,8 +133,8 @@ std::string selection_text(const Governor& governor, const StandingOrder& order)
          (bypasses ? ", as this one bypasses the proxy" : "");
 }
 
-std::variant<std::vector<ListedTask>, Misfit> list_tasks(const Governor& governor, const StandingOrder& order,
-                                                         OrderAnswer& answer) {
+std::variant<ListedTasks, Misfit> list_tasks(const Governor& governor, const StandingOrder& order,
+                                             OrderAnswer& answer) {
   std::vector<TaskKey> keys = selected_tasks(governor, order);
   std::set<std::string> frameworks;
   for (const TaskKey& key : keys) frameworks.insert(key.first);
@@ -146,13 +146,17 @@ std::variant<std::vector<ListedTask>, Misfit> list_tasks(const Governor& governo
   keys.resize(keys.size() - left_out);
 
   const auto& tasks = governor.view().tasks().all();
-  std::vector<ListedTask> listed;
+  ListedTasks listed;
   for (const TaskKey& key : governor.ending().with_groups(keys)) {
     const KnownTask& task = tasks.at(key);
     describe_listed(governor, key, task, *answer.add_tasks());
-    listed.push_back({key, task.agent_id, task.started});
+    Order::Task& added = *listed.Add();
+    added.set_framework_id(key.first);
+    added.set_id(key.second);
+    added.set_agent_id(task.agent_id);
+    added.set_started(to_stored(task.started));
   }
-  std::string text = selected_of(listed.size(), tasks.size(), "task") + ", of " +
+  std::string text = selected_of(static_cast<std::size_t>(listed.size()), tasks.size(), "task") + ", of " +
                      words::count(frameworks.size(), "framework");
   if (left_out > 0) text += "; " + std::to_string(left_out) + " more fit, and need a further order";
   if (order.guard) text += "; the hold selects " + selection_text(governor, order);
@@ -160,13 +164,19 @@ std::variant<std::vector<ListedTask>, Misfit> list_tasks(const Governor& governo
   return listed;
 }
 
-std::vector<TaskKey> still_running(const std::vector<ListedTask>& listed, const TaskList& tasks) {
+std::vector<TaskKey> drop_ended(ListedTasks& listed, const TaskList& tasks) {
   std::vector<TaskKey> keys;
-  for (const ListedTask& one : listed) {
-    const KnownTask* task = find_in(tasks.all(), one.key);
-    if (task != nullptr && task->agent_id == one.agent_id && task->started == one.started)
-      keys.push_back(one.key);
+  int kept = 0;
+  for (int index = 0; index < listed.size(); ++index) {
+    const Order::Task& one = listed[index];
+    TaskKey key(one.framework_id(), one.id());
+    const KnownTask* task = find_in(tasks.all(), key);
+    if (task == nullptr || task->agent_id != one.agent_id() || to_stored(task->started) != one.started())
+      continue;
+    keys.push_back(std::move(key));
+    listed.SwapElements(kept++, index);
   }
+  listed.DeleteSubrange(kept, listed.size() - kept);
   return keys;
 }
 

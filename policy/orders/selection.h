@@ -26,18 +26,10 @@ struct Misfit {
 // For a hold or a reservation, as in "2 of 7 frameworks".
 [[nodiscard]] std::string selection_text(const Governor& governor, const StandingOrder& order);
 
-// A task id can be used again, so a task that was listed is known by its agent and its start too.
-struct ListedTask {
-  TaskKey key;
-  std::string agent_id;
-  Time started;
-};
-
 // The tasks that an evict would end, with the rest of their task groups. It describes them in `answer`.
-[[nodiscard]] std::variant<std::vector<ListedTask>, Misfit> list_tasks(const Governor& governor,
-                                                                       const StandingOrder& order,
-                                                                       OrderAnswer& answer);
-[[nodiscard]] std::vector<TaskKey> still_running(const std::vector<ListedTask>& listed,
-                                                 const TaskList& tasks);
+[[nodiscard]] std::variant<ListedTasks, Misfit> list_tasks(const Governor& governor,
+                                                           const StandingOrder& order, OrderAnswer& answer);
+// Removes those that are not among `tasks` any more, and gives the keys of the rest.
+[[nodiscard]] std::vector<TaskKey> drop_ended(ListedTasks& listed, const TaskList& tasks);
 
 }  // namespace mpp

@@ -16,7 +16,7 @@ namespace {
 constexpr const char* kTrialWriteKey = "trial_write";
 constexpr std::size_t kMostListings = 32;
 constexpr auto kListingLife = std::chrono::minutes(10);
-constexpr auto kEvictionLookInterval = std::chrono::milliseconds(250);
+constexpr auto kEvictionLookInterval = std::chrono::milliseconds(500);
 
 std::string random_tag() { return fmt::format("{:08x}", std::random_device()()); }
 
@@ -40,7 +40,7 @@ OrderKeeper::OrderKeeper(net::Loop& loop, Store& store, Journal& journal, ProxyC
 
 // The store writes what is left when it goes, and nobody was told that these changes stand.
 OrderKeeper::~OrderKeeper() {
-  for (const std::string& name : changing_) restore_entry(name);
+  for (const auto& [name, former] : changing_) write_entry(name, former);
   orders_.clear();
   compose();
 }
@@ -48,6 +48,7 @@ OrderKeeper::~OrderKeeper() {
 void OrderKeeper::attach(Governor& governor, ClusterOperator& cluster) {
   governor_ = &governor;
   cluster_ = &cluster;
+  spare_unlisted();
   timer_.start({});
 }
 
@@ -79,7 +80,7 @@ Orders OrderKeeper::list() const {
   all.set_time(to_seconds(loop_.now().time_since_epoch()));
   for (const auto& [name, standing] : orders_) {
     Order& row = *all.add_orders() = described(standing.order, *file_);
-    if (row.kind() == kEvictOrder) row.set_tasks_left(static_cast<int>(governor_->ending().pending(name)));
+    if (row.kind() == kEvictOrder) row.set_tasks_left(standing.listed.size());
   }
   std::stable_sort(all.mutable_orders()->pointer_begin(), all.mutable_orders()->pointer_end(),
                    [](const Order* a, const Order* b) { return a->given() < b->given(); });
@@ -143,7 +144,7 @@ void OrderKeeper::give(const OrderRequest& request, const std::string& author, c
     }
     shown = std::move(*listing);
     listings_.erase(listing);
-    standing.order.set_tasks(static_cast<int>(shown.tasks.size()));
+    standing.order.set_tasks(shown.tasks.size());
   }
   if (request.preview()) {
     Outcome outcome;
@@ -151,22 +152,39 @@ void OrderKeeper::give(const OrderRequest& request, const std::string& author, c
     outcome.answer.set_selects(shown.selects);
     return reply(outcome);
   }
-  store_then(standing.order.name(), standing.order.SerializeAsString(), reply,
-             [this, standing, listed = std::move(shown), reply] { begin(standing, listed, reply); });
+  governor_->ending().store_starts(drop_ended(shown.tasks, governor_->view().tasks()));
+  const auto record = std::make_shared<Order>(std::move(standing.order));
+  *record->mutable_listed() = std::move(shown.tasks);
+  store_then(record->name(), record->SerializeAsString(), reply,
+             [this, record, selects = shown.selects, reply] {
+               begin(StandingOrder(std::move(*record)), selects, reply);
+             });
 }
 
-void OrderKeeper::begin(StandingOrder order, const ShownTasks& shown, const Reply& reply) {
+void OrderKeeper::begin(StandingOrder order, const std::string& selects, const Reply& reply) {
   Outcome outcome{201};
   *outcome.answer.mutable_order() = described(order.order, *file_);
-  outcome.answer.set_selects(shown.selects);
+  outcome.answer.set_selects(selects);
   journal_.order_given(outcome.answer);
-  const std::shared_ptr<const OrderNote> note = order.note;
-  orders_.emplace(note->name, std::move(order));
+  governor_->ending().evict(order.note, drop_ended(order.listed, governor_->view().tasks()), loop_.now());
+  orders_.emplace(outcome.answer.order().name(), std::move(order));
   apply();
-  if (shown.tasks.empty()) return reply(outcome);
-  governor_->ending().evict(note, still_running(shown.tasks, governor_->view().tasks()), loop_.now());
-  // Their kills are under way, whatever becomes of this write.
-  store_.flush([reply, outcome](bool /*durable*/) { reply(outcome); });
+  reply(outcome);
+}
+
+// Their marks are stored too, but the orders decide, so a crash between the two writes changes nothing.
+void OrderKeeper::spare_unlisted() {
+  governor_->ending().keep_evictions([this](const std::string& name) { return orders_.contains(name); });
+}
+
+// A listed task has no mark after a crash, after another order that listed it was lifted, or when it was lost
+// and has come back.
+void OrderKeeper::pursue(StandingOrder& order) {
+  if (order.listed.empty() || !governor_->view().complete()) return;
+  std::vector<TaskKey> unmarked = drop_ended(order.listed, governor_->view().tasks());
+  std::erase_if(unmarked,
+                [this](const TaskKey& task) { return governor_->ending().kills().is_ending(task); });
+  governor_->ending().evict(order.note, unmarked, loop_.now());
 }
 
 void OrderKeeper::lift(const std::string& name, const std::string& author, const Reply& reply) {
@@ -176,8 +194,9 @@ void OrderKeeper::lift(const std::string& name, const std::string& author, const
     Outcome outcome;
     *outcome.answer.mutable_order() = described(orders_.at(name).order, *file_);
     end(name, "lifted", author);
+    if (outcome.answer.order().kind() == kEvictOrder) spare_unlisted();
     apply();
-    store_.flush([reply, outcome](bool /*durable*/) { reply(outcome); });  // of the tasks that it spares
+    reply(outcome);
   });
 }
 
@@ -185,10 +204,10 @@ void OrderKeeper::lift(const std::string& name, const std::string& author, const
 // first, and the change follows only if that one works.
 void OrderKeeper::store_then(const std::string& name, std::optional<std::string> value, const Reply& reply,
                              net::Task then) {
-  changing_.insert(name);
+  const std::string* former = find_in(store_.entries(), order_key(name));
+  changing_.emplace(name, former != nullptr ? std::optional(*former) : std::nullopt);
   const auto fail = [this, name, reply] {
-    changing_.erase(name);
-    restore_entry(name);
+    write_entry(name, changing_.extract(name).mapped());
     timer_.start({});
     reply({503, "the proxy cannot write its state, so nothing has changed; its log tells why"});
   };
@@ -200,21 +219,18 @@ void OrderKeeper::store_then(const std::string& name, std::optional<std::string>
   store_.put(kTrialWriteKey, random_tag());
   store_.flush([this, name, stored = std::move(value), fail, on_stored](bool durable) {
     if (!durable) return fail();
-    stored ? store_.put(order_key(name), *stored) : store_.erase(order_key(name));
+    write_entry(name, stored);
     store_.flush(on_stored);
   });
 }
 
-void OrderKeeper::restore_entry(const std::string& name) {
-  const StandingOrder* standing = find_in(orders_, name);
-  standing != nullptr ? store_.put(order_key(name), standing->order.SerializeAsString())
-                      : store_.erase(order_key(name));
+void OrderKeeper::write_entry(const std::string& name, const std::optional<std::string>& value) {
+  value ? store_.put(order_key(name), *value) : store_.erase(order_key(name));
 }
 
 void OrderKeeper::end(const std::string& name, const char* result, const std::string& author) {
   const auto ended = orders_.extract(name);
   store_.erase(order_key(name));
-  governor_->ending().lift(name);
   journal_.order_ended(described(ended.mapped().order, *file_), result, author);
 }
 
@@ -223,13 +239,13 @@ void OrderKeeper::end_those_due() {
   const Time now = loop_.now();
   Time next = Time::max();
   std::vector<std::pair<std::string, const char*>> due;
-  for (const auto& [name, standing] : orders_) {
+  for (auto& [name, standing] : orders_) {
+    pursue(standing);
     const Time until(from_seconds(standing.order.until()));
-    if (now < until) {
-      next = std::min(next, until);
-    } else if (changing_.contains(name) || governor_->ending().pending(name) > 0) {
+    if (now < until) next = std::min(next, until);
+    if (changing_.contains(name) || !standing.listed.empty()) {
       next = std::min(next, now + kEvictionLookInterval);
-    } else {
+    } else if (now >= until) {
       due.emplace_back(name, standing.order.has_until() ? "expired" : "done");
     }
   }

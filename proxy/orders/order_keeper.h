@@ -5,9 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
-#include <vector>
 
 #include "policy/orders/selection.h"
 #include "proxy/admin/journal.h"
@@ -17,7 +15,8 @@
 namespace mpp {
 
 // The orders that stand, on the active proxy. It stores them, ends them when their time has come, and gives
-// the governor the file's policy together with their entries. Nothing takes effect before it is stored.
+// the governor the file's policy together with their entries. Nothing takes effect before it is stored. An
+// order is one record, with the tasks that it listed, so one write gives it and one write lifts it.
 class OrderKeeper {
  public:
   static constexpr std::size_t kMostOrders = 1000;
@@ -50,15 +49,17 @@ class OrderKeeper {
   struct ShownTasks {
     std::string id, author, selector, selects;
     Time time;
-    std::vector<ListedTask> tasks;
+    ListedTasks tasks;
   };
 
   [[nodiscard]] std::optional<Outcome> complete(Order& order) const;
   [[nodiscard]] Outcome preview_eviction(const StandingOrder& order);
   void store_then(const std::string& name, std::optional<std::string> value, const Reply& reply,
                   net::Task then);
-  void restore_entry(const std::string& name);
-  void begin(StandingOrder order, const ShownTasks& shown, const Reply& reply);
+  void write_entry(const std::string& name, const std::optional<std::string>& value);
+  void begin(StandingOrder order, const std::string& selects, const Reply& reply);
+  void pursue(StandingOrder& order);
+  void spare_unlisted();
   void end(const std::string& name, const char* result, const std::string& author);
   void end_those_due();
   void compose();
@@ -73,7 +74,7 @@ class OrderKeeper {
   Governor* governor_ = nullptr;
   ClusterOperator* cluster_ = nullptr;
   std::map<std::string, StandingOrder> orders_;  // by name
-  std::set<std::string> changing_;               // the names whose change is being stored
+  std::map<std::string, std::optional<std::string>> changing_;  // those being stored, with the former record
   std::deque<ShownTasks> listings_;              // the newest last
   net::Timer timer_;
 };

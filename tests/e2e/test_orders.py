@@ -10,7 +10,7 @@ import pytest
 
 from e2e.test_zookeeper import await_active, candidate, standby
 from lab import PATIENCE, PROXY_BIN, Cluster, Lab, amounts, eventually, reserved, run_command, task
-from lab.orders import Operator
+from lab.orders import Operator, read_state, write_state
 from lab.relay import Relay
 from lab.scheduler import LONG, Scheduler
 from lab.steps import explain, recover, stand_aside
@@ -168,6 +168,50 @@ def test_an_eviction_waits_for_its_framework_through_a_crash_and_may_hold_it(lab
     assert not job.offers and "out" in olga.orders()
 
 
+def await_listed(olga: Operator, selector: str, tasks: int) -> None:
+    preview = {"kind": "evict", "selector": selector, "reason": "x", "preview": True}
+    eventually("the tasks", lambda: olga.post(**preview).text.count('"framework_id"') == tasks)
+
+
+@pytest.mark.parametrize("lifted, left", [("first", "second"), ("second", "first")])
+def test_of_two_evictions_that_list_a_task_each_ends_it_without_the_other(lab, cluster, olga, lifted, left):
+    proxy = olga.start()
+    job = runs(lab, "job", "shared", "spared", failover_timeout=LONG)
+    job.close()
+    await_listed(olga, "agent=a", 2)
+    eventually("it to be away", lambda: "is back" in olga.refused("evict", "agent=a", "--reason", "x"))
+    for name in ("first", "second"):
+        selector = "agent=a" if name == lifted else "task=shared"
+        olga.give("evict", selector, "--reason", f"the {name} reason", "--name", name, "--yes")
+    assert {name: order["tasks_left"] for name, order in olga.orders().items()} == {lifted: 2, left: 1}
+    olga.give("lift", lifted)
+    proxy.restart(kill=True)
+    assert f"the {left} reason" in job.subscribe().status("shared", "TASK_KILLED")["message"]
+    eventually("the order to end with its task", lambda: not olga.orders())
+    job.sync()
+    assert cluster.task("spared")["state"] == "TASK_RUNNING"
+
+
+def test_one_write_gives_an_eviction_and_one_lifts_it(lab, cluster, olga):
+    """The state is put back to what a crash or a full disk would leave just after that write."""
+    proxy = olga.start()
+    job = runs(lab, "job", "ended", "spared", failover_timeout=LONG)
+    job.close()
+    await_listed(olga, "agent=a", 2)
+    eventually("it to be away", lambda: "is back" in olga.refused("evict", "agent=a", "--reason", "x"))
+    for name in ("ended", "spared"):
+        olga.give("evict", f"task={name}", "--reason", "repair", "--name", name, "--yes")
+    proxy.stop()
+    entries = read_state(proxy)
+    del entries[f"ending/{job.id}/ended"], entries["order/spared"]
+    write_state(proxy, entries)
+    proxy.start()
+    assert "repair" in job.subscribe().status("ended", "TASK_KILLED")["message"]
+    eventually("the order to end with its task", lambda: not olga.orders())
+    job.sync()
+    assert cluster.task("spared")["state"] == "TASK_RUNNING"
+
+
 def test_a_reservation_is_placed_and_released(lab, cluster, olga):
     cluster.add_agent("b", "rack:r2")
     proxy = olga.start()
@@ -207,6 +251,55 @@ def test_on_a_full_disk_no_order_is_given_or_lifted(lab, cluster, olga):
     offer = job.subscribe().offer(where=lambda offer: offer["id"]["value"] in cluster.offers())
     job.launch(offer, task(offer, "after"))
     assert job.status("after") and cluster.task("t")["state"] == "TASK_RUNNING"
+
+
+@pytest.mark.parametrize("command", ["evict", "lift"])
+def test_wherever_the_disk_fills_up_the_answer_tells_what_stands_after_a_crash(lab, olga, command):
+    proxy = olga.start("rules: []\n#" + "x" * 300_000)  # the log is a file too, and must be the smaller
+    job = runs(lab, "job", "t", failover_timeout=LONG)
+    job.close()
+    await_listed(olga, "agent=a", 1)
+    eventually("it to be away", lambda: "is back" in olga.refused("evict", "agent=a", "--reason", "x"))
+    evict = ("evict", "agent=a", "--reason", "x", "--name", "out", "--yes")
+    if command == "lift":
+        olga.give(*evict)
+    outcomes = []
+    for room in (0, 40, 100, 250, 400, 700, 100_000):
+        assert proxy.process
+        limit = (proxy.state_dir / "state").stat().st_size + room
+        resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+        done = olga.run(*(evict if command == "evict" else ("lift", "out"))).returncode == 0
+        proxy.restart(kill=True)
+        proxy.await_metric("cluster_view_known", 1)
+        stands = done == (command == "evict")
+        assert {n: o["tasks_left"] for n, o in olga.orders().items()} == ({"out": 1} if stands else {}), room
+        outcomes.append(done)
+        if done:
+            break
+    assert outcomes[-1] and not outcomes[0]
+    job.subscribe()
+    if command == "evict":
+        job.status("t", "TASK_KILLED")
+    else:
+        lab.settle()
+        assert lab.cluster.task("t")["state"] == "TASK_RUNNING"
+
+
+@pytest.mark.parametrize("words", [("evict", "agent=a", "--reason", "x", "--yes"), ("lift", "kept")])
+def test_without_zookeeper_no_task_is_evicted_and_no_order_lifted(lab, cluster, olga, zookeeper, path, words):
+    relay = Relay(lab.cleanup, zookeeper.port)
+    olga.proxy = proxy = candidate(lab, relay.port, path, more=olga.config()).start()
+    job = runs(lab, "job", "t", failover_timeout=LONG)
+    await_listed(olga, "agent=a", 1)
+    olga.give("hold", "user=bob", *AN_HOUR, "--name", "kept")
+    relay.passing.clear()
+    olga.refused(*words)
+    proxy.await_metric("active", 0)
+    relay.passing.set()
+    await_active(proxy)
+    recover(cluster, job)
+    lab.settle()
+    assert list(olga.orders()) == ["kept"] and cluster.task("t")["state"] == "TASK_RUNNING"
 
 
 def test_orders_follow_the_active_proxy_and_none_stands_that_zookeeper_missed(

@@ -1,6 +1,7 @@
 """An operator, who gives orders to a proxy, and the accounts that it keeps."""
 
 import base64
+import io
 import json
 import struct
 import subprocess
@@ -71,11 +72,26 @@ def accounts(proxy: Proxy, by: str = "principal", since: str = "2020-01-01") -> 
     return {account["name"]: account["seconds"] for account in answer.json()["accounts"]}
 
 
+def read_state(proxy: Proxy) -> dict[str, bytes]:
+    """Of a proxy that has stopped."""
+    _, sizes, records = (proxy.state_dir / "state").read_bytes().split(b"\n", 2)
+    entries: dict[str, bytes] = {}
+    stream = io.BytesIO(records[: int(sizes.split()[0], 16)])
+    while lengths := stream.read(8):
+        key_bytes, value_bytes = struct.unpack(">II", lengths)
+        key = stream.read(key_bytes).decode()
+        if value_bytes == 0xFFFFFFFF:
+            entries.pop(key, None)
+        else:
+            entries[key] = stream.read(value_bytes)
+    return entries
+
+
 def write_state(proxy: Proxy, entries: dict[str, bytes]) -> None:
-    """For a proxy that has yet to start."""
+    """For a proxy that is not running."""
     records = b"".join(
         struct.pack(">II", len(key), len(value)) + key.encode() + value for key, value in entries.items()
     )
     header = b"mesos-policy-proxy state 1\n%016x %08x " % (len(records), zlib.crc32(records))
-    proxy.state_dir.mkdir()
+    proxy.state_dir.mkdir(exist_ok=True)
     (proxy.state_dir / "state").write_bytes(header + b"%08x\n" % zlib.crc32(header) + records)

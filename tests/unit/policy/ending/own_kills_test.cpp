@@ -17,8 +17,8 @@ class RunTimeTest : public ::testing::Test, public EndingRig {
     add_framework("f");
   }
 
-  void order(const std::vector<TaskKey>& tasks) {
-    ending().evict(std::make_shared<const OrderNote>(OrderNote{"night", "ann", "a crash loop"}), tasks, now);
+  void order(const std::vector<TaskKey>& tasks, const std::string& name = "night") {
+    ending().evict(std::make_shared<const OrderNote>(OrderNote{name, "ann", "a crash loop"}), tasks, now);
   }
 };
 
@@ -170,15 +170,23 @@ TEST_F(RunTimeTest, AnOrderWaitsForItsFrameworkAndOutlastsARestart) {
   order({{"f", "listed"}});
   restart();
   EXPECT_THAT(pass(1h), IsEmpty());
-  EXPECT_EQ(ending().pending("night"), 1);
   present.insert("f");
   EXPECT_THAT(pass(1s), ElementsAre("KILL listed"));
   EXPECT_EQ(killed("f", "listed"), "Ended by order 'night': a crash loop");
-  EXPECT_EQ(ending().pending("night"), 0);
 
   order({{"f", "other"}});
-  ending().lift("night");
+  ending().keep_evictions([](const std::string& /*order*/) { return false; });
   EXPECT_THAT(pass(1min), IsEmpty());
+}
+
+TEST_F(RunTimeTest, ALaterOrderThatIsLiftedSparesNoTaskOfAnEarlierOne) {
+  reload("rules: []");
+  run("f", "both");
+  run("f", "later-only");
+  order({{"f", "both"}});
+  order({{"f", "both"}, {"f", "later-only"}}, "later");
+  ending().keep_evictions([](const std::string& name) { return name == "night"; });
+  EXPECT_THAT(pass(1s), ElementsAre("KILL both"));
 }
 
 TEST_F(RunTimeTest, AnExecutorsTimeIsKeptWhileItRuns) {
