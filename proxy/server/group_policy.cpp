@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <random>
 #include <utility>
 
@@ -19,7 +20,7 @@ constexpr auto kMailboxInterval = std::chrono::milliseconds(500);
 constexpr int kMostPolicyAnswers = 50;
 constexpr std::size_t kLongestPolicyRefusal = 2000;
 
-// What the host last read lies in its own state directory, with the keys "hash" and "unanswered".
+// What the host last read lies in its own state directory, with the keys "hash", "settled" and "unanswered".
 StateLog open_last_reading(const std::string& state_dir) {
   return StateLog(open_state_dir(state_dir.empty() ? default_state_dir() : state_dir, "policy-read"));
 }
@@ -32,6 +33,18 @@ void warn_of_forgetting(const StateError& error) {
 const PolicyAnswers::Answer* answer_to(const std::string& id, const PolicyAnswers& answers) {
   const auto found = std::ranges::find(answers.answers(), id, &PolicyAnswers::Answer::id);
   return found == answers.answers().end() ? nullptr : &*found;
+}
+
+bool awaits_answer(const std::string& id, const PolicyAnswers& answers) {
+  return id > answers.latest() && answer_to(id, answers) == nullptr;
+}
+
+PolicyAnswers stored_answers(const Store& store) {
+  PolicyAnswers answers;
+  if (const std::string* stored = find_in(store.entries(), kPolicyAnswersKey))
+    answers.ParsePartialFromString(*stored);
+  answers.clear_delayed();  // by the proxy that was active before
+  return answers;
 }
 
 }  // namespace
@@ -51,7 +64,8 @@ GroupPolicy::GroupPolicy(net::Loop& loop, const config::Config& config, const Me
   try {
     Archived last = open_last_reading(state_dir_).entries();
     read_hash_ = last["hash"];
-    remembered_ = unanswered_ = last["unanswered"];
+    settled_hash_ = last["settled"];
+    highest_id_ = remembered_ = unanswered_ = last["unanswered"];
   } catch (const StateError& error) {
     warn_of_forgetting(error);
   }
@@ -62,20 +76,31 @@ bool GroupPolicy::note_reading(const std::string& hash, std::optional<std::strin
                                net::Task then) {
   valid_text_ = std::move(valid_text);
   const std::string before = std::exchange(read_hash_, hash);
-  const bool changed = !before.empty() && before != hash;
-  if (changed || !valid_text_) unanswered_.clear();
-  if (changed && valid_text_) {
-    const auto millis = std::chrono::floor<std::chrono::milliseconds>(loop_.now().time_since_epoch());
-    unanswered_ = fmt::format("{:014}-{:08x}", millis.count(), std::random_device()());
-  }
+  if (before.empty()) settled_hash_ = hash;
+  // An edit that awaits its answer may be in force by now. So its undoing is published, unless that is stale.
+  const bool undoes = hash == settled_hash_ && (unanswered_.empty() || hash != condition_.group_policy);
+  const bool changed = before != hash && !undoes;
+  if (before != hash || !valid_text_) unanswered_ = changed && valid_text_ ? new_id() : "";
   if (before != hash) remember(changed ? std::move(then) : nullptr);
   judge_staleness();
   return changed;
 }
 
+std::string GroupPolicy::new_id() {
+  const long long millis =
+      std::chrono::floor<std::chrono::milliseconds>(loop_.now().time_since_epoch()).count();
+  const long long highest = std::strtoll(highest_id_.substr(0, 14).c_str(), nullptr, 10);
+  return highest_id_ = fmt::format("{:014}-{:08x}", std::max(millis, highest + 1), std::random_device()());
+}
+
+bool GroupPolicy::has_change_for(const Store& store) const {
+  return awaits_answer(unanswered_, stored_answers(store));
+}
+
 void GroupPolicy::remember(net::Task then) {
   disk_.run(
-      [state_dir = state_dir_, changes = Changes{{"hash", read_hash_}, {"unanswered", unanswered_}}] {
+      [state_dir = state_dir_,
+       changes = Changes{{"hash", read_hash_}, {"settled", settled_hash_}, {"unanswered", unanswered_}}] {
         try {
           open_last_reading(state_dir).commit(changes);
         } catch (const StateError& error) {
@@ -90,9 +115,7 @@ void GroupPolicy::remember(net::Task then) {
 }
 
 void GroupPolicy::attach(Store& store, const std::string& hash) {
-  duty_.emplace(Duty{store, {}, {}, false});
-  if (const std::string* stored = find_in(store.entries(), kPolicyAnswersKey))
-    duty_->answers.ParsePartialFromString(*stored);
+  duty_.emplace(Duty{store, stored_answers(store), {}, false});
   duty_->answers.set_hash(hash);
   take_answers(duty_->answers);
   store_answers();
@@ -108,13 +131,20 @@ void GroupPolicy::answer(const std::string& id, const std::string& refusal, cons
     PolicyAnswers::Answer& added = *all.Add();
     added.set_id(id);
     added.set_refusal(refusal.substr(0, kLongestPolicyRefusal));
+    if (refusal.empty()) duty_->answers.set_latest(id);
   }
   store_answers();
 }
 
-bool GroupPolicy::has_answered(const std::string& id) const {
-  return answer_to(id, duty_->answers) != nullptr;
+void GroupPolicy::tell_delay(const std::string& id, const std::string& reason) {
+  PolicyAnswers::Answer& delayed = *duty_->answers.mutable_delayed();
+  if (delayed.id() == id && delayed.refusal() == reason) return;
+  delayed.set_id(id);
+  delayed.set_refusal(reason);
+  store_answers();
 }
+
+bool GroupPolicy::is_open(const std::string& id) const { return awaits_answer(id, duty_->answers); }
 
 // Nobody is told of an answer that the next active proxy would not find.
 void GroupPolicy::store_answers() {
@@ -130,10 +160,20 @@ void GroupPolicy::store_answers() {
 
 void GroupPolicy::take_answers(const PolicyAnswers& answers) {
   condition_.group_policy = answers.hash();
-  if (const PolicyAnswers::Answer* own = answer_to(unanswered_, answers)) {
-    unanswered_.clear();
+  highest_id_ = std::max({highest_id_, answers.latest(), answers.delayed().id()});
+  const std::string delay =
+      !duty_ && answers.delayed().id() == unanswered_ ? answers.delayed().refusal() : "";
+  if (std::exchange(delay_, delay) != delay) callbacks_.on_delay(delay);
+  if (!unanswered_.empty() && !awaits_answer(unanswered_, answers)) {
+    const PolicyAnswers::Answer* own = answer_to(std::exchange(unanswered_, ""), answers);
+    const std::string refusal = own != nullptr ? own->refusal() : "";
+    if (refusal.empty()) settled_hash_ = read_hash_;
     remember(nullptr);
-    callbacks_.on_answer(own->refusal());
+    if (own != nullptr || answers.hash() == read_hash_) {
+      callbacks_.on_answer(refusal);
+    } else {
+      spdlog::warn("{} is not in force, as a file that was saved later is", file_);
+    }
   }
   judge_staleness();
 }
@@ -176,7 +216,7 @@ GroupPolicy::Visit GroupPolicy::carry_out(Visit visit, const std::string& state_
     for (const std::string& id : visit.withdraw) mailbox.withdraw(id);
     if (visit.active) {
       if (visit.answers) mailbox.put_answers(visit.membership.znode, *visit.answers);
-      visit.file = mailbox.oldest(visit.known);
+      visit.file = mailbox.newest(visit.known);
     } else {
       if (visit.file) mailbox.post(*visit.file);
       visit.answers = mailbox.answers();
@@ -196,7 +236,7 @@ void GroupPolicy::on_visited(const Visit& visit) {
   for (const std::string& id : visit.withdraw) posted_.erase(id);
   if (duty_) {
     if (duty_->unwritten == visit.answers) duty_->unwritten.reset();
-    if (visit.file) callbacks_.on_file(*visit.file);
+    callbacks_.on_file(visit.file);
   } else if (PolicyAnswers answers; visit.answers && answers.ParsePartialFromString(*visit.answers)) {
     take_answers(answers);
   }

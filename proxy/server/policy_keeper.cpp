@@ -74,13 +74,14 @@ void PolicyKeeper::refuse_file(std::string error) {
 void PolicyKeeper::join(const config::Config& config, const Membership& membership) {
   group_.emplace(loop_, config, membership, path_, condition_,
                  GroupPolicy::Callbacks{.on_file = [this](const auto& saved) { on_file_of_other(saved); },
+                                        .on_delay = [this](const auto& reason) { show_delay(path_, reason); },
                                         .on_answer = [this](const auto& refusal) { on_answer(refusal); }});
   announce(file_);
   if (!error_.empty()) refuse_file(error_);
   if (watch_.undisturbed()) tell_group(nullptr);
 }
 
-std::shared_ptr<const Policy> PolicyKeeper::choose(const Store& store) {
+std::shared_ptr<const Policy> PolicyKeeper::choose(const Store& store, bool own_state) {
   good_ = file_;
   const std::string* stored = find_in(store.entries(), kLastGoodPolicyKey);
   if (stored != nullptr && (!file_.policy || *stored != file_.policy->text)) {
@@ -88,6 +89,10 @@ std::shared_ptr<const Policy> PolicyKeeper::choose(const Store& store) {
       if (!group_ && !watch_.undisturbed())
         error_ = path_ + " is being written, and is read when it is closed";
       good_ = std::move(last);
+    } else if (!own_state && !group_->has_change_for(store)) {
+      throw std::runtime_error("the policy of the group does not load on this host:\n" + last.error +
+                               "\nIf another proxy has a newer version, upgrade this one. To put " + path_ +
+                               " in force instead, save it with any change and start again");
     } else if (file_.policy) {
       spdlog::warn("the stored policy does not load here, so the file takes its place:\n{}", last.error);
     }
@@ -130,7 +135,7 @@ void PolicyKeeper::read_soon() {
 }
 
 void PolicyKeeper::on_read(Version version) {
-  const bool was_unreadable = file_.hash.empty();
+  const bool differs = version.hash != file_.hash;
   file_ = std::move(version);
   const bool changed = !group_ || tell_group([this, hash = file_.hash] {
     if (gateway_ && file_.hash == hash && !group_->unanswered().empty()) consider_file();
@@ -142,10 +147,12 @@ void PolicyKeeper::on_read(Version version) {
   if (changed) error_.clear();
   if (!group_) return consider_file();
   if (changed) return spdlog::info("{} has changed, and is published to the group", path_);
-  spdlog::info("{} has not changed since this host last read it, so the policy in force stays", path_);
-  if (!was_unreadable) return;
-  condition_.reload_error = error_ = "";
-  if (gateway_ && !group_->unanswered().empty()) consider_file();
+  spdlog::info("{} {}, so the policy in force stays", path_,
+               differs ? "is again as it was" : "has not changed since this host last read it");
+  if (!differs) return;
+  error_.clear();
+  if (candidate_ && candidate_->host.empty()) drop_candidate();
+  if (!candidate_) condition_.reload_error.clear();
 }
 
 bool PolicyKeeper::tell_group(net::Task then) {
@@ -154,17 +161,22 @@ bool PolicyKeeper::tell_group(net::Task then) {
                               std::move(then));
 }
 
-void PolicyKeeper::consider_file() { consider({.version = file_, .id = group_ ? group_->unanswered() : ""}); }
+void PolicyKeeper::consider_file() {
+  const std::string id = group_ ? group_->unanswered() : "";
+  if (id.empty() || group_->is_open(id)) consider({.version = file_, .id = id});
+}
 
 // It waits its turn behind a candidate whose verdict is near.
-void PolicyKeeper::on_file_of_other(const SavedPolicy& saved) {
+void PolicyKeeper::on_file_of_other(const std::optional<SavedPolicy>& saved) {
+  const bool withdrawn = candidate_ && !candidate_->host.empty() && (!saved || saved->id < candidate_->id);
+  if (withdrawn) drop_candidate();
+  if (!candidate_ && file_.policy && !group_->unanswered().empty()) consider_file();
   const auto is_due = [this](const std::string& id) {
-    return gateway_ && !group_->has_answered(id) &&
-           (!candidate_ || (candidate_->delayed && candidate_->id != id));
+    return gateway_ && group_->is_open(id) && (!candidate_ || (candidate_->delayed && candidate_->id < id));
   };
-  if (!is_due(saved.id)) return;
-  worker_.run([text = saved.text, path = path_] { return parse(text, path); },
-              [this, is_due, id = saved.id, host = words::printable(saved.host)](Version version) {
+  if (!saved || !is_due(saved->id)) return;
+  worker_.run([text = saved->text, path = path_] { return parse(text, path); },
+              [this, is_due, id = saved->id, host = words::printable(saved->host)](Version version) {
                 if (is_due(id)) consider({std::move(version), id, host});
               });
 }
@@ -178,10 +190,10 @@ void PolicyKeeper::on_answer(const std::string& refusal) {
   if (!gateway_ && file_.policy) announce(file_);
 }
 
-// Every reason to refuse a policy that loads belongs here.
+// Every reason to refuse a policy that loads belongs here. A candidate that is displaced stays unanswered,
+// and has its turn again unless the later one comes into force.
 void PolicyKeeper::consider(Candidate candidate) {
-  if (candidate_ && !(candidate_->host.empty() && candidate.host.empty()))
-    conclude("a file that was saved later has taken its place before it came into force");
+  if (candidate_ && group_) group_->tell_delay("", "");
   candidate_ = std::move(candidate);
   if (!candidate_->version.policy) return conclude(std::string(candidate_->version.error));
   gateway_->active()->cluster->volume_guard().ask(
@@ -191,10 +203,14 @@ void PolicyKeeper::consider(Candidate candidate) {
 
 void PolicyKeeper::on_delay(const std::string& reason) {
   candidate_->delayed = true;
-  const std::string text = (candidate_->host.empty() ? path_ : "the policy file of " + candidate_->host) +
-                           " is not in force yet: " + reason;
-  if (std::exchange(condition_.reload_error, text) != text) spdlog::warn("{}", text);
+  show_delay(candidate_->host.empty() ? path_ : "the policy file of " + candidate_->host, reason);
+  if (group_) group_->tell_delay(candidate_->id, reason);
   if (gateway_->master().up()) gateway_->hold_readiness(false);
+}
+
+void PolicyKeeper::show_delay(const std::string& file, const std::string& reason) {
+  const std::string text = reason.empty() ? error_ : file + " is not in force yet: " + reason;
+  if (std::exchange(condition_.reload_error, text) != text && !reason.empty()) spdlog::warn("{}", text);
 }
 
 void PolicyKeeper::conclude(const std::string& refusal) {
@@ -217,6 +233,7 @@ void PolicyKeeper::conclude(const std::string& refusal) {
 void PolicyKeeper::drop_candidate() {
   candidate_.reset();
   condition_.reload_error = error_;
+  if (group_) group_->tell_delay("", "");
   gateway_->active()->cluster->volume_guard().cancel();
   gateway_->hold_readiness(false);
 }

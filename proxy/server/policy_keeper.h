@@ -28,11 +28,11 @@ class PolicyKeeper {
 
   // The policy to start with: the last good one, or if there is none, the file's. Throws std::runtime_error
   // with the file's errors if there is neither. A file that has changed meanwhile may strand volumes, so it
-  // follows as a reload.
-  [[nodiscard]] std::shared_ptr<const Policy> choose(const Store& store);
+  // follows as a reload. It also throws if the group's policy does not load here, and the file has not
+  // changed. `own_state`: the stored policy came from this host's file.
+  [[nodiscard]] std::shared_ptr<const Policy> choose(const Store& store, bool own_state);
   // From here on, each good file goes to the gateway's store and, with the orders, to its governor. It is
-  // active with the policy that `choose` gave, and watches the cluster. `own_state`: that policy came from
-  // this host's file.
+  // active with the policy that `choose` gave, and watches the cluster.
   void attach(Gateway& gateway, OrderKeeper& orders, bool own_state);
   void detach();
   // For SIGHUP.
@@ -64,10 +64,11 @@ class PolicyKeeper {
   void on_read(Version version);
   bool tell_group(net::Task then);
   void consider_file();
-  void on_file_of_other(const SavedPolicy& saved);
+  void on_file_of_other(const std::optional<SavedPolicy>& saved);
   void on_answer(const std::string& refusal);
   void consider(Candidate candidate);
   void on_delay(const std::string& reason);
+  void show_delay(const std::string& file, const std::string& reason);
   void conclude(const std::string& refusal);
   void drop_candidate();
 

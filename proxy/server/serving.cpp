@@ -110,8 +110,8 @@ class Serving {
   void activate(StateLog state, bool own) {
     auto store =
         std::make_unique<Store>(loop_, std::move(state), [this] { metrics_.count_state_write_error(); });
-    auto orders =
-        std::make_unique<OrderKeeper>(loop_, *store, journal_, metrics_.condition(), policy_.choose(*store));
+    auto orders = std::make_unique<OrderKeeper>(loop_, *store, journal_, metrics_.condition(),
+                                                policy_.choose(*store, own));
     gateway_.activate(std::move(store), orders->policy(),
                       {.failover_grace = config_.failover_grace,
                        .load_policy = std::bind_front(&PolicyKeeper::load_stored, &policy_)});
@@ -138,7 +138,7 @@ class Serving {
     secrets_watch_.request();
   }
 
-  // Each part stands alone: one bad file keeps its own old content in force, and holds up no other.
+  // Each part stands alone: a bad file holds up no other.
   void reload_secrets() {
     const auto attempt = [](const auto& reload) {
       try {
@@ -156,7 +156,7 @@ class Serving {
     }
     attempt([this] { gateway_.master().reload_tls(); });
     attempt([this] { admin_.reload_token(); });
-    attempt([this] { admin_.reload_operators(); });
+    admin_.reload_operators();
     attempt([this] { admin_.reload_tls(); });
     attempt([this] { gateway_.driver_tls().reload(); });
     if (Gateway::Active* active = gateway_.active()) {
@@ -174,7 +174,8 @@ class Serving {
   Metrics metrics_;
   Journal journal_{loop_, metrics_, config_.decision_log};
   PolicyKeeper policy_;
-  FileWatch secrets_watch_{loop_, secret_files(config_), [this] { reload_secrets(); }};
+  FileWatch secrets_watch_{loop_, secret_files(config_), [this] { reload_secrets(); },
+                           FileWatch::Removal::kIsChange};
   Gateway gateway_{loop_, config_, metrics_, journal_};
   AdminListener admin_{loop_, config_, metrics_, journal_};
   CertificateWatch certificates_{loop_, metrics_.condition()};

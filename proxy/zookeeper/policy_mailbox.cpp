@@ -41,8 +41,10 @@ void PolicyMailbox::withdraw(const std::string& id) {
   }
 }
 
-std::optional<SavedPolicy> PolicyMailbox::oldest(const std::set<std::string>& known) {
-  for (const std::string& name : children()) {
+std::optional<SavedPolicy> PolicyMailbox::newest(const std::set<std::string>& known) {
+  const std::set<std::string> names = children();
+  for (auto child = names.rbegin(); child != names.rend(); ++child) {
+    const std::string& name = *child;
     if (!name.starts_with(kFilePrefix) || name.find('.') != std::string::npos) continue;
     SavedPolicy file{.id = name.substr(kFilePrefix.size())};
     if (known.contains(file.id)) continue;

@@ -32,8 +32,8 @@ class PolicyMailbox {
   // Creates those of the file's znodes that are missing.
   void post(const SavedPolicy& file);
   void withdraw(const std::string& id);
-  // The oldest whole file whose id is not among `known`.
-  [[nodiscard]] std::optional<SavedPolicy> oldest(const std::set<std::string>& known);
+  // The newest whole file whose id is not among `known`.
+  [[nodiscard]] std::optional<SavedPolicy> newest(const std::set<std::string>& known);
 
   [[nodiscard]] std::optional<std::string> answers();
   // Holds only while the znode `fence` exists.

@@ -5,6 +5,8 @@ import random
 import shutil
 import signal
 
+import pytest
+
 from e2e.test_volume_guard import KEPT, MOVED
 from e2e.test_zookeeper import await_active, candidate, standby
 from lab import Cluster, Lab, Proxy, amounts, eventually, reserved, volume
@@ -80,10 +82,15 @@ def test_a_file_that_is_saved_on_any_of_three_proxies_comes_into_force(
     children = zookeeper.client.get_children
     eventually("an empty mailbox", lambda: not [name for name in children(f"{path}.state") if "file" in name])
 
+    for proxy in group:  # as configuration management does
+        proxy.write_policy(named("same"))
+    await_in_force(named("same"), *group)
+    for proxy in group:
+        proxy.await_metric("policy_file_stale", 0)
+        assert proxy.metric("policy_in_force") == 1
 
-def test_a_standby_hears_why_its_file_is_refused(
-    lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str
-) -> None:
+
+def start_with_a_volume(lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str) -> Proxy:
     cluster.add_agent("a", "rack:r1")
     active = candidate(lab, zookeeper.port, path, KEPT).start()
     database = lab.framework("pg", roles=["db"])
@@ -91,6 +98,13 @@ def test_a_standby_hears_why_its_file_is_refused(
     database.send("SUPPRESS")
     cluster.reserve("a", disk := reserved("disk:64", "db"))
     cluster.create_volumes("a", volume(disk[0], "tables"))
+    return active
+
+
+def test_a_standby_hears_why_its_file_is_refused(
+    lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str
+) -> None:
+    active = start_with_a_volume(lab, cluster, zookeeper, path)
     other = standby(lab, zookeeper.port, path, KEPT)
 
     other.reload(MOVED, "error")
@@ -135,3 +149,87 @@ def test_a_file_that_is_saved_without_zookeeper_follows_when_that_is_back(
     other.logged("has not reached the active proxy yet")
     relay.passing.set()
     await_in_force(named("late"), active)
+
+
+@pytest.mark.parametrize("delivered", [True, False], ids=["answer-missed", "never-delivered"])
+def test_a_host_that_returns_with_an_unanswered_save_does_not_undo_later_ones(
+    lab: Lab, zookeeper: ZooKeeper, path: str, delivered: bool
+) -> None:
+    active = candidate(lab, zookeeper.port, path).start()
+    relay = Relay(lab.cleanup, zookeeper.port)
+    away = standby(lab, relay.port, path)
+    relay.passing.clear()
+    away.write_policy(named("old"))
+    away.logged("has not reached the active proxy yet")
+    away.kill()
+    relay.passing.set()
+    if delivered:  # what the host remembers is put back to before the answer
+        unanswered = (memory := away.state_dir / "policy-read").read_bytes()
+        away.start("/health").logged("the group has put")
+        away.stop()
+        memory.write_bytes(unanswered)
+    for number in range(51 if delivered else 1):  # the group keeps the answers to 50 saves
+        active.reload(newest := named(f"later-{number}"))
+    away.start("/health").logged("a file that was saved later")
+    stays_in_force(newest, away)
+    await_in_force(newest, active)
+    away.write_policy(named("meant"))
+    await_in_force(named("meant"), active)
+
+
+def test_a_save_counts_although_the_last_one_came_from_a_clock_that_is_ahead(
+    lab: Lab, zookeeper: ZooKeeper, path: str
+) -> None:
+    active = candidate(lab, zookeeper.port, path).start()
+    other = standby(lab, zookeeper.port, path)
+    head = f"{path}.state/policy-file-09999999999999-00000000"
+    zookeeper.client.create(head + ".0", policy_file(named("ahead")).encode())
+    zookeeper.client.create(head, b"1 elsewhere")
+    stays_in_force(named("ahead"), other)
+    for proxy in (other, active):
+        proxy.write_policy(text := named(f"port-{proxy.port}"))
+        await_in_force(text, other, active)
+
+
+@pytest.mark.simulated
+def test_an_edit_of_a_stale_file_that_is_undone_before_it_counts_publishes_nothing(
+    lab: Lab, cluster: Cluster, zookeeper: ZooKeeper, path: str
+) -> None:
+    active = start_with_a_volume(lab, cluster, zookeeper, path)
+    other = standby(lab, zookeeper.port, path, stale := KEPT + "\n# stale")
+
+    def undo() -> None:
+        before = other.log().count("is again as it was")
+        other.write_policy(stale)
+        eventually("the undoing", lambda: other.log().count("is again as it was") > before)
+        stays_in_force(KEPT, other)
+        for proxy in (other, active):
+            proxy.await_metric("policy_in_force", 1)
+
+    for refused in ("rules: [", MOVED):
+        other.reload(refused, "error")
+        undo()
+
+    cluster.sim.fail_over(agents_return=False)
+    active.logged("the cluster view is known (agents: 0)")
+    other.write_policy(MOVED)
+    other.logged("policy.yaml is not in force yet: it may cut frameworks off from volumes")
+    assert other.metric("policy_in_force") == 0
+    undo()
+    await_in_force(KEPT, active)
+
+
+def test_a_policy_that_does_not_load_on_a_host_is_not_replaced_by_its_unchanged_file(
+    lab: Lab, zookeeper: ZooKeeper, path: str
+) -> None:
+    """The first proxy has a time zone that the other lacks, as a newer version would have a key."""
+    (lab.folder / "zones").mkdir()
+    shutil.copy("/usr/share/zoneinfo/UTC", lab.folder / "zones/Lab")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZDIR", str(lab.folder / "zones"))
+        active = candidate(lab, zookeeper.port, path, "timezone: Lab").start()
+    other = standby(lab, zookeeper.port, path, named("stale"))
+    active.stop()
+    assert other.wait() == 1 and "the policy of the group does not load on this host" in other.log()
+    other.write_policy(named("meant"))
+    await_in_force(named("meant"), other.start())
