@@ -19,6 +19,14 @@ constexpr absl::CivilDay kDayZero(1970, 1, 1);
 
 Time time_of(const mesos::TaskStatus& status) { return Time(from_seconds(status.timestamp())); }
 
+// A status that an agent repeats to a new master can follow the one that ended the task.
+std::optional<Time> end_time_of(const mesos::Task& task) {
+  const auto ends = [](const mesos::TaskStatus& status) { return is_terminal(status.state()); };
+  const auto last = std::find_if(task.statuses().rbegin(), task.statuses().rend(), ends);
+  if (!is_terminal(task.state()) || last == task.statuses().rend()) return std::nullopt;
+  return time_of(*last);
+}
+
 // An unreachable task keeps only its shares. One from before its rule had a `per_task` pool has no label for
 // that pool, and counts all the same.
 Amounts amounts_held(const KnownTask& task, const Charges* charges) {
@@ -103,22 +111,28 @@ void Meter::event_heard(const mesos::OperatorEvent& event, Time now) {
       has_news_ = true;
     }
   }
-  if (!is_catching_up()) return;
-  const auto& added = event.task_added().task().statuses();
-  const mesos::TaskStatus& last = added.empty() ? update.status() : *added.rbegin();
-  if (last.has_timestamp() && is_terminal(last.state()))
-    event_end_ = std::clamp(time_of(last), catching_up_from_, now);
+  const mesos::Task& added = event.task_added().task();
+  if (const auto end = end_time_of(added)) {
+    // A returning agent brings it. If its end only lacked an acknowledgement, it has been charged before.
+    const bool listed =
+        governor_.view().tasks().all().contains({added.framework_id().value(), added.task_id().value()});
+    event_end_ = !listed && *end <= catching_up_from_ ? Time() : std::clamp(*end, catching_up_from_, now);
+  } else if (is_catching_up() && update.status().has_timestamp() && is_terminal(update.status().state())) {
+    event_end_ = std::clamp(time_of(update.status()), catching_up_from_, now);
+  }
 }
 
 void Meter::task_ended(const EndedTask& ended) {
-  Time end = event_end_;
-  if (!governor_.view().known()) {
-    end = open_gap().start;
-    if (ended.task.started != Time()) gap_->started[ended.key] = ended.task.started;
+  const KnownTask& task = ended.task;
+  const bool known = governor_.view().known();
+  const Time from = reading_ && ended.key <= read_up_to_ ? *reading_ : read_until_;
+  const Time end = std::min(known ? event_end_ : open_gap().start, task.missing_since);
+  charge_task(ended.key, task, &ended.charges, from, end);
+  // One that only the state has told of is unknown but for its shares, and is charged as the master lists it.
+  if ((!known || task.missing()) && task.started != Time()) {
+    unheard_[ended.key] = {payer_of(ended.key.first, task.footprint->role, &ended.charges, task.labels.get()),
+                           amounts_held(task, &ended.charges), std::max({from, end, task.started})};
   }
-  const bool was_read = reading_ && ended.key <= read_up_to_;
-  charge_task(ended.key, ended.task, &ended.charges, was_read ? *reading_ : read_until_,
-              std::min(end, ended.task.missing_since));
   has_news_ = true;
 }
 
@@ -158,8 +172,18 @@ Meter::Gap& Meter::open_gap() {
   return *gap_;
 }
 
-void Meter::gap_ended(std::shared_ptr<const Listing> snapshot, Time now) {
+void Meter::snapshot_taken(std::shared_ptr<const Listing> snapshot, bool was_known, Time now) {
+  if (was_known) {
+    // All other ends were heard, so this gap has no length.
+    if (!unheard_.empty())
+      ended_gaps_.push_back({.start = now,
+                             .unheard = std::exchange(unheard_, {}),
+                             .snapshot = std::move(snapshot),
+                             .end = now});
+    return;
+  }
   Gap& gap = open_gap();
+  gap.unheard = std::exchange(unheard_, {});
   gap.snapshot = std::move(snapshot);
   gap.end = now_ = now;
   if (!governor_.view().complete()) {
@@ -179,10 +203,20 @@ Job Meter::charge_gap(Gap gap) {
 
   std::map<ExecutorKey, Time> last_ends;
   const auto take_task = [&](const mesos::Task& task) {
-    if (!is_terminal(task.state()) || task.statuses().empty()) return;
-    const Time end = std::min(time_of(*task.statuses().rbegin()), gap.end);
-    if (end <= gap.start) return;
+    const Time end = std::min(end_time_of(task).value_or(Time()), gap.end);
     const std::string& framework = task.framework_id().value();
+    if (end > gap.start) {
+      Time& last_end = last_ends[{framework, task.agent_id().value(), task.executor_id().value()}];
+      last_end = std::max(last_end, end);
+    }
+    // Of several tasks that had this id in turn, the first to end after that time is the one that was known.
+    const auto unheard = gap.unheard.find({framework, task.task_id().value()});
+    if (unheard != gap.unheard.end() && end > unheard->second.from) {
+      charge(unheard->second.payer, unheard->second.amounts, unheard->second.from, end);
+      gap.unheard.erase(unheard);
+      return;
+    }
+    if (end <= gap.start) return;
     const KnownTask known = as_known(task, governor_.view().footprint(framework, task.resources()));
     const std::string& role = known.footprint->role;
     const Charges* charges = charges_in(framework, role);
@@ -193,14 +227,7 @@ Job Meter::charge_gap(Gap gap) {
     if (const mesos::FrameworkInfo* info = payer.rule.empty() ? find_in(completed, framework) : nullptr)
       payer = {clipped(info->name()), clipped(info->principal()), clipped(info->user()), clipped(role)};
     set_labels(payer, *governor_.policy(), known.labels.get());
-
-    // Of several tasks that had this id in turn, the first is the one that was known.
-    Time start = time_of(task.statuses(0));
-    if (const auto started = gap.started.extract({framework, task.task_id().value()}))
-      start = std::min(start, started.mapped());
-    charge(payer, amounts_held(known, charges), std::max(start, gap.start), end);
-    Time& last_end = last_ends[{framework, task.agent_id().value(), task.executor_id().value()}];
-    last_end = std::max(last_end, end);
+    charge(payer, amounts_held(known, charges), std::max(time_of(task.statuses(0)), gap.start), end);
   };
   co_yield parse_in_steps<mesos::Task>(gap.snapshot->completed_tasks, take_task);
   // A task stays among these until its framework has acknowledged its end.

@@ -21,7 +21,8 @@ namespace mpp {
 //
 // No reading is taken in a *gap*, while the view is unknown: the proxy was down, or had lost the master. What
 // ran through the gap is charged at the next reading as usual. What ended in it is charged up to its start,
-// and for the rest as the master's list of completed tasks tells.
+// and for the rest as the master's list of completed tasks tells. So is a task that ended before its agent
+// returned to a new master.
 class Meter {
  public:
   // All use before `read_until` has been counted.
@@ -33,8 +34,7 @@ class Meter {
   void event_heard(const mesos::OperatorEvent& event, Time now);
   void task_ended(const EndedTask& ended);
   void executor_counted(const KnownExecutor& executor, int sign);
-  // The view has taken this snapshot, and was unknown before.
-  void gap_ended(std::shared_ptr<const Listing> snapshot, Time now);
+  void snapshot_taken(std::shared_ptr<const Listing> snapshot, bool was_known, Time now);
 
   // Something has ended since the last reading, which a crash would leave to the master's memory.
   [[nodiscard]] bool has_news() const { return has_news_; }
@@ -57,10 +57,16 @@ class Meter {
     Amounts amounts;
     Time from, to, heard;  // it ended at some time between `to` and `heard`
   };
+  // A task whose end was not heard, and which is charged up to `from`.
+  struct UnheardEnd {
+    Payer payer;
+    Amounts amounts;
+    Time from;
+  };
   struct Gap {
     Time start;
     std::map<Usage::HolderKey, Payer> payers;  // the master may remove their frameworks meanwhile
-    std::map<TaskKey, Time> started;           // of the tasks that were running at its start
+    std::map<TaskKey, UnheardEnd> unheard;
     std::vector<EndedExecutor> executors;
     std::shared_ptr<const Listing> snapshot;
     Time end;
@@ -89,6 +95,7 @@ class Meter {
   TaskKey read_up_to_;
   Charged later_;
   std::map<ExecutorKey, RunningExecutor> executors_;
+  std::map<TaskKey, UnheardEnd> unheard_;  // since the last snapshot
   std::optional<Gap> gap_;
   std::deque<Gap> ended_gaps_;
   // The day that was last charged to, and its bounds.

@@ -75,8 +75,10 @@ AccountKeeper::AccountKeeper(net::Loop& loop, Governor& governor, ViewFeed& feed
   };
   governor.ledgers().executors.on_count = std::bind_front(&Meter::executor_counted, &meter_);
   governor.ledgers().executors.count_all_in();
-  feed.listener = {.before_event = [this](const auto& event) { meter_.event_heard(event, loop_.now()); },
-                   .on_known = [this](const auto& snapshot) { meter_.gap_ended(snapshot, loop_.now()); }};
+  feed.listener = {
+      .before_event = [this](const auto& event) { meter_.event_heard(event, loop_.now()); },
+      .after_snapshot = [this](const auto& snapshot,
+                               bool was_known) { meter_.snapshot_taken(snapshot, was_known, loop_.now()); }};
   timer_.start(kMeterTick);
 }
 

@@ -118,7 +118,7 @@ void ViewFeed::on_snapshot(const std::shared_ptr<const Listing>& snapshot) {
                 [this, snapshot, was_known = governor_.view().known()] {
                   if (!was_known)
                     spdlog::info("the cluster view is known (agents: {})", snapshot->agents.size());
-                  if (!was_known && listener.on_known) listener.on_known(snapshot);
+                  if (listener.after_snapshot) listener.after_snapshot(snapshot, was_known);
                   on_snapshot_taken(snapshot);
                 });
 }

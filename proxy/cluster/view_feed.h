@@ -44,7 +44,7 @@ class ViewFeed {
   // For the accounts. Either may be null.
   struct Listener {
     std::function<void(const mesos::OperatorEvent&)> before_event;
-    std::function<void(const std::shared_ptr<const Listing>&)> on_known;  // after a time without a view
+    std::function<void(const std::shared_ptr<const Listing>&, bool was_known)> after_snapshot;
   } listener;
 
  private:

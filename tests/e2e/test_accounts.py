@@ -98,3 +98,34 @@ def test_a_crash_loses_nothing_of_tasks_that_run_through_it_or_end_in_it(lab: La
         first, *_, last = (status["timestamp"] for status in cluster.task(name)["statuses"])
         counted = accounts(proxy, "label:team")[name]["matlab"] / 2
         assert last - first - SLACK < counted < last - start + SLACK, name
+
+
+@pytest.mark.parametrize("proxy_is", ["running", "down", "restarted"])
+def test_a_task_that_ends_during_a_master_failover_counts_until_its_end(lab: Lab, proxy_is: str) -> None:
+    """It ends while its agent has yet to return to the new master."""
+    cluster = lab.start_cluster(outages=True)
+    cluster.add_agent("a")
+    proxy = lab.proxy(POLICY)
+    proxy.await_metric("cluster_view_known", 1)
+    job = lab.framework("job", principal="ann", failover_timeout=LONG)
+    start = time.time()
+    job.run("t", "cpus:1;mem:32", executor=executor("e", "cpus:1;mem:32"), labels=labels(team="red"))
+    running = time.time()
+    if proxy_is != "running":
+        proxy.kill()
+    cluster.fail_over(missing=["a"])
+    if proxy_is == "restarted":
+        proxy.start().await_metric("cluster_view_known", 1)
+    time.sleep(4 * SLACK)  # to be counted
+    cluster.finish_task("t")
+    time.sleep(2 * SLACK)  # not to be counted
+    cluster.return_agent("a")
+    if proxy_is == "down":
+        proxy.start()
+    recover(cluster, job)
+    end = job.status("t", "TASK_FINISHED")["timestamp"]
+    eventually("a reading", lambda: "notes" not in proxy.admin("/api/accounts?days=1").json())
+    proxy.await_metric("pool_used", 0)
+    counted = accounts(proxy, "label:team")["red"]
+    for seconds in (counted["cpus"], counted["matlab"] / 2):
+        assert end - running - SLACK < seconds < end - start + SLACK

@@ -48,7 +48,8 @@ def test_takeovers_keep_the_rules_and_leave_the_accounts_within_a_hundredth(
     checks = Checks(workload)
     faults = Faults(workload, checks)
     checks.all({workload.terms})
-    for fault in [faults.take_over, faults.cut_the_masters_streams] * max(3, FAULTS // 10):
+    kinds = [faults.take_over, faults.cut_the_masters_streams, faults.end_tasks_in_a_failover]
+    for fault in kinds * max(3, FAULTS // 10):
         workload.work()
         fault()
         workload.recover()

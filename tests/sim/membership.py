@@ -6,6 +6,7 @@ import uuid
 from . import tasks, versions
 from .codec import Message
 from .reports import describe_agent, describe_framework
+from .resources import without
 from .state import Agent, Framework, State, Task
 
 
@@ -66,6 +67,9 @@ def admit_agent(state: State, agent: Agent) -> None:
 
     for task in agent.tasks:
         task.statuses = [status for status in task.statuses if status["source"] != "SOURCE_MASTER"]
+        # The agent's own copy of the task has the statuses that no master has heard yet.
+        heard = {status.get("uuid") for status in task.statuses}
+        task.statuses += [without(s, "data") for s in task.unacknowledged if s["uuid"] not in heard]
         versions.check_task_added(state, task.framework)
         if not task.framework.forgotten:
             add_task(task)

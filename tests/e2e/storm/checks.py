@@ -8,7 +8,8 @@ from lab.scheduler import Scheduler
 from lab.steps import cpus
 from sim.state import TERMINAL
 
-from .workload import BRIEF_SECONDS, CPUS_EACH, CPUS_IN_ALL, LICENCES, LICENSED, Launch, Terms, Workload
+from .workload import BRIEF_SECONDS, CPUS_EACH, CPUS_IN_ALL, LICENCES, LICENSED, TASK_MEM
+from .workload import Launch, Terms, Workload
 
 
 class Checks:
@@ -108,7 +109,7 @@ class Checks:
             self.load.end(name)
         self.await_the_ending_tasks()
         self.load.proxy.await_metric("pool_used", 0)
-        real: Counter[str] = Counter()
+        real: Counter[tuple[str, str]] = Counter()  # seconds, by framework and resource
         for name, launch in self.load.ever_launched.items():
             scheduler = launch.scheduler
             if own := [status for status in scheduler.statuses(name) if "uuid" in status]:
@@ -116,11 +117,17 @@ class Checks:
                     f"the end of {name}",
                     lambda: [status for status in scheduler.statuses(name) if status["state"] in TERMINAL],
                 )
-                real[scheduler.info["name"]] += ends[0]["timestamp"] - own[0]["timestamp"]
-        counted = accounts(self.load.proxy)["ann"]["licence"]
-        licensed = sum(real[name] for name in LICENSED)
-        print(f"{counted} licence seconds are counted of {licensed}")
-        assert abs(counted - licensed) <= 0.01 * licensed
+                framework = scheduler.info["name"]
+                held = {"cpus": launch.cpus, "mem": TASK_MEM, "licence": int(framework in LICENSED)}
+                for resource, amount in held.items():
+                    real[framework, resource] += amount * (ends[0]["timestamp"] - own[0]["timestamp"])
+        # Each task has its framework's name as its owner. Executors have no labels, and are left out.
+        counted = accounts(self.load.proxy, "label:owner")
+        for resource in ("cpus", "mem", "licence"):
+            ran = {framework: seconds for (framework, name), seconds in real.items() if name == resource}
+            error = sum(abs(counted[name].get(resource, 0) - seconds) for name, seconds in ran.items())
+            print(f"{resource}: the frameworks' accounts are off by {error} of {sum(ran.values())} seconds")
+            assert error < 0.01 * sum(ran.values()), (resource, ran, counted)
 
     def await_the_ending_tasks(self) -> None:
         ending = self.load.ending

@@ -72,6 +72,14 @@ class Faults:
     def kill_the_leader(self) -> None:
         self.cluster.fail_over()
 
+    def end_tasks_in_a_failover(self) -> None:
+        self.cluster.fail_over(missing=[hostname := self._an_agent_in_use()])
+        self.load.recover()
+        for name, launch in list(self.load.running.items()):
+            if launch.hostname == hostname and launch.scheduler is not self.load.driver:
+                self.load.end(name)
+        self.cluster.return_agent(hostname)
+
     def kill_both(self) -> None:
         self.proxy.kill()
         self.cluster.fail_over()

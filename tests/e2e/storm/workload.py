@@ -15,6 +15,7 @@ LICENSED = ("plain", "driver")
 CPUS_EACH, CPUS_IN_ALL = 2.5, 5
 BRIEF_SECONDS = 0.5
 EXECUTOR_CPUS, LEAST_TASK_CPUS = 0.05, 0.1
+TASK_MEM = 32
 
 
 class Terms(NamedTuple):
@@ -26,6 +27,7 @@ class Terms(NamedTuple):
     def policy(self) -> str:
         given = f"role: {self.role}, constraints: [rack == {self.rack}]"
         return f"""
+            accounting: {{labels: [owner]}}
             pools: {{licence: {{amount: {LICENCES}}}}}
             rules:
               - {{name: licensed, match: {{name: [{", ".join(LICENSED)}]}}, {given},
@@ -54,6 +56,7 @@ class Launch(NamedTuple):
     hostname: str
     forbidden: bool  # by the guard
     time: float
+    cpus: float
 
 
 class Workload:
@@ -104,13 +107,13 @@ class Workload:
             return scheduler.decline(offer, refuse=0)
         brief, forbidden = self.random.random() < 0.2, self.random.random() < 0.1
         name = f"{'brief' if brief else 'task'}-{next(self._numbers)}"
-        fields: Message = {} if forbidden else {"labels": labels(owner="ann")}
+        fields: Message = {} if forbidden else {"labels": labels(owner=scheduler.info["name"])}
         if scheduler is not self.driver:
             own = name if brief else f"{scheduler.info['name']}-{offer['hostname']}"
             fields["executor"] = executor(own, f"cpus:{EXECUTOR_CPUS};mem:32")
-        launch = Launch(scheduler, offer["hostname"], forbidden, time.time())
+        launch = Launch(scheduler, offer["hostname"], forbidden, time.time(), cpus)
         self.launched[name] = self.ever_launched[name] = launch
-        scheduler.launch(offer, task(offer, name, f"cpus:{cpus};mem:32", **fields))
+        scheduler.launch(offer, task(offer, name, f"cpus:{cpus};mem:{TASK_MEM}", **fields))
 
     def end(self, name: str) -> None:
         self.ending[name] = launch = self.running.pop(name)

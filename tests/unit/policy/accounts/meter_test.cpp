@@ -41,15 +41,26 @@ class MeterTest : public ::testing::Test, Findings, Archive {
     return ended < 0 ? text : text + " statuses {" + status(id, "TASK_FINISHED", ended) + '}';
   }
 
-  void snapshot(const std::string& tasks = "", const std::string& executors = "") {
+  static constexpr const char* kRegistered =
+      "agents {agent_info {hostname: 'a' id {value: 'a'}} active: true version: '1'}";
+  void snapshot(const std::string& tasks = "", const std::string& executors = "",
+                const std::string& agents = kRegistered) {
+    const bool was_known = governor_->view().known();
     const auto listing = std::make_shared<const Listing>(proto<ClusterView::State>(
-        "get_agents {agents {agent_info {hostname: 'a' id {value: 'a'}} active: true version: '1'}} "
+        "get_agents {" + agents +
+        "} "
         "get_frameworks {frameworks {framework_info {id {value: 'F'} name: 'job' user: 'u' principal: 'ann'} "
         "active: true connected: true recovered: false}} get_tasks {" +
         tasks + "} get_executors {" + executors + '}'));
     governor_->view().tasks().set_time(now_);
     governor_->view().take_snapshot(*listing, now_).finish();
-    meter_->gap_ended(listing, now_);
+    meter_->snapshot_taken(listing, was_known, now_);
+  }
+  // The master is lost now, and at that second a new one leads, to which the agent has yet to return.
+  void fail_over_until(int second) {
+    governor_->view().lose();
+    run_until(second);
+    snapshot("", "", "recovered_agents {hostname: 'a' id {value: 'a'}}");
   }
   void hear(const std::string& text) {
     const auto event = proto<mesos::OperatorEvent>(text);
@@ -145,6 +156,35 @@ TEST_F(MeterTest, WhatEndsWhileTheMasterIsLostCountsUntilItsEndOrElseUntilThatLo
   run_until(60);
   snapshot("completed_tasks {" + task("kept", 0, 25) + '}');
   EXPECT_EQ(read(), 2 * (25 + 10) + 100 * 25);
+}
+
+TEST_F(MeterTest, WhatEndsInAFailoverCountsUntilItsEndHoweverTheNewMasterTellsOfIt) {
+  start();
+  snapshot();
+  for (const char* id : {"event", "snapshot", "repeated", "unacknowledged"}) launch(id);
+  run_until(9);
+  finish("unacknowledged", 9);
+  run_until(10);
+  fail_over_until(20);
+  run_until(200);
+  hear("type: TASK_ADDED task_added {task {" + task("event", 0, 30) + "}}");
+  hear("type: TASK_ADDED task_added {task {" + task("unacknowledged", 0, 9) + "}}");
+  snapshot("tasks {" + task("snapshot", 0, 40) + "} completed_tasks {" + task("repeated", 0, 50) +
+           " statuses {" + status("repeated", "TASK_RUNNING", 0) + "}} tasks {" + task("event", 0, 30) + '}');
+  EXPECT_EQ(read(), 2 * (9 + 30 + 40 + 50));
+}
+
+TEST_F(MeterTest, ASecondFailoverLosesNothingOfTheFirst) {
+  start();
+  snapshot();
+  launch("t");
+  run_until(10);
+  fail_over_until(20);
+  run_until(40);
+  governor_->view().lose();
+  run_until(50);
+  snapshot("tasks {" + task("t", 0, 30) + '}');
+  EXPECT_EQ(read(), 2 * 30);
 }
 
 TEST_F(MeterTest, ALostTaskCountsUntilItWasLost) {
