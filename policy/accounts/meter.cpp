@@ -123,6 +123,7 @@ void Meter::event_heard(const mesos::OperatorEvent& event, Time now) {
 }
 
 void Meter::task_ended(const EndedTask& ended) {
+  if (ended.keeps_shares) return;
   const KnownTask& task = ended.task;
   const bool known = governor_.view().known();
   const Time from = reading_ && ended.key <= read_up_to_ ? *reading_ : read_until_;

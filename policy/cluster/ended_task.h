@@ -14,6 +14,9 @@ struct EndedTask {
   std::optional<mesos::TaskState> state;  // nothing where the master only stopped listing it
   const Charges& charges;
   const mesos::FrameworkInfo* framework;  // as the master has it; null if it has removed the framework
+  // Its agent has not confirmed the end. It is reported again, with `end_unconfirmed`, when its shares
+  // return.
+  bool keeps_shares = false;
 };
 
 }  // namespace mpp

@@ -35,7 +35,8 @@ std::string stable_bytes(const AgentUseRecord& record) {
 }  // namespace
 
 void LastKnownUse::restore(const Archived& archived) {
-  whole_ = archived.contains(kUseIsWholeKey);
+  whole_ = has_limits_ && archived.contains(kUseIsWholeKey);
+  if (!has_limits_) archive_.erase(kUseIsWholeKey);
   read_archived<AgentUseRecord>(archived, kAgentUseKeys, [&](std::string_view id, AgentUseRecord record) {
     const std::string& agent = *stored_.emplace(id).first;
     changed_.insert(agent);
@@ -65,6 +66,7 @@ void LastKnownUse::follow_policy(const Policy& policy) {
     has_limits_ = has_limits_ || !entry->limits.empty();
     for (const Limit& limit : entry->limits) has_percentages_ = has_percentages_ || !limit.percent.empty();
   }
+  if (!has_limits_ && std::exchange(whole_, false)) archive_.erase(kUseIsWholeKey);
   if (had_limits != has_limits_) {
     changed_.insert(stored_.begin(), stored_.end());
     for (const auto& [id, agent] : view_.agents()) note_change(id);
@@ -101,15 +103,20 @@ void LastKnownUse::follow_capacity() {
 AgentUseRecord LastKnownUse::record_of(const std::string& agent) const {
   AgentUseRecord record;
   std::map<Usage::HolderKey, AgentUseRecord::Tasks> sums;
-  for (const TaskList::Entry* entry : view_.tasks().on_agent(agent)) {
-    const auto& [key, task] = *entry;
+  // An agent can be offered before a snapshot shows what it has brought back.
+  if (const AgentUseRecord* former = find_in(restored_, agent)) {
+    for (const AgentUseRecord::Tasks& sum : former->tasks()) sums[{sum.framework_id(), sum.role()}] = sum;
+  }
+  const auto add = [&](const TaskKey& key, const KnownTask& task) {
     const Charges& charges = usage_.holders().at({key.first, task.footprint->role}).charges;
-    if (!task.reachable || (charges.rule.empty() && !charges.limited())) continue;
+    if (!task.reachable || (charges.rule.empty() && !charges.limited())) return;
     AgentUseRecord::Tasks& sum = sums[{key.first, task.footprint->role}];
     sum.set_count(sum.count() + 1);
     add_stored(*sum.mutable_thousandths(), task.footprint->amounts);
     add_stored(*sum.mutable_on_own_reservations(), task.footprint->reserved);
-  }
+  };
+  for (const TaskList::Entry* entry : view_.tasks().on_agent(agent)) add(entry->first, entry->second);
+  tasks_.visit_launches(agent, add);
   for (auto& [key, sum] : sums) {
     sum.set_framework_id(key.first);
     sum.set_role(key.second);
@@ -124,6 +131,15 @@ AgentUseRecord LastKnownUse::record_of(const std::string& agent) const {
   return record;
 }
 
+void LastKnownUse::store(const std::string& agent) {
+  const std::string bytes = has_limits_ ? stable_bytes(record_of(agent)) : "";
+  if (!bytes.empty()) {
+    archive_.put(kAgentUseKeys + *stored_.insert(agent).first, bytes);
+  } else if (stored_.erase(agent) > 0) {
+    archive_.erase(kAgentUseKeys + agent);
+  }
+}
+
 void LastKnownUse::tick() {
   follow_capacity();
   for (const std::string& framework : usage_.take_newly_governed()) {
@@ -131,19 +147,12 @@ void LastKnownUse::tick() {
     for (const TaskList::Entry* task : view_.tasks().of_framework(framework))
       note_change(task->second.agent_id);
   }
-  if (!has_limits_ && std::exchange(whole_, false)) archive_.erase(kUseIsWholeKey);
   if (has_limits_ && !view_.known()) return;
 
   constexpr int kAgentsPerTick = 200;
   for (int budget = kAgentsPerTick; budget > 0 && !changed_.empty(); --budget) {
     const std::string agent = std::move(changed_.extract(changed_.begin()).value());
-    if (has_limits_ && restored_.contains(agent)) continue;  // the view has none of its tasks
-    const std::string bytes = has_limits_ ? stable_bytes(record_of(agent)) : "";
-    if (!bytes.empty()) {
-      archive_.put(kAgentUseKeys + *stored_.insert(agent).first, bytes);
-    } else if (stored_.erase(agent) > 0) {
-      archive_.erase(kAgentUseKeys + agent);
-    }
+    if (!has_limits_ || !restored_.contains(agent)) store(agent);
   }
   if (has_limits_ && usage_.known() && changed_.empty() && !std::exchange(whole_, true))
     archive_.put(kUseIsWholeKey, "");

@@ -5,6 +5,7 @@
 
 #include "policy/archive.h"
 #include "policy/cluster/reservation_ledger.h"
+#include "policy/cluster/task_ledger.h"
 #include "policy/cluster/use_records.pb.h"
 
 namespace mpp {
@@ -14,8 +15,9 @@ namespace mpp {
 // starts in those minutes counts it and goes on making offers. It also stores what percentages are of.
 class LastKnownUse {
  public:
-  LastKnownUse(Usage& usage, ReservationLedger& reservations, const ClusterView& view, Archive& archive)
-      : usage_(usage), reservations_(reservations), view_(view), archive_(archive) {}
+  LastKnownUse(Usage& usage, const TaskLedger& tasks, ReservationLedger& reservations,
+               const ClusterView& view, Archive& archive)
+      : usage_(usage), tasks_(tasks), reservations_(reservations), view_(view), archive_(archive) {}
 
   // Counts what was stored. Throws std::runtime_error if an entry is damaged.
   void restore(const Archived& archived);
@@ -24,6 +26,8 @@ class LastKnownUse {
   void note_change(const std::string& agent);
   // Stops counting what was stored of the agents that the master no longer waits for.
   void snapshot_taken();
+  // Stores what is on this agent, and the launches that are on their way to it.
+  void store(const std::string& agent);
   // Stores some of what has changed.
   void tick();
 
@@ -33,6 +37,7 @@ class LastKnownUse {
   void follow_capacity();
 
   Usage& usage_;
+  const TaskLedger& tasks_;
   ReservationLedger& reservations_;
   const ClusterView& view_;
   Archive& archive_;

@@ -9,13 +9,13 @@ void Ledgers::restore(const Archived& archived) {
   executors.restore(archived);
   TaskLedger::restore(archived, view.tasks());
   unlisted.restore(archived);
-  last_known_.restore(archived);
+  last_known.restore(archived);
 }
 
 void Ledgers::follow_policy(const Policy& policy) {
   pools.define(policy.pools);
   usage.forget_former_rules(policy);
-  last_known_.follow_policy(policy);
+  last_known.follow_policy(policy);
 }
 
 bool Ledgers::wants_executors(Time now, const std::function<bool(const std::string&)>& is_unwatched) const {
@@ -46,7 +46,7 @@ bool Ledgers::tick(Time now) {
   pool_releases_ = pools.releases();
   pool_draws_ = pools.draws();
   if (released || drawn) usage.note_pools(released, drawn);
-  last_known_.tick();
+  last_known.tick();
   if (now >= next_pruning_ && view.complete()) {
     next_pruning_ = now + std::chrono::seconds(10);
     former_holders.prune();
@@ -55,11 +55,12 @@ bool Ledgers::tick(Time now) {
   return released;
 }
 
-void Ledgers::task_ended(const TaskKey& key, const KnownTask& task, std::optional<mesos::TaskState> state) {
+void Ledgers::task_ended(const TaskKey& key, const KnownTask& task, std::optional<mesos::TaskState> state,
+                         bool keeps_shares) {
   if (!on_task_end) return;
   const auto* listed = view.framework(key.first);
   on_task_end({key, task, state, usage.holders().at({key.first, task.footprint->role}).charges,
-               listed != nullptr ? &listed->framework_info() : nullptr});
+               listed != nullptr ? &listed->framework_info() : nullptr, keeps_shares});
 }
 
 void Ledgers::framework_removed(const std::string& id) {
@@ -77,7 +78,7 @@ void Ledgers::snapshot_taken() {
   const auto may_run = [&](const KnownTask& task) { return view.awaited_agents().contains(task.agent_id); };
   tasks.expire(view.snapshot_time(), may_run, view.tasks());
   reservations.forget_returned(view);
-  last_known_.snapshot_taken();
+  last_known.snapshot_taken();
 }
 
 }  // namespace mpp

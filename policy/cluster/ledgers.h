@@ -22,11 +22,11 @@ class Ledgers final : ClusterView::Observer {
   Ledgers(Archive& archive, const Archived& archived, Usage::ChargesOf charges_of)
       : pools(archive, archived),
         usage(view, pools, std::move(charges_of)),
-        tasks(usage, archive),
+        tasks(usage, archive, [this](const std::string& agent) { last_known.note_change(agent); }),
         unlisted(view, tasks, archive),
         executors(usage, view, archive),
         former_holders(usage, archive),
-        last_known_(usage, reservations, view, archive) {
+        last_known(usage, tasks, reservations, view, archive) {
     view.owners().restore(archive, archived);
   }
   Ledgers(Ledgers&&) = delete;
@@ -54,27 +54,27 @@ class Ledgers final : ClusterView::Observer {
   FormerHolders former_holders;
   RoomQueue rooms{usage};
   LabelLedger labels;
+  LastKnownUse last_known;
   std::function<void(const EndedTask&)> on_task_end;
 
  private:
   void agent_counted(const ClusterView::Agent& agent, int sign) override {
     reservations.agent_counted(agent, sign, view.awaited_agents().contains(agent.id()));
-    last_known_.note_change(agent.id());
+    last_known.note_change(agent.id());
     if (sign > 0) view.owners().note_totals(agent.id(), agent.total_resources(), now_);
   }
   void task_counted(const TaskKey& key, const KnownTask& task, int sign) override {
     tasks.task_counted(key, task, sign);
     if (sign > 0 && task.reachable && !task.missing()) unlisted.forget(key);
     labels.count(task, sign);
-    last_known_.note_change(task.agent_id);
   }
-  void task_ended(const TaskKey& key, const KnownTask& task, std::optional<mesos::TaskState> state) override;
+  void task_ended(const TaskKey& key, const KnownTask& task, std::optional<mesos::TaskState> state,
+                  bool keeps_shares) override;
   void executor_named(const mesos::Task& task) override { executors.note_task(task, now_); }
   void framework_removed(const std::string& id) override;
   Job executors_listed(const Listing& snapshot, Time requested) override;
   void snapshot_taken() override;
 
-  LastKnownUse last_known_;
   Time now_;  // of the last tick
   Time next_pruning_;
   std::set<std::string> removed_;

@@ -38,9 +38,7 @@ std::map<Reserver, Amounts> ReservationLedger::on_agent(const std::string& agent
   std::map<Reserver, Amounts> all;
   for (auto entry = sums_.lower_bound({agent, {}}); entry != sums_.end() && entry->first.first == agent;
        ++entry) {
-    const Sums& sums = entry->second;
-    if (const Amounts& known = sums.listed.empty() ? sums.remembered : sums.listed; !known.empty())
-      all.emplace(entry->first.second, known);
+    all.emplace(entry->first.second, entry->second.counted);
   }
   return all;
 }

@@ -44,7 +44,8 @@ void TaskLedger::restore(const Archived& archived, TaskList& tasks) {
 
 void TaskLedger::launched(const TaskKey& key, KnownTask task, bool uncounted) {
   count(key, task, 1);
-  launches_.emplace(key, PendingLaunch{std::move(task), uncounted});
+  const auto launch = launches_.emplace(key, PendingLaunch{std::move(task), uncounted});
+  by_agent_.emplace(launch->second.task.agent_id, &*launch);
 }
 
 void TaskLedger::settled(const TaskKey& key, Time now) {
@@ -88,6 +89,13 @@ const KnownTask* TaskLedger::launch(const TaskKey& key) const {
   return found == launches_.end() ? nullptr : &found->second.task;
 }
 
+void TaskLedger::visit_launches(const std::string& agent,
+                                const std::function<void(const TaskKey&, const KnownTask&)>& visit) const {
+  for (auto one = by_agent_.lower_bound({agent, nullptr}); one != by_agent_.end() && one->first == agent;
+       ++one)
+    visit(one->second->first, one->second->second.task);
+}
+
 bool TaskLedger::overdue(Time now) const {
   return std::ranges::any_of(launches_,
                              [&](const auto& launch) { return launch.second.settled < now - kLaunchDelay; });
@@ -105,6 +113,7 @@ void TaskLedger::task_counted(const TaskKey& key, const KnownTask& task, int sig
 
 void TaskLedger::count(const TaskKey& key, const KnownTask& task, int sign) {
   usage_.count_task(key.first, task, sign);
+  on_change_(task.agent_id);
   if (task.pool_labels.empty()) return;
   // Mesos allows no slash in a framework's or an agent's id.
   const std::string name = std::string(kShareKeys) + key.first + '/' + task.agent_id + '/' + key.second;
@@ -119,6 +128,7 @@ void TaskLedger::count(const TaskKey& key, const KnownTask& task, int sign) {
 
 TaskLedger::Launches::iterator TaskLedger::drop(Launches::iterator launch) {
   count(launch->first, launch->second.task, -1);
+  by_agent_.erase({launch->second.task.agent_id, &*launch});
   return launches_.erase(launch);
 }
 

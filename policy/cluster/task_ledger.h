@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 
 #include "policy/archive.h"
@@ -13,7 +14,9 @@ namespace mpp {
 // to show up there. It stores the tasks that hold part of a pool.
 class TaskLedger {
  public:
-  TaskLedger(Usage& usage, Archive& archive) : usage_(usage), archive_(archive) {}
+  // `on_change` gets the agent of each task or launch that is counted in or out.
+  TaskLedger(Usage& usage, Archive& archive, std::function<void(const std::string&)> on_change)
+      : usage_(usage), archive_(archive), on_change_(std::move(on_change)) {}
 
   // Puts the stored tasks on the list, as unreachable until a snapshot says more.
   static void restore(const Archived& archived, TaskList& tasks);
@@ -31,6 +34,8 @@ class TaskLedger {
   void expire_uncounted(Time now);
   // Null unless a launch with this key has yet to show up in the view.
   [[nodiscard]] const KnownTask* launch(const TaskKey& key) const;
+  void visit_launches(const std::string& agent,
+                      const std::function<void(const TaskKey&, const KnownTask&)>& visit) const;
   [[nodiscard]] bool overdue(Time now) const;
 
   // A change in the view.
@@ -49,7 +54,9 @@ class TaskLedger {
 
   Usage& usage_;
   Archive& archive_;
+  std::function<void(const std::string&)> on_change_;
   Launches launches_;
+  std::set<std::pair<std::string_view, const Launches::value_type*>> by_agent_;
   std::map<std::string, std::pair<int, std::string>> stored_;  // by key: how often it counts, and its bytes
 };
 

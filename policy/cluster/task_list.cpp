@@ -153,6 +153,8 @@ void TaskList::end(const TaskKey& key, mesos::TaskState state, bool unconfirmed)
 
 TaskList::Iterator TaskList::end(Iterator task, std::optional<mesos::TaskState> state, bool unconfirmed) {
   if (!unconfirmed || task->second.pool_labels.empty()) return erase(task, state);
+  if (observer_ && !task->second.end_unconfirmed)
+    observer_->task_ended(task->first, task->second, state, true);
   KnownTask kept = task->second;
   kept.reachable = false;
   kept.end_unconfirmed = true;
@@ -223,7 +225,7 @@ void TaskList::count(const TaskKey& key, const KnownTask& task, int sign) {
 }
 
 TaskList::Iterator TaskList::erase(Iterator task, std::optional<mesos::TaskState> state) {
-  if (observer_) observer_->task_ended(task->first, task->second, state);
+  if (observer_) observer_->task_ended(task->first, task->second, state, false);
   count(task->first, task->second, -1);
   if (watcher_) watcher_->task_gone(task->first, task->second);
   leave_agent(*task, task->second.agent_id);

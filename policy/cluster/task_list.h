@@ -62,9 +62,9 @@ class TaskList {
     virtual ~Observer() = default;
     // A changed task is counted in (1) before its former self is counted out (-1).
     virtual void task_counted(const TaskKey& key, const KnownTask& task, int sign) = 0;
-    // Before it is counted out for good. There is no `state` where the master only stopped listing it.
-    virtual void task_ended(const TaskKey& key, const KnownTask& task,
-                            std::optional<mesos::TaskState> state) = 0;
+    // Before it is counted out for good; see EndedTask.
+    virtual void task_ended(const TaskKey& key, const KnownTask& task, std::optional<mesos::TaskState> state,
+                            bool keeps_shares) = 0;
   };
   // Adds what only the proxy knows of a task.
   class Watcher {

@@ -116,9 +116,9 @@ Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time n
 
   Handling handling;
   if (!declined) {
-    handling.durable = hold(effects, *role, now);
     cluster_.ledgers.reservations.expect(effects.agent, {role->real, framework_.terms->principal},
                                          effects.reserved, 1, now);
+    handling.durable = hold(effects, *role, now);
     held.effects = std::make_unique<AcceptEffects>(std::move(effects));
   }
   if (plan.misled_reserve) stop_borrowing(false, now);
@@ -153,6 +153,11 @@ bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role, Time now)
     if (!task.footprint) continue;
     ledgers.tasks.launched({id, task_id}, task, !ledgers.view.known() && !role.limited);
     if (!role.trials.empty()) audit_limits(task_id, task, role);
+  }
+  // If the proxy and the master both fail now, only this tells the next proxy what the agent holds.
+  if (role.limited) {
+    ledgers.last_known.store(effects.agent);
+    durable = true;
   }
   if (!effects.tasks.empty() && role.rule->offers.whole_agent && !framework_.record.takes_agents()) {
     framework_.record.set_takes_agents(true);

@@ -82,7 +82,7 @@ std::optional<report::Decision> decision_of(const Finding& finding, Time now) {
 }
 
 report::Decision task_end_decision(const EndedTask& ended, const std::string& policy_hash, Time now) {
-  const auto& [key, task, state, charges, framework] = ended;
+  const auto& [key, task, state, charges, framework, keeps_shares] = ended;
   report::Decision decision = new_decision(now, "task_end", policy_hash);
   decision.set_framework_id(clipped(key.first));
   decision.set_subject(clipped(key.second));

@@ -55,6 +55,7 @@ class Rig : public Findings, public Archive {
   void report(const Finding& finding) override {
     if (finding.kind == Finding::Kind::kOfferDropped) drops.emplace_back(finding.reason);
   }
+  void task_ended(const EndedTask& task) override { ended.push_back(task.key.second); }
   void put(std::string key, std::string value) override { archived[std::move(key)] = std::move(value); }
   void erase(const std::string& key) override { archived.erase(key); }
 
@@ -62,6 +63,7 @@ class Rig : public Findings, public Archive {
   Archived archived;
   mesos::OperatorResponse::GetState cluster;
   std::vector<std::string> drops;
+  std::vector<std::string> ended;  // task ids
   int offers_made = 0;
   std::unique_ptr<Governor> governor;
 };

@@ -122,6 +122,21 @@ TEST(Use, WhatIsOnAnAgentThatHasYetToReturnCountsAndOffersGoOn) {
   }
 }
 
+TEST(Use, ALaunchCountsAfterTheProxyAndTheMasterHaveBothFailedAtOnce) {
+  RoomRig rig("total: {cpus: 5}");
+  {
+    Tenant job(rig, "job");
+    mesos::Call call = Tenant::launch_call(job.offer("a").value(), "t", "cpus:3");
+    call.mutable_framework_id()->set_value(job.name);
+    OfferAnswers::Held held;
+    EXPECT_TRUE(job.session.on_call(call, held, rig.now).durable);
+  }
+  fail_over_without_first_agent(rig);
+  rig.start(kTotalOfFive);
+  rig.snapshot();
+  EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
+}
+
 TEST(Use, OffersWaitForAgentsWhoseUseWasNeverKnown) {
   Rig rig("rules: [{name: team}]");
   for (const char* agent : {"a", "c"}) rig.add_agent(agent);
@@ -173,6 +188,13 @@ TEST_F(UnconfirmedEnd, KeepsTheShareForTwoMinutesAndFreesTheCpus) {
   EXPECT_EQ(amount_in(rig.governor->ledgers().usage.by_rule().at("team").allocated, "cpus"), 0);
   EXPECT_EQ(used_after(118s), 1000);
   EXPECT_EQ(used_after(4s), 0);
+}
+
+TEST_F(UnconfirmedEnd, IsReportedAtOnceAndOnlyOnce) {
+  tear_down();
+  EXPECT_EQ(rig.ended, std::vector<std::string>{"t"});
+  ASSERT_EQ(used_after(122s), 0);
+  EXPECT_EQ(rig.ended.size(), 1);
 }
 
 TEST_F(UnconfirmedEnd, CountsOnlyTheTimeSinceTheAgentLastConnected) {
