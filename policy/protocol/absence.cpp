@@ -27,6 +27,12 @@ bool Absence::note_locked_out(Time now) {
   return true;
 }
 
+bool Absence::note_unknown(Time now, const Times& times) {
+  if (std::exchange(unknown_, true)) return has_left(now);
+  next_look_ = now + times.absence_timeout;
+  return false;
+}
+
 Absence::Step Absence::decide(const FrameworkRecord& record, const ListedFramework* listed,
                               bool secret_withdrawn, const Times& times, Time now) {
   const double own = record.asked().framework_info().failover_timeout();

@@ -34,6 +34,10 @@ class Absence {
   // The master wants credentials that the proxy does not have. True the first time.
   bool note_locked_out(Time now);
 
+  // The master does not know the framework. True if it has left, and the master has said so before: a new
+  // master knows it only once an agent has brought one of its tasks back.
+  bool note_unknown(Time now, const Times& times);
+
   [[nodiscard]] bool has_left(Time now) const { return now >= left_; }
   // The master may still hold the stream of a proxy whose host has died. Linux gives up on such a peer after
   // about 16 minutes.
@@ -48,6 +52,7 @@ class Absence {
   Time next_look_ = Time::max();
   bool by_operator_ = false;  // it is ended by the operator's TEARDOWN, and not by subscribing as it
   bool locked_out_ = false;
+  bool unknown_ = false;
 };
 
 }  // namespace mpp

@@ -33,6 +33,7 @@ void FrameworkRegistry::restore(const Archived& archived, const std::shared_ptr<
     const std::string& hash = *stored_policies_.insert(entry->first.substr(kFormerPolicyKeys.size())).first;
     if (load) policies[hash] = load(entry->second);
   }
+  hash_in_force_ = policy->hash;
   if (!policy->hash.empty()) policies[policy->hash] = policy;
   read_archived<FrameworkRecord>(archived, kFrameworkKeys, [&](std::string_view id, FrameworkRecord record) {
     records_.emplace(id, std::move(record));
@@ -56,6 +57,7 @@ void FrameworkRegistry::put(FrameworkRecord& record, std::shared_ptr<const Terms
   const RoleNames real_roles = terms->real_roles();
   *record.mutable_real_roles() = {real_roles.begin(), real_roles.end()};
   record.set_policy_hash(terms->rules ? terms->rules->hash : "");
+  if (terms->rules) keep_if_former(*terms->rules);  // a reload may have come while it subscribed
 
   const std::string& id = record.asked().framework_info().id().value();
   FrameworkRecord& kept = records_[id];
@@ -84,10 +86,14 @@ void FrameworkRegistry::erase(const std::string& id) {
   usage_.recharge(id);
 }
 
-void FrameworkRegistry::retire(const Policy& policy) {
-  const auto is_under_it = [&](const auto& entry) { return entry.second.policy_hash() == policy.hash; };
-  if (policy.hash.empty() || std::ranges::none_of(records_, is_under_it)) return;
-  if (stored_policies_.insert(policy.hash).second)
+void FrameworkRegistry::replace(const Policy& former, const Policy& next) {
+  hash_in_force_ = next.hash;
+  const auto is_under_it = [&](const auto& entry) { return entry.second.policy_hash() == former.hash; };
+  if (std::ranges::any_of(records_, is_under_it)) keep_if_former(former);
+}
+
+void FrameworkRegistry::keep_if_former(const Policy& policy) {
+  if (!policy.hash.empty() && policy.hash != hash_in_force_ && stored_policies_.insert(policy.hash).second)
     archive_.put(std::string(kFormerPolicyKeys) + policy.hash, policy.text);
 }
 

@@ -50,8 +50,8 @@ class FrameworkRegistry {
   void put(FrameworkRecord& record, std::shared_ptr<const Terms> terms);
   void erase(const std::string& id);
 
-  // Stores a policy that is being replaced, if some framework is under its rules.
-  void retire(const Policy& policy);
+  // Stores the policy that is being replaced, if some framework is under its rules.
+  void replace(const Policy& former, const Policy& next);
   // Drops the stored policies that no framework is under any longer.
   void drop_unused_policies();
 
@@ -61,6 +61,7 @@ class FrameworkRegistry {
     std::vector<std::shared_ptr<Usage::Holder>> holders;  // so that idle reservations count while it is away
   };
 
+  void keep_if_former(const Policy& policy);
   void set_terms(const std::string& id, std::shared_ptr<const Terms> terms);
 
   Archive& archive_;
@@ -68,6 +69,7 @@ class FrameworkRegistry {
   FormerHolders& former_;
   Records records_;
   ByName<InForce> in_force_;
+  std::string hash_in_force_;
   std::set<std::string> stored_policies_;
 };
 

@@ -27,7 +27,9 @@ Governor::Governor(std::shared_ptr<const Policy> policy, GovernorOptions options
           Ending::Surroundings{ledgers_, frameworks_, in_force_.live_cluster().first_picks, findings, archive,
                                [this](const std::string& id) { return sessions_.contains(id); }},
           archived)) {
-  ledgers_.on_task_end = [this](const EndedTask& ended) { findings_.task_ended(ended); };
+  ledgers_.on_task_end = [this](const EndedTask& ended) {
+    if (!ended.task.end_unconfirmed) findings_.task_ended(ended);
+  };
   set_policy(std::move(policy), Time());
   frameworks_.restore(archived, this->policy(), in_force_.options().load_policy);
   ledgers_.restore(archived);
@@ -53,7 +55,7 @@ Charges Governor::charges(const std::string& framework, const std::string& role)
 
 void Governor::set_policy(std::shared_ptr<const Policy> policy, Time now) {
   advance(now);
-  if (in_force_.revision() > 0 && this->policy()->hash != policy->hash) frameworks_.retire(*this->policy());
+  if (in_force_.revision() > 0) frameworks_.replace(*this->policy(), *policy);
   in_force_.set(std::move(policy), ending_->claims());
   ending_->set_policy(*this->policy(), now);
   ledgers_.follow_policy(*this->policy());

@@ -275,7 +275,9 @@ void FrameworkMachine::on_probed(const MasterAbilities& master, const MasterAnsw
   }
   if (!has_client() && (maybe_ours || state == kRefused || (state == kUnknown && live_->calls.empty()))) {
     absence_.begin(now(), machines_.absence_times());
-    if (state == kUnknown && absence_.has_left(now())) governor().departures().forget(id(), now());
+    const bool agents_return = governor().view().known() && !governor().view().complete();
+    if (state == kUnknown && absence_.note_unknown(now(), machines_.absence_times()) && !agents_return)
+      governor().departures().forget(id(), now());
     if (state == kRefused && absence_.note_locked_out(now())) {
       actions_.notice(
           Notice::kWarning,

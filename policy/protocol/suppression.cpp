@@ -124,11 +124,13 @@ Handling Suppression::on_call(mesos::Call& call, std::vector<std::string>& woken
     return revive ? now < role.earliest_revive() : !may_suppress(real);
   });
   if (revive) note_revived({real_roles.begin(), real_roles.end()}, now);
-  if (named.empty() && real_roles.size() == terms.by_real.size() && terms.refusal.empty()) return {};
+  // A driver that has seen offers does not revive again, so the next proxy must not take it for suppressed.
+  Handling passed{.durable = revive && changed && !framework_.protocol().subscribes_again};
+  if (named.empty() && real_roles.size() == terms.by_real.size() && terms.refusal.empty()) return passed;
   if (real_roles.empty()) return {Answer()};  // an empty list would mean all
   auto& sent = revive ? *call.mutable_revive()->mutable_roles() : *call.mutable_suppress()->mutable_roles();
   sent.Assign(real_roles.begin(), real_roles.end());
-  return {};
+  return passed;
 }
 
 bool Suppression::next_call(mesos::Call& call, Time now) {
