@@ -30,6 +30,7 @@ Room::~Room() {
   end_turn();
   recount();
   std::erase(queue_.to_wake_, this);
+  if (queue_.launcher_ == this) queue_.launcher_ = nullptr;
   const auto [first, last] = queue_.rooms_.equal_range(holder_.get());
   queue_.rooms_.erase(std::find_if(first, last, [&](const auto& entry) { return entry.second == this; }));
 }
@@ -149,6 +150,7 @@ void Room::recount() {
 }
 
 void Room::note_arrivals(bool any_parked) {
+  if (queue_.launcher_ == this) queue_.launcher_ = nullptr;
   if (std::exchange(awaits_offer_, false)) {  // even after its turn, this shows that the master has offers
     for (const Usage::Account* account : holder_->accounts) {
       if (RoomQueue::Line* line = find_in(queue_.lines_, account->key)) line->empty_turns = 0;
@@ -173,7 +175,14 @@ void Room::note_declined(const Amounts& charge, Time now) {
   standing_.declined = charge;
 }
 
+void Room::note_long_filter() {
+  if (queue_.launcher_ != nullptr && queue_.launcher_ != this && !queue_.lines_.empty())
+    queue_.launcher_passed_over_ = true;
+}
+
 void Room::note_launch(Time now) {
+  queue_.launcher_ = this;
+  queue_.launcher_passed_over_ = false;
   standing_.last_declined = standing_.first_until = {};
   wait_.since = wait_.any() ? now : Time::max();
   end_turn();
@@ -193,6 +202,12 @@ void Room::wait_for_more(const Amounts& cut_to, const Amounts& size, Time until,
   if (known != wait_.more_than) requeue();
 }
 
+void Room::wait_for_leftovers(const Amounts& size, Time now) {
+  wait_.for_leftovers = true;
+  note_evidence(size, now);
+  requeue();
+}
+
 void Room::note_evidence(const Amounts& size, Time now) {
   raise_amounts(wait_.size, size);
   wait_.since = std::min(wait_.since, now);
@@ -201,6 +216,7 @@ void Room::note_evidence(const Amounts& size, Time now) {
 
 void Room::note_revive() {
   wait_.more_than.clear();
+  wait_.for_leftovers = false;
   requeue();
 }
 
@@ -223,8 +239,8 @@ bool Room::is_enough(const Amounts& room) const {
     const Milli* left = find_in(room, cut.first);
     return !left || *left > cut.second;
   };
-  return allows_an_offer(room) &&
-         (wait_.for_any || wait_.parked || std::ranges::any_of(wait_.more_than, has_grown));
+  return allows_an_offer(room) && (wait_.for_any || wait_.for_leftovers || wait_.parked ||
+                                   std::ranges::any_of(wait_.more_than, has_grown));
 }
 
 // It stands only in the lines of the accounts that are short, so that a large shared limit does not look at

@@ -74,11 +74,16 @@ class Room {
   // True if it is the offer of an overdraft.
   [[nodiscard]] bool note_shown(Time now);
   void note_declined(const Amounts& charge, Time now);
+  // It has returned an offer that the master will not repeat soon.
+  void note_long_filter();
   void note_launch(Time now);
   // The master will not repeat an offer that the framework might use with any room,
   void wait_for_any(const Amounts& size, Time now);
   // or with more than `cut_to` of some resource. After `until` the master repeats it anyway.
   void wait_for_more(const Amounts& cut_to, const Amounts& size, Time until, Time now);
+  // The same as `wait_for_any`, for an offer that is too poor for an overdraft. The role is not suppressed,
+  // so that the master tells when it has a better one.
+  void wait_for_leftovers(const Amounts& size, Time now);
   void end_overdraft(Overdraft::State outcome, Amounts launched = {});
   // The master's filters are being lifted for another reason.
   void note_revive();
@@ -107,6 +112,7 @@ class Room {
 
   struct Wait {
     bool for_any = false;
+    bool for_leftovers = false;
     bool parked = false;
     Amounts more_than;
     Time more_than_until;
@@ -115,7 +121,7 @@ class Room {
     std::uint64_t ticket = 0;        // the order among equals
     std::vector<std::string> lines;  // the accounts that are short of room for it
 
-    [[nodiscard]] bool any() const { return for_any || parked || !more_than.empty(); }
+    [[nodiscard]] bool any() const { return for_any || for_leftovers || parked || !more_than.empty(); }
   };
   struct Turn {
     Amounts size;                    // it is kept room until it has this much, or is shown an offer

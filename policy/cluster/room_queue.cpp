@@ -7,6 +7,7 @@ namespace {
 
 // Each REVIVE makes the master go through all its agents. Room that comes free in small pieces is gathered.
 constexpr std::chrono::milliseconds kBetweenPartialTurns{100};
+constexpr std::chrono::milliseconds kBetweenHastenings{50};
 // For so long after it has declined an offer, a framework gets no more than that before the others do.
 // Otherwise one that holds nothing and declines with no filter would always be first.
 constexpr std::chrono::seconds kBehindAfterDecline{5};
@@ -51,6 +52,7 @@ void RoomQueue::decide(Time now) {
   for (Room* room : turns_) {
     if (room->turn_->end == Time::max()) begin_turn(*room, now);
   }
+  hasten_master(now);
   for (const Usage::HolderKey& key : changes.idled) {
     if (Room* room = room_of(find_in(usage_.holders(), key))) wake(*room);
   }
@@ -143,6 +145,18 @@ void RoomQueue::revive_more(const Line& line, Time now) {
   for (const auto& [place, room] : next) room->revive();
 }
 
+// The master offers an agent once a round, and to each idle framework before a busy one. Under a limit the
+// idle ones need more rounds to decline all agents, since offers wait for room and turns lift filters. A
+// REVIVE starts a round at once, so the busy one is revived until the master gets to it.
+void RoomQueue::hasten_master(Time now) {
+  if (now < next_hastening_ || !std::exchange(launcher_passed_over_, false) || launcher_ == nullptr) return;
+  Room& room = *launcher_;
+  if (!room.wants_offers_ || room.wait_.any() || room.offers_ > 0 || !room.allows_an_offer(room.left()))
+    return;
+  next_hastening_ = now + kBetweenHastenings;
+  room.revive();
+}
+
 void RoomQueue::recall_offers(const Usage::Account& account) {
   if (account.offered.empty()) return;
   const Usage::Holder& any = **account.holders.begin();
@@ -168,8 +182,9 @@ std::vector<RoomQueue::Waiter> RoomQueue::waiters(const Usage::Account& account)
   if (!line) return all;
   for (const auto& [ticket, room] : line->waiting) {
     const Room::Wait& wait = room->wait_;
-    all.push_back(
-        {room->holder_.get(), wait.since, wait.for_any || wait.parked ? Amounts() : wait.more_than});
+    const bool takes_any = wait.for_any || wait.parked;
+    all.push_back({room->holder_.get(), wait.since, takes_any ? Amounts() : wait.more_than,
+                   !takes_any && wait.more_than.empty()});
   }
   std::ranges::stable_sort(all, {}, &Waiter::since);
   return all;

@@ -145,6 +145,10 @@ double OfferGate::note_dropped(const std::string& agent, const RoleTerms* terms,
     seconds = to_seconds(notes->declined_until - now);
     if (!notes->cut_to.empty())
       role->room.wait_for_more(notes->cut_to, notes->size(), notes->declined_until, now);
+    if (seconds > kMastersDefaultFilter) role->room.note_long_filter();
+  } else if (role && notes->wastes_overdraft) {
+    seconds = filter_seconds({.reason = Reason::kLimit, .lasting = true});
+    role->room.wait_for_leftovers(notes->size(), now);
   } else if (role && (decision.reason == Reason::kLimit || decision.reason == Reason::kPoolEmpty)) {
     role->room.wait_for_any(notes->size(), now);
     role->parked.track_agents();
@@ -204,6 +208,7 @@ void OfferGate::note_answer(HeldOffer& offer, const Amounts* launched, double ow
                        used ? *launched : Amounts());
   }
   if (filter <= 0) return;
+  if (!launched && filter > kMastersDefaultFilter) room.note_long_filter();
 
   // The master's filter covers what was cut off too, which the framework has not refused.
   const Time until = now + from_seconds(filter);

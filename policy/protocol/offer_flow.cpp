@@ -196,7 +196,8 @@ void OfferFlow::drop(const mesos::Offer& offer, const Judged& judged, Time now) 
   const std::string& agent = offer.agent_id().value();
   const OfferNotes* notes = judged.held.notes.get();
   book_.decline(offer.id().value(), gate_.note_dropped(agent, judged.role, decision, notes, now));
-  if (decision.lasting || (decision.reason == Reason::kDeclined && !notes->cut_to.empty()))
+  if (decision.lasting || (notes && notes->wastes_overdraft) ||
+      (decision.reason == Reason::kDeclined && !notes->cut_to.empty()))
     suppression_.note_long_filter();
   if (!cluster_.ledgers.view.agent(agent)) inverse_offers_.note_offer_dropped(agent, decision.lasting, book_);
   history_.note_dropped(decision, now);

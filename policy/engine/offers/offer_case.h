@@ -24,6 +24,7 @@ struct OfferNotes {
   bool own_reservation = false;
   bool other_disks = false;  // another of the agent's disks could have come first in the cut
   bool overdraft = false;
+  bool wastes_overdraft = false;  // for Reason::kLimit
 
   [[nodiscard]] bool empty() const { return charge.empty() && pools.empty() && shape.empty(); }
   [[nodiscard]] bool shows_only_part() const { return !cut_to.empty() || !pools.empty(); }

@@ -122,7 +122,8 @@ Decision offer_stage::room(OfferCase& offer) {
       });
   Amounts most;
   Decision decision = measure_room(offer, bounds, most);
-  if (decision.passes() && wastes_overdraft(offer)) return {Reason::kLimit};
+  offer.notes.wastes_overdraft = decision.passes() && wastes_overdraft(offer);
+  if (offer.notes.wastes_overdraft) return {Reason::kLimit};
   // With no room, a framework that has declined a piece of this agent still waits for more than that.
   if (!decision.passes() && !(offer.declines && offer.declines->has(offer.agent.id))) return decision;
   return cut_to_room(offer, most) ? decision : Decision{Reason::kDeclined};

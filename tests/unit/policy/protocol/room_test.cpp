@@ -202,6 +202,24 @@ TEST(Room, EmptyTurnsSideBySideCountAsOne) {
   EXPECT_EQ(revived(), 6);
 }
 
+TEST(Room, ABusyFrameworkIsRevivedWhileTheMasterGoesThroughIdleOnes) {
+  RoomRig rig("total: {cpus: 16}");
+  Tenant worker(rig, "worker"), first(rig, "first"), second(rig, "second");
+  const mesos::Offer own = worker.offer("a").value(), held = first.offer("b").value();
+  ASSERT_FALSE(second.offer("c"));  // parked
+  first.decline(held, 600);
+  rig.run(worker, own, "t", "cpus:8");
+  EXPECT_EQ(worker.own_call_types(), "");
+  second.decline(second.heard.back().offers().offers(0), 600);
+  EXPECT_EQ(worker.own_call_types(), "REVIVE");
+  rig.pass(1s);
+  EXPECT_EQ(worker.own_call_types(), "");
+  worker.decline(worker.offer("b").value(), 5);
+  first.decline(first.offer("c").value(), 600);
+  rig.pass(1s);
+  EXPECT_EQ(worker.own_call_types(), "");
+}
+
 TEST(Room, AnOfferIsTakenBackForOneThatDeclinedTheRemainder) {
   RoomRig rig("total: {cpus: 10}");
   Tenant sitter(rig, "sitter"), job(rig, "job");
@@ -423,6 +441,19 @@ TEST_F(Overdrafts, EndWhenTheOfferIsHeldForTooLong) {
   rig.pass(5s);
   EXPECT_EQ(rescinded_by(newcomer), 1);
   EXPECT_EQ(overdraft->state, Overdraft::State::kUnused);
+}
+
+TEST_F(Overdrafts, LeaveItToTheMasterToTellWhenItHasMoreThanLeftovers) {
+  ASSERT_FALSE(newcomer.offer("a", "mem:64"));
+  EXPECT_EQ(newcomer.own_calls().at(0).decline().filters().refuse_seconds(), 3600);
+  rig.pass(5s);
+  EXPECT_EQ(newcomer.own_call_types(), "");
+  const auto has_only_leftovers = [&] {
+    return rig.governor->ledgers().rooms.waiters(*rig.holder(newcomer).accounts.at(0)).at(0).only_leftovers;
+  };
+  EXPECT_TRUE(has_only_leftovers());
+  make_wait(newcomer);
+  EXPECT_FALSE(has_only_leftovers());
 }
 
 TEST_F(Overdrafts, EndWhenTheMasterHasNoOffer) {
