@@ -39,6 +39,7 @@ void Link::drop_line() {
 }
 
 void Link::call(mesos::Call call, int revive) {
+  timeline_.trace([&] { return line_->name + ": calls " + mesos::Call::Type_Name(call.type()); });
   if (call.type() == mesos::Call::REVIVE) revives_.push_back(revive);
   for (const auto* ids : {&call.accept().offer_ids(), &call.decline().offer_ids()}) {
     for (const mesos::OfferID& id : *ids) {
@@ -94,6 +95,7 @@ void Link::open_stream(const mesos::Call& subscribe, const CallOrigin& /*origin*
   stream_ = connect();
   stream_->on_event = [this, stream = stream_.get()](mesos::Event& event) {
     if (stream != stream_.get()) return machine_->on_late_event(event, now());
+    if (event.has_rescind() && line_) line_->offered.erase(event.rescind().offer_id().value());
     if (event.has_subscribed()) stream_id_ = stream->stream_id;
     if (event.has_subscribed() && line_) line_->declined.clear();
     machine_->on_event(event, now());
@@ -122,6 +124,7 @@ void Link::close_stream() {
 void Link::close_former_stream() { master_.close(std::exchange(former_stream_, nullptr)); }
 
 std::size_t Link::send(const mesos::Call& call, const CallOrigin& /*origin*/) {
+  if (call.has_kill()) proxy_.observer_.on_kill(call.kill().task_id().value());
   if (!calls_ || calls_->address != address_) calls_ = connect();
   master_.call(calls_, stream_id_, call,
                [this](const MasterAnswer& given) { machine_->on_answer(given, now()); });
@@ -153,6 +156,10 @@ void Link::deliver(mesos::Event& event) {
   for (const mesos::Offer& offer : event.offers().offers()) {
     line_->offered[offer.id().value()] = {offer.agent_id().value(), cpus_of(offer.resources()),
                                           amount_in(amounts_of(offer.resources()), "mem")};
+    timeline_.trace([&] {
+      return line_->name + ": is shown " + offer.id().value() + " with " +
+             std::to_string(cpus_of(offer.resources())) + " CPUs";
+    });
     proxy_.observer_.on_shown(*line_, offer);
   }
   line_->to_scheduler.send([line = line_, event] {
@@ -164,7 +171,14 @@ void Link::answer(const CallOrigin& /*origin*/, mesos::Call::Type type, int stat
                   std::string_view /*text*/) {
   if (type != mesos::Call::REVIVE) return;
   if (revives_.empty()) throw BrokenPromise("a REVIVE is answered twice");
-  if (line_ && status == 202) line_->on_revived(revives_.front());
+  if (line_ && status == 202) {
+    const Step taken = [line = line_, number = revives_.front(),
+                        alive = std::weak_ptr(proxy_.process_->alive)] {
+      if (!alive.expired()) line->on_revived(number);
+    };
+    // A driver sees no answer, and a crash loses its REVIVE until that is stored.
+    line_->driver_pid.empty() || proxy_.disk_.synced() ? taken() : proxy_.disk_.when_synced(taken);
+  }
   revives_.pop_front();
 }
 

@@ -236,8 +236,7 @@ void Master::remove_framework(const std::string& id) {
 
 MasterAnswer Master::on_call(int stream_id, const mesos::Call& call) {
   using mesos::Call;
-  const bool recurs = call.type() == Call::REVIVE || call.type() == Call::SUPPRESS || call.has_decline();
-  if (!offers_recur_ || !recurs) last_call_ = {timeline_.now(), Call::Type_Name(call.type())};
+  last_call_ = {timeline_.now(), Call::Type_Name(call.type())};
   if (const auto error = call_error(call)) throw BrokenPromise("an invalid call: " + *error);
   if (call.type() == Call::UPDATE_FRAMEWORK && release_ < 10900)
     return {400, "Failed to validate scheduler::Call: Expecting 'type' to be present"};
@@ -318,6 +317,7 @@ mesos::OperatorResponse::GetState Master::state() const {
   for (const auto& [id, task] : cluster_.tasks) {
     if (knows(task)) *state.mutable_get_tasks()->add_tasks() = task.info;
   }
+  state.mutable_get_tasks()->mutable_completed_tasks()->Assign(completed_.begin(), completed_.end());
   return state;
 }
 
@@ -333,6 +333,7 @@ void Master::fail_over(int release, Duration downtime) {
   reign_ = std::make_shared<bool>();
   allocator_.clear();
   removed_.clear();
+  completed_.clear();
   inbox_.hold(false);
   observer_.on_leader();
   timeline_.after(downtime, [this, release] {

@@ -59,11 +59,7 @@ class Master {
   // The connection of the next scheduler call breaks, before or after the master has acted on it.
   void break_next_call(bool handled) { breaking_ = handled; }
   void cut_a_stream();
-  // With `offers_recur`, calls that only ask for offers or return them do not count for `last_call`.
-  void calm_down(bool offers_recur) {
-    breaking_.reset();
-    offers_recur_ = offers_recur;
-  }
+  void calm_down() { breaking_.reset(); }
 
   [[nodiscard]] bool up() const { return up_; }
   [[nodiscard]] int address() const { return address_; }
@@ -121,11 +117,11 @@ class Master {
   int release_;
   int address_ = 1;
   bool up_ = true;
-  bool offers_recur_ = false;
   std::shared_ptr<bool> reign_ = std::make_shared<bool>();  // ends with a failover
   std::map<std::string, Framework> frameworks_;
   std::map<std::string, double> failover_timeouts_;
   std::set<std::string> removed_;
+  std::deque<mesos::Task> completed_;  // the latest whose end is acknowledged
   std::vector<ConnectionPtr> operators_;
   std::optional<bool> breaking_;
   std::pair<Time, std::string> last_call_;

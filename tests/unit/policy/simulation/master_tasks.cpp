@@ -106,6 +106,9 @@ void Master::on_acknowledge(const mesos::Call::Acknowledge& acknowledge) {
   }
   task->unacknowledged.pop_front();
   if (task->runs() || !task->unacknowledged.empty()) return forward_update(*task);
+  constexpr std::size_t kMostCompleted = 10;
+  completed_.push_back(task->info);
+  if (completed_.size() > kMostCompleted) completed_.pop_front();
   cluster_.tasks.erase(acknowledge.task_id().value());
 }
 

@@ -125,15 +125,23 @@ void Promises::check_shown(const Line& line, const mesos::Offer& offer,
           subject + " passes the total: tasks and offers have " + std::to_string(held) + " CPUs");
 }
 
+bool Promises::is_due(const Task& task) const {
+  return RuleKeys::governs(task.framework.name()) && lately([&](const RuleKeys& keys) {
+           if (keys.max_run_seconds > 0 && timeline_.now() >= task.launched + keys.max_run_seconds * 1s - 4s)
+             return true;
+           return keys.reclaim && std::ranges::any_of(cluster_.tasks, [&](const auto& other) {
+                    return other.second.framework.principal() != task.framework.principal();
+                  });
+         });
+}
+
+void Promises::on_kill_sent(const std::string& task_id) {
+  const auto task = cluster_.tasks.find(task_id);
+  if (task != cluster_.tasks.end() && is_due(task->second)) due_kills_.insert(task_id);
+}
+
 void Promises::check_kill(const Task& task) const {
-  const auto is_due = [&](const RuleKeys& keys) {
-    if (keys.max_run_seconds > 0 && timeline_.now() >= task.launched + keys.max_run_seconds * 1s - 4s)
-      return true;
-    return keys.reclaim && std::ranges::any_of(cluster_.tasks, [&](const auto& other) {
-             return other.second.framework.principal() != task.framework.principal();
-           });
-  };
-  promise(owner(task).has_given_up(task) || (RuleKeys::governs(task.framework.name()) && lately(is_due)),
+  promise(owner(task).has_given_up(task) || due_kills_.contains(task.id()),
           "task " + task.id() + " is killed, though that was neither asked for nor due");
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,9 @@ class Promises {
       : timeline_(timeline), cluster_(cluster), schedulers_(schedulers) {}
 
   void on_policy(const RuleKeys& keys);
+  // A KILL that was due when it was first sent is repeated until the task has ended, whatever the policy by
+  // then.
+  void on_kill_sent(const std::string& task_id);
 
   // Safety, at each step that could break it.
   void check_launch(const Task& task) const;
@@ -52,6 +56,7 @@ class Promises {
   template <typename Test>
   [[nodiscard]] bool lately(const Test& test) const;
   [[nodiscard]] const Scheduler& owner(const Task& task) const;
+  [[nodiscard]] bool is_due(const Task& task) const;
   [[nodiscard]] int most_cpus(const RuleKeys& keys) const;
   [[nodiscard]] int cpus_under_rule() const;
   [[nodiscard]] int cpus_of_framework(const std::string& id) const;
@@ -62,6 +67,7 @@ class Promises {
   const Cluster& cluster_;
   const std::list<Scheduler>& schedulers_;
   std::vector<InForce> policies_;
+  std::set<std::string> due_kills_;
   int used_at_reload_ = 0;
 };
 

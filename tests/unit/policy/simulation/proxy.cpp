@@ -22,12 +22,15 @@ void Disk::write(std::string key, std::optional<std::string> value) {
       for (const Step& step : std::exchange(waiting_, {})) step();
     });
   }
-  pending_.emplace_back(std::move(key), std::move(value));
+  pending_.emplace_back(timeline_.now(), std::move(key), std::move(value));
 }
 
 void Disk::sync(std::size_t count) {
+  while (count > 0 && count < pending_.size() &&
+         std::get<Time>(pending_[count - 1]) == std::get<Time>(pending_[count]))
+    --count;
   pending_.resize(count);
-  for (auto& [key, value] : std::exchange(pending_, {})) {
+  for (auto& [time, key, value] : std::exchange(pending_, {})) {
     if (value) durable_[key] = std::move(*value);
     if (!value) durable_.erase(key);
   }

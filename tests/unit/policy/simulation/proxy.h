@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 
 #include "policy/protocol/machine.h"
 #include "tests/unit/policy/simulation/master.h"
@@ -48,7 +49,7 @@ class Disk final : public Archive {
   [[nodiscard]] bool synced() const { return pending_.empty(); }
   // For a disk that is not synced.
   void when_synced(Step step) { waiting_.push_back(std::move(step)); }
-  // Only the oldest `count` of the pending writes become durable.
+  // Only the oldest `count` of the pending writes become durable, and those of one moment all or none.
   void sync(std::size_t count);
   [[nodiscard]] std::size_t pending() const { return pending_.size(); }
   [[nodiscard]] const Archived& durable() const { return durable_; }
@@ -58,7 +59,7 @@ class Disk final : public Archive {
 
   Timeline& timeline_;
   Archived durable_;
-  std::vector<std::pair<std::string, std::optional<std::string>>> pending_;
+  std::vector<std::tuple<Time, std::string, std::optional<std::string>>> pending_;
   std::vector<Step> waiting_;
 };
 
@@ -70,7 +71,8 @@ class Proxy {
 
   struct Observer {
     std::function<void(const Line&, const mesos::Offer&)> on_shown;
-    Step on_policy;  // a process has put the last policy in force
+    std::function<void(const std::string& task_id)> on_kill;  // it sends one
+    Step on_policy;                                           // a process has put the last policy in force
   };
   enum class Stop { kPlanned, kCrash, kHostDies };
 

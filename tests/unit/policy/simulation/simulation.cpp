@@ -23,6 +23,7 @@ Simulation::Simulation(std::uint64_t seed, bool tracing)
                   [this](const Line& line, const mesos::Offer& offer) {
                     promises_.check_shown(line, offer, proxy_.lines());
                   },
+              .on_kill = [this](const std::string& task_id) { promises_.on_kill_sent(task_id); },
               .on_policy = [this] { promises_.on_policy(keys_); }}) {
   for (int index = 1 + timeline_.below(3); index >= 0; --index) {
     const std::string id = "a" + std::to_string(index);
@@ -102,8 +103,8 @@ void Simulation::inject_fault(int kind) {
       {"the policy is reloaded", [&] { reload(any_keys()); }},
       {"the master fails over",
        [&] {
-         master_.fail_over(timeline_.one_in(3) ? any_release() : master_.release(),
-                           timeline_.between(1100ms, 3000ms));
+         const Duration downtime = timeline_.between(1100ms, 3000ms);
+         master_.fail_over(timeline_.one_in(3) ? any_release() : master_.release(), downtime);
        }},
       {"the master freezes", [&] { master_.freeze(timeline_.between(100ms, 3000ms)); }},
       {"a stream breaks", [&] { master_.cut_a_stream(); }},
@@ -145,8 +146,8 @@ void Simulation::storm() {
     timeline_.run_for(timeline_.between(0ms, gap));
     if (timeline_.one_in(2)) any_scheduler().change_demand();
     if (timeline_.one_in(2)) inject_fault(chosen[timeline_.below(kinds)]);
-    timeline_.after_messages(1 + timeline_.below(30),
-                             [this, kind = chosen[timeline_.below(kinds)]] { inject_fault(kind); });
+    const int ambush = chosen[timeline_.below(kinds)];
+    timeline_.after_messages(1 + timeline_.below(30), [this, ambush] { inject_fault(ambush); });
   }
   timeline_.run_for(1s);
 }
@@ -154,8 +155,7 @@ void Simulation::storm() {
 void Simulation::come_to_rest() {
   timeline_.trace([] { return "CALM"; });
   timeline_.cancel_ambushes();
-  // Under `reclaim` one that waits is revived again and again. Launches and kills must still stop.
-  master_.calm_down(keys_.reclaim);
+  master_.calm_down();
   // A reload revives everybody, which would hide much, so there is one only where nothing could rest.
   if (RuleKeys keys = keys_; keys.role == Master::kForbiddenRole || keys.max_run_seconds > 0) {
     if (keys.role == Master::kForbiddenRole) keys.role = "two";

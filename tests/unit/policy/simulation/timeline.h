@@ -30,7 +30,8 @@ class Timeline {
  public:
   Timeline(std::uint64_t seed, bool tracing) : dice_(seed), tracing_(tracing) {}
 
-  // The standard's distributions differ between libraries, and a seed must replay everywhere.
+  // The standard's distributions differ between libraries, and a seed must replay everywhere. For the same
+  // reason no two arguments of one call may both throw dice: compilers evaluate them in different orders.
   int below(int bound) { return static_cast<int>(dice_() % static_cast<std::uint64_t>(bound)); }
   bool one_in(int odds) { return below(odds) == 0; }
   Duration between(std::chrono::milliseconds least, std::chrono::milliseconds most) {
