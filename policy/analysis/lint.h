@@ -12,4 +12,7 @@ namespace mpp {
 // single values.
 [[nodiscard]] std::vector<Warning> lint(const Policy& policy, Time now);
 
+// The further warnings for a cluster in which neither the master nor the proxy authenticates frameworks.
+[[nodiscard]] std::vector<Warning> lint_unauthenticated(const Policy& policy);
+
 }  // namespace mpp

@@ -7,6 +7,7 @@
 
 #include "config/file.h"
 #include "config/or_throw.h"
+#include "policy/analysis/lint.h"
 #include "policy/analysis/survey.h"
 #include "policy/analysis/survey_matches.h"
 #include "policy/analysis/survey_tasks.h"
@@ -14,6 +15,7 @@
 #include "policy/cluster/quota_plan.h"
 #include "policy/engine/offers/stages.h"
 #include "policy/explain/guard_effects.h"
+#include "policy/mesos/operator_details.pb.h"
 #include "proxy/commands/agent_flags.h"
 #include "proxy/commands/saved_agents.h"
 #include "proxy/master/operator_api.h"
@@ -68,7 +70,7 @@ class ClusterCheck {
     check_agents();
   }
 
-  void against_master(AskedMaster& master) {
+  void against_master(AskedMaster& master, bool proxy_authenticates) {
     const OperatorApi::Reply reply = master.ask(mesos::OperatorCall::GET_STATE);
     if (!reply.response) throw std::runtime_error("cannot read the master's state: " + reply.error);
     const ClusterView::State& state = reply.response->get_state();
@@ -82,7 +84,7 @@ class ClusterCheck {
     warn(survey_limits(policy_, view_, state, now_, cluster()));
     check_quotas(master);
     check_agent_flags(state, master);
-    check_flags(master);
+    check_flags(master, proxy_authenticates);
   }
 
  private:
@@ -159,12 +161,21 @@ class ClusterCheck {
       cluster().add_quota_changes(std::move(change));
   }
 
-  void check_flags(AskedMaster& master) {
+  void check_flags(AskedMaster& master, bool proxy_authenticates) {
     const OperatorApi::Reply reply = master.ask(mesos::OperatorCall::GET_FLAGS);
-    if (reply.response) return;
-    out_.add_unchecked(
-        "Whether the master has --rate_limits cannot be read, so the proxy would apply none to drivers: " +
-        reply.error);
+    if (!reply.response) {
+      return out_.add_unchecked(
+          "Whether the master has --rate_limits cannot be read, so the proxy would apply none to drivers: " +
+          reply.error);
+    }
+    mesos::FlagsResponse response;
+    response.ParsePartialFromString(reply.response->SerializePartialAsString());
+    // The proxy speaks the v1 API for drivers too, so --authenticate_frameworks does not count.
+    const auto admits_anybody = [](const auto& flag) {
+      return flag.name() == "authenticate_http_frameworks" && flag.value() == "false";
+    };
+    if (!proxy_authenticates && std::ranges::any_of(response.get_flags().flags(), admits_anybody))
+      warn(lint_unauthenticated(*policy_));
   }
 
   std::shared_ptr<const Policy> policy_;
@@ -183,7 +194,7 @@ void check_cluster(const CheckOptions& options, Time now, CheckedFiles& checked,
   spdlog::set_level(spdlog::level::off);  // the search logs what the errors say
   try {
     AskedMaster master(options.config.master, std::chrono::seconds(options.ask_master ? 15 : 3));
-    check.against_master(master);
+    check.against_master(master, !options.config.credentials_file.empty());
   } catch (const std::runtime_error& error) {
     if (options.ask_master) throw;
     out.add_unchecked(std::string("The policy is not checked against the cluster: ") + error.what());

@@ -109,6 +109,12 @@ def test_a_launch_beyond_a_full_total_ends_as_much_and_a_decline_ends_nothing(la
     assert proxy.metric("tasks_ended_total", rule="team", reason="reclaim") == 1
 
 
+@pytest.mark.parametrize("credentials", [{}, {"ann": "secret"}], ids=["open", "authenticated"])
+def test_check_warns_of_reclaim_among_principals_that_nobody_authenticates(lab: Lab, credentials) -> None:
+    lab.start_cluster(credentials=credentials).add_agent("a")
+    assert ("anybody can invent a new principal" in check(lab, reclaiming(1, "1m"))) == (not credentials)
+
+
 def test_a_total_as_large_as_the_cluster_cannot_be_reclaimed_and_explain_says_so(lab, cluster):
     cluster.add_agent("a", "", "cpus:2;mem:1024")
     proxy = lab.proxy(reclaiming(2, "1ms"))

@@ -184,6 +184,7 @@ def _text_format(message: Message) -> str:
 def get_flags(state: State) -> Message:
     limits = _text_format(json.loads(state.options.rate_limits or "{}"))
     flags = {"work_dir": "/var/lib/mesos/master", "rate_limits": limits}
+    flags["authenticate_http_frameworks"] = json.dumps(bool(state.options.credentials))
     return {"flags": [{"name": name, "value": value} for name, value in flags.items() if value]}
 
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/analysis/lint.h"
 #include "policy/analysis/lints/lints.h"
 #include "policy/ending/equal_shares.h"
 
@@ -37,18 +38,36 @@ bool can_be_made_up(Limit::Scope among, const Entry& entry, const Policy& policy
                         : chooses_its_role(static_cast<const Rule&>(entry));
 }
 
+Warning invention_warning(const Entry& entry, const Limit::Reclaim& reclaim, const std::string& remedy) {
+  const std::string noun(among_text(reclaim.among));
+  return {reclaim.place, std::string(kind_of(entry)) + ' ' + words::quote(entry.name) +
+                             " has 'reclaim' among each " + noun + ", and anybody can invent a new " + noun +
+                             " to have others' tasks ended; " + remedy};
+}
+
 }  // namespace
+
+std::vector<Warning> lint_unauthenticated(const Policy& policy) {
+  std::vector<Warning> warnings;
+  for (const Entry* entry : entries_of(policy)) {
+    for (const Limit& limit : entry->limits) {
+      if (!limit.reclaim || limit.reclaim->among != Limit::Scope::kPrincipal ||
+          lists_names(entry->match.principal))
+        continue;
+      warnings.push_back(invention_warning(
+          *entry, *limit.reclaim,
+          "give the proxy a 'credentials_file', or start the master with --authenticate_http_frameworks"));
+    }
+  }
+  return warnings;
+}
 
 void lint_reclaim(LintRun& run) {
   for (const Entry* entry : entries_of(run.policy)) {
     for (const Limit& limit : entry->limits) {
       if (!limit.reclaim || !can_be_made_up(limit.reclaim->among, *entry, run.policy)) continue;
-      const std::string noun(among_text(limit.reclaim->among));
       run.warnings.push_back(
-          {limit.reclaim->place,
-           std::string(kind_of(*entry)) + ' ' + words::quote(entry->name) + " has 'reclaim' among each " +
-               noun + ", and anybody can invent a new " + noun +
-               " to have others' tasks ended; write 'among: principal', and authenticate frameworks"});
+          invention_warning(*entry, *limit.reclaim, "write 'among: principal', and authenticate frameworks"));
     }
   }
 }
