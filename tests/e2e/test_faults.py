@@ -6,11 +6,13 @@ the next seed, so that `pytest -n` runs them side by side: they mostly wait.
 
 import itertools
 import os
+import random
 
 import pytest
 
 from e2e.storm.checks import Checks
 from e2e.storm.faults import Faults
+from e2e.storm.takings import RESERVATION, RULES, Takings
 from e2e.storm.workload import Workload
 from lab import Lab
 from lab.zookeeper import ZooKeeper
@@ -37,6 +39,39 @@ def test_no_fault_loses_a_task_or_an_offer_or_lets_a_launch_past_the_policy(lab:
         checks.all({before, workload.terms})
     print(dict(checks.tally))
     assert sum(count for what, count in checks.tally.items() if what.startswith("started")) >= RUNS[seed] // 4
+
+
+def test_faults_end_no_more_tasks_than_reclaim_and_evict_after_make_due(lab: Lab) -> None:
+    load, chance = Takings(lab), random.Random(SEED)
+    proxy, cluster, losers = load.proxy, load.cluster, [load.holder, load.batch]
+
+    def kill_both() -> None:
+        proxy.kill()
+        cluster.fail_over()
+        proxy.start()
+
+    faults = [lambda: proxy.restart(kill=True), proxy.restart, cluster.fail_over, kill_both]
+    for number, fault in zip(range(1, 1 + max(4, FAULTS // 10)), itertools.cycle(faults)):
+        load.work_until(4, 3, reserved=0)
+        load.schedulers.append(newcomer := lab.framework(f"newcomer-{number}", principal="bob"))
+        newcomer.offer()
+        proxy.reload(RULES + RESERVATION)
+        load.fill(newcomer)
+        for _ in range(chance.randrange(4)):  # the fault finds the tasks chosen, killed or ended
+            cluster.allocation_round()
+        fault()
+        load.work_until(2, 1, 2, reserved=2)
+        # Each still wants all that it can get, and another fault must not make the proxy begin anew.
+        chance.choice(faults)()
+        for _ in range(3):
+            load.work_until(2, 1, 2, reserved=2)
+            cluster.allocation_round()
+        for loser in losers:
+            loser.wait("two more ends", lambda: len(load.killed(loser)) >= 2 * number)
+            assert len(ended := load.killed(loser)) == 2 * number and all("old" not in name for name in ended)
+        assert not load.killed(newcomer)
+        load.schedulers.pop().send("TEARDOWN")
+        proxy.reload(RULES)
 
 
 @pytest.mark.simulated
