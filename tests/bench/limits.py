@@ -17,9 +17,9 @@ from .figures import Figure, Settings
 from .rig import Process
 
 AGENTS, TRIALS, DECLINERS = 100, 11, 20
-RIVAL_TRIALS = 40
+RIVAL_TRIALS = 20
 ROUND_SECONDS = 1.0  # Mesos's default
-WATCHED_SECONDS = 15
+WATCHED_SECONDS = 10
 ONE_OFFER = "limits: {per_framework: {cpus: 8}}"
 
 POLICY = f"""

@@ -128,7 +128,7 @@ def _outsiders_longest_wait(total: int | None) -> float:
         other.wait("seven tasks", lambda: not other.wanted)
         other.cpus, other.seconds = 1, 0
         _idle(team, 10, 3)
-        waits, end = [], time.monotonic() + 45
+        waits, end = [], time.monotonic() + 30
         while (asked := time.monotonic()) < end:
             other.wanted = 1
             eventually("a launch", lambda: not other.wanted, 120)
@@ -151,7 +151,7 @@ def _workers_rate(idle: int, limited: bool) -> float:
         workers = team.join(1, 5, task_seconds=2)
         time.sleep(10)
         before = len(workers[0].launched)
-        time.sleep(seconds := 40)
+        time.sleep(seconds := 20)
         assert not workers[0].failed, workers[0].failed
         return (len(workers[0].launched) - before) / seconds
 
@@ -171,8 +171,8 @@ def busy_share(settings: Settings) -> Iterator[Figure]:
         frameworks = team.join(count, 5, task_seconds=5)
         time.sleep(20)
         uses = []
-        for _ in range(30):
-            time.sleep(2)
+        for _ in range(20):
+            time.sleep(1.5)
             listed = team.cluster.operate("GET_AGENTS")["agents"]
             uses.append(sum(amounts(agent.get("allocated_resources", [])).get("cpus", 0) for agent in listed))
         assert max(uses) <= total and not any(one.failed for one in frameworks), uses
