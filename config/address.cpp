@@ -16,8 +16,8 @@ bool is_host_name(std::string_view host) {
   // Digits and dots alone are an address, and a resolver would read "10.1" or "010.0.0.1" as one too.
   if (host.find_first_not_of("0123456789.") == std::string_view::npos) return parse_ip(host).has_value();
   return host.size() <= 253 && host.find_first_of(".-") != 0 && host.find("..") == std::string_view::npos &&
-         std::all_of(host.begin(), host.end(),
-                     [](unsigned char c) { return std::isalnum(c) || c == '.' || c == '-' || c == '_'; });
+         std::ranges::all_of(
+             host, [](unsigned char c) { return std::isalnum(c) || c == '.' || c == '-' || c == '_'; });
 }
 
 std::variant<HostPort, std::string> parse_server(std::string_view text) {
@@ -37,11 +37,9 @@ std::string ZooKeeperAddress::text() const { return std::string(kZooKeeperScheme
 
 std::string MasterAddress::text() const {
   if (uses_zookeeper()) return zookeeper.text();
-  std::vector<std::string> parts;
-  for (const MasterEndpoint& endpoint : endpoints) {
-    parts.push_back((endpoint.tls ? "https://" : "") + endpoint.address.text());
-  }
-  return words::join(parts, ",");
+  return words::join(endpoints, ",", [](const MasterEndpoint& one) {
+    return (one.tls ? "https://" : "") + one.address.text();
+  });
 }
 
 std::variant<HostPort, std::string> parse_host_port(std::string_view text) {

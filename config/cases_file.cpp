@@ -48,7 +48,7 @@ class CasesLoader {
     };
     if (node.kind == Node::Kind::kText) {
       std::string text = reader_.text(node);
-      if (std::is_same_v<T, mesos::Attribute>) std::replace(text.begin(), text.end(), '\n', ';');
+      if (std::is_same_v<T, mesos::Attribute>) std::ranges::replace(text, '\n', ';');
       for (const std::string_view part : words::split(text, ';')) {
         if (words::trim(part).empty()) continue;
         const std::size_t colon = std::min(part.find(':'), part.size());
@@ -173,11 +173,9 @@ class CasesLoader {
 
   std::string hostname(const Node& node, const Scenario& scenario) {
     std::string name = reader_.text(node);
-    const auto is_it = [&](const mesos::AgentInfo& agent) { return agent.hostname() == name; };
-    if (name.empty() || std::any_of(scenario.agents.begin(), scenario.agents.end(), is_it)) return name;
-    std::vector<std::string> known;
-    for (const mesos::AgentInfo& agent : scenario.agents) known.push_back(agent.hostname());
-    reader_.fail(node, "the case has no agent " + words::quote(name) + did_you_mean(name, known));
+    const auto known = words::texts(scenario.agents, &mesos::AgentInfo::hostname);
+    if (!name.empty() && std::ranges::count(known, name) == 0)
+      reader_.fail(node, "the case has no agent " + words::quote(name) + did_you_mean(name, known));
     return name;
   }
 

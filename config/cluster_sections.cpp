@@ -23,10 +23,9 @@ std::string read_owning_role(Reader& reader, const Node& node) {
 std::string read_pool_name(Reader& reader, const Node& node, std::set<std::string>& variables) {
   std::string name = reader.text(node);
   std::string variable = words::lower(name);
-  std::replace_if(
-      variable.begin(), variable.end(), [](char c) { return c == '-' || c == '.'; }, '_');
-  if (!std::all_of(variable.begin(), variable.end(),
-                   [](unsigned char c) { return std::isalnum(c) || c == '_'; })) {
+  std::ranges::replace_if(
+      variable, [](char c) { return c == '-' || c == '.'; }, '_');
+  if (!std::ranges::all_of(variable, [](unsigned char c) { return std::isalnum(c) || c == '_'; })) {
     reader.fail(node, "a pool's name may hold only letters, digits, '-', '_' and '.'");
   } else if (name == "cpus" || name == "mem" || name == "disk" || name == "gpus" || name == "ports") {
     reader.fail(node, words::quote(name) + " is a resource of agents, and cannot name a pool");
@@ -111,8 +110,7 @@ Amounts read_reserved_shape(Reader& reader, const Node& node) {
   }
   const std::size_t problems = reader.problem_count();
   Amounts each = read_amounts(reader, node);
-  const bool zero =
-      std::any_of(each.begin(), each.end(), [](const auto& entry) { return entry.second == 0; });
+  const bool zero = std::ranges::any_of(each, [](const auto& entry) { return entry.second == 0; });
   if ((each.empty() || zero) && problems == reader.problem_count())
     reader.fail(node, "'each' needs amounts above 0");
   return each;

@@ -138,7 +138,7 @@ class ConfigLoader {
                 {"framework_credentials_file", framework_credentials}});
     const auto plain = [](const MasterEndpoint& endpoint) { return !endpoint.tls; };
     if (master.address && !(master.tls.ca_file + master.tls.certificate_file).empty() &&
-        std::any_of(master.address->endpoints.begin(), master.address->endpoints.end(), plain)) {
+        std::ranges::any_of(master.address->endpoints, plain)) {
       reader_.warn(
           *node.find("address"),
           "the master is dialled without TLS, whatever certificates are given; write https://host:port");
@@ -172,9 +172,9 @@ class ConfigLoader {
   }
 
   std::ptrdiff_t listeners_on(const HostPort& address) const {
-    return std::count_if(
-        config_.listeners.begin(), config_.listeners.end(),
-        [&](const ListenerConfig& listener) { return addresses_clash(listener.address, address); });
+    return std::ranges::count_if(config_.listeners, [&](const ListenerConfig& listener) {
+      return addresses_clash(listener.address, address);
+    });
   }
 
   void admin(const Node& node) {

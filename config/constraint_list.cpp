@@ -11,8 +11,7 @@ namespace {
 
 // An app's ["rack", "LIKE", "r1"], or the mapping of a pod or a Metronome job. Empty for anything else.
 MarathonConstraint marathon_parts(const Node& node) {
-  MarathonConstraint parts;
-  for (const Node* item : node.items) parts.push_back(item->text);
+  MarathonConstraint parts = words::texts(node.items, &Node::text);
   for (const char* key : {"fieldName", "field", "attribute", "operator", "value", "parameter"}) {
     if (const Node* value = node.find(key)) parts.push_back(value->text);
   }

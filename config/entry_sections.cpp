@@ -35,7 +35,7 @@ Doubt spelling_doubt(std::string_view key, const std::string& glob) {
   for (const std::string_view part : words::split(glob, '/')) {
     if (!part.empty()) parts.emplace_back(part);
   }
-  std::reverse(parts.begin(), parts.end());
+  std::ranges::reverse(parts);
   return "Marathon names a task after its app's id in reverse; write " +
          words::quote(words::join(parts, "."));
 }
@@ -139,8 +139,8 @@ std::optional<Duration> read_ending_time(Reader& reader, const Node& node) {
 }
 
 std::string with_sample_for_wildcards(std::string glob) {
-  std::replace_if(
-      glob.begin(), glob.end(), [](char c) { return c == '*' || c == '?'; }, 'x');
+  std::ranges::replace_if(
+      glob, [](char c) { return c == '*' || c == '?'; }, 'x');
   return glob;
 }
 

@@ -65,7 +65,7 @@ std::string plain_text(std::string_view bytes) {
 Problem problem_at(const std::string& file, std::string_view text, std::size_t offset, std::string message) {
   const std::string_view before = text.substr(0, offset);
   return {.file = file,
-          .line = 1 + static_cast<int>(std::count(before.begin(), before.end(), '\n')),
+          .line = 1 + static_cast<int>(std::ranges::count(before, '\n')),
           .column = 1 + static_cast<int>(before.size() - (before.rfind('\n') + 1)),
           .message = std::move(message)};
 }

@@ -31,7 +31,7 @@ class OrderReader {
     order_.set_kind(kind);
     order_.set_name(request_.name());
     order_.set_reason(std::string(words::trim(request_.reason())));
-    order_.set_given(to_seconds(now_.time_since_epoch()));
+    order_.set_given(epoch_seconds(now_));
     read_times();
     kind == kReserveOrder ? read_reservation() : read_selector();
     if (!error_.empty()) return error_;
@@ -63,7 +63,7 @@ class OrderReader {
       start = std::max(now_, take("--from: ", parse_start(request_.from(), zone_)));
       require(start - now_ <= kLongestOrder, "--from: an order begins within ten years");
       if (!error_.empty()) return;
-      order_.set_from(to_seconds(start.time_since_epoch()));
+      order_.set_from(epoch_seconds(start));
     }
     if (request_.has_evict_after())
       order_.set_evict_after(to_seconds(take_duration("--evict-after: ", request_.evict_after())));
@@ -73,7 +73,7 @@ class OrderReader {
                                           : start + take_duration("--for: ", request_.duration());
     require(end > start, "the order would end before it has begun");
     require(end <= start + kLongestOrder, "--until: an order lasts ten years at most");
-    order_.set_until(to_seconds(end.time_since_epoch()));
+    order_.set_until(epoch_seconds(end));
   }
 
   void read_selector() {

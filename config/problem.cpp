@@ -11,9 +11,7 @@ std::string to_text(const Problem& problem) {
 }
 
 std::string to_text(std::span<const Problem> problems) {
-  std::vector<std::string> lines;
-  for (const Problem& problem : problems) lines.push_back(to_text(problem));
-  return words::join(lines, "\n");
+  return words::join(problems, "\n", [](const Problem& problem) { return to_text(problem); });
 }
 
 }  // namespace mpp::config

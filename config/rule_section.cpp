@@ -32,8 +32,7 @@ void read_rule_offers(Reader& reader, const Node& node, OfferRule& offers) {
     for (const Node* item : reader.some(reader.unjoined(value)))
       offers.resources.push_back(read_resource_name(reader, *item));
     for (const char* needed : {"cpus", "mem"}) {
-      if (std::find(offers.resources.begin(), offers.resources.end(), needed) != offers.resources.end())
-        continue;
+      if (std::ranges::find(offers.resources, needed) != offers.resources.end()) continue;
       reader.warn(value, std::string("'resources' lists all that offers show, and a task needs ") + needed +
                              "; add it");
     }

@@ -34,8 +34,7 @@ std::optional<double> take_quantity(std::string_view& text, std::span<const Unit
   const auto number = words::number(digits);
   for (const Unit& unit : units) {
     const auto spellings = words::split(unit.spellings, ' ');
-    if (number && std::count(spellings.begin(), spellings.end(), words::trim(suffix)) > 0)
-      return *number * unit.size;
+    if (number && std::ranges::count(spellings, words::trim(suffix)) > 0) return *number * unit.size;
   }
   return std::nullopt;
 }

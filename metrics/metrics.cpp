@@ -42,8 +42,7 @@ void expose_condition(Exposition& out, const ProxyCondition& condition, const Go
   out.gauge("master_up", "1 while a leading master answers.").add({}, condition.master_up);
   out.gauge("active", "1 on the active proxy, 0 on a standby.").add({}, condition.active);
   out.gauge("certificate_expiry_timestamp_seconds", "When the certificate in use from this file expires.");
-  for (const auto& [file, expiry] : condition.certificates)
-    out.add({{"file", file}}, to_seconds(expiry.time_since_epoch()));
+  for (const auto& [file, expiry] : condition.certificates) out.add({{"file", file}}, epoch_seconds(expiry));
   out.gauge("reservations_wanted", "Sets that an entry of the policy's reservations asks for.");
   for (const auto& entry : condition.upkeep.reservations)
     out.add({{"reservation", entry.name}}, entry.wanted);

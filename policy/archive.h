@@ -10,11 +10,13 @@ using Archived = std::map<std::string, std::string, std::less<>>;
 
 // Takes what must outlive the process. Calls return at once, and take effect in their order.
 // A key starts with its kind, as in "framework/", and the rest may be any bytes.
+// This base class keeps nothing, which suits the tools that only work a policy out.
 class Archive {
  public:
   virtual ~Archive() = default;
-  virtual void put(std::string key, std::string value) = 0;
-  virtual void erase(const std::string& key) = 0;
+  virtual void put(std::string /*key*/, std::string /*value*/) {
+  }  // NOLINT(performance-unnecessary-value-param)
+  virtual void erase(const std::string& /*key*/) {}
 };
 
 }  // namespace mpp

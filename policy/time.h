@@ -10,6 +10,7 @@ using Time = std::chrono::system_clock::time_point;
 using Duration = Time::duration;
 
 inline double to_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+inline double epoch_seconds(Time time) { return to_seconds(time.time_since_epoch()); }
 
 // For a number that a peer chose: negative and NaN give zero, and the most is a hundred years.
 inline Duration from_seconds(double seconds) {

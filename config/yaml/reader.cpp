@@ -39,7 +39,7 @@ Reader::Reader(std::string_view bytes, std::string file) : file_(std::move(file)
   const std::string content = plain_text(bytes);
   blank_ = words::trim(content).empty();
   // yaml-cpp takes some of these for the end of the file, or for a sign of another encoding.
-  const auto control = std::find_if(content.begin(), content.end(), is_control_character);
+  const auto control = std::ranges::find_if(content, is_control_character);
   if (control != content.end()) {
     problems_.push_back(
         problem_at(file_, content, control - content.begin(),
@@ -108,7 +108,7 @@ std::vector<Problem> Reader::sorted_problems() {
       problems.push_back(problem);
     }
   }
-  std::stable_sort(problems.begin(), problems.end(), [](const Problem& left, const Problem& right) {
+  std::ranges::stable_sort(problems, [](const Problem& left, const Problem& right) {
     return std::tie(left.line, left.column) < std::tie(right.line, right.column);
   });
   return problems;
@@ -154,10 +154,8 @@ void Reader::fields(const Node& node, const std::vector<Field>& fields, std::str
   std::set<std::string, std::less<>> misspelt;
   for (const Node::Entry& entry : node.entries) {
     if (!ignored_prefix.empty() && entry.key->text.starts_with(ignored_prefix)) continue;
-    if (std::any_of(fields.begin(), fields.end(), [&](const Field& f) { return f.key == entry.key->text; }))
-      continue;
-    std::vector<std::string> known;
-    for (const Field& field : fields) known.emplace_back(field.key);
+    if (std::ranges::count(fields, entry.key->text, &Field::key) > 0) continue;
+    const std::vector<std::string> known = words::texts(fields, &Field::key);
     unknown_key(node, entry, known);
     misspelt.insert(nearest(entry.key->text, known).value_or(""));
   }
@@ -223,7 +221,7 @@ std::optional<std::string> Reader::text_or_empty(const Node& node, Use use) {
   if (!expect(node, Node::Kind::kText)) return std::nullopt;
   if (!is_valid_utf8(node.text)) {
     fail(node, "this value is not UTF-8; save the file in that encoding");
-  } else if (std::any_of(node.text.begin(), node.text.end(), is_control_character)) {
+  } else if (std::ranges::any_of(node.text, is_control_character)) {
     fail(node, "a backslash in double quotes made a control character; use single quotes");
   } else {
     review_text(node, use);
@@ -241,7 +239,7 @@ std::string Reader::text(const Node& node, Use use) {
 
 std::string Reader::choice(const Node& node, const std::vector<std::string>& choices) {
   std::string value = text(node);
-  if (value.empty() || std::find(choices.begin(), choices.end(), value) != choices.end()) return value;
+  if (value.empty() || std::ranges::find(choices, value) != choices.end()) return value;
   fail(node, name_of_node(node) + (choices.size() > 2 ? " must be one of " : " must be ") +
                  words::join(choices, choices.size() > 2 ? ", " : " or ") + ", not " + words::quote(value) +
                  did_you_mean(value, choices));

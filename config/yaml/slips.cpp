@@ -367,7 +367,7 @@ class SlipFinder {
   }
 
   void examine(const Plain& plain, std::size_t start, char stop) {
-    const auto count = [&](char c) { return std::count(plain.text.begin(), plain.text.end(), c); };
+    const auto count = [&](char c) { return std::ranges::count(plain.text, c); };
     const bool open_quote = count('"') % 2 == 1 || (count('\'') % 2 == 1 && has_part(plain.text, " '"));
     // Text that one suspicion quotes is not read again for another, or a long line would cost its square.
     const auto cut_short = [&](Suspicion::Kind kind, const char* why) {

@@ -65,7 +65,7 @@ class TreeBuilder : public YAML::EventHandler {
     Node& node = make(Node::Kind::kText, mark);
     weigh(mark, value.size() / 32);
     node.text = value;
-    std::replace(node.text.begin(), node.text.end(), kHiddenQuestionMark, '?');
+    std::ranges::replace(node.text, kHiddenQuestionMark, '?');
     node.quoted = tag != "?";
     finish(node, anchor, before);
   }
@@ -213,8 +213,7 @@ std::string explain_parser_error(const YAML::Exception& error, std::string_view 
 }  // namespace
 
 const Node* Node::find(std::string_view key) const {
-  const auto found =
-      std::find_if(entries.begin(), entries.end(), [&](const Entry& e) { return e.key->text == key; });
+  const auto found = std::ranges::find_if(entries, [&](const Entry& e) { return e.key->text == key; });
   return found == entries.end() ? nullptr : found->value;
 }
 

@@ -71,14 +71,12 @@ Texts variable_values(const mesos::TaskInfo& task, const std::string& name) {
 }
 
 Texts parameter_entries(const mesos::TaskInfo& task) {
-  Texts entries;
-  for (const auto& [key, value] : docker_options(container_running(task)))
-    entries.push_back(key + '=' + value);
-  return entries;
+  return words::texts(docker_options(container_running(task)),
+                      [](const DockerOption& one) { return one.key + '=' + one.value; });
 }
 
 std::string listed_for_people(Texts values) {
-  std::sort(values.begin(), values.end());
+  std::ranges::sort(values);
   return values.empty() ? "(nothing)" : words::join(values);
 }
 
@@ -112,21 +110,16 @@ class CaseJudge {
 
  private:
   Texts actual(const Expectation& expected) const {
+    const auto key_of = [](const auto& entry) { return entry.first; };
     switch (expected.of) {
       case Of::kRule:
         return rules(expected.values.front());
-      case Of::kAudited: {
-        Texts names;
-        for (const auto& [name, objection] : outcome_.audited) names.push_back(name);
-        return names;
-      }
+      case Of::kAudited:
+        return words::texts(outcome_.audited, key_of);
       case Of::kRole:
         return outcome_.roles;
-      case Of::kOffers: {
-        Texts hosts;
-        for (const auto& [host, resources] : outcome_.offers) hosts.push_back(host);
-        return hosts;
-      }
+      case Of::kOffers:
+        return words::texts(outcome_.offers, key_of);
       case Of::kOffer: {
         const auto offer = outcome_.offers.find(expected.name);
         return offer == outcome_.offers.end() ? Texts() : resource_entries(offer->second);
@@ -176,18 +169,15 @@ class CaseJudge {
   }
 
   Texts notes(const Expectation& expected) const {
-    if (expected.of == Of::kAudited) {
-      Texts objections;
-      for (const auto& [name, objection] : outcome_.audited) objections.push_back(name + ": " + objection);
-      return objections;
-    }
+    if (expected.of == Of::kAudited)
+      return words::texts(outcome_.audited, [](const auto& one) { return one.first + ": " + one.second; });
     if (expected.of == Of::kRule) return {why_not_rule(expected.values.front())};
     if (!outcome_.rejection.empty()) return {outcome_.rejection};
     if (expected.of >= Of::kRefused && !outcome_.refusal.empty()) return {outcome_.refusal};
     Texts notes;
     for (const auto& [host, reason] : outcome_.dropped) {
       const bool wanted = expected.of == Of::kOffers
-                              ? std::count(expected.values.begin(), expected.values.end(), host) > 0
+                              ? std::ranges::count(expected.values, host) > 0
                               : expected.of >= Of::kRefused && outcome_.launched.empty();
       if (wanted) notes.push_back(host + " is not offered: " + reason);
     }
@@ -222,9 +212,7 @@ std::vector<std::string> resource_entries(const Resources& resources) {
     const std::string owner(owner_of(resource));
     sums[resource.name() + (owner == kDefaultRole ? "" : '(' + owner + ')')] += size_of(resource);
   }
-  std::vector<std::string> entries;
-  for (const auto& [name, amount] : sums) entries.push_back(name + ':' + milli_text(amount));
-  return entries;
+  return words::texts(sums, [](const auto& sum) { return sum.first + ':' + milli_text(sum.second); });
 }
 
 std::vector<Difference> run_case(const std::shared_ptr<const Policy>& policy, const Case& test, Time now) {

@@ -58,7 +58,7 @@ bool may_hold(const std::vector<Condition>& tests, const Sample& sample) {
     attribute.mutable_scalar()->set_value(sample.number.value_or(0));
     attribute.mutable_text()->set_value(*sample.text);
   }
-  return std::any_of(tests.begin(), tests.end(), [&](const Condition& test) {
+  return std::ranges::any_of(tests, [&](const Condition& test) {
     return (sample.open && test.test == Condition::Test::kMatches) ||
            holds(test, {.attributes = &attributes});
   });
@@ -98,8 +98,8 @@ bool can_hold_together(const std::vector<const Constraint*>& constraints, const 
     tests.push_back(on_nameless_attribute(alternatives));
   }
   const std::vector<Sample> samples = samples_for(all);
-  return std::any_of(samples.begin(), samples.end(), [&](const Sample& sample) {
-    return std::all_of(tests.begin(), tests.end(), [&](const auto& test) { return may_hold(test, sample); });
+  return std::ranges::any_of(samples, [&](const Sample& sample) {
+    return std::ranges::all_of(tests, [&](const auto& test) { return may_hold(test, sample); });
   });
 }
 
@@ -108,7 +108,7 @@ using SubjectKey = std::pair<Condition::Subject, std::string>;
 SubjectKey subject_key(const Condition& condition) { return {condition.subject, condition.name}; }
 
 bool has_one_subject(const Constraint& constraint) {
-  return std::all_of(constraint.any.begin(), constraint.any.end(), [&](const Condition& each) {
+  return std::ranges::all_of(constraint.any, [&](const Condition& each) {
     return subject_key(each) == subject_key(constraint.any.front());
   });
 }
@@ -142,13 +142,12 @@ std::vector<Warning> find_contradictions(std::span<const Constraint> constraints
     for (const Constraint& constraint : constraints) {
       if (has_one_subject(constraint) != single) continue;
       std::set<const Constraint*> others;
-      const bool possible =
-          std::any_of(constraint.any.begin(), constraint.any.end(), [&](const Condition& condition) {
-            const auto& before = settled[subject_key(condition)];
-            if (can_hold_together(before, condition)) return true;
-            if (can_hold_together({}, condition)) others.insert(before.begin(), before.end());
-            return false;
-          });
+      const bool possible = std::ranges::any_of(constraint.any, [&](const Condition& condition) {
+        const auto& before = settled[subject_key(condition)];
+        if (can_hold_together(before, condition)) return true;
+        if (can_hold_together({}, condition)) others.insert(before.begin(), before.end());
+        return false;
+      });
       auto& same_subject = settled[subject_key(constraint.any.front())];
       if (!possible) {
         warnings.push_back(contradiction_warning(constraint, others));

@@ -20,9 +20,9 @@ bool list_covers(const std::vector<T>& wide, const std::vector<T>& narrow, Cover
     // A long list is most often compared with a copy of itself.
     const auto place = static_cast<std::size_t>(&one - narrow.data());
     if (place < wide.size() && covers(wide[place], one)) return true;
-    return std::any_of(wide.begin(), wide.end(), [&](const T& other) { return covers(other, one); });
+    return std::ranges::any_of(wide, [&](const T& other) { return covers(other, one); });
   };
-  return wide.empty() || (!narrow.empty() && std::all_of(narrow.begin(), narrow.end(), is_covered));
+  return wide.empty() || (!narrow.empty() && std::ranges::all_of(narrow, is_covered));
 }
 
 bool patterns_cover(const Patterns& wide, const Patterns& narrow) {
@@ -65,8 +65,8 @@ std::string ends_file(const std::string& key, std::string_view end) {
 std::string file_of(const std::string& key, const Pattern& pattern) {
   const std::string_view text = pattern.text();
   if (pattern.is_regex()) {
-    const auto* special = std::find_if(
-        text.begin(), text.end(), [](unsigned char c) { return !std::isalnum(c) && c != '-' && c != '_'; });
+    const auto* special =
+        std::ranges::find_if(text, [](unsigned char c) { return !std::isalnum(c) && c != '-' && c != '_'; });
     std::string_view start(text.begin(), special);
     const bool last_is_optional = text.find_first_of("*?{") == start.size() && !start.empty();
     start.remove_suffix(last_is_optional ? 1 : 0);
@@ -95,15 +95,15 @@ bool match_covers(const Match& wide, const Match& narrow) {
     const Patterns& patterns = wide.*key;
     const bool always_has_one = key != &Match::principal && key != &Match::certificate && key != &Match::id;
     const auto everything = [](const Pattern& pattern) { return pattern.matches_everything(); };
-    if (always_has_one && std::any_of(patterns.begin(), patterns.end(), everything)) continue;
+    if (always_has_one && std::ranges::any_of(patterns, everything)) continue;
     if (!patterns_cover(patterns, narrow.*key)) return false;
   }
   const auto label_covered = [&](const auto& label) {
-    return std::any_of(narrow.labels.begin(), narrow.labels.end(), [&](const auto& other) {
+    return std::ranges::any_of(narrow.labels, [&](const auto& other) {
       return other.first == label.first && patterns_cover(label.second, other.second);
     });
   };
-  return std::all_of(wide.labels.begin(), wide.labels.end(), label_covered) &&
+  return std::ranges::all_of(wide.labels, label_covered) &&
          list_covers(wide.source, narrow.source,
                      [](const Network& a, const Network& b) { return a.contains(b); });
 }

@@ -183,8 +183,7 @@ std::string stranded_text(std::span<const StrandedVolumes> stranded) {
                         words::quote(some.role) + " (" + some.cause + ')');
   }
   if (named < all) sentences.push_back("and " + std::to_string(all - named) + " more");
-  sentences.push_back("if that is meant, add 'abandon_volumes: [" +
-                      words::join(std::vector(roles.begin(), roles.end())) + "]'");
+  sentences.push_back("if that is meant, add 'abandon_volumes: [" + words::join(roles) + "]'");
   return words::printable(words::join(sentences, "; "));
 }
 

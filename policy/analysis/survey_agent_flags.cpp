@@ -98,8 +98,8 @@ std::vector<Warning> survey_agent_flags(const Policy& policy, const ClusterView&
       row.set_flag(weak.flag);
       row.set_text(weak.text);
       row.mutable_agents()->Assign(hosts.begin(), hosts.end());
-      warnings.push_back({entry->place, std::string(kind_of(*entry)) + ' ' + words::quote(entry->name) +
-                                            " cannot hold on " + words::count(hosts.size(), "agent") + " (" +
+      warnings.push_back({entry->place, title_of(*entry) + " cannot hold on " +
+                                            words::count(hosts.size(), "agent") + " (" +
                                             words::some_of(hosts, 20) + "): " + weak.text});
     }
   }

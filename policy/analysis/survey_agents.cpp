@@ -40,7 +40,7 @@ class Vocabulary {
 
   // `subject` is where the name stands, such as "rule 'a'".
   void check_resource(const Place& place, const std::string& subject, const std::string& name) {
-    if (std::binary_search(resources_.begin(), resources_.end(), name)) return;
+    if (std::ranges::binary_search(resources_, name)) return;
     warnings_.push_back({place, subject + ": no agent has the resource " + words::quote(name) +
                                     did_you_mean(name, resources_)});
   }
@@ -84,7 +84,7 @@ class Vocabulary {
       alone.values = {value};
       const auto has_it = [&](const auto& holder) { return holds(alone, holder.second->facts()); };
       if (const auto exact = holders.find(value.text); exact != holders.end() && has_it(*exact)) continue;
-      if (std::any_of(holders.begin(), holders.end(), has_it)) continue;
+      if (std::ranges::any_of(holders, has_it)) continue;
       std::vector<std::string> real;
       for (const auto& [text, agent] : holders) real.push_back(text);
       const bool equals = condition.test == Condition::Test::kEquals;
@@ -158,8 +158,7 @@ AgentSurvey survey_agents(const std::shared_ptr<const Policy>& loaded, const Clu
 
   const RuleIndex rule_index(policy);
   const auto matches_all = [](const Rule& rule) { return !rule.audit && match_covers(rule.match, Match()); };
-  const bool any_unmatched =
-      !policy.unmatched.reject && std::none_of(policy.rules.begin(), policy.rules.end(), matches_all);
+  const bool any_unmatched = !policy.unmatched.reject && std::ranges::none_of(policy.rules, matches_all);
   std::vector<bool> applies;
   for (const Rule& rule : policy.rules) {
     survey.reach.push_back({&rule});
@@ -191,15 +190,14 @@ AgentSurvey survey_agents(const std::shared_ptr<const Policy>& loaded, const Clu
       ++entry.agents;
       const auto& shown = entry.rule->offers.resources;
       for (const auto& [name, amount] : agent.totals()) {
-        if (shown.empty() || std::count(shown.begin(), shown.end(), name) > 0)
-          entry.resources[name] += amount;
+        if (shown.empty() || std::ranges::count(shown, name) > 0) entry.resources[name] += amount;
       }
     }
     if (!used && !policy.rules.empty()) survey.unused.emplace_back(facts.hostname);
     if (!offered) idle.emplace_back(facts.hostname);
   }
-  std::sort(survey.unused.begin(), survey.unused.end());
-  std::sort(idle.begin(), idle.end());
+  std::ranges::sort(survey.unused);
+  std::ranges::sort(idle);
 
   for (const RuleReach& entry : survey.reach) {
     if (entry.agents > 0 || entry.rule->reject || entry.rule == &policy.unmatched) continue;

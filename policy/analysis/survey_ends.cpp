@@ -36,8 +36,7 @@ class EndSurvey final : Archive {
         if (group.ends) *out.add_ended_tasks() = std::move(row);
       }
       warnings.push_back({group.place, group.before + words::count(group.rows.size(), "running task") +
-                                           group.after + ": " +
-                                           words::some_of(std::vector(names.begin(), names.end()), 3)});
+                                           group.after + ": " + words::some_of(names, 3)});
     }
     return warnings;
   }
@@ -70,8 +69,7 @@ class EndSurvey final : Archive {
   }
 
   static std::string subject_of(const Entry& entry) {
-    return (entry.audit ? "if it were enforced, " : "") + std::string(kind_of(entry)) + ' ' +
-           words::quote(entry.name);
+    return (entry.audit ? "if it were enforced, " : "") + title_of(entry);
   }
 
   void survey_framework(const std::string& id, const PresumedFramework& framework) {

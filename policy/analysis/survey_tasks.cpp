@@ -98,8 +98,8 @@ class TaskSurvey {
     std::vector<Warning> warnings;
     for (auto& [key, group] : groups_) {
       const auto order = [](const Row& row) { return std::tie(row.framework(), row.task(), row.task_id()); };
-      std::sort(group.rows.begin(), group.rows.end(),
-                [&](const Row& left, const Row& right) { return order(left) < order(right); });
+      std::ranges::sort(group.rows,
+                        [&](const Row& left, const Row& right) { return order(left) < order(right); });
       warnings.push_back({group.entry->place, warning_text(group)});
       for (Row& row : group.rows) *out.add_refused_tasks() = std::move(row);
     }
@@ -161,10 +161,9 @@ class TaskSurvey {
     std::set<std::string> names;
     for (const auto& row : users.rows)
       names.insert(words::quote(row.task()) + " to " + words::quote(row.new_user()));
-    return std::string(users.entry->audit ? "if it were enforced, " : "") + kind_of(*users.entry) + ' ' +
-           words::quote(users.entry->name) + " would change the user of " +
-           words::count(users.rows.size(), "running task") + " with volumes (" +
-           words::some_of(std::vector(names.begin(), names.end()), 20) +
+    return std::string(users.entry->audit ? "if it were enforced, " : "") + title_of(*users.entry) +
+           " would change the user of " + words::count(users.rows.size(), "running task") +
+           " with volumes (" + words::some_of(names, 20) +
            "); give the files there to the new user before the next launch";
   }
 
@@ -194,10 +193,10 @@ class TaskSurvey {
     std::set<std::string> names;
     for (const Row& row : group.rows) names.insert(words::quote(row.task()));
     const bool sure = std::ranges::any_of(group.rows, [](const Row& row) { return !row.has_unless(); });
-    return std::string(group.entry->audit ? "if it were enforced, " : "") + kind_of(*group.entry) + ' ' +
-           words::quote(group.entry->name) + (sure ? " would" : " may") + " refuse the next launch of " +
+    return std::string(group.entry->audit ? "if it were enforced, " : "") + title_of(*group.entry) +
+           (sure ? " would" : " may") + " refuse the next launch of " +
            words::count(group.rows.size(), "running task") + " (" + group.rows.front().key() +
-           "): " + words::some_of(std::vector(names.begin(), names.end()), 3);
+           "): " + words::some_of(names, 3);
   }
 
   const Policy& policy_;

@@ -19,9 +19,8 @@ bool may_have_other_rule(const Policy& policy, const FrameworkRecord& record, co
     if (&rule == volume.rule) break;
     Match own = rule.match;
     const bool by_connection = !own.source.empty() || !own.listener.empty() || !own.certificate.empty();
-    const bool by_role =
-        may_give(rule.role.all, volume.role) &&
-        std::any_of(own.role.begin(), own.role.end(), [](const Pattern& p) { return p.is_regex(); });
+    const bool by_role = may_give(rule.role.all, volume.role) &&
+                         std::ranges::any_of(own.role, [](const Pattern& p) { return p.is_regex(); });
     own.source.clear();
     own.listener.clear();
     own.certificate.clear();

@@ -70,8 +70,6 @@ class Trial : SessionHost, Findings, Archive {
     if (event.has_update()) outcome_.refusal = event.update().status().message();
   }
   void wake() override {}
-  void put(std::string, std::string) override {}
-  void erase(const std::string&) override {}
 
   void report(const Finding& finding) override {
     if (finding.kind != Finding::Kind::kAudit && finding.kind != Finding::Kind::kAuditedOffer) return;

@@ -51,9 +51,6 @@ class IdleCluster final : Archive {
   [[nodiscard]] const Circumstances& circumstances() const { return circumstances_; }
 
  private:
-  void put(std::string /*key*/, std::string /*value*/) override {}
-  void erase(const std::string& /*key*/) override {}
-
   std::shared_ptr<const Policy> policy_;
   Claims claims_;
   PoolLedger pools_;

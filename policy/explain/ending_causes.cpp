@@ -14,11 +14,7 @@ namespace {
 
 // As in "2 tasks ('a', 'b')".
 std::string task_ids_text(const std::vector<std::string>& ids) {
-  constexpr std::size_t kNamed = 5;
-  std::vector<std::string> quoted;
-  quoted.reserve(ids.size());
-  for (const std::string& id : ids) quoted.push_back(quoted.size() < kNamed ? words::quote(id) : "");
-  return words::count(ids.size(), "task") + " (" + words::some_of(quoted, kNamed) + ')';
+  return words::count(ids.size(), "task") + " (" + words::some_of(ids, 5, words::quote) + ')';
 }
 
 class EndingCauses {
@@ -108,8 +104,7 @@ class EndingCauses {
       }
     }
     for (const auto& [entry, group] : groups) {
-      std::string text = "tasks.max_run_time of " + std::string(kind_of(*entry)) + ' ' +
-                         words::quote(entry->name) + " (" + to_text(entry->place) +
+      std::string text = "tasks.max_run_time of " + title_of(*entry) + " (" + to_text(entry->place) +
                          (entry->audit ? "), which is audited, would end" : ") ends") + " its tasks after " +
                          duration_text(*entry->tasks.max_run_time) + '.';
       if (!group.overdue.empty()) {
@@ -206,8 +201,7 @@ class EndingCauses {
             governor_.frameworks().record(framework) ? ", which is away" : ", which bypasses the proxy";
     }
     if (unnamed > 0) parts.push_back(words::count(unnamed, "task") + " of other frameworks");
-    if (idle_executors > 0)
-      parts.push_back(words::count(static_cast<std::size_t>(idle_executors), "executor") + " with no task");
+    if (idle_executors > 0) parts.push_back(words::count(idle_executors, "executor") + " with no task");
     return words::join(parts, "; ");
   }
 

@@ -59,12 +59,12 @@ void report_ending(const Governor& governor, Time now, report::Status& out) {
       row.set_framework_id(clipped(claim.framework));
       row.set_framework(clipped(framework_info(governor, claim.framework).name()));
     }
-    row.set_since(to_seconds(claim.since.time_since_epoch()));
+    row.set_since(epoch_seconds(claim.since));
     const Occupation occupation = occupation_of(governor.ledgers(), id, claim);
     write_amounts(occupation.missing, *row.mutable_missing());
     row.set_tasks(static_cast<int>(occupation.tasks.size()));
     if (const Time due = ReservationClaims::eviction_time(claim, *governor.policy()); due != Time::max())
-      row.set_evicts(to_seconds(due.time_since_epoch()));
+      row.set_evicts(epoch_seconds(due));
   }
 }
 

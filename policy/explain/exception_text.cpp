@@ -7,9 +7,8 @@ namespace mpp {
 std::string to_text(const Exception& exception) {
   std::vector<std::string> keys;
   const auto add = [&](const std::string& key, const auto& values, const auto& text_of) {
-    std::vector<std::string> texts;
-    for (const auto& value : values) texts.push_back(words::quote(text_of(value)));
-    if (!texts.empty()) keys.push_back(key + ' ' + words::join(texts, " or "));
+    const auto quoted = [&](const auto& value) { return words::quote(text_of(value)); };
+    if (!values.empty()) keys.push_back(key + ' ' + words::join(values, " or ", quoted));
   };
   const auto add_patterns = [&](const std::string& key, const Patterns& patterns) {
     add(key, patterns, [](const Pattern& pattern) { return pattern.text(); });

@@ -43,7 +43,7 @@ report::Explanations explain_first(const Evidence& evidence, const Peer* user,
   constexpr int kMostOthers = 20;
   std::sort(entries.begin(), entries.end());
   report::Explanations out;
-  out.set_time(to_seconds(evidence.now.time_since_epoch()));
+  out.set_time(epoch_seconds(evidence.now));
   out.set_matches(static_cast<int>(entries.size()));
   for (const RosterEntry& entry : entries) {
     if (out.explanations_size() < kMaxExplanations) {
@@ -86,9 +86,9 @@ std::string no_such_framework(const Evidence& evidence, std::string_view wanted)
   if (std::string hint = did_you_mean(wanted, known); !hint.empty()) return text + hint;
 
   constexpr std::size_t kListed = 10;
-  std::vector<std::string> listed;
-  for (std::size_t i = 0; i < std::min(kListed, known.size()); ++i) listed.push_back(words::quote(known[i]));
-  return text + "; the proxy knows " + words::join(listed) + (known.size() > kListed ? " and more" : "");
+  const auto listed = std::span(known).first(std::min(kListed, known.size()));
+  return text + "; the proxy knows " + words::join(listed, ", ", words::quote) +
+         (known.size() > kListed ? " and more" : "");
 }
 
 }  // namespace mpp

@@ -18,8 +18,6 @@
 namespace mpp {
 namespace {
 
-double epoch_seconds(Time time) { return to_seconds(time.time_since_epoch()); }
-
 class Explainer {
  public:
   Explainer(Draft& draft, const RosterEntry& entry)
@@ -234,8 +232,7 @@ class Explainer {
         const Entry& entry = *in_force.entry;
         if (entry.message.empty() || entry.place.order || !role.admitted() || !told.insert(&entry).second)
           continue;
-        draft_.mention("message", std::string("The message of ") + kind_of(entry) + ' ' +
-                                      words::quote(entry.name) + ": " + entry.message);
+        draft_.mention("message", std::string("The message of ") + title_of(entry) + ": " + entry.message);
       }
     }
   }

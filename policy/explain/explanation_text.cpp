@@ -89,15 +89,12 @@ class ExplanationText {
              (role.has_rule() && role.rule() != framework.rule() ? ", under rule " + words::quote(role.rule())
                                                                  : "") +
              (role.has_refusal() ? ", rejected" : "") +
-             (role.guards().empty() ? ""
-                                    : ", with the guards " + words::join(std::vector(role.guards().begin(),
-                                                                                     role.guards().end())));
+             (role.guards().empty() ? "" : ", with the guards " + words::join(role.guards()));
     });
   }
 
   static std::string roles_text(const report::Explanation& part) {
-    return (part.roles_size() == 1 ? "role " : "roles ") +
-           words::some_of(std::vector(part.roles().begin(), part.roles().end()));
+    return (part.roles_size() == 1 ? "role " : "roles ") + words::some_of(part.roles());
   }
 
   void write_funnel(const report::Explanation& part, const std::string& title) {
@@ -121,8 +118,7 @@ class ExplanationText {
               (step.has_note() ? "  (" + step.note() + ")" : ""));
     }
     section("Smallest change", part.remedies(), [](const auto& remedy) {
-      return remedy.text() + ": lets " + words::count(static_cast<std::size_t>(remedy.agents()), "agent") +
-             " through";
+      return remedy.text() + ": lets " + words::count(remedy.agents(), "agent") + " through";
     });
   }
 
@@ -140,8 +136,7 @@ std::string to_text(const report::Explanations& explanations) {
     ExplanationText(explanation, explanations.time(), out).write();
   }
   if (const int more = explanations.matches() - explanations.explanations_size(); more > 0) {
-    out += "\nThe question also fits " + words::count(static_cast<std::size_t>(more), "other framework") +
-           ". Ask for one by its id.\n";
+    out += "\nThe question also fits " + words::count(more, "other framework") + ". Ask for one by its id.\n";
     for (const report::Framework& other : explanations.others())
       out += words::printable("  " + words::quote(other.name()) + " (" + other.id() + "): " + other.state()) +
              '\n';

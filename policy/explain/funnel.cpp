@@ -153,7 +153,7 @@ class Funnel {
       report::Explanation::Cause& cause = *out.add_causes();
       cause.set_kind("offered_to_others");
       cause.set_text("When the proxy last asked the master, the free CPUs of " + std::to_string(on_offer_) +
-                     " of its " + words::count(static_cast<std::size_t>(usable_), "agent") +
+                     " of its " + words::count(usable_, "agent") +
                      " were on offer, and it holds no offer. If that lasts, another framework sits on its "
                      "offers. The policy key offers.hold_at_most takes such offers back.");
     }
@@ -264,8 +264,8 @@ std::shared_ptr<Funnel> FunnelsAhead::funnel(const Draft& draft, const Session& 
 
 std::string agents_text(const std::string& start, const report::Explanation& part) {
   if (!part.has_agents()) return "Agents cannot be counted now.";
-  return start + ' ' + std::to_string(part.usable_agents()) + " of " +
-         words::count(static_cast<std::size_t>(part.agents()), "agent") + '.';
+  return start + ' ' + std::to_string(part.usable_agents()) + " of " + words::count(part.agents(), "agent") +
+         '.';
 }
 
 report::Explanation::Cause add_funnel(const Draft& draft, const Session& session,

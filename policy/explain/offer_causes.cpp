@@ -73,8 +73,7 @@ void add_declines(Draft& draft, const Session& session) {
   if (!keeps_declining(session)) return;
   const OfferHistory::Declines& declines = session.offers().history().declines();
   draft.mention("declining",
-                "It keeps declining what it is offered: " +
-                    words::count(static_cast<std::size_t>(declines.offers), "offer") +
+                "It keeps declining what it is offered: " + words::count(declines.offers, "offer") +
                     " in a row. The largest had cpus " + milli_text(declines.most_cpus) +
                     ", and none had more than mem " + milli_text(declines.most_mem) +
                     ". Either it has nothing to run, or its tasks need more or other resources.");
@@ -97,8 +96,8 @@ void add_waiting_revive(Draft& draft, const Session& session) {
         "Its REVIVE waits in the proxy. The framework recently held an offer past offers.hold_at_most.");
   }
   draft.mention("revive_waits", "Its REVIVE waits in the proxy: offers.min_refuse of " +
-                                    std::string(kind_of(*strictest)) + ' ' + words::quote(strictest->name) +
-                                    " (" + to_text(strictest->place) + ") passes on at most one in " +
+                                    title_of(*strictest) + " (" + to_text(strictest->place) +
+                                    ") passes on at most one in " +
                                     milli_text(to_milli(to_seconds(*strictest->offers.min_refuse))) + " s.");
 }
 

@@ -16,8 +16,6 @@
 namespace mpp {
 namespace {
 
-std::string titled_entry(const Entry& entry) { return kind_of(entry) + (' ' + words::quote(entry.name)); }
-
 std::string role_change_text(const RoleTerms& now, const RoleTerms& then) {
   if (!then.admitted() || then.real == now.real) return "";
   const bool unmapped = then.real == then.asked && !now.real.empty();
@@ -31,7 +29,7 @@ std::string own_entries_text(const RoleTerms& these, const RoleTerms& those, con
   for (const EntryInForce& in_force : these.entries) {
     const std::vector<std::string> effects = effects_of(*in_force.entry);
     if (those.has_entry(in_force.entry) || effects.empty()) continue;
-    text += lead + titled_entry(*in_force.entry) + ", which " + words::join(effects, "; ") + '.';
+    text += lead + title_of(*in_force.entry) + ", which " + words::join(effects, "; ") + '.';
   }
   return text;
 }
@@ -77,11 +75,11 @@ report::Explanation& add_preview(Draft& draft, const Session& session,
   }
   part.set_verdict(verdict);
   const bool one_of_several = now.trials.front().audited == &all_audited();
-  draft.mention(
-      "audit", (&audited == &all_audited()
-                    ? "If all audited entries were enforced: "
-                    : "If " + titled_entry(audited) + (one_of_several ? " alone" : "") + " were enforced: ") +
-                   verdict);
+  draft.mention("audit",
+                (&audited == &all_audited()
+                     ? "If all audited entries were enforced: "
+                     : "If " + title_of(audited) + (one_of_several ? " alone" : "") + " were enforced: ") +
+                    verdict);
   return part;
 }
 

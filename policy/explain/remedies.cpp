@@ -25,7 +25,7 @@ std::optional<Mend> mend_name(Condition condition, std::span<const AgentFacts> a
   for (const AgentFacts& agent : agents) {
     for (const mesos::Attribute& attribute : *agent.attributes) names.insert(attribute.name());
   }
-  const auto meant = nearest(condition.name, std::vector<std::string>(names.begin(), names.end()));
+  const auto meant = nearest(condition.name, words::texts(names));
   if (!meant) return std::nullopt;
   std::string text = "change " + words::quote(condition.name) + " to " + words::quote(*meant);
   condition.name = *meant;
@@ -33,8 +33,7 @@ std::optional<Mend> mend_name(Condition condition, std::span<const AgentFacts> a
 }
 
 Mend mend_value(Condition condition, const ValueCounts& counts) {
-  std::vector<std::string> values;
-  for (const auto& entry : counts) values.push_back(entry.first);
+  const auto values = words::texts(counts, &ValueCounts::value_type::first);
   for (Condition::Value& value : condition.values) {
     // A number that is one digit off is another number, not a slip.
     const auto meant = value.number ? std::nullopt : nearest(value.text, values);
@@ -115,11 +114,9 @@ std::vector<report::Explanation::Remedy> smallest_changes(std::span<const Constr
   for (const auto* group : groups) {
     if (remedies.size() == kMaxRemedies || group->first.size() > groups.front()->first.size()) break;
     std::vector<AgentFacts> agents = group->second;
-    std::vector<std::string> changes;
-    for (const std::size_t index : group->first)
-      changes.push_back(change_constraint(constraints[index], agents));
+    const auto change = [&](std::size_t index) { return change_constraint(constraints[index], agents); };
     report::Explanation::Remedy& remedy = remedies.emplace_back();
-    remedy.set_text(words::join(changes, ", and "));
+    remedy.set_text(words::join(group->first, ", and ", change));
     if (const int line = constraints[group->first.front()].place.line) remedy.set_line(line);
     remedy.set_agents(static_cast<int>(agents.size()));
   }

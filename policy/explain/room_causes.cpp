@@ -42,11 +42,10 @@ std::string bound_name(const Draft& draft, const Bound& bound) {
 
 // "cpus 10 of 10, mem 64 of 1024".
 std::string use_text(const LimitStatus& limit) {
-  std::vector<std::string> parts;
-  for (const auto& [name, most] : limit.account->most)
-    parts.push_back(name + ' ' + milli_text(amount_in(limit.account->used, name)) + " of " +
-                    milli_text(most));
-  return words::join(parts);
+  return words::join(limit.account->most, ", ", [&](const auto& most) {
+    return most.first + ' ' + milli_text(amount_in(limit.account->used, most.first)) + " of " +
+           milli_text(most.second);
+  });
 }
 
 // Reservations count as use, and no framework's tasks account for the idle ones.

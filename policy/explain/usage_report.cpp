@@ -125,7 +125,7 @@ std::string Grouping::text() const {
 
 report::Usage usage_report(const Governor& governor, const Grouping& by, std::size_t most_rows, Time now) {
   report::Usage out;
-  out.set_time(to_seconds(now.time_since_epoch()));
+  out.set_time(epoch_seconds(now));
   out.set_by(by.text());
   out.set_current(governor.view().complete());
   out.set_ever_current(governor.ledgers().usage.known());

@@ -23,10 +23,9 @@ std::set<std::string> names_in(const ReportedAmounts& amounts) {
 
 // "cpus 3 of 5, mem 32 of 1024".
 std::string use_cell(const report::Usage::Limit& limit) {
-  std::vector<std::string> parts;
-  for (const std::string& name : names_in(limit.limit()))
-    parts.push_back(name + ' ' + amount_cell(limit.used(), name) + " of " + amount_cell(limit.limit(), name));
-  return words::join(parts);
+  return words::join(names_in(limit.limit()), ", ", [&](const std::string& name) {
+    return name + ' ' + amount_cell(limit.used(), name) + " of " + amount_cell(limit.limit(), name);
+  });
 }
 
 std::string limit_name(const report::Usage::Limit& limit) {
@@ -53,9 +52,8 @@ std::string holders_table(const report::Usage& usage) {
     if (holder.name().empty()) row[0] = nobody;
     if (holder.has_id()) row[0] += " (" + holder.id() + ')';
     for (const std::string& name : columns) row.push_back(amount_cell(holder.allocated(), name));
-    std::vector<std::string> limits;
-    for (const auto& limit : holder.limits()) limits.push_back(limit_name(limit) + ": " + use_cell(limit));
-    row.push_back(words::join(limits, "; "));
+    const auto limit_text = [](const auto& limit) { return limit_name(limit) + ": " + use_cell(limit); };
+    row.push_back(words::join(holder.limits(), "; ", limit_text));
   }
   return table_text(std::move(rows), usage.holders_left_out());
 }
@@ -65,10 +63,11 @@ std::string limits_table(const report::Usage& usage) {
   for (const auto& limit : usage.limits()) {
     std::vector<std::string> names;
     for (const auto& holder : limit.holders()) {
-      std::vector<std::string> parts;
-      for (const std::string& name : names_in(holder.allocated()))
-        parts.push_back(name + ' ' + amount_cell(holder.allocated(), name));
-      names.push_back(holder_name(holder) + " (" + words::join(parts) + ')');
+      const auto held = [&](const std::string& name) {
+        return name + ' ' + amount_cell(holder.allocated(), name);
+      };
+      names.push_back(holder_name(holder) + " (" + words::join(names_in(holder.allocated()), ", ", held) +
+                      ')');
     }
     if (const int more = limit.frameworks() - limit.holders_size(); more > 0)
       names.push_back("and " + std::to_string(more) + " more");

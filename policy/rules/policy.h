@@ -80,6 +80,10 @@ struct Entry {
 };
 
 [[nodiscard]] inline const char* kind_of(const Entry& entry) { return entry.is_guard ? "guard" : "rule"; }
+// As in "guard 'no-root'".
+[[nodiscard]] inline std::string title_of(const Entry& entry) {
+  return kind_of(entry) + (' ' + words::quote(entry.name));
+}
 
 // What a framework is given. Of the rules, the first that matches governs each role that it asks for.
 struct Rule : Entry {

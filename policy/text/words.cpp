@@ -22,15 +22,6 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
-std::string join(std::span<const std::string> parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) text += separator;
-    text += part;
-  }
-  return text;
-}
-
 std::string lower(std::string_view text) {
   std::string result(text);
   for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
@@ -73,15 +64,6 @@ std::string printable(std::string_view text) {
 std::string quote(std::string_view text) {
   constexpr std::size_t kLongest = 200;
   return '\'' + printable(text.substr(0, kLongest)) + (text.size() > kLongest ? "...'" : "'");
-}
-
-std::string some_of(std::span<const std::string> names, std::size_t most) {
-  if (names.size() <= most) return printable(join(names));
-  return printable(join(names.first(most))) + " and " + std::to_string(names.size() - most) + " more";
-}
-
-std::string count(std::size_t number, std::string_view noun) {
-  return std::to_string(number) + ' ' + std::string(noun) + (number == 1 ? "" : "s");
 }
 
 std::optional<double> number(std::string_view text) {

@@ -32,7 +32,7 @@ std::string applicant_text(const Finding& finding) {
 void log_finding(const Finding& finding, bool last) {
   std::string who = "framework " + words::quote(finding.info().name());
   if (!finding.framework_id().empty()) who += " (" + words::printable(clipped(finding.framework_id())) + ")";
-  const std::string rule = kind_of(finding.entry) + (' ' + words::quote(finding.entry.name));
+  const std::string rule = title_of(finding.entry);
   std::string what;
   if (!finding.subject.empty()) what += " " + words::quote(finding.subject);
   const bool subscribed = finding.kind == Finding::Kind::kSubscribed;

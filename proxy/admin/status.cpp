@@ -20,7 +20,7 @@ void report_policy(const ProxyCondition& condition, const Governor* governor, co
     out.set_file(policy->file);
     out.set_hash(policy->hash);
     out.set_rules(static_cast<int>(policy->rules.size()));
-    out.set_loaded(to_seconds(recent.policy_time().time_since_epoch()));
+    out.set_loaded(epoch_seconds(recent.policy_time()));
     std::error_code error;
     if (!std::filesystem::exists(policy->file, error) && !error) out.set_file_missing(true);
   }
@@ -67,7 +67,7 @@ void report_guards(const Policy& policy, const Governor* governor, Time now, rep
     Time edge = guard.schedule.next_edge(now);
     while (edge != Time::max() && guard.schedule.includes(edge) == row.in_force())
       edge = guard.schedule.next_edge(edge);
-    if (edge != Time::max()) row.set_changes(to_seconds(edge.time_since_epoch()));
+    if (edge != Time::max()) row.set_changes(epoch_seconds(edge));
     if (governor) row.set_frameworks(frameworks[guard.name]);
     for (std::string& effect : effects_of(guard)) row.add_effects(std::move(effect));
   }
@@ -118,7 +118,7 @@ void report_quotas(const Governor& governor, const UpkeepStatus& upkeep, report:
 report::Status status_report(const ProxyCondition& condition, const Governor* governor,
                              const RecentFindings& recent, std::string_view filter, Time now) {
   report::Status out;
-  out.set_time(to_seconds(now.time_since_epoch()));
+  out.set_time(epoch_seconds(now));
   out.set_version(MPP_VERSION);
   out.set_active(condition.active);
   out.set_master_up(condition.master_up);

@@ -53,7 +53,7 @@ void print_check(const report::Check& report, const std::vector<config::Problem>
     std::cerr << file << ": " << words::count(warnings.size(), "warning") << ", and --strict allows none\n";
   } else {
     const auto guards = static_cast<std::size_t>(report.guards());
-    std::cout << file << ": ok, " << words::count(static_cast<std::size_t>(report.rules()), "rule")
+    std::cout << file << ": ok, " << words::count(report.rules(), "rule")
               << (guards == 0 ? "" : ", " + words::count(guards, "guard"))
               << (warnings.empty() ? "" : ", " + words::count(warnings.size(), "warning")) << '\n';
   }

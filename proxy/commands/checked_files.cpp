@@ -34,8 +34,7 @@ class MatchesAgainstConfig {
     const auto among = [&](const Patterns& patterns, const std::vector<std::string>& names, const char* noun,
                            const char* source) {
       for (const Pattern& pattern : patterns) {
-        if (std::any_of(names.begin(), names.end(),
-                        [&](const std::string& name) { return pattern.matches(name); }))
+        if (std::ranges::any_of(names, [&](const std::string& name) { return pattern.matches(name); }))
           continue;
         warn(noun + words::quote(pattern.text()) + ", which " + source + " does not have" +
              did_you_mean(pattern.text(), names));

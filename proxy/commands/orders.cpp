@@ -38,7 +38,7 @@ bool is_confirmed(const OrderAnswer& preview) {
     std::cerr << "Nothing was ended. With no terminal to ask at, evict needs --yes.\n";
     return false;
   }
-  std::cerr << "End " << words::count(static_cast<std::size_t>(preview.tasks_size()), "task") << "? [y/N] ";
+  std::cerr << "End " << words::count(preview.tasks_size(), "task") << "? [y/N] ";
   std::string typed;
   std::getline(std::cin, typed);
   typed = words::lower(words::trim(typed));

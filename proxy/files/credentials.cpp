@@ -103,7 +103,7 @@ class CredentialsReader {
 
 config::Loaded<std::string> parse_token(std::string_view bytes, const std::string& file) {
   const std::string token(words::trim(config::plain_text(bytes)));
-  if (!token.empty() && std::all_of(token.begin(), token.end(), [](char c) { return c > ' ' && c < 0x7f; })) {
+  if (!token.empty() && std::ranges::all_of(token, [](char c) { return c > ' ' && c < 0x7f; })) {
     return {.value = token};
   }
   return {.problems = {{.file = file, .message = "it must hold one token of visible ASCII characters"}}};

@@ -76,7 +76,7 @@ std::optional<Credential> read_basic_authorization(std::string_view header) {
   wire::Scratch decoded;
   if (!wire::parse_base64(header, decoded)) return std::nullopt;
   const std::string pair(decoded.view());
-  if (std::count(pair.begin(), pair.end(), ':') != 1) return std::nullopt;
+  if (std::ranges::count(pair, ':') != 1) return std::nullopt;
   const std::size_t colon = pair.find(':');
   return Credential{pair.substr(0, colon), pair.substr(colon + 1)};
 }

@@ -20,7 +20,7 @@ config::MasterEndpoint written_form(const net::Endpoint& endpoint) {
 }
 
 bool has_endpoint(const std::vector<config::MasterEndpoint>& list, const config::MasterEndpoint& endpoint) {
-  return std::find(list.begin(), list.end(), endpoint) != list.end();
+  return std::ranges::find(list, endpoint) != list.end();
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ Master::Master(net::Loop& loop, const config::MasterAddress& address, const conf
       backoff_(std::chrono::milliseconds(50), std::chrono::seconds(2)),
       timer_(loop, [this] { on_timer(); }) {
   const bool names_files = !tls.ca_file.empty() || !tls.certificate_file.empty();
-  if (names_files || std::any_of(listed_.begin(), listed_.end(), [](const auto& each) { return each.tls; })) {
+  if (names_files || std::ranges::any_of(listed_, [](const auto& each) { return each.tls; })) {
     tls_ = net::TlsContext::client(tls);
   }
   if (!address.uses_zookeeper()) {

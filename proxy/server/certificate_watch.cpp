@@ -29,7 +29,7 @@ void CertificateWatch::look() {
     Notice& notice = notices_[file];
     if (expiry > now + kExpiryWarningTime || (notice.expiry == expiry && now < notice.repeat)) continue;
     notice = {expiry, now + std::chrono::days(1)};
-    const auto seconds = static_cast<std::time_t>(to_seconds(expiry.time_since_epoch()));
+    const auto seconds = static_cast<std::time_t>(epoch_seconds(expiry));
     const std::string date = fmt::format("{:%Y-%m-%d %H:%M} UTC", fmt::gmtime(seconds));
     if (expiry <= now) {
       spdlog::error("the certificate in {} expired on {}, and peers that check it cannot connect", file,

@@ -128,15 +128,13 @@ ZooKeeperGroup::Roll ZooKeeperGroup::take_roll() {
   const std::string folder = address_.path == "/" ? "/" : address_.path + "/";
   std::vector<std::string> names = session_->children(address_.path, true);
   // The numbers are padded to one width.
-  std::sort(names.begin(), names.end());
-  if (!own_.empty() && !std::binary_search(names.begin(), names.end(), own_.substr(folder.size())))
-    own_.clear();
+  std::ranges::sort(names);
+  if (!own_.empty() && !std::ranges::binary_search(names, own_.substr(folder.size()))) own_.clear();
   // A server that is cut off from its ensemble goes on answering reads for a while.
   if (!own_.empty()) session_->transact(own_, {});
 
-  Roll roll{.has_masters_log = std::binary_search(names.begin(), names.end(), "log_replicas"),
-            .own = own_,
-            .session = session_};
+  Roll roll{
+      .has_masters_log = std::ranges::binary_search(names, "log_replicas"), .own = own_, .session = session_};
   for (const std::string& name : names) {
     if (!name.starts_with(kMemberPrefix)) continue;
     if (auto data = session_->get(folder + name)) {

@@ -47,7 +47,7 @@ void ZooKeeperServers::look_up() {
 void ZooKeeperServers::on_resolved(Server& server, const net::Resolution& resolution) {
   server.lookup.reset();
   const auto awaited = [](const Server& other) { return other.lookup != nullptr; };
-  if (std::none_of(servers_.begin(), servers_.end(), awaited)) first_answers_.stop();
+  if (std::ranges::none_of(servers_, awaited)) first_answers_.stop();
   if (resolution.addresses.empty()) {
     if (!std::exchange(server.failing, true))
       spdlog::warn("ZooKeeper server {}: {}", server.name.text(), resolution.error);
@@ -60,7 +60,7 @@ void ZooKeeperServers::on_resolved(Server& server, const net::Resolution& resolu
   // The client takes the text after the last colon for the port, and knows no brackets.
   for (const net::Address& address : resolution.addresses)
     found.push_back(address.ip() + ":" + std::to_string(address.port()));
-  std::sort(found.begin(), found.end());
+  std::ranges::sort(found);
   if (std::exchange(server.addresses, found) != found) on_lookup_();
 }
 

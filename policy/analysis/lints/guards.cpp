@@ -93,8 +93,7 @@ class GuardLinter {
     for (const Pattern& pattern : match.rule) {
       const std::string& text = pattern.text();
       if (governing_.contains(text) ||
-          std::any_of(governing_.begin(), governing_.end(),
-                      [&](const std::string& name) { return pattern.matches(name); })) {
+          std::ranges::any_of(governing_, [&](const std::string& name) { return pattern.matches(name); })) {
         continue;
       }
       const std::vector<std::string> names(governing_.begin(),

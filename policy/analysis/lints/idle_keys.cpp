@@ -54,15 +54,15 @@ void add_container_faults(const ContainerRule& container, bool privileged_forbid
   }
   for (const auto& mirror : container.mirrors()) {
     const auto allows = [&](const std::string& glob) { return may_allow_below(glob, mirror.second); };
-    if (globs.empty() || std::any_of(globs.begin(), globs.end(), allows)) continue;
+    if (globs.empty() || std::ranges::any_of(globs, allows)) continue;
     said.push_back("refuses the images that it mirrors, as 'allowed_images' sees the new names; add " +
                    words::quote(mirror.second + "/*"));
   }
 }
 
 void add_idle_limits(const std::vector<Limit>& limits, Sentences& said) {
-  const auto total = std::find_if(limits.begin(), limits.end(),
-                                  [](const Limit& limit) { return limit.scope == Limit::Scope::kTotal; });
+  const auto total =
+      std::ranges::find_if(limits, [](const Limit& limit) { return limit.scope == Limit::Scope::kTotal; });
   if (total == limits.end()) return;
   for (const Limit& limit : limits) {
     for (const auto& [name, most] : limit.most) {
@@ -144,7 +144,7 @@ void lint_pools(LintRun& run) {
 
 void lint_idle_keys(LintRun& run) {
   const Policy& policy = run.policy;
-  const bool forbidden = std::any_of(policy.guards.begin(), policy.guards.end(), forbids_privileged_to_all);
+  const bool forbidden = std::ranges::any_of(policy.guards, forbids_privileged_to_all);
   for (const Rule& rule : policy.rules) {
     if (rule.reject && !restrictions_of(rule).empty())
       run.warn(rule, "rejects its frameworks, so its other keys have no effect");

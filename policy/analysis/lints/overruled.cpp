@@ -96,8 +96,8 @@ void lint_overruled_keys(LintRun& run) {
       if (keys.empty()) continue;
       run.warnings.push_back(
           {entry->place,
-           std::string(kind_of(*entry)) + ' ' + words::quote(entry->name) + " is always overruled in " +
-               words::join(keys) + " by guard " + words::quote(guard->name) + " on " + to_text(guard->place) +
+           title_of(*entry) + " is always overruled in " + words::join(keys) + " by guard " +
+               words::quote(guard->name) + " on " + to_text(guard->place) +
                ", as the stricter entry wins; give that guard an 'except' for these frameworks"});
     }
   }

@@ -17,8 +17,8 @@ bool names_one_role(const Pattern& pattern) {
 }
 
 bool takes_role(const Match& match, const std::string& role) {
-  return match.role.empty() || std::any_of(match.role.begin(), match.role.end(),
-                                           [&](const Pattern& pattern) { return pattern.matches(role); });
+  return match.role.empty() ||
+         std::ranges::any_of(match.role, [&](const Pattern& pattern) { return pattern.matches(role); });
 }
 
 bool leaves_role(const Rule& rule, const std::string& role) {

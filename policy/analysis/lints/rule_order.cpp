@@ -31,8 +31,7 @@ void warn_of_escape(LintRun& run, const Rule& rule) {
   std::vector<std::string> lost;
   for (const std::string& key : rule.reject ? std::vector<std::string>{"reject"} : restrictions_of(rule)) {
     // A role is a favour as often as a restriction, so any restriction makes up for it.
-    if (key == "role" ? kept.empty() : std::count(kept.begin(), kept.end(), key) == 0)
-      lost.push_back(words::quote(key));
+    if (key == "role" ? kept.empty() : std::ranges::count(kept, key) == 0) lost.push_back(words::quote(key));
   }
   if (lost.empty()) return;
   run.warn(rule, "can be escaped: a framework sheds its " + words::join(lost) + " by " +
@@ -58,7 +57,7 @@ std::vector<std::string> restrictions_of(const Rule& rule) {
   if (rule.container) keys.emplace_back("container");
   if (!rule.limits.empty()) keys.emplace_back("limits");
   if (!rule.offers.resources.empty()) keys.emplace_back("offers.resources");
-  if (std::any_of(rule.pools.begin(), rule.pools.end(), [](const PoolUse& use) { return use.per_task > 0; }))
+  if (std::ranges::any_of(rule.pools, [](const PoolUse& use) { return use.per_task > 0; }))
     keys.emplace_back("pools");
   if (!rule.role.all.empty() || !rule.role.by_role.empty()) keys.emplace_back("role");
   if (!rule.tasks.max.empty() || !rule.tasks.require_labels.empty() || rule.tasks.max_run_time)
