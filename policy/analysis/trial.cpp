@@ -41,7 +41,7 @@ class Trial : SessionHost, Findings, Archive {
       : scenario_(scenario),
         now_(now),
         governor_(policy, {.pushdown = false}, *this, *this, {}),
-        session_(governor_, *this) {}
+        session_(governor_.session_context(), *this) {}
 
   TrialOutcome run() {
     show_cluster();

@@ -22,10 +22,10 @@ Governor::Governor(std::shared_ptr<const Policy> policy, GovernorOptions options
                [this](const std::string& id, const std::string& role) { return charges(id, role); }),
       frameworks_(archive, ledgers_.usage, ledgers_.former_holders),
       in_force_(std::move(options), ledgers_),
-      departures_(frameworks_, ledgers_, [this](const std::string& id) { return sessions_.contains(id); }),
+      departures_(frameworks_, ledgers_, [this](const std::string& id) { return sessions().contains(id); }),
       ending_(std::make_unique<Ending>(
           Ending::Surroundings{ledgers_, frameworks_, in_force_.live_cluster().first_picks, findings, archive,
-                               [this](const std::string& id) { return sessions_.contains(id); }},
+                               [this](const std::string& id) { return sessions().contains(id); }},
           archived)) {
   ledgers_.on_task_end = [this](const EndedTask& ended) {
     if (!ended.task.end_unconfirmed) findings_.task_ended(ended);
@@ -47,9 +47,9 @@ Governor::~Governor() = default;
 
 Charges Governor::charges(const std::string& framework, const std::string& role) const {
   const auto terms = frameworks_.terms(framework);
-  if (terms) return charges_of(terms, *frameworks_.record(framework), role, now_);
+  if (terms) return charges_of(terms, *frameworks_.record(framework), role, now());
   const FrameworkRecord* former = ledgers_.former_holders.record(framework, role);
-  return former ? charges_of(resolve(policy(), *former, now_), *former, role, now_)
+  return former ? charges_of(resolve(policy(), *former, now()), *former, role, now())
                 : ungoverned_charges(policy(), role);
 }
 
@@ -75,7 +75,7 @@ void Governor::begin_revision(Time now) {
 }
 
 bool Governor::policy_applied() const {
-  return std::ranges::all_of(sessions_,
+  return std::ranges::all_of(sessions(),
                              [](const auto& entry) { return entry.second->negotiation().up_to_date(); });
 }
 
@@ -88,18 +88,19 @@ void Governor::tick(Time now) {
   const bool released = ledgers_.tick(now);
   Ending::Changes ended = ending_->tick(circumstances(), now);
   for (const std::string& id : ended.frameworks) {
-    if (Session* const* session = find_in(sessions_, id)) (*session)->on_cluster_change({}, false, now);
+    if (Session* const* session = find_in(sessions(), id)) (*session)->on_cluster_change({}, false, now);
   }
   auto moved_into = ledgers_.usage.take_moved_into();
   moved_into.merge(ended.agents);
   if (released || !moved_into.empty()) {
-    for (const auto& [id, session] : sessions_) session->on_cluster_change(moved_into, released, now);
+    for (const auto& [id, session] : sessions()) session->on_cluster_change(moved_into, released, now);
   }
   std::vector<std::string> rung;
-  for (; !alarms_.empty() && alarms_.begin()->first <= now; alarms_.erase(alarms_.begin()))
-    rung.push_back(alarms_.begin()->second);
+  auto& alarms = sessions_.alarms;
+  for (; !alarms.empty() && alarms.begin()->first <= now; alarms.erase(alarms.begin()))
+    rung.push_back(alarms.begin()->second);
   for (const std::string& id : rung) {
-    if (Session* const* session = find_in(sessions_, id)) (*session)->on_alarm(now);
+    if (Session* const* session = find_in(sessions(), id)) (*session)->on_alarm(now);
   }
   departures_.take_removals();
   if (now < next_expiry_) return;
@@ -117,7 +118,7 @@ void Governor::sweep(Time now) {
   // A pushdown has a test for each rule with `dedicated`, so many such rules make both dearer.
   const int weight = 1 + static_cast<int>(circumstances().claims.dedicating.size() / 40);
   for (int budget = kSessionsPerTick * 10; budget > 0 && !sweep_.empty(); sweep_.pop_front()) {
-    Session* const* session = find_in(sessions_, sweep_.front());
+    Session* const* session = find_in(sessions(), sweep_.front());
     if (!session) refresh_absent(sweep_.front(), now);
     budget -= weight * (session && (*session)->refresh(now) ? 10 : 1);
   }
@@ -132,9 +133,8 @@ void Governor::refresh_absent(const std::string& id, Time now) {
   if (!same_entries(*terms, *next)) frameworks_.put(record, std::move(next));
 }
 
-void Governor::enrol(Session& session) {
-  if (Session* const* rival = find_in(sessions_, session.id())) (*rival)->finish();
-  sessions_[session.id()] = &session;
+SessionContext Governor::session_context() {
+  return {in_force_, ledgers_, frameworks_, departures_, ending_->kills(), findings_, sessions_};
 }
 
 bool Governor::wants_snapshot(Time now) const {
@@ -143,7 +143,7 @@ bool Governor::wants_snapshot(Time now) const {
       ledgers_.executors.undescribed_since(view().snapshot_time()))
     return true;
   if (!claims.needs_tasks) return false;
-  const auto is_unwatched = [&](const std::string& framework) { return !sessions_.contains(framework); };
+  const auto is_unwatched = [&](const std::string& framework) { return !sessions().contains(framework); };
   return view().in_doubt() || ledgers_.tasks.overdue(now) || ledgers_.wants_executors(now, is_unwatched);
 }
 

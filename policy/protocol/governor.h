@@ -15,11 +15,10 @@ namespace mpp {
 
 class Ending;
 
-// Owns what all sessions share, and tells them of each change. It must outlive them. A Session hands each of
-// its parts only what that part needs.
+// Owns what all sessions share, and tells them of each change. It must outlive them.
 class Governor {
  public:
-  using Sessions = std::map<std::string, Session*, std::less<>>;
+  using Sessions = decltype(SessionTable::by_id);
 
   // Reads the stored frameworks, policies, executors and pools, and throws std::runtime_error if
   // one is damaged. Frameworks that were subscribed are absent until they open or resume a session.
@@ -43,7 +42,7 @@ class Governor {
   [[nodiscard]] bool wants_snapshot(Time now) const;
 
   // Subscribed sessions, by framework id.
-  [[nodiscard]] const Sessions& sessions() const { return sessions_; }
+  [[nodiscard]] const Sessions& sessions() const { return sessions_.by_id; }
   // Every framework that may still exist at the master, by id. One with neither a session nor
   // `left_at` lives on the failover grace.
   [[nodiscard]] const FrameworkRegistry::Records& records() const { return frameworks_.records(); }
@@ -62,15 +61,11 @@ class Governor {
   [[nodiscard]] Ending& ending() { return *ending_; }
   [[nodiscard]] const Ending& ending() const { return *ending_; }
 
-  // For sessions.
+  [[nodiscard]] SessionContext session_context();
   [[nodiscard]] Findings& findings() { return findings_; }
   // The latest time that it has been told.
-  [[nodiscard]] Time now() const { return now_; }
-  void advance(Time now) { now_ = std::max(now_, now); }
-  // Makes it the session of its id, in place of any other.
-  void enrol(Session& session);
-  void withdraw(const Session& session) { sessions_.erase(session.id()); }
-  void set_alarm(const Session& session, Time time) { alarms_.emplace(time, session.id()); }
+  [[nodiscard]] Time now() const { return sessions_.now; }
+  void advance(Time now) { sessions_.advance(now); }
 
  private:
   void begin_revision(Time now);
@@ -79,14 +74,12 @@ class Governor {
   [[nodiscard]] Charges charges(const std::string& framework, const std::string& role) const;
 
   Findings& findings_;
-  Time now_;
+  SessionTable sessions_;
   Ledgers ledgers_;
   FrameworkRegistry frameworks_;
   PolicyInForce in_force_;
   Departures departures_;
   std::unique_ptr<Ending> ending_;
-  Sessions sessions_;
-  std::multimap<Time, std::string> alarms_;
   std::deque<std::string> sweep_;  // frameworks that have yet to catch up with a change
   bool sweep_again_ = false;
   Time next_expiry_;

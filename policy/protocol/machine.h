@@ -83,7 +83,7 @@ class FrameworkMachine final : private SessionHost {
   // What an absent framework does without.
   struct Live {
     Live(Machines& machines, Actions& actions, SessionHost& host, std::string authorization)
-        : session(machines.governor(), host),
+        : session(machines.governor().session_context(), host),
           calls(machines, actions, host, session, std::move(authorization)) {}
 
     Session session;

@@ -2,25 +2,25 @@
 
 #include <algorithm>
 
-#include "policy/ending/ending.h"
+#include "policy/ending/own_kills.h"
 #include "policy/mesos/repeated.h"
 #include "policy/mesos/tasks.h"
-#include "policy/protocol/governor.h"
+#include "policy/protocol/departures.h"
 #include "policy/protocol/master_answer.h"
 #include "policy/protocol/own_events.h"
 #include "policy/protocol/real_calls.h"
 
 namespace mpp {
 
-Session::Session(Governor& governor, SessionHost& host)
-    : governor_(governor),
+Session::Session(const SessionContext& shared, SessionHost& host)
+    : shared_(shared),
       host_(host),
-      framework_(governor.frameworks(), governor.findings()),
-      negotiation_(governor.in_force(), governor.frameworks(), framework_,
+      framework_(shared.frameworks, shared.findings),
+      negotiation_(shared.in_force, shared.frameworks, framework_,
                    [this](const Terms& old, Time now) { on_terms(old, now); }),
-      offers_(governor.in_force().live_cluster(), framework_, host, suppression_, inverse_offers_,
-              [this] { review(governor_.now()); }),
-      answers_(governor.in_force().live_cluster(), framework_, host, offers_, negotiation_, reconciliation_,
+      offers_(shared.in_force.live_cluster(), framework_, host, suppression_, inverse_offers_,
+              [this] { review(shared_.sessions.now); }),
+      answers_(shared.in_force.live_cluster(), framework_, host, offers_, negotiation_, reconciliation_,
                redactor_) {}
 
 Session::~Session() { finish(); }
@@ -32,7 +32,7 @@ void Session::stop_serving(bool rescind) {
 void Session::finish() {
   finished_ = true;
   stop_serving(false);
-  if (std::exchange(framework_.registered, false)) governor_.withdraw(*this);
+  if (std::exchange(framework_.registered, false)) shared_.sessions.by_id.erase(id());
   host_.wake();
 }
 
@@ -52,19 +52,21 @@ void Session::resume(const FrameworkRecord& record, Time now) {
 mesos::Call Session::subscription(const MasterAbilities& master, bool leaving) {
   mesos::Call call;
   call.set_type(mesos::Call::SUBSCRIBE);
-  *call.mutable_subscribe() = negotiation_.subscription(master, leaving, governor_.now());
+  *call.mutable_subscribe() = negotiation_.subscription(master, leaving, shared_.sessions.now);
   if (const mesos::FrameworkInfo& info = call.subscribe().framework_info(); info.has_id())
     *call.mutable_framework_id() = info.id();
-  suppression_.amend(*call.mutable_subscribe()->mutable_suppressed_roles(), *terms(), false, governor_.now());
+  suppression_.amend(*call.mutable_subscribe()->mutable_suppressed_roles(), *terms(), false,
+                     shared_.sessions.now);
   return call;
 }
 
 void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now) {
   if (serving_ || finished_) return;
   const bool timeout_restored = negotiation_.on_subscribed(subscribed);
-  governor_.view().learn_master(subscribed.master_info());
+  shared_.ledgers.view.learn_master(subscribed.master_info());
   if (!std::exchange(framework_.registered, true)) {
-    governor_.enrol(*this);
+    if (Session* const* rival = find_in(shared_.sessions.by_id, id())) (*rival)->finish();
+    shared_.sessions.by_id[id()] = this;
     framework_.store();
     negotiation_.announce();
   }
@@ -78,7 +80,7 @@ void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now
 
 void Session::stream_lost(bool catch_up) {
   stop_serving(true);
-  negotiation_.stream_lost(catch_up, governor_.now());
+  negotiation_.stream_lost(catch_up, shared_.sessions.now);
   inverse_offers_.stream_lost();
   reconciliation_.request(catch_up);
 }
@@ -102,7 +104,7 @@ void Session::on_error(const std::string& message, Time now) {
   // Its successor has subscribed with a time-out of its own.
   if (framework_.registered && message == kFailedOverText) return note_departure(now);
   finish();
-  if (message == "Framework has been removed") governor_.departures().note_removed(id());
+  if (message == "Framework has been removed") shared_.departures.note_removed(id());
 }
 
 void Session::on_terms(const Terms& old, Time now) {
@@ -113,9 +115,9 @@ void Session::on_terms(const Terms& old, Time now) {
 }
 
 bool Session::on_event(mesos::Event& event, Time now) {
-  governor_.advance(now);
+  shared_.sessions.advance(now);
   if (event.type() == mesos::Event::OFFERS)
-    governor_.ledgers().rooms.hand_out(now);  // those that wait come first
+    shared_.ledgers.rooms.hand_out(now);  // those that wait come first
   const bool wanted = translate(event, now);
   conclude(now);
   return wanted;
@@ -138,7 +140,7 @@ bool Session::translate(mesos::Event& event, Time now) {
       return keep_if(*event.mutable_inverse_offers()->mutable_inverse_offers(),
                      [&](mesos::InverseOffer& offer) {
                        redactor_.redact(*offer.mutable_resources());
-                       return inverse_offers_.admit(offer, governor_.circumstances(), now);
+                       return inverse_offers_.admit(offer, shared_.in_force.circumstances(), now);
                      });
     case Event::RESCIND_INVERSE_OFFER:
       return inverse_offers_.on_rescind(event.rescind_inverse_offer().inverse_offer_id().value());
@@ -150,8 +152,7 @@ bool Session::translate(mesos::Event& event, Time now) {
       return true;
     case Event::FAILURE:
       if (const Event::Failure& failure = event.failure(); failure.has_executor_id()) {
-        governor_.ledgers().executors.ended(id(), failure.agent_id().value(), failure.executor_id().value(),
-                                            now);
+        shared_.ledgers.executors.ended(id(), failure.agent_id().value(), failure.executor_id().value(), now);
       }
       return true;
     case Event::ERROR:
@@ -169,12 +170,12 @@ bool Session::translate(mesos::Event& event, Time now) {
 bool Session::on_status(mesos::TaskStatus& status, Time now) {
   if (!reconciliation_.on_status(status, now)) return false;
   if (is_refused_launch(status)) answers_.on_launch_refused(status.task_id().value(), now);
-  if (governor_.circumstances().claims.needs_tasks || is_terminal(status.state()))
-    governor_.ledgers().unlisted.on_status(id(), status, now);
-  if (!governor_.view().known() && !is_terminal(status.state()))
+  if (shared_.in_force.circumstances().claims.needs_tasks || is_terminal(status.state()))
+    shared_.ledgers.unlisted.on_status(id(), status, now);
+  if (!shared_.ledgers.view.known() && !is_terminal(status.state()))
     inverse_offers_.note_task(status.agent_id().value());
   redactor_.redact(status);
-  governor_.ending().kills().on_status(id(), status);
+  shared_.kills.on_status(id(), status);
   return true;
 }
 
@@ -186,7 +187,7 @@ bool Session::next_call(mesos::Call& call, Time now) {
       suppression_.amend(*call.mutable_update_framework()->mutable_suppressed_roles(),
                          *negotiation_.terms_in_flight(), false, now);
     } else if (!serving_ || (!suppression_.next_call(call, now) && !reconciliation_.next_call(call, now) &&
-                             !governor_.ending().kills().next_call(id(), call))) {
+                             !shared_.kills.next_call(id(), call))) {
       return false;
     }
   }
@@ -196,11 +197,10 @@ bool Session::next_call(mesos::Call& call, Time now) {
 
 Handling Session::on_call(mesos::Call& call, OfferAnswers::Held& held, Time now) {
   if (call.framework_id().value() != id()) return {Answer{400, std::string(kNotFoundText)}};
-  governor_.advance(now);
+  shared_.sessions.advance(now);
   call.clear_subscribe();  // the master would read it, though not use it, and can abort on it
   Handling handling = translate(call, held, now);
-  if (!handling.answer && call.type() == mesos::Call::ACCEPT)
-    governor_.ending().kills().on_accept(id(), call.accept());
+  if (!handling.answer && call.type() == mesos::Call::ACCEPT) shared_.kills.on_accept(id(), call.accept());
   conclude(now);
   return handling;
 }
@@ -258,7 +258,7 @@ Handling Session::translate(mesos::Call& call, OfferAnswers::Held& held, Time no
 
 void Session::on_answer(mesos::Call::Type type, const OfferAnswers::Held& held, int status, std::string& text,
                         Time now) {
-  governor_.advance(now);
+  shared_.sessions.advance(now);
   const bool taken = status / 100 == 2;
   if (type == mesos::Call::UPDATE_FRAMEWORK && negotiation_.in_flight()) {
     on_update_answer(taken, text, now);
@@ -269,13 +269,13 @@ void Session::on_answer(mesos::Call::Type type, const OfferAnswers::Held& held, 
   if (taken && type == mesos::Call::TEARDOWN) {
     torn_down_ = true;
     finish();
-    governor_.departures().note_removed(id());
+    shared_.departures.note_removed(id());
   }
   // The answer to most calls changes nothing.
   if (!taken || held.effects || type == mesos::Call::UPDATE_FRAMEWORK) conclude(now);
 }
 
-void Session::on_unanswered(const OfferAnswers::Held& held) { answers_.keep(held, governor_.now()); }
+void Session::on_unanswered(const OfferAnswers::Held& held) { answers_.keep(held, shared_.sessions.now); }
 
 // An error would abort a driver, so its call counts as lost on the way.
 void Session::on_dropped(const mesos::Call& call, Time now) {
@@ -343,16 +343,16 @@ void Session::review(Time now) {
   offers_.review(now);
   const Time revive_due = suppression_.due();
   if (revive_due <= now || offers_.book().has_declines() || inverse_offers_.has_call() ||
-      negotiation_.update_due() || reconciliation_.due() || governor_.ending().kills().has_call(id())) {
+      negotiation_.update_due() || reconciliation_.due() || shared_.kills.has_call(id())) {
     host_.wake();
   }
   const Time next = std::min({revive_due > now ? revive_due : Time::max(), offers_.due(), answers_.due()});
-  if (next < alarm_) governor_.set_alarm(*this, alarm_ = next);
+  if (next < alarm_) shared_.sessions.alarms.emplace(alarm_ = next, id());
 }
 
 void Session::conclude(Time now) {
   // Room that this framework has given up goes to those that have waited longer, before its own offers.
-  governor_.ledgers().rooms.hand_out(now);
+  shared_.ledgers.rooms.hand_out(now);
   review(now);
 }
 
@@ -372,7 +372,8 @@ bool Session::starved(Time now) const {
   if (!wants_offers() || !offers_.book().held().empty()) return false;
   if (std::ranges::any_of(terms()->by_real, is_shut_out)) return true;
   return std::ranges::none_of(terms()->by_real, lacks_room) &&
-         offers_.history().starved(*terms(), suppression_, governor_.idle_cluster().circumstances(), now);
+         offers_.history().starved(*terms(), suppression_, shared_.in_force.idle_cluster().circumstances(),
+                                   now);
 }
 
 }  // namespace mpp

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
 #include <unordered_set>
@@ -10,7 +12,29 @@
 
 namespace mpp {
 
-class Governor;
+class Departures;
+class OwnKills;
+class Session;
+
+// The sessions that are subscribed at the master, and when each wants to be woken.
+struct SessionTable {
+  std::map<std::string, Session*, std::less<>> by_id;
+  std::multimap<Time, std::string> alarms;  // framework ids
+  Time now;                                 // the latest time that any caller has given
+
+  void advance(Time time) { now = std::max(now, time); }
+};
+
+// What a Session shares with all others. Each part must outlive it.
+struct SessionContext {
+  PolicyInForce& in_force;
+  Ledgers& ledgers;
+  FrameworkRegistry& frameworks;
+  Departures& departures;
+  OwnKills& kills;
+  Findings& findings;
+  SessionTable& sessions;
+};
 
 // Translates one subscription between the framework's terms and the master's, for both protocols, by
 // connecting the parts that do the work. Its FrameworkMachine decides when to subscribe, send and leave.
@@ -19,7 +43,7 @@ class Governor;
 // `on_call`. Each call that went to the master gets one `on_answer` or `on_unanswered`, in order.
 class Session {
  public:
-  Session(Governor& governor, SessionHost& host);
+  Session(const SessionContext& shared, SessionHost& host);
   ~Session();
   Session(Session&&) = delete;
 
@@ -108,7 +132,7 @@ class Session {
   void review(Time now);
   void conclude(Time now);
 
-  Governor& governor_;
+  SessionContext shared_;
   SessionHost& host_;
   GovernedFramework framework_;
   Negotiation negotiation_;

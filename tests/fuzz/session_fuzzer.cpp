@@ -97,7 +97,7 @@ class Party final : public SessionHost {
   }
 
   void open() {
-    session_ = std::make_unique<Session>(governor_, *this);
+    session_ = std::make_unique<Session>(governor_.session_context(), *this);
     left_ = false;
     const auto record = governor_.records().find(id_);
     if (record != governor_.records().end() && choose(2) == 1) {

@@ -76,7 +76,7 @@ class Tenant final : public SessionHost {
   // Its id is its name. `info` and `more` are further fields of FrameworkInfo and of Subscribe.
   Tenant(Rig& given_rig, const std::string& given_name, const std::string& info = "",
          const std::string& more = "", const Peer& peer = {})
-      : rig(given_rig), name(given_name), session(*rig.governor, *this) {
+      : rig(given_rig), name(given_name), session(rig.governor->session_context(), *this) {
     const std::string id = rig.governor->records().contains(name) ? " id {value: '" + name + "'} " : "";
     const std::string user = info.find("user:") == std::string::npos ? " user: 'root' " : "";
     refusal = session.open(proto<mesos::Call::Subscribe>("framework_info {name: '" + name + "' " + user + id +
