@@ -9,6 +9,12 @@ foreach(property INCLUDE_DIRECTORIES COMPILE_DEFINITIONS)
   set_property(TARGET static_program PROPERTY ${property} $<TARGET_PROPERTY:mpp_proxy,INTERFACE_${property}>)
 endforeach()
 
+# Debian has no static archive of prometheus-cpp, so deploy/release fetches its source package.
+set(prometheus counter gauge histogram serializer text_serializer)
+list(TRANSFORM prometheus REPLACE ".+" "${CMAKE_CURRENT_BINARY_DIR}/prometheus-cpp/core/src/\\0.cc")
+set_source_files_properties(${prometheus} PROPERTIES GENERATED ON SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -w)
+target_sources(static_program PRIVATE ${prometheus})
+
 # By file, since the targets would bring their shared libraries along.
 get_property(archives GLOBAL PROPERTY MPP_LIBRARIES)
 list(APPEND archives mpp_messages)
