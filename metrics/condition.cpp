@@ -42,19 +42,8 @@ std::map<Lapse, std::string> lapses(const ProxyCondition& condition, const Gover
 }
 
 std::string_view name_of(Lapse lapse) {
-  switch (lapse) {
-    case Lapse::kFile:
-      return "file";
-    case Lapse::kFrameworks:
-      return "frameworks";
-    case Lapse::kView:
-      return "view";
-    case Lapse::kQuotas:
-      return "quotas";
-    case Lapse::kReservations:
-      break;
-  }
-  return "reservations";
+  constexpr std::string_view kNames[] = {"file", "frameworks", "view", "quotas", "reservations"};
+  return kNames[static_cast<std::size_t>(lapse)];
 }
 
 }  // namespace mpp

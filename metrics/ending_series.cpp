@@ -1,8 +1,7 @@
-#include "metrics/ending_series.h"
-
 #include <algorithm>
 #include <map>
 
+#include "metrics/series.h"
 #include "policy/ending/ending.h"
 #include "policy/explain/ending_status.h"
 
@@ -33,9 +32,8 @@ std::map<std::string_view, ClaimCounts> count_claims(const Policy& policy, const
 
 }  // namespace
 
-void expose_ending(Exposition& out, const Policy* policy, const Governor* governor, Time now) {
-  if (policy == nullptr) return;
-  const auto rows = ending_rows(*policy, governor, now);
+void expose_ending(Exposition& out, const Policy& policy, const Governor* governor, Time now) {
+  const auto rows = ending_rows(policy, governor, now);
   out.counter("tasks_ended_total",
               "Tasks for which the proxy has sent KILL, by the key or order that says so.");
   for (const auto& row : rows) out.add({{"rule", row.rule()}, {"reason", row.reason()}}, row.ended());
@@ -47,7 +45,7 @@ void expose_ending(Exposition& out, const Policy* policy, const Governor* govern
     if (row.reason() == name_of(EndRecord::RECLAIM)) out.add({{"rule", row.rule()}}, row.blocked());
   }
 
-  const auto claims = count_claims(*policy, governor, now);
+  const auto claims = count_claims(policy, governor, now);
   out.gauge("claimed_agents", "Agents that are being emptied for a reservation, or for a rule's frameworks.");
   for (const auto& [name, counted] : claims) out.add({{"rule", name}}, counted.agents);
   out.gauge("claim_stall_seconds", "The longest that one of those agents has gone with nothing coming free.");

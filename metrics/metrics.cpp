@@ -3,25 +3,18 @@
 #include <array>
 #include <map>
 
-#include "metrics/ending_series.h"
 #include "metrics/exposition.h"
-#include "metrics/rule_series.h"
-#include "metrics/time_histogram.h"
-#include "metrics/usage_series.h"
-#include "metrics/word_counts.h"
+#include "metrics/series.h"
 #include "policy/explain/ungoverned.h"
 #include "policy/protocol/governor.h"
 
 namespace mpp {
 namespace {
 
-constexpr std::string_view kLimitNames[] = {
-    "header_bytes",     "body_bytes",     "nesting",      "connections",  "http2_streams",
-    "http2_resets",     "request_time",   "queued_calls", "queued_bytes", "record_bytes",
-    "file_descriptors", "malformed_http", "body_memory",  "tls_handshake"};
-constexpr std::string_view kDriverErrors[] = {"malformed",    "unknown_message", "not_owner",
-                                              "dial_refused", "dial_failed",     "authentication",
-                                              "standby",      "silent",          "inactive"};
+// The upper bounds of the buckets, in seconds.
+std::vector<double> work_buckets() {
+  return {1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 1e-2, 2.5e-2, 0.1, 0.5};
+}
 
 void expose_condition(Exposition& out, const ProxyCondition& condition, const Governor* governor) {
   const auto found = lapses(condition, governor);
@@ -66,105 +59,66 @@ void expose_cluster(Exposition& out, const Governor* governor) {
 
 }  // namespace
 
-struct Metrics::Series {
-  std::shared_ptr<const Policy> policy;
-  RuleSeries rules;
-  std::array<std::map<int, std::uint64_t>, mesos::Call::Type_ARRAYSIZE> calls;  // by type and status
-  TimeHistogram to_master;
-  TimeHistogram to_framework;
-  TimeHistogram stalls{TimeHistogram::kWaits};
-  std::uint64_t good_reloads = 0;
-  std::uint64_t bad_reloads = 0;
-  WordCounts limits{kLimitNames};
-  WordCounts driver_errors{kDriverErrors};
-  std::uint64_t state_write_errors = 0;
-  std::uint64_t lost_decisions = 0;
-};
-
-Metrics::Metrics() : series_(std::make_unique<Series>()) {
+Metrics::Metrics()
+    : to_master_(work_buckets()),
+      to_framework_(work_buckets()),
+      stalls_({0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 2.5, 10.0}),
+      reloads_(zero_counts({"ok", "error"})),
+      limits_(zero_counts({"header_bytes", "body_bytes", "nesting", "connections", "http2_streams",
+                           "http2_resets", "request_time", "queued_calls", "queued_bytes", "record_bytes",
+                           "file_descriptors", "malformed_http", "body_memory", "tls_handshake"})),
+      driver_errors_(zero_counts({"malformed", "unknown_message", "not_owner", "dial_refused", "dial_failed",
+                                  "authentication", "standby", "silent", "inactive"})) {
   for (int type = 0; type < mesos::Call::Type_ARRAYSIZE; ++type) {
     if (!mesos::Call::Type_IsValid(type)) continue;
     const int usual = type == mesos::Call::UNKNOWN                                              ? 400
                       : type == mesos::Call::SUBSCRIBE || type == mesos::Call::UPDATE_FRAMEWORK ? 200
                                                                                                 : 202;
-    series_->calls[static_cast<std::size_t>(type)][usual] = 0;
+    calls_[static_cast<std::size_t>(type)][usual] = 0;
   }
 }
 
-Metrics::~Metrics() = default;
-
-void Metrics::set_policy(std::shared_ptr<const Policy> policy) {
-  series_->policy = policy;
-  series_->rules.set_policy(std::move(policy));
-}
-
-void Metrics::report(const Finding& finding) { series_->rules.count(finding); }
-
-void Metrics::count_call(mesos::Call::Type type, int status) {
-  ++series_->calls[static_cast<std::size_t>(type)][status];
-}
-
-void Metrics::observe(Direction direction, std::chrono::nanoseconds time) {
-  (direction == Direction::kToMaster ? series_->to_master : series_->to_framework).observe(time);
-}
-
-void Metrics::observe_stall(std::chrono::nanoseconds time) { series_->stalls.observe(time); }
-
 void Metrics::count_reload(std::string error) {
-  ++(error.empty() ? series_->good_reloads : series_->bad_reloads);
+  ++reloads_[error.empty() ? "ok" : "error"];
   condition_.reload_error = std::move(error);
 }
 
-void Metrics::count_limit(std::string_view limit) { series_->limits.count(limit); }
-
-void Metrics::count_driver_error(std::string_view reason) { series_->driver_errors.count(reason); }
-
-void Metrics::count_state_write_error() { ++series_->state_write_errors; }
-
-void Metrics::count_lost_decisions(std::size_t lines) { series_->lost_decisions += lines; }
-
-Job Metrics::survey(const Governor& governor, Time now) { return series_->rules.survey(governor, now); }
-
 std::string Metrics::scrape(const Governor* governor, Time now) const {
-  const Series& series = *series_;
+  const Policy& policy = rules_.policy();
   Exposition out;
-  series.rules.expose(out, governor, now);
-  expose_usage(out, series.policy.get(), governor, now);
-  expose_ending(out, series.policy.get(), governor, now);
+  rules_.expose(out, governor, now);
+  expose_usage(out, policy, governor, now);
+  expose_ending(out, policy, governor, now);
   out.gauge("build_info", "Always 1. The label has the proxy's version.").add({{"version", MPP_VERSION}}, 1);
   out.gauge("policy_info", "Always 1. The label has the hash of the policy in force.");
-  if (governor == nullptr && !condition_.group_policy.empty()) {
-    out.add({{"hash", condition_.group_policy}}, 1);
-  } else if (series.policy) {
-    out.add({{"hash", series.policy->hash}}, 1);
-  }
+  const std::string& hash =
+      governor || condition_.group_policy.empty() ? policy.hash : condition_.group_policy;
+  if (!hash.empty()) out.add({{"hash", hash}}, 1);
   expose_condition(out, condition_, governor);
   expose_cluster(out, governor);
 
   out.counter("calls_total", "Calls from frameworks, by the HTTP status that they got.");
-  for (std::size_t type = 0; type < series.calls.size(); ++type) {
-    for (const auto& [status, count] : series.calls[type]) {
+  for (std::size_t type = 0; type < calls_.size(); ++type) {
+    for (const auto& [status, count] : calls_[type]) {
       const std::string& name = mesos::Call::Type_Name(static_cast<mesos::Call::Type>(type));
       out.add({{"type", name}, {"code", std::to_string(status)}}, count);
     }
   }
-  out.histogram("processing_seconds", "The proxy's own time on one call or event.");
-  out.add({{"direction", "to_master"}}, series.to_master.value());
-  out.add({{"direction", "to_framework"}}, series.to_framework.value());
-  out.histogram("loop_stall_seconds",
-                "How long all frameworks had to wait for the proxy, sampled every 50 ms.")
-      .add({}, series.stalls.value());
+  out.start("processing_seconds", "The proxy's own time on one call or event.", Exposition::Type::Histogram);
+  out.add({{"direction", "to_master"}}, to_master_.Collect());
+  out.add({{"direction", "to_framework"}}, to_framework_.Collect());
+  out.start("loop_stall_seconds", "How long all frameworks had to wait for the proxy, sampled every 50 ms.",
+            Exposition::Type::Histogram)
+      .add({}, stalls_.Collect());
   out.counter("policy_reloads_total", "Reloads of the policy file.");
-  out.add({{"result", "ok"}}, series.good_reloads);
-  out.add({{"result", "error"}}, series.bad_reloads);
+  for (const auto& [word, count] : reloads_) out.add({{"result", word}}, count);
   out.counter("limit_breaches_total", "Requests and connections refused for passing a limit.");
-  for (const auto& [word, count] : series.limits.entries()) out.add({{"limit", word}}, count);
+  for (const auto& [word, count] : limits_) out.add({{"limit", word}}, count);
   out.counter("driver_errors_total", "Messages of v0 drivers that were refused, and drivers not reached.");
-  for (const auto& [word, count] : series.driver_errors.entries()) out.add({{"reason", word}}, count);
-  out.counter("state_write_errors_total", "Failed writes of the stored state.")
-      .add({}, series.state_write_errors);
+  for (const auto& [word, count] : driver_errors_) out.add({{"reason", word}}, count);
+  out.counter("state_write_errors_total", "Failed writes of the stored state.").add({}, state_write_errors_);
   out.counter("decision_log_lost_total", "Lines that did not reach the decision log.")
-      .add({}, series.lost_decisions);
+      .add({}, lost_decisions_);
   return out.text();
 }
 

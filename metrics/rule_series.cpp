@@ -3,28 +3,24 @@
 #include <algorithm>
 #include <set>
 
-#include "metrics/word_counts.h"
 #include "policy/protocol/governor.h"
 
 namespace mpp {
 namespace {
 
-constexpr std::string_view kRewriteKinds[] = {"redaction", "role", "container"};
-constexpr std::string_view kDelayReasons[] = {"calls_per_second", "rate_limits"};
-
-std::vector<std::string_view> reason_words(ReasonRow::Kind kind) {
-  std::vector<std::string_view> words;
+WordCounts zero_reasons(ReasonRow::Kind kind) {
+  WordCounts counts;
   for (const ReasonRow& row : reasons()) {
-    if (row.kind == kind) words.push_back(row.name);
+    if (row.kind == kind) counts[row.name] = 0;
   }
-  return words;
+  return counts;
 }
 
-std::vector<std::string_view> audit_words() {
-  std::set<std::string_view> words{kAuditOfRole, kAuditOfLimits, kAuditOfRunTime, kAuditOfReclaim};
-  for (const ReasonRow& row : reasons()) words.insert(row.audit_kind);
-  words.erase("");
-  return {words.begin(), words.end()};
+WordCounts zero_audit_kinds() {
+  WordCounts counts = zero_counts({kAuditOfRole, kAuditOfLimits, kAuditOfRunTime, kAuditOfReclaim});
+  for (const ReasonRow& row : reasons()) counts[row.audit_kind] = 0;
+  counts.erase("");
+  return counts;
 }
 
 }  // namespace
@@ -34,11 +30,11 @@ struct RuleSeries::Counts {
   std::uint64_t forwarded = 0;
   std::uint64_t dropped = 0;
   std::uint64_t taken_back = 0;
-  WordCounts drops{reason_words(ReasonRow::Kind::kDrop)};
-  WordCounts rewrites{kRewriteKinds};
-  WordCounts delays{kDelayReasons};
-  WordCounts refusals{reason_words(ReasonRow::Kind::kRefusal)};
-  WordCounts audits{audit_words()};
+  WordCounts drops = zero_reasons(ReasonRow::Kind::kDrop);
+  WordCounts rewrites = zero_counts({"redaction", "role", "container"});
+  WordCounts delays = zero_counts({"calls_per_second", "rate_limits"});
+  WordCounts refusals = zero_reasons(ReasonRow::Kind::kRefusal);
+  WordCounts audits = zero_audit_kinds();
   std::map<std::string, std::uint64_t> failures;  // by the constraint's text
 };
 
@@ -86,24 +82,24 @@ void RuleSeries::count(const Finding& finding) {
       break;
     case Finding::Kind::kOfferDropped:
       ++counts_of(finding.rule).dropped;
-      counts.drops.count(finding.reason);
+      ++counts.drops[finding.reason];
       break;
     case Finding::Kind::kOfferTakenBack:
       ++counts.taken_back;
       break;
     case Finding::Kind::kCallDelayed:
-      counts.delays.count(finding.reason);
+      ++counts.delays[finding.reason];
       break;
     case Finding::Kind::kRewrite:
-      counts.rewrites.count(finding.reason);
+      ++counts.rewrites[finding.reason];
       break;
     case Finding::Kind::kRejection:
     case Finding::Kind::kRefusal:
-      counts.refusals.count(finding.reason);
+      ++counts.refusals[finding.reason];
       break;
     case Finding::Kind::kAuditedOffer:
     case Finding::Kind::kAudit:
-      counts.audits.count(finding.reason);
+      ++counts.audits[finding.reason];
       break;
   }
   if (finding.constraint) ++counts.failures[finding.constraint->text];
@@ -116,10 +112,8 @@ std::map<std::string_view, RuleSeries::Shown> RuleSeries::shown_entries(const Go
   const auto show = [&](const Entry& entry) -> Shown& {
     return shown.try_emplace(entry.name, Shown{&entry}).first->second;
   };
-  if (policy_) {
-    for (const Entry* entry : entries_of(*policy_)) show(*entry);
-    show(policy_->unmatched);
-  }
+  for (const Entry* entry : entries_of(*policy_)) show(*entry);
+  show(policy_->unmatched);
   if (governor == nullptr) return shown;
   for (const auto& [id, session] : governor->sessions()) {
     std::set<const Entry*> entries{session->terms()->rule};
@@ -146,9 +140,8 @@ void RuleSeries::expose(Exposition& out, const Governor* governor, Time now) con
   const auto entries = shown_entries(governor, now);
   const auto add_words = [&](std::string_view label, WordCounts Counts::*member) {
     for (const auto& [name, shown] : entries) {
-      for (const auto& [word, count] : (counts_of(*shown.entry).*member).entries()) {
+      for (const auto& [word, count] : counts_of(*shown.entry).*member)
         out.add({{"rule", name}, {label, word}}, count);
-      }
     }
   };
 

@@ -1,8 +1,7 @@
-#include "metrics/usage_series.h"
-
 #include <algorithm>
 #include <set>
 
+#include "metrics/series.h"
 #include "policy/explain/limit_status.h"
 
 namespace mpp {
@@ -28,23 +27,22 @@ Names shown_resources(const Policy& policy) {
 }
 
 // Those that can govern a framework.
-Names governing_rules(const Policy* policy) {
-  if (policy == nullptr) return {};
-  Names names{policy->unmatched.name};
-  for (const Rule& rule : policy->rules) {
+Names governing_rules(const Policy& policy) {
+  Names names{policy.unmatched.name};
+  for (const Rule& rule : policy.rules) {
     if (!rule.audit) names.insert(rule.name);
   }
   return names;
 }
 
-void expose_allocated(Exposition& out, const Policy* policy, const Governor* governor) {
+void expose_allocated(Exposition& out, const Policy& policy, const Governor* governor) {
   const ByName<Usage::RuleUse> nothing;
   const auto& by_rule = governor != nullptr ? governor->ledgers().usage.by_rule() : nothing;
   Names rules = governing_rules(policy);
   for (const auto& [rule, use] : by_rule) {
     if (!rule.empty() && !use.allocated.empty()) rules.insert(rule);
   }
-  const Names resources = policy != nullptr ? shown_resources(*policy) : Names();
+  const Names resources = shown_resources(policy);
   const auto add_all = [&](auto value_of) {
     const Usage::RuleUse unused;
     for (const std::string_view rule : rules) {
@@ -66,7 +64,7 @@ void expose_allocated(Exposition& out, const Policy* policy, const Governor* gov
   });
 }
 
-void expose_limits(Exposition& out, const Policy* policy, const Governor* governor) {
+void expose_limits(Exposition& out, const Policy& policy, const Governor* governor) {
   struct Row {
     std::string_view rule, scope, role;
     Amounts most;
@@ -75,15 +73,12 @@ void expose_limits(Exposition& out, const Policy* policy, const Governor* govern
   // By name, since a framework may still be under an earlier policy.
   std::map<std::pair<std::string_view, std::string_view>, Row> rows;
   const Amounts capacity = governor != nullptr ? governor->ledgers().usage.capacity() : Amounts();
-  if (policy != nullptr) {
-    for (const Entry* entry : entries_of(*policy)) {
-      for (const Limit& limit : entry->limits)
-        rows.insert({{entry->name, name_of(limit.scope)},
-                     {entry->name, name_of(limit.scope), "", limit.most_of(capacity)}});
-    }
-    for (const Quota& quota : policy->quotas)
-      rows.insert({{"", quota.role}, {"", "", quota.role, quota.limit}});
+  for (const Entry* entry : entries_of(policy)) {
+    for (const Limit& limit : entry->limits)
+      rows.insert({{entry->name, name_of(limit.scope)},
+                   {entry->name, name_of(limit.scope), "", limit.most_of(capacity)}});
   }
+  for (const Quota& quota : policy.quotas) rows.insert({{"", quota.role}, {"", "", quota.role, quota.limit}});
   const bool known = governor != nullptr && governor->view().known();
   if (known) {
     for (const auto& [key, account] : governor->ledgers().usage.accounts()) {
@@ -116,13 +111,12 @@ void expose_limits(Exposition& out, const Policy* policy, const Governor* govern
   add_all(true, true);
 }
 
-void expose_waiting(Exposition& out, const Policy* policy, const Governor* governor, Time now) {
+void expose_waiting(Exposition& out, const Policy& policy, const Governor* governor, Time now) {
   std::map<std::string_view, int> limited;
   std::map<std::string_view, Duration> oldest;
   for (const std::string_view rule : governing_rules(policy)) oldest[rule] = {};
-  for (const Entry* entry : policy != nullptr ? entries_of(*policy) : std::vector<const Entry*>())
-    limited[entry->name] = 0;
-  if (policy != nullptr) limited[policy->unmatched.name] = 0;
+  for (const Entry* entry : entries_of(policy)) limited[entry->name] = 0;
+  limited[policy.unmatched.name] = 0;
 
   const Governor::Sessions none;
   for (const auto& [id, session] : governor != nullptr ? governor->sessions() : none) {
@@ -153,7 +147,7 @@ void expose_waiting(Exposition& out, const Policy* policy, const Governor* gover
 
 }  // namespace
 
-void expose_usage(Exposition& out, const Policy* policy, const Governor* governor, Time now) {
+void expose_usage(Exposition& out, const Policy& policy, const Governor* governor, Time now) {
   expose_allocated(out, policy, governor);
   expose_limits(out, policy, governor);
   expose_waiting(out, policy, governor, now);
