@@ -1,5 +1,4 @@
-#include "policy/explain/call_causes.h"
-
+#include "policy/explain/parts.h"
 #include "policy/text/words.h"
 
 namespace mpp {

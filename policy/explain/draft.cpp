@@ -33,10 +33,10 @@ void Draft::blame(std::string_view kind, std::string text) {
   mention(kind, std::move(text));
 }
 
-std::string Draft::framework_text(std::string_view id) const {
-  const FrameworkRecord* record = evidence.governor.frameworks().record(id);
+std::string Draft::framework_text(std::string_view other) const {
+  const FrameworkRecord* record = evidence.governor.frameworks().record(other);
   if (user != nullptr && (record == nullptr || !is_own(*record, *user))) return "";
-  return words::quote(framework_info(evidence.governor, id).name()) + " (" + clipped(id) + ')';
+  return words::quote(framework_info(evidence.governor, other).name()) + " (" + clipped(other) + ')';
 }
 
 }  // namespace mpp

@@ -1,10 +1,8 @@
-#include "policy/explain/ending_causes.h"
-
 #include <algorithm>
 
 #include "policy/ending/ending.h"
 #include "policy/explain/clipped.h"
-#include "policy/explain/reclaim_causes.h"
+#include "policy/explain/parts.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/durations.h"
 #include "policy/text/words.h"
@@ -19,18 +17,18 @@ std::string task_ids_text(const std::vector<std::string>& ids) {
 
 class EndingCauses {
  public:
-  EndingCauses(Draft& draft, const std::string& framework)
+  explicit EndingCauses(Draft& draft)
       : draft_(draft),
         governor_(draft.evidence.governor),
         ending_(governor_.ending()),
-        id_(framework),
-        terms_(governor_.frameworks().terms(framework)),
+        id_(draft.id),
+        terms_(governor_.frameworks().terms(id_)),
         now_(draft.evidence.now) {}
 
   void add() {
     add_marks();
     terms_ ? add_run_times() : add_bypassing();
-    add_reclaim_causes(draft_, id_);
+    add_reclaim_causes(draft_);
     add_claims();
   }
 
@@ -226,6 +224,6 @@ class EndingCauses {
 
 }  // namespace
 
-void add_ending_causes(Draft& draft, const std::string& framework) { EndingCauses(draft, framework).add(); }
+void add_ending_causes(Draft& draft) { EndingCauses(draft).add(); }
 
 }  // namespace mpp

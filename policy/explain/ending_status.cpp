@@ -6,7 +6,6 @@
 #include "policy/explain/clipped.h"
 #include "policy/explain/limit_rows.h"
 #include "policy/explain/limit_status.h"
-#include "policy/explain/reclaim_causes.h"
 
 namespace mpp {
 

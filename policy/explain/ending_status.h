@@ -14,7 +14,10 @@ namespace mpp {
 [[nodiscard]] std::vector<report::Status::Ending> ending_rows(const Policy& policy, const Governor* governor,
                                                               Time now);
 
-// Adds those rows, and the claims.
+// Fills in the `note` and `blocked` of the row of an entry with `limits.reclaim`.
+void note_reclaim(const Governor& governor, Time now, report::Status::Ending& row);
+
+// Adds the rows, and the claims.
 void report_ending(const Governor& governor, Time now, report::Status& out);
 
 }  // namespace mpp

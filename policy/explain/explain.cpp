@@ -4,7 +4,7 @@
 #include <set>
 
 #include "policy/explain/clipped.h"
-#include "policy/explain/explainer.h"
+#include "policy/explain/parts.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"
 
@@ -38,16 +38,26 @@ void narrow(std::vector<RosterEntry>& entries, std::string_view wanted,
   entries.clear();
 }
 
-report::Explanations explain_first(const Evidence& evidence, const Peer* user,
-                                   std::vector<RosterEntry> entries) {
+}  // namespace
+
+Job explain(const Evidence& evidence, const Peer* user, std::string_view wanted, report::Explanations& out) {
   constexpr int kMostOthers = 20;
+  std::vector<RosterEntry> entries = roster(evidence.governor, evidence.recent, evidence.now);
+  if (user == nullptr) {
+    narrow(entries, wanted, {is_id_of, is_name_of, is_owner_of});
+  } else {
+    std::erase_if(entries,
+                  [&](const RosterEntry& entry) { return !entry.record || !is_own(*entry.record, *user); });
+    if (!wanted.empty()) narrow(entries, wanted, {is_id_of, is_name_of});
+  }
   std::sort(entries.begin(), entries.end());
-  report::Explanations out;
   out.set_time(epoch_seconds(evidence.now));
   out.set_matches(static_cast<int>(entries.size()));
+  std::vector<Job> rest;  // `entries` do not outlast a pause
   for (const RosterEntry& entry : entries) {
     if (out.explanations_size() < kMaxExplanations) {
-      explain_framework({evidence, user, *out.add_explanations()}, entry);
+      rest.push_back(
+          explain_framework({evidence, user, *out.add_explanations(), std::string(entry.id)}, entry));
     } else if (out.others_size() < kMostOthers) {
       report::Framework& other = *out.add_others();
       other.set_id(clipped(entry.id));
@@ -55,24 +65,7 @@ report::Explanations explain_first(const Evidence& evidence, const Peer* user,
       other.set_state(std::string(name_of(entry.state)));
     }
   }
-  return out;
-}
-
-}  // namespace
-
-report::Explanations explain(const Evidence& evidence, std::string_view wanted) {
-  std::vector<RosterEntry> entries = roster(evidence.governor, evidence.recent, evidence.now);
-  narrow(entries, wanted, {is_id_of, is_name_of, is_owner_of});
-  return explain_first(evidence, nullptr, std::move(entries));
-}
-
-report::Explanations explain_own(const Evidence& evidence, const Peer& user, std::string_view wanted) {
-  std::vector<RosterEntry> entries = roster(evidence.governor, evidence.recent, evidence.now);
-  std::erase_if(entries, [&](const RosterEntry& entry) {
-    return entry.record == nullptr || !is_own(*entry.record, user);
-  });
-  if (!wanted.empty()) narrow(entries, wanted, {is_id_of, is_name_of});
-  return explain_first(evidence, &user, std::move(entries));
+  for (Job& job : rest) co_yield std::move(job);
 }
 
 std::string no_such_framework(const Evidence& evidence, std::string_view wanted) {

@@ -1,17 +1,10 @@
-#include "policy/explain/explainer.h"
 
 #include <algorithm>
 #include <set>
 
 #include "policy/engine/resolve.h"
-#include "policy/explain/call_causes.h"
 #include "policy/explain/clipped.h"
-#include "policy/explain/ending_causes.h"
-#include "policy/explain/funnel.h"
-#include "policy/explain/offer_causes.h"
-#include "policy/explain/order_causes.h"
-#include "policy/explain/preview.h"
-#include "policy/explain/room_causes.h"
+#include "policy/explain/parts.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
 
@@ -20,41 +13,47 @@ namespace {
 
 class Explainer {
  public:
-  Explainer(Draft& draft, const RosterEntry& entry)
-      : draft_(draft),
-        evidence_(draft.evidence),
+  explicit Explainer(Draft draft)
+      : draft_(std::move(draft)),
+        evidence_(draft_.evidence),
         governor_(evidence_.governor),
-        entry_(entry),
-        out_(draft.out) {}
+        out_(draft_.out) {}
 
-  void run() {
-    *out_.mutable_framework() = summary_of(entry_, governor_);
-    const Placement placement = placement_of(entry_, governor_);
-    if (for_administrator()) {
-      out_.set_policy_file(placement.policy->file);
-    } else {
-      abridge_summary();
-    }
+  void begin(const RosterEntry& entry) {
+    *out_.mutable_framework() = summary_of(entry, governor_);
+    const Placement placement = placement_of(entry, governor_);
+    for_administrator() ? out_.set_policy_file(placement.policy->file) : abridge_summary(entry.rejection);
     out_.set_policy_hash(placement.policy->hash);
     if (placement.rule == nullptr) {
       draft_.blame("ungoverned", "It is subscribed at the master itself, so no rule governs it.");
-      return add_ending_causes(draft_, std::string(entry_.id));
+      return add_ending_causes(draft_);
     }
-    if (for_administrator()) add_skipped_rules(placement);
-    if (entry_.rejection != nullptr) return draft_.blame("rejected", rejection_text(*entry_.rejection));
+    if (for_administrator()) add_skipped_rules(entry, placement);
+    if (entry.rejection != nullptr) return draft_.blame("rejected", rejection_text(*entry.rejection));
     add_history();
-    if (entry_.session == nullptr) {
-      draft_.blame("away", entry_.record->has_left_at()
-                               ? "It has left, and its own failover time-out is running."
-                               : "It is not subscribed now. The failover grace keeps its tasks.");
-      return add_ending_causes(draft_, std::string(entry_.id));
-    }
-    add_funnels(*entry_.session);
-    add_causes(*entry_.session);
+    if (entry.session == nullptr) add_absence();
+  }
+
+  // For a framework that was subscribed under these terms at `begin`.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine must own its arguments
+  static Job finish(Explainer self, std::shared_ptr<const Terms> terms) {
+    co_yield self.add_funnels(*terms);
+    Session* const* session = find_in(self.governor_.sessions(), self.draft_.id);
+    session != nullptr ? self.add_causes(**session) : self.add_absence();
   }
 
  private:
   [[nodiscard]] bool for_administrator() const { return draft_.user == nullptr; }
+
+  [[nodiscard]] const RecentFindings::History* history() const { return evidence_.recent.history(draft_.id); }
+
+  void add_absence() {
+    const FrameworkRecord* record = governor_.frameworks().record(draft_.id);
+    draft_.blame("away", record == nullptr || record->has_left_at()
+                             ? "It has left, and its own failover time-out is running."
+                             : "It is not subscribed now. The failover grace keeps its tasks.");
+    add_ending_causes(draft_);
+  }
 
   [[nodiscard]] std::string rejection_text(const RecentFindings::Rejection& rejection) const {
     if (rejection.reason == name_of(Reason::kMaster))
@@ -67,14 +66,14 @@ class Explainer {
   }
 
   // A user learns neither real roles nor audited entries, and whoever was turned away learns no rule.
-  void abridge_summary() {
+  void abridge_summary(const RecentFindings::Rejection* rejection) {
     report::Framework& framework = *out_.mutable_framework();
     framework.clear_audit();
-    if (entry_.rejection != nullptr) {
+    if (rejection != nullptr) {
       framework.clear_rule();
       framework.clear_rule_line();
       // Only a principal that exists is kept of a failed attempt.
-      if (entry_.rejection->reason == name_of(Reason::kAuthentication)) framework.clear_principal();
+      if (rejection->reason == name_of(Reason::kAuthentication)) framework.clear_principal();
     }
     for (report::Role& role : *framework.mutable_roles()) {
       role.clear_given();
@@ -82,8 +81,8 @@ class Explainer {
     }
   }
 
-  void add_skipped_rules(const Placement& placement) {
-    const std::vector<std::string> asked = roles_of(*entry_.info);
+  void add_skipped_rules(const RosterEntry& entry, const Placement& placement) {
+    const std::vector<std::string> asked = roles_of(*entry.info);
     const auto is_governed = [&](const std::string& role) {
       return placement.terms && placement.terms->roles.at(role).rule == placement.rule;
     };
@@ -94,7 +93,7 @@ class Explainer {
       report::Explanation::SkippedRule& skipped = *out_.add_skipped_rules();
       skipped.set_rule(rule.name);
       skipped.set_line(rule.place.line);
-      const std::string why = why_not(rule.match, {*entry_.info, entry_.record->peer(), role});
+      const std::string why = why_not(rule.match, {*entry.info, entry.record->peer(), role});
       skipped.set_why(!why.empty() ? clipped(why)
                       : rule.audit ? "it matches, and is in audit mode"
                                    : "it governs another role");
@@ -102,9 +101,8 @@ class Explainer {
   }
 
   void add_history() {
-    history_ = evidence_.recent.history(std::string(entry_.id));
-    if (history_ == nullptr) return;
-    for (const RecentFindings::Tally& tally : history_->tallies) {
+    if (history() == nullptr) return;
+    for (const RecentFindings::Tally& tally : history()->tallies) {
       if (tally.policy_hash != out_.policy_hash() || (tally.audit && !for_administrator())) continue;
       report::Explanation::Drops& drops = *out_.add_drops();
       drops.set_reason(std::string(tally.reason));
@@ -123,7 +121,7 @@ class Explainer {
       drops.set_last_agent(tally.last_agent);
       drops.set_last_time(epoch_seconds(tally.last_time));
     }
-    for (auto kept = history_->refusals.rbegin(); kept != history_->refusals.rend(); ++kept) {
+    for (auto kept = history()->refusals.rbegin(); kept != history()->refusals.rend(); ++kept) {
       report::Explanation::Refusal& refusal = add_refusal(*kept, out_);
       // The master's words may name a real role.
       if (!for_administrator() && kept->reason == name_of(Reason::kUpdate))
@@ -144,8 +142,8 @@ class Explainer {
   }
 
   void add_audited_refusals(report::Explanation& part) const {
-    if (history_ == nullptr) return;
-    for (auto kept = history_->audited.rbegin(); kept != history_->audited.rend(); ++kept) {
+    if (history() == nullptr) return;
+    for (auto kept = history()->audited.rbegin(); kept != history()->audited.rend(); ++kept) {
       if (kept->refusal.entry != part.framework().rule()) continue;
       report::Explanation::Refusal& refusal = add_refusal(kept->refusal, part);
       if (kept->policy_hash == governor_.policy()->hash) continue;
@@ -163,7 +161,7 @@ class Explainer {
     if (!evidence_.master_up) draft_.blame("master_down", "The proxy cannot reach a leading master.");
     add_suppression(session);
     add_room_causes(draft_, session);
-    add_ending_causes(draft_, session.id());
+    add_ending_causes(draft_);
     add_agent_shortage(session);
     add_quota_causes(draft_, session);
     add_call_causes(draft_, session);
@@ -189,9 +187,8 @@ class Explainer {
   }
 
   // One funnel for each set of roles that have the same entries, and one for each audited entry.
-  void add_funnels(const Session& session) {
+  Job add_funnels(const Terms& terms) {
     constexpr std::size_t kMostFunnels = 8;
-    const Terms& terms = *session.terms();
     std::vector<std::vector<const RoleTerms*>> groups, trials;
     const auto add_to = [](auto& all, const RoleTerms& role) {
       const auto alike = std::ranges::find_if(all, [&](const auto& group) {
@@ -210,7 +207,8 @@ class Explainer {
     for (const auto& roles : groups) {
       report::Explanation& part = &roles == &groups.front() ? out_ : *out_.add_other_roles();
       for (const RoleTerms* role : roles) part.add_roles(clipped(role->asked));
-      report::Explanation::Cause shortage = add_funnel(draft_, session, roles, part, &usable_agents_);
+      report::Explanation::Cause shortage;
+      co_yield add_funnel(draft_, terms, roles, part, shortage, usable_agents_);
       if (&part != &out_) {
         part.mutable_framework()->set_rule(roles.front()->rule->name);
         part.set_verdict(shortage.has_text() ? shortage.text() : agents_text("It may be offered", part));
@@ -220,8 +218,12 @@ class Explainer {
         shortage.set_text("In role " + words::quote(roles.front()->asked) + ": " + shortage.text());
       shortages_.push_back(std::move(shortage));
     }
-    if (!for_administrator()) return;
-    for (const auto& roles : trials) add_audited_refusals(add_preview(draft_, session, roles));
+    if (!for_administrator()) co_return;
+    for (const auto& roles : trials) {
+      report::Explanation& part = *out_.add_audited();
+      co_yield add_preview(draft_, terms, roles, part);
+      add_audited_refusals(part);
+    }
   }
 
   // For a user who cannot read the policy, and has not seen the framework's own log.
@@ -252,8 +254,7 @@ class Explainer {
     if (!governor_.view().known()) {
       std::string text =
           "Agents cannot be counted, because the master's operator API is not answering the proxy";
-      if (for_administrator() && !evidence_.view_error.empty())
-        text += ": " + std::string(evidence_.view_error);
+      if (for_administrator() && !evidence_.view_error.empty()) text += ": " + evidence_.view_error;
       return draft_.mention("view_unknown", text + ".");
     }
     if (governor_.view().agents().empty()) return draft_.blame("no_agents", "The cluster has no agents.");
@@ -276,8 +277,9 @@ class Explainer {
     for (const report::Explanation::Drops& drops : out_.drops()) {
       if (!drops.audit() && (worst == nullptr || drops.offers() > worst->offers())) worst = &drops;
     }
-    const bool never_served = history_ == nullptr || history_->last_offer == Time();
-    if (worst != nullptr && (entry_.state == RosterEntry::State::kStarved || never_served)) {
+    const bool never_served = history() == nullptr || history()->last_offer == Time();
+    if (worst != nullptr &&
+        (out_.framework().state() == name_of(RosterEntry::State::kStarved) || never_served)) {
       draft_.conclude("Its offers are being dropped, most of them for " +
                       (worst->has_constraint()
                            ? (worst->has_line() ? "line " + std::to_string(worst->line())
@@ -296,18 +298,20 @@ class Explainer {
                     " The policy allows these agents. The master decides when it offers them.");
   }
 
-  Draft& draft_;
+  Draft draft_;
   const Evidence& evidence_;
   const Governor& governor_;
-  const RosterEntry& entry_;
   report::Explanation& out_;
-  const RecentFindings::History* history_ = nullptr;
   std::vector<report::Explanation::Cause> shortages_;  // one for each funnel that leaves no agent
   UsableAgents usable_agents_;
 };
 
 }  // namespace
 
-void explain_framework(Draft draft, const RosterEntry& entry) { Explainer(draft, entry).run(); }
+Job explain_framework(Draft draft, const RosterEntry& entry) {
+  Explainer explainer(std::move(draft));
+  explainer.begin(entry);
+  return entry.session ? Explainer::finish(std::move(explainer), entry.session->terms()) : Job();
+}
 
 }  // namespace mpp

@@ -1,26 +1,27 @@
-#include "policy/explain/funnel.h"
-
 #include <algorithm>
 #include <deque>
 #include <limits>
 
 #include "policy/engine/master_offer.h"
 #include "policy/engine/offer_stages.h"
+#include "policy/explain/parts.h"
 #include "policy/explain/remedies.h"
 #include "policy/text/words.h"
 
 namespace mpp {
 
-// What keeps agents away beside the constraints: a decision, or with no reason, that their CPUs are in use.
+namespace {
+
+// What keeps agents away beside the constraints. It copies what it needs of the entry to blame, since a
+// reload may come while agents are counted.
 struct FunnelObstacle {
-  bool busy = false;
+  bool busy = false;  // their CPUs are in use
   Reason reason = Reason::kNone;
-  const Entry* entry = nullptr;
+  int line = 0;
+  std::string entry = {};
 
   auto operator<=>(const FunnelObstacle&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
-
-namespace {
 
 constexpr ReasonRow kBusyRow{Reason::kNone,
                              ReasonRow::Kind::kNotOffered,
@@ -32,28 +33,23 @@ constexpr ReasonRow kBusyRow{Reason::kNone,
 // One of a ReasonRow's phrases. With no entry, it names none.
 std::string obstacle_text(std::string_view text, const FunnelObstacle& obstacle) {
   constexpr std::string_view kNamedRule = "rule {}";
-  if (obstacle.entry == nullptr && text.ends_with(kNamedRule))
+  if (obstacle.entry.empty() && text.ends_with(kNamedRule))
     return std::string(text.substr(0, text.size() - kNamedRule.size())) + "another rule";
-  return phrase(text, {obstacle.reason, obstacle.entry});
+  const Entry blamed{.name = obstacle.entry};
+  return phrase(text, {obstacle.reason, &blamed});
 }
 
-int line_of(const FunnelObstacle& obstacle) {
-  if (obstacle.entry == nullptr) return 0;
-  if (obstacle.reason == Reason::kDedicated)
-    return static_cast<const Rule*>(obstacle.entry)->dedicated.front().place.line;
-  return obstacle.entry->place.line;
+FunnelObstacle obstacle_of(Reason reason, const Entry* entry) {
+  if (entry == nullptr) return {.reason = reason};
+  const Place& place =
+      reason == Reason::kDedicated ? static_cast<const Rule*>(entry)->dedicated.front().place : entry->place;
+  return {false, reason, place.line, entry->name};
 }
-
-}  // namespace
 
 class Funnel {
  public:
-  Funnel(const Draft& draft, const Session& session, std::span<const RoleTerms* const> roles)
-      : governor_(draft.evidence.governor),
-        terms_(session.terms()),
-        framework_id_(session.id()),
-        now_(draft.evidence.now),
-        for_user_(draft.user != nullptr) {
+  Funnel(const Draft& draft, const Terms& terms, std::span<const RoleTerms* const> roles)
+      : draft_(draft), governor_(draft.evidence.governor), terms_(terms) {
     for (const EntryInForce& in_force : roles.front()->entries) {
       for (const Constraint& constraint : in_force.entry->constraints) {
         constraints_.push_back(constraint);
@@ -65,28 +61,7 @@ class Funnel {
     for (const RoleTerms* role : roles) unconstrained_.emplace_back(*role).entries.clear();
   }
 
-  // Goes on from where it was.
-  Job count() {
-    const AgentList& agents = governor_.view().agent_list();
-    while (governor_.view().known() && next_place_ < agents.places().size()) {
-      const KnownAgent* agent = agents.places()[next_place_++].agent;
-      usable_places_.push_back(agent != nullptr && add(*agent));
-      co_yield Job::kPause;
-    }
-    next_place_ = std::numeric_limits<std::size_t>::max();
-  }
-
-  void add_usable_to(UsableAgents& usable) const {
-    usable.places.resize(std::max(usable.places.size(), usable_places_.size()));
-    for (std::size_t place = 0; place < usable_places_.size(); ++place) {
-      if (!usable_places_[place] || usable.places[place]) continue;
-      usable.places[place] = true;
-      ++usable.count;
-    }
-  }
-
-  // True if it is usable.
-  bool add(const ClusterView::Agent& agent) {
+  void add(const ClusterView::Agent& agent, UsableAgents& usable) {
     ++agents_;
     Passage best = try_role(unconstrained_.front(), agent);
     for (std::size_t index = 1; index < unconstrained_.size() && !best.usable(); ++index) {
@@ -98,7 +73,7 @@ class Funnel {
     }
     if (best.usable()) {
       ++usable_;
-      on_offer_ += best.on_offer;
+      if (usable.places.insert(agent.place()).second) usable.on_offer += best.on_offer;
     } else if (best.failed.empty()) {
       ++obstacles_[best.obstacle];
     } else if (usable_ == 0 && best.obstacle.reason == Reason::kNone) {
@@ -106,10 +81,9 @@ class Funnel {
       AgentFacts& facts = failures_[best.failed].emplace_back(failing_.emplace_back(agent).facts());
       if (on_amounts_) facts.offered = &offered_.emplace_back(std::move(*best.shown.mutable_resources()));
     }
-    return best.usable();
   }
 
-  report::Explanation::Cause write(const Session& session, report::Explanation& out) const {
+  report::Explanation::Cause write(report::Explanation& out) const {
     const bool known = governor_.view().known();
     report::Explanation::Cause shortage;
     for (std::size_t index = 0; index < steps_.size(); ++index) {
@@ -141,22 +115,14 @@ class Funnel {
       report::Explanation::Step& step = *out.add_funnel();
       step.set_kind(std::string(row.name));
       step.set_text(obstacle_text(row.passing, obstacle));
-      if (line_of(obstacle) > 0) step.set_line(line_of(obstacle));
+      if (obstacle.line > 0) step.set_line(obstacle.line);
       step.set_together(left -= agents);
       if (left > 0) continue;
       shortage.set_kind(step.kind());
       shortage.set_text("Every agent that passes the other tests " + obstacle_text(row.failing, obstacle) +
                         '.');
     }
-    if (usable_ == 0 && !for_user_) write_remedies(out);
-    if (on_offer_ > 0 && session.wants_offers() && session.offers().book().held().empty()) {
-      report::Explanation::Cause& cause = *out.add_causes();
-      cause.set_kind("offered_to_others");
-      cause.set_text("When the proxy last asked the master, the free CPUs of " + std::to_string(on_offer_) +
-                     " of its " + words::count(usable_, "agent") +
-                     " were on offer, and it holds no offer. If that lasts, another framework sits on its "
-                     "offers. The policy key offers.hold_at_most takes such offers back.");
-    }
+    if (usable_ == 0 && draft_.user == nullptr) write_remedies(out);
     return shortage;
   }
 
@@ -177,22 +143,22 @@ class Funnel {
   };
 
   [[nodiscard]] Passage try_role(const RoleTerms& role, const ClusterView::Agent& agent) const {
-    const Terms& terms = *terms_;
     Passage passage;
-    OfferCase offer{
-        governor_.circumstances(), terms, &role, framework_id_, {}, now_, role.audited, &passage.shown};
+    OfferCase offer{governor_.circumstances(), terms_,       &role,         draft_.id, {},
+                    draft_.evidence.now,       role.audited, &passage.shown};
     const Decision decision = judge_idle_agent(offer, agent);
     for (std::size_t index = 0; index < constraints_.size(); ++index) {
       if (!holds(constraints_[index], offer.agent)) passage.failed.push_back(index);
     }
-    const bool hidden = for_user_ && decision.entry != role.rule;
-    passage.obstacle = {false, decision.reason, hidden ? nullptr : decision.entry};
+    const bool hidden =
+        draft_.user != nullptr && decision.entry != role.rule;  // a user learns of no other rule
+    passage.obstacle = obstacle_of(decision.reason, hidden ? nullptr : decision.entry);
     if (!decision.passes()) return passage;
 
     const auto cpus_in = [&](const Resources& resources) {
       Milli sum = 0;
       for (const mesos::Resource& resource : resources) {
-        if (resource.name() == "cpus" && is_allocatable(resource, terms, role.lens->real))
+        if (resource.name() == "cpus" && is_allocatable(resource, terms_, role.lens->real))
           sum += size_of(resource);
       }
       return sum;
@@ -211,18 +177,16 @@ class Funnel {
       report::Explanation::Remedy& remedy = *out.add_remedies();
       remedy.set_text(
           std::string(obstacle.reason == Reason::kDedicated ? "narrow `dedicated`" : "remove `whole_agent`") +
-          " of rule " + words::quote(obstacle.entry->name) + " in line " + std::to_string(line_of(obstacle)));
-      remedy.set_line(line_of(obstacle));
+          " of rule " + words::quote(obstacle.entry) + " in line " + std::to_string(obstacle.line));
+      remedy.set_line(obstacle.line);
       remedy.set_agents(agents);
     }
     for (auto& remedy : smallest_changes(constraints_, failures_)) *out.add_remedies() = std::move(remedy);
   }
 
+  const Draft& draft_;
   const Governor& governor_;
-  std::shared_ptr<const Terms> terms_;
-  std::string framework_id_;
-  Time now_;
-  bool for_user_;                        // who is not to learn of other rules
+  const Terms& terms_;
   std::vector<Constraint> constraints_;  // the rule's, and then the guards'
   std::vector<Step> steps_;              // one for each
   bool on_amounts_ = false;
@@ -231,36 +195,11 @@ class Funnel {
   std::deque<KnownAgent> failing_;  // `failures_` points to these two
   std::deque<Resources> offered_;
   std::map<FunnelObstacle, int> obstacles_;
-  std::size_t next_place_ = 0;
-  std::vector<bool> usable_places_;
   int agents_ = 0;
   int usable_ = 0;
-  int on_offer_ = 0;
 };
 
-Job FunnelsAhead::count(const Governor& governor) {
-  collecting_ = false;
-  const std::uint64_t revision = governor.in_force().revision();
-  policies_.insert(governor.policy());
-  for (const auto& record : governor.records()) {
-    if (const auto terms = governor.frameworks().terms(record.first)) policies_.insert(terms->policy);
-  }
-  for (const auto& entry : funnels_) {
-    for (Job counting = entry.second->count(); counting.step();) {
-      co_yield Job::kPause;
-      if (governor.in_force().revision() == revision && governor.view().known()) continue;
-      funnels_.clear();
-      co_return;
-    }
-  }
-}
-
-std::shared_ptr<Funnel> FunnelsAhead::funnel(const Draft& draft, const Session& session,
-                                             std::span<const RoleTerms* const> roles) {
-  std::shared_ptr<Funnel>& known = funnels_[roles.front()];
-  if (!known) known = std::make_shared<Funnel>(draft, session, roles);
-  return known;
-}
+}  // namespace
 
 std::string agents_text(const std::string& start, const report::Explanation& part) {
   if (!part.has_agents()) return "Agents cannot be counted now.";
@@ -268,15 +207,15 @@ std::string agents_text(const std::string& start, const report::Explanation& par
          '.';
 }
 
-report::Explanation::Cause add_funnel(const Draft& draft, const Session& session,
-                                      std::span<const RoleTerms* const> roles, report::Explanation& out,
-                                      UsableAgents* usable) {
-  FunnelsAhead* ahead = draft.evidence.funnels;
-  const auto funnel =
-      ahead ? ahead->funnel(draft, session, roles) : std::make_shared<Funnel>(draft, session, roles);
-  if (!ahead || !ahead->collecting()) funnel->count().finish();
-  if (usable != nullptr) funnel->add_usable_to(*usable);
-  return funnel->write(session, out);
+Job add_funnel(const Draft& draft, const Terms& terms, std::span<const RoleTerms* const> roles,
+               report::Explanation& out, report::Explanation::Cause& shortage, UsableAgents& usable) {
+  const ClusterView& view = draft.evidence.governor.view();
+  Funnel funnel(draft, terms, roles);
+  for (std::size_t place = 0; view.known() && place < view.agent_list().places().size(); ++place) {
+    if (const KnownAgent* agent = view.agent_list().places()[place].agent) funnel.add(*agent, usable);
+    co_yield Job::kPause;
+  }
+  shortage = funnel.write(out);
 }
 
 }  // namespace mpp

@@ -1,9 +1,8 @@
-#include "policy/explain/offer_causes.h"
-
 #include <algorithm>
 
 #include "policy/explain/held_offers.h"
 #include "policy/explain/limit_rows.h"
+#include "policy/explain/parts.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -11,6 +10,10 @@ namespace {
 
 // A framework that answers at all has answered by then.
 constexpr std::chrono::seconds kSittingTime{2};
+
+std::string age_text(Duration age) {
+  return std::to_string(std::chrono::floor<std::chrono::seconds>(age).count()) + " s";
+}
 
 void add_own_offers(Draft& draft, const Session& session) {
   const auto& held = session.offers().book().held();
@@ -26,17 +29,23 @@ void add_sitters(Draft& draft, const Session& session, const UsableAgents& usabl
   constexpr std::size_t kNamed = 3;
   const Time now = draft.evidence.now;
   const bool known = draft.evidence.governor.view().known();
+  const std::size_t agents = usable.places.size();
   std::vector<HeldOffers> sitters = held_offers(draft.evidence.governor, [&](const HeldOffer& offer) {
-    return now - offer.since >= kSittingTime &&
-           (!known || usable.contains(draft.evidence.governor.view().agent(offer.agent_id)));
+    if (now - offer.since < kSittingTime) return false;
+    const KnownAgent* agent = draft.evidence.governor.view().agent(offer.agent_id);
+    return !known || (agent && usable.places.contains(agent->place()));
   });
   std::erase_if(sitters, [&](const HeldOffers& held) { return held.session == &session; });
-  if (sitters.empty()) return;
-  // The funnel could only guess at this.
-  auto& causes = *draft.out.mutable_causes();
-  causes.erase(std::remove_if(causes.begin(), causes.end(),
-                              [](const auto& cause) { return cause.kind() == "offered_to_others"; }),
-               causes.end());
+  if (sitters.empty()) {
+    // One that bypasses the proxy shows only in the master's figures.
+    if (usable.on_offer == 0 || !session.offers().book().held().empty()) return;
+    return draft.mention(
+        "offered_to_others",
+        "When the proxy last asked the master, the free CPUs of " + std::to_string(usable.on_offer) +
+            " of its " + words::count(agents, "agent") +
+            " were on offer, and it holds no offer. If that lasts, another framework sits on its "
+            "offers. The policy key offers.hold_at_most takes such offers back.");
+  }
 
   std::size_t offers = 0;
   for (const HeldOffers& held : sitters) offers += static_cast<std::size_t>(held.offers);
@@ -52,12 +61,12 @@ void add_sitters(Draft& draft, const Session& session, const UsableAgents& usabl
   }
   if (unnamed > 0 && !names.empty()) names.emplace_back("others hold the rest");
   std::string text = "Other frameworks sit on ";
-  text += known ? "offers for " + std::to_string(std::min(offers, usable.count)) + " of its " +
-                      words::count(usable.count, "agent")
+  text += known ? "offers for " + std::to_string(std::min(offers, agents)) + " of its " +
+                      words::count(agents, "agent")
                 : words::count(offers, "offer");
   if (!names.empty()) text += ": " + words::join(names, "; ");
   text += ". The policy key offers.hold_at_most takes such offers back.";
-  if (known && offers >= usable.count && session.offers().book().held().empty()) draft.conclude(text);
+  if (known && offers >= agents && session.offers().book().held().empty()) draft.conclude(text);
   draft.mention("offered_to_others", std::move(text));
 }
 
@@ -103,10 +112,6 @@ void add_waiting_revive(Draft& draft, const Session& session) {
 
 }  // namespace
 
-std::string age_text(Duration age) {
-  return std::to_string(std::chrono::floor<std::chrono::seconds>(age).count()) + " s";
-}
-
 bool is_like_spark(const FrameworkRecord& record) {
   return record.peer().has_driver_pid() && record.asked().framework_info().failover_timeout() <= 0;
 }
@@ -116,9 +121,9 @@ bool keeps_declining(const Session& session) {
   return session.wants_offers() && session.offers().history().declines().offers >= kSeveral;
 }
 
-void add_offer_causes(Draft& draft, const Session& session, const UsableAgents& usable_agents) {
+void add_offer_causes(Draft& draft, const Session& session, const UsableAgents& usable) {
   add_own_offers(draft, session);
-  if (session.wants_offers()) add_sitters(draft, session, usable_agents);
+  if (session.wants_offers()) add_sitters(draft, session, usable);
   add_declines(draft, session);
   add_waiting_revive(draft, session);
 }

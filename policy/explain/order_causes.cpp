@@ -1,7 +1,6 @@
-#include "policy/explain/order_causes.h"
-
 #include <set>
 
+#include "policy/explain/parts.h"
 #include "policy/text/words.h"
 
 namespace mpp {

@@ -1,15 +1,12 @@
 // A preview puts to the terms of a trial the questions that `explain` puts to those in force, and tells
 // the answers that differ.
 
-#include "policy/explain/preview.h"
-
 #include <algorithm>
 
 #include "policy/engine/all_audited.h"
 #include "policy/explain/clipped.h"
-#include "policy/explain/funnel.h"
 #include "policy/explain/guard_effects.h"
-#include "policy/explain/room_causes.h"
+#include "policy/explain/parts.h"
 #include "policy/explain/roster.h"
 #include "policy/text/words.h"
 
@@ -34,13 +31,10 @@ std::string own_entries_text(const RoleTerms& these, const RoleTerms& those, con
   return text;
 }
 
-std::string offers_text(Draft& draft, const Session& session, std::span<const RoleTerms* const> trials,
+// For a `part` that has its funnel. `obstacle` is why that leaves no agent, if it is so.
+std::string offers_text(const Draft& draft, const RoleTerms& trial, std::string obstacle,
                         report::Explanation& part) {
-  if (std::ranges::any_of(trials, [](const RoleTerms* role) { return role->lens == nullptr; }))
-    return "It would be admitted.";
-  std::string obstacle = add_funnel(draft, session, trials, part).text();
-  part.clear_causes();
-  const std::string lack = lack_of_room(draft, session, *trials.front());
+  const std::string lack = lack_of_room(draft, trial);
   if (!lack.empty()) obstacle += (obstacle.empty() ? "" : " ") + lack;
   if (obstacle.empty()) return agents_text("It would be offered", part);
   part.mutable_framework()->set_state(std::string(name_of(RosterEntry::State::kStarved)));
@@ -49,22 +43,28 @@ std::string offers_text(Draft& draft, const Session& session, std::span<const Ro
 
 }  // namespace
 
-report::Explanation& add_preview(Draft& draft, const Session& session,
-                                 std::span<const RoleTerms* const> trials) {
+Job add_preview(Draft& draft, const Terms& terms, std::span<const RoleTerms* const> trials,
+                report::Explanation& part) {
   const RoleTerms& then = *trials.front();
-  const RoleTerms& now = session.terms()->roles.at(then.asked);
+  const RoleTerms& now = terms.roles.at(then.asked);
   const Entry& audited = *then.audited;
-  report::Explanation& part = *draft.out.add_audited();
   part.mutable_framework()->set_rule(audited.name);
   if (audited.place.line > 0) part.mutable_framework()->set_rule_line(audited.place.line);
 
   std::string verdict;
   for (const RoleTerms* trial : trials) {
     part.add_roles(clipped(trial->asked));
-    verdict += role_change_text(session.terms()->roles.at(trial->asked), *trial);
+    verdict += role_change_text(terms.roles.at(trial->asked), *trial);
   }
   if (then.admitted()) {
-    verdict += offers_text(draft, session, trials, part);
+    if (std::ranges::all_of(trials, [](const RoleTerms* role) { return role->lens != nullptr; })) {
+      report::Explanation::Cause shortage;
+      UsableAgents usable;
+      co_yield add_funnel(draft, terms, trials, part, shortage, usable);
+      verdict += offers_text(draft, then, shortage.text(), part);
+    } else {
+      verdict += "It would be admitted.";
+    }
     verdict += own_entries_text(then, now, " It would come under ") +
                own_entries_text(now, then, " It would leave ");
   } else if (then.rule == now.rule) {
@@ -80,7 +80,6 @@ report::Explanation& add_preview(Draft& draft, const Session& session,
                      ? "If all audited entries were enforced: "
                      : "If " + title_of(audited) + (one_of_several ? " alone" : "") + " were enforced: ") +
                     verdict);
-  return part;
 }
 
 }  // namespace mpp

@@ -1,8 +1,8 @@
-#include "policy/explain/reclaim_causes.h"
-
 #include <algorithm>
 
 #include "policy/ending/ending.h"
+#include "policy/explain/ending_status.h"
+#include "policy/explain/parts.h"
 #include "policy/text/durations.h"
 #include "policy/text/words.h"
 
@@ -140,12 +140,12 @@ class ReclaimStanding {
 
 }  // namespace
 
-void add_reclaim_causes(Draft& draft, const std::string& framework) {
+void add_reclaim_causes(Draft& draft) {
   const Governor& governor = draft.evidence.governor;
   const auto& holders = governor.ledgers().usage.holders();
   std::set<const Usage::Account*> told;
-  for (auto entry = holders.lower_bound({framework, ""});
-       entry != holders.end() && entry->first.first == framework; ++entry) {
+  for (auto entry = holders.lower_bound({draft.id, ""});
+       entry != holders.end() && entry->first.first == draft.id; ++entry) {
     const Usage::Holder& holder = entry->second;
     for (const Usage::Account* account : holder.accounts) {
       const Bound* bound = reclaiming_bound(*account);

@@ -1,10 +1,9 @@
-#include "policy/explain/room_causes.h"
 
 #include <algorithm>
 #include <set>
 
 #include "policy/explain/limit_rows.h"
-#include "policy/explain/offer_causes.h"
+#include "policy/explain/parts.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
 
@@ -12,16 +11,15 @@ namespace mpp {
 namespace {
 
 // " Used by: this framework (cpus 4), ...", or nothing. `part` says whether it is about use or offers.
-std::string fillers_text(const Draft& draft, const Session& session, const std::vector<Filler>& all,
-                         Amounts Filler::*part) {
+std::string fillers_text(const Draft& draft, const std::vector<Filler>& all, Amounts Filler::*part) {
   constexpr std::size_t kNamed = 5;
   std::vector<std::string> names;
   Amounts rest;
   for (const Filler& filler : all) {
     if ((filler.*part).empty()) continue;
-    const std::string name = filler.framework == session.id() ? "this framework"
-                             : names.size() < kNamed          ? draft.framework_text(filler.framework)
-                                                              : "";
+    const std::string name = filler.framework == draft.id ? "this framework"
+                             : names.size() < kNamed      ? draft.framework_text(filler.framework)
+                                                          : "";
     if (name.empty()) {
       add_amounts(rest, filler.*part);
     } else {
@@ -60,8 +58,7 @@ std::string idle_text(const LimitStatus& limit, const std::vector<Filler>& all) 
 }
 
 // Empty if the pool has enough free.
-std::string empty_pool_text(const Draft& draft, const Session& session, const PoolUse& use,
-                            const std::string& real) {
+std::string empty_pool_text(const Draft& draft, const PoolUse& use, const std::string& real) {
   const Governor& governor = draft.evidence.governor;
   const std::string name = "Pool " + words::quote(use.pool);
   if (!governor.view().complete())
@@ -72,12 +69,12 @@ std::string empty_pool_text(const Draft& draft, const Session& session, const Po
          (use.per_task > 0 ? " has " + milli_text(free) + " free for it, and each task takes " +
                                  milli_text(use.per_task) + "."
                            : " has nothing free for it.") +
-         fillers_text(draft, session, pool_fillers(governor, use.pool), &Filler::held);
+         fillers_text(draft, pool_fillers(governor, use.pool), &Filler::held);
 }
 
 void add_empty_pools(Draft& draft, const Session& session, const RoleTerms& role) {
   for (const PoolUse& use : role.pools) {
-    std::string text = empty_pool_text(draft, session, use, role.real);
+    std::string text = empty_pool_text(draft, use, role.real);
     if (text.empty()) continue;
     if (use.per_task > 0 && session.offers().book().held().empty() && draft.out.other_roles().empty())
       draft.conclude(text);
@@ -89,15 +86,15 @@ std::string_view cause_kind(const Bound& bound) {
   return bound.pool != nullptr ? "pool_empty" : bound.quota != nullptr ? "quota_limit" : "limit";
 }
 
-std::string shortage_text(const Draft& draft, const Session& session, const RoomShortage& shortage) {
+std::string shortage_text(const Draft& draft, const RoomShortage& shortage) {
   const LimitStatus& limit = shortage.limit;
   const std::vector<Filler> all = fillers(draft.evidence.governor, limit);
   const std::string name = bound_name(draft, *limit.bound);
   if (shortage.by_offers) {
     return name + " has room, but other frameworks hold offers for it, and this one waits for its turn." +
-           fillers_text(draft, session, all, &Filler::offered);
+           fillers_text(draft, all, &Filler::offered);
   }
-  return name + " is reached: " + use_text(limit) + '.' + fillers_text(draft, session, all, &Filler::held) +
+  return name + " is reached: " + use_text(limit) + '.' + fillers_text(draft, all, &Filler::held) +
          idle_text(limit, all);
 }
 
@@ -129,20 +126,17 @@ std::vector<Cut> cutting_limits(const Session& session) {
   return cuts;
 }
 
-std::string cut_text(const Draft& draft, const Session& session, const Cut& cut) {
+std::string cut_text(const Draft& draft, const Cut& cut) {
   const std::vector<Filler> all = fillers(draft.evidence.governor, cut.limit);
   std::string text = bound_name(draft, *cut.limit.bound) + " cuts its offers to what is left after " +
                      use_text(cut.limit) + ": " + amounts_text(cut.left) + '.' +
-                     fillers_text(draft, session, all, &Filler::held) +
-                     fillers_text(draft, session, all, &Filler::offered);
+                     fillers_text(draft, all, &Filler::held) + fillers_text(draft, all, &Filler::offered);
   if (cut.left.contains("disk"))
     text += " Each of an agent's disks comes first in turn; a MOUNT disk that is larger is never shown.";
   if (cut.room->waits_for_more_than().empty()) return text;
   text += " It has declined that much, and is revived when there is more.";
   const Limit* limit = cut.limit.bound->limit;
-  const auto is_another = [&](const Filler& one) {
-    return one.framework != session.id() && !one.held.empty();
-  };
+  const auto is_another = [&](const Filler& one) { return one.framework != draft.id && !one.held.empty(); };
   if (limit != nullptr && limit->scope == Limit::Scope::kTotal && !limit->reclaim &&
       std::ranges::any_of(all, is_another)) {
     text +=
@@ -163,10 +157,9 @@ void add_pool_limits(Draft& draft, const Session& session, const RoleTerms& role
       return use.per_task == 0 && left.contains(use.pool) && left.at(use.pool) <= 0;
     };
     if (!limit.bound->binds || std::ranges::none_of(role.pools, is_spent)) continue;
-    draft.mention("limit",
-                  bound_name(draft, *limit.bound) + " leaves its offers none of a pool: use is " +
-                      use_text(limit) + '.' +
-                      fillers_text(draft, session, fillers(draft.evidence.governor, limit), &Filler::held));
+    draft.mention("limit", bound_name(draft, *limit.bound) + " leaves its offers none of a pool: use is " +
+                               use_text(limit) + '.' +
+                               fillers_text(draft, fillers(draft.evidence.governor, limit), &Filler::held));
   }
 }
 
@@ -190,19 +183,18 @@ std::optional<LimitStatus> quota_status(const Governor& governor, const Session&
 
 }  // namespace
 
-std::string lack_of_room(const Draft& draft, const Session& session, const RoleTerms& role) {
+std::string lack_of_room(const Draft& draft, const RoleTerms& role) {
   for (const PoolUse& use : role.pools) {
-    std::string text = use.per_task > 0 ? empty_pool_text(draft, session, use, role.real) : "";
+    std::string text = use.per_task > 0 ? empty_pool_text(draft, use, role.real) : "";
     if (!text.empty()) return text;
   }
   const Usage& usage = draft.evidence.governor.ledgers().usage;
-  const Usage::Holder* holder =
-      find_in(usage.holders(), Usage::HolderKey(session.id(), session.terms()->roles.at(role.asked).real));
+  const Usage::Holder* holder = find_in(usage.holders(), Usage::HolderKey(draft.id, role.lens->real));
   for (std::size_t index = 0; holder != nullptr && index < holder->accounts.size(); ++index) {
     const LimitStatus limit = limit_status(*holder, index);
     if (limit.bound->limit != nullptr && role.has_entry(limit.bound->entry) &&
         !allows_an_offer(usage.left(*holder, index), per_task_amounts(role.bounds)))
-      return shortage_text(draft, session, {limit, false});
+      return shortage_text(draft, {limit, false});
   }
   return "";
 }
@@ -232,14 +224,14 @@ void add_room_causes(Draft& draft, const Session& session) {
   for (const RoomShortage& shortage : shortages) {
     const Bound& bound = *shortage.limit.bound;
     if ((bound.pool != nullptr && !shortage.by_offers) || !is_new(shortage.limit)) continue;
-    std::string text = shortage_text(draft, session, shortage);
+    std::string text = shortage_text(draft, shortage);
     if (everywhere) draft.conclude(text);
     draft.mention(cause_kind(bound), std::move(text));
     cannot_replace = cannot_replace || (!shortage.by_offers && shortage.limit.holder->tasks > 0);
   }
   for (const Cut& cut : cutting_limits(session)) {
     if (!is_new(cut.limit)) continue;
-    draft.mention(cause_kind(*cut.limit.bound), cut_text(draft, session, cut));
+    draft.mention(cause_kind(*cut.limit.bound), cut_text(draft, cut));
     cannot_replace = cannot_replace || (cut.limit.holder->tasks > 0 && keeps_declining(session));
   }
   if (!cannot_replace || is_like_spark(session.record())) return;
@@ -267,7 +259,7 @@ void add_quota_causes(Draft& draft, const Session& session) {
       std::string text = draft.user != nullptr ? "Its role" : "Role " + words::quote(role);
       text += " has reached its quota limit of " + milli_text(limit) + " " + resource + ".";
       if (const auto status = quota_status(governor, session, role))
-        text += fillers_text(draft, session, fillers(governor, *status), &Filler::held);
+        text += fillers_text(draft, fillers(governor, *status), &Filler::held);
       const bool every_task_needs_it = resource == "cpus" || resource == "mem";
       if (every_task_needs_it && std::all_of(roles.begin(), roles.end(), is_covered)) draft.conclude(text);
       draft.mention("quota_limit", std::move(text));

@@ -7,8 +7,11 @@
 #include "config/config.h"
 #include "metrics/metrics.h"
 #include "proxy/admin/admin_place.h"
+#include "proxy/admin/inquiries.h"
 #include "proxy/admin/journal.h"
 #include "proxy/http/exchange.h"
+#include "proxy/http/server.h"
+#include "proxy/net/lag_watch.h"
 #include "proxy/scheduler/authentication.h"
 
 namespace mpp {
@@ -23,7 +26,6 @@ class AdminListener {
   // Throws std::runtime_error, with a message for the administrator, if it cannot listen or cannot
   // read its token or certificates.
   AdminListener(net::Loop& loop, const config::Config& config, Metrics& metrics, const Journal& journal);
-  ~AdminListener();
 
   // All null on a standby, as at first. Set that before any of them is destroyed.
   struct Active {
@@ -34,18 +36,38 @@ class AdminListener {
   void set_active(const Active& active);
   // How a standby finds the active proxy.
   using FindActive = std::function<std::optional<AdminPlace>()>;
-  void set_find_active(FindActive find);
+  void set_find_active(FindActive find) { find_active_ = std::move(find); }
   // The answer to `explain --mine`, which comes to a listener for frameworks.
   void explain_own(http::Request request, const Caller& caller, Peer user, const http::ExchangePtr& exchange);
-  // Each reads its files again. It throws as the constructor does, and then keeps the old.
-  void reload_token();
-  void reload_operators();
+  [[nodiscard]] AdminGate& gate() { return gate_; }
+  // Reads the certificates again. It throws as the constructor does, and then keeps the old.
   void reload_tls();
   [[nodiscard]] AdminPlace place() const;
 
  private:
-  class Server;
-  std::unique_ptr<Server> server_;
+  using Call = AdminGate::Call;
+  struct Route {
+    std::string_view method;  // GET serves HEAD too
+    std::string path;         // a final * stands for a name
+    Audience audience;
+    std::function<void(const Call&)> serve;
+    int on_standby = 0;  // the status with which a standby names the active proxy; 0 if it serves this itself
+  };
+
+  [[nodiscard]] std::vector<Route> routes(const ProxyCondition& condition);
+  void receive(Call call);
+  void follow(const Route& route, const Call& call);
+  [[nodiscard]] std::optional<AdminPlace> active_proxy() const;
+
+  Inquiries inquiries_;
+  Active active_;
+  FindActive find_active_;
+  AdminGate gate_;
+  std::vector<Route> routes_;
+  std::shared_ptr<net::TlsContext> tls_;
+  net::Address address_;
+  net::LagWatch lag_;
+  http::Server http_;
 };
 
 }  // namespace mpp

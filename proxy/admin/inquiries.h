@@ -1,34 +1,48 @@
 #pragma once
 
-#include "metrics/condition.h"
-#include "policy/explain/evidence.h"
-#include "proxy/http/message.h"
-#include "proxy/net/loop.h"
+#include "metrics/metrics.h"
+#include "policy/explain/recent_findings.h"
+#include "proxy/admin/gate.h"
+#include "proxy/net/lanes.h"
 #include "proxy/scheduler/authentication.h"
 
 namespace mpp {
 
-// Answers the requests of `explain` and `usage`. In each, `governor` is null on a standby.
+// Answers the questions that take a look at every agent or framework, without holding the loop up.
 class Inquiries {
  public:
-  Inquiries(const net::Loop& loop, const ProxyCondition& condition, const RecentFindings& recent)
-      : loop_(loop), condition_(condition), recent_(recent) {}
+  using Call = AdminGate::Call;
 
-  [[nodiscard]] http::Response explain(const Governor* governor, const http::Request& request,
-                                       FunnelsAhead* funnels) const;
-  [[nodiscard]] http::Response usage(const Governor* governor, const http::Request& request) const;
+  Inquiries(net::Loop& loop, Metrics& metrics, const RecentFindings& recent)
+      : loop_(loop), metrics_(metrics), recent_(recent) {}
+
+  // Null on a standby. Whatever waits is answered from the new one.
+  void set_governor(const Governor* governor);
+
+  void scrape(const Call& call);
+  // `active_proxy` is set on a standby that knows of one.
+  void status(const Call& call, const std::string& active_proxy);
+  // These two are not for a standby.
+  void usage(const Call& call) const;
+  void explain(const Call& call);
   // Anybody may ask this, so these answers together get a tenth of the loop's time, and then 429.
-  [[nodiscard]] http::Response explain_own(const Governor* governor, const http::Request& request,
-                                           const Caller& caller, Peer user, FunnelsAhead* funnels);
+  void explain_own(const Call& call, const Caller& caller, Peer user);
 
  private:
-  [[nodiscard]] Evidence evidence(const Governor& governor, FunnelsAhead* funnels) const;
+  void after_survey(net::Task answer);
+  void release_waiting();
+  Job answer_explain(Call call, std::optional<Peer> user);
 
-  const net::Loop& loop_;
-  const ProxyCondition& condition_;
+  net::Loop& loop_;
+  Metrics& metrics_;
   const RecentFindings& recent_;
-  std::chrono::steady_clock::time_point paid_off_;  // when users' answers so far come to a tenth of the time
-  std::chrono::steady_clock::time_point started_;   // the user's answer that is under way
+  const Governor* governor_ = nullptr;
+  unsigned governors_ = 0;          // how many it has had
+  std::vector<net::Task> waiting_;  // for the survey
+  net::JobRunner survey_{loop_};
+  net::Timer patience_{loop_, [this] { release_waiting(); }};
+  net::Lanes explanations_{loop_};
+  Time paid_off_;  // when users' answers so far come to a tenth of the time
 };
 
 [[nodiscard]] http::Response report_response(const google::protobuf::Message& message);

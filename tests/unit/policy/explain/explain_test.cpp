@@ -24,7 +24,9 @@ struct Inquiry : Rig {
     add_agent("c", "appclass:web rack:east level:3", "cpus:16");
   }
   report::Explanations ask(const std::string& name) {
-    return explain({*governor, recent, upkeep, true, "the master answered 401", now}, name);
+    report::Explanations found;
+    explain({*governor, recent, upkeep, true, "the master answered 401", now}, nullptr, name, found).finish();
+    return found;
   }
   report::Explanation about(const std::string& name) {
     const report::Explanations found = ask(name);

@@ -53,8 +53,9 @@ RC_GTEST_PROP(Tools, SayThatAnIdleAgentIsOfferedExactlyWhenServeOffersIt, ()) {
   const Rule* rule = job.session.terms()->rule;
   const RecentFindings recent;
   const UpkeepStatus upkeep;
-  const int explained =
-      explain({*rig.governor, recent, upkeep, true, {}, rig.now}, "job").explanations(0).usable_agents();
+  report::Explanations answer;
+  explain({*rig.governor, recent, upkeep, true, {}, rig.now}, nullptr, "job", answer).finish();
+  const int explained = answer.explanations(0).usable_agents();
   EligibleAgents metric;
   metric.count(*rig.governor, rig.now).finish();
   const std::size_t eligible = metric.counts().at(rule->name);
