@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "policy/analysis/keys.h"
 #include "policy/analysis/presumptions.h"
 #include "policy/analysis/survey.h"
 #include "policy/engine/all_audited.h"
@@ -11,24 +12,6 @@
 
 namespace mpp {
 namespace {
-
-void add_rule_changes(const Rule& rule, std::vector<std::string>& changes) {
-  if (const auto& container = rule.container) {
-    if (container->has_containerizer()) {
-      changes.push_back("new tasks run under the " +
-                        words::lower(mesos::ContainerInfo::Type_Name(container->containerizer())) +
-                        " containerizer");
-    }
-    if (container->has_image())
-      changes.push_back("new tasks with no image get " + words::quote(container->image()));
-    if (!container->allowed_images().empty())
-      changes.emplace_back("new tasks need one of the allowed_images");
-  }
-  if (!rule.offers.resources.empty()) changes.push_back("it sees only " + words::join(rule.offers.resources));
-  if (rule.offers.whole_agent) changes.emplace_back("it takes whole agents");
-  if (rule.offers.first_pick) changes.emplace_back("it has the first pick of its agents");
-  for (const PoolUse& use : rule.pools) changes.push_back("it draws on pool " + words::quote(use.pool));
-}
 
 class FrameworkSurveyor {
  public:
@@ -72,7 +55,9 @@ class FrameworkSurveyor {
     }
     const mesos::FrameworkInfo& info = record.asked().framework_info();
     add_agent_changes(framework, role, changes);
-    add_rule_changes(*role.rule, changes);
+    for (const Key& key : keys_of(*role.rule)) {
+      if (!key.effect.empty() && key.name != "constraints") changes.push_back("its rule " + key.effect);
+    }
     for (const EntryInForce& in_force : role.entries) {
       if (in_force.entry != role.rule)
         changes.push_back("guard " + words::quote(in_force.entry->name) + " applies to it");

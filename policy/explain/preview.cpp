@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
+#include "policy/analysis/keys.h"
 #include "policy/engine/all_audited.h"
 #include "policy/explain/clipped.h"
-#include "policy/explain/guard_effects.h"
 #include "policy/explain/parts.h"
 #include "policy/explain/roster.h"
 #include "policy/text/words.h"

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <set>
 
+#include "policy/analysis/keys.h"
 #include "policy/explain/ending_status.h"
 #include "policy/explain/framework_filter.h"
-#include "policy/explain/guard_effects.h"
 #include "policy/explain/limit_rows.h"
 #include "policy/explain/roster.h"
 #include "policy/explain/usage_report.h"

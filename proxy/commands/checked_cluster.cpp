@@ -7,6 +7,7 @@
 
 #include "config/file.h"
 #include "config/or_throw.h"
+#include "policy/analysis/keys.h"
 #include "policy/analysis/lint.h"
 #include "policy/analysis/survey.h"
 #include "policy/analysis/survey_matches.h"
@@ -14,7 +15,6 @@
 #include "policy/analysis/survey_volumes.h"
 #include "policy/cluster/quota_plan.h"
 #include "policy/engine/offers/stages.h"
-#include "policy/explain/guard_effects.h"
 #include "policy/mesos/operator_details.pb.h"
 #include "proxy/commands/agent_flags.h"
 #include "proxy/commands/saved_agents.h"

@@ -35,12 +35,6 @@ bool ends_tasks(const Guard& guard) {
          std::ranges::any_of(guard.limits, [](const Limit& limit) { return limit.reclaim.has_value(); });
 }
 
-bool has_effect(const Guard& guard) {
-  return governs_launches(guard) || ends_tasks(guard) || !guard.constraints.empty() ||
-         !guard.limits.empty() || guard.offers.hold_at_most || guard.offers.min_refuse ||
-         guard.calls_per_second;
-}
-
 class GuardLinter {
  public:
   GuardLinter(LintRun& run, Time now) : run_(run), now_(now) {
@@ -49,7 +43,7 @@ class GuardLinter {
   }
 
   void lint(const Guard& guard) {
-    if (!has_effect(guard))
+    if (keys_of(guard).empty())
       run_.warn(guard, "forbids nothing; give it 'constraints', 'container', 'tasks', 'limits' or 'offers'");
     if (has_ended(guard.schedule, now_))
       run_.warn(guard, "no longer applies, as its 'until' has passed; take it out");

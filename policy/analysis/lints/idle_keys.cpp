@@ -94,27 +94,13 @@ void add_idle_reclaim(const Entry& entry, const Limit& total, Sentences& said) {
   }
 }
 
-// Audit reports what would differ in one offer or launch, and these keys decide neither.
-void add_unaudited_keys(const Entry& entry, std::vector<std::string> keys, Sentences& said) {
-  if (entry.offers.totals) keys.emplace_back("'offers.totals'");
-  if (entry.offers.first_pick) keys.emplace_back("'offers.first_pick'");
-  if (entry.offers.hold_at_most) keys.emplace_back("'offers.hold_at_most'");
-  if (entry.offers.min_refuse) keys.emplace_back("'offers.min_refuse'");
-  if (entry.calls_per_second) keys.emplace_back("'calls_per_second'");
-  if (entry.audit && !keys.empty())
-    said.push_back("is audited, and audit reports nothing for its " + words::join(keys));
-}
-
-Sentences entry_faults(const Entry& entry, bool privileged_forbidden_to_all,
-                       std::vector<std::string> unaudited_keys) {
-  Sentences said;
-  if (entry.container) add_container_faults(*entry.container, privileged_forbidden_to_all, said);
-  add_idle_limits(entry.limits, said);
-  for (const Limit& limit : entry.limits) {
-    if (limit.reclaim) add_idle_reclaim(entry, limit, said);
+void add_unaudited_keys(const Entry& entry, Sentences& said) {
+  std::vector<std::string> names;
+  for (const Key& key : keys_of(entry)) {
+    if ((key.traits & Key::kUnaudited) && std::ranges::count(names, key.name) == 0) names.push_back(key.name);
   }
-  add_unaudited_keys(entry, std::move(unaudited_keys), said);
-  return said;
+  if (!names.empty())
+    said.push_back("is audited, and audit reports nothing for its " + words::join(names, ", ", words::quote));
 }
 
 bool forbids_privileged_to_all(const Guard& guard) {
@@ -148,13 +134,16 @@ void lint_idle_keys(LintRun& run) {
   for (const Rule& rule : policy.rules) {
     if (rule.reject && !restrictions_of(rule).empty())
       run.warn(rule, "rejects its frameworks, so its other keys have no effect");
-    std::vector<std::string> unaudited;
-    if (!rule.pools.empty()) unaudited.emplace_back("'pools'");
-    if (!rule.reveal.empty()) unaudited.emplace_back("'reveal'");
-    for (const std::string& text : entry_faults(rule, forbidden, std::move(unaudited))) run.warn(rule, text);
   }
-  for (const Guard& guard : policy.guards) {
-    for (const std::string& text : entry_faults(guard, forbidden, {})) run.warn(guard, text);
+  for (const Entry* entry : entries_of(policy)) {
+    Sentences said;
+    if (entry->container) add_container_faults(*entry->container, forbidden, said);
+    add_idle_limits(entry->limits, said);
+    for (const Limit& limit : entry->limits) {
+      if (limit.reclaim) add_idle_reclaim(*entry, limit, said);
+    }
+    if (entry->audit) add_unaudited_keys(*entry, said);
+    for (const std::string& text : said) run.warn(*entry, text);
   }
   lint_pools(run);
   for (const Quota& quota : policy.quotas) {

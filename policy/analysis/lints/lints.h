@@ -2,9 +2,11 @@
 
 // The groups of warnings that `lint` gives, one file each.
 
+#include <set>
 #include <string>
 #include <vector>
 
+#include "policy/analysis/keys.h"
 #include "policy/analysis/rule_index.h"
 #include "policy/analysis/warning.h"
 #include "policy/rules/policy.h"
@@ -18,11 +20,8 @@ struct LintRun {
   std::vector<const Rule*> governing = {};  // the enforced rules that no earlier ones shadow
   std::vector<Warning> warnings = {};
 
-  void warn(const Rule& rule, const std::string& text) {
-    warnings.push_back({rule.place, "rule " + words::quote(rule.name) + ' ' + text});
-  }
-  void warn(const Guard& guard, const std::string& text) {
-    warnings.push_back({guard.place, "guard " + words::quote(guard.name) + ' ' + text});
+  void warn(const Entry& entry, const std::string& text) {
+    warnings.push_back({entry.place, title_of(entry) + ' ' + text});
   }
   [[nodiscard]] std::string place_of(const Rule& rule) const {
     if (&rule == &policy.unmatched) return "no rule";
@@ -43,7 +42,7 @@ struct LintRun {
 }
 
 // The keys with which a rule takes something away, `reject` aside.
-[[nodiscard]] std::vector<std::string> restrictions_of(const Rule& rule);
+[[nodiscard]] std::set<std::string> restrictions_of(const Rule& rule);
 
 // Which rule a framework comes under. It fills in `governing`, so it runs first.
 void lint_rule_order(LintRun& run);

@@ -11,12 +11,12 @@
 namespace mpp {
 namespace {
 
-using OverruledKeys = std::vector<std::string>;
+using OverruledKeys = std::set<std::string>;
 
 void add_higher_amounts(const std::string& key, const Amounts& own, const Amounts& strict,
                         OverruledKeys& keys) {
   for (const auto& [name, amount] : own) {
-    if (const Milli* most = find_in(strict, name); most && *most < amount) keys.push_back(key + '.' + name);
+    if (const Milli* most = find_in(strict, name); most && *most < amount) keys.insert(key + '.' + name);
   }
 }
 
@@ -27,16 +27,16 @@ void add_overruled_container_keys(const ContainerRule& own, const ContainerRule&
         allowed, [&](const std::string& one) { return !some_glob_matches(strictly_allowed, one); });
   };
   if (strict.forbid_privileged() && allows_more(own.allowed_parameters(), strict.allowed_parameters()))
-    keys.emplace_back("container.allowed_parameters");
+    keys.emplace("container.allowed_parameters");
   if (strict.forbid_privileged() && allows_more(own.allowed_capabilities(), strict.allowed_capabilities()))
-    keys.emplace_back("container.allowed_capabilities");
-  if (strict.forbid_root() && own.user() == "root") keys.emplace_back("container.user");
+    keys.emplace("container.allowed_capabilities");
+  if (strict.forbid_root() && own.user() == "root") keys.emplace("container.user");
   if (strict.has_allowed_host_paths() && strict.allowed_host_paths().writable().empty() &&
       !own.allowed_host_paths().writable().empty())
-    keys.emplace_back("container.allowed_host_paths");
+    keys.emplace("container.allowed_host_paths");
   if (own.has_image() && own.mirrors().empty() && strict.mirrors().empty() &&
       (!image_allowed(strict, own.image()) || denying_glob(strict, own.image()) != nullptr))
-    keys.emplace_back("container.image");
+    keys.emplace("container.image");
 }
 
 OverruledKeys overruled_keys(const Entry& entry, const Guard& guard) {
@@ -49,9 +49,9 @@ OverruledKeys overruled_keys(const Entry& entry, const Guard& guard) {
     }
   }
   const auto exceeds = [](const auto& one, const auto& other) { return one && other && *one > *other; };
-  if (exceeds(entry.tasks.max_run_time, guard.tasks.max_run_time)) keys.emplace_back("tasks.max_run_time");
-  if (exceeds(entry.offers.hold_at_most, guard.offers.hold_at_most)) keys.emplace_back("offers.hold_at_most");
-  if (exceeds(guard.offers.min_refuse, entry.offers.min_refuse)) keys.emplace_back("offers.min_refuse");
+  if (exceeds(entry.tasks.max_run_time, guard.tasks.max_run_time)) keys.emplace("tasks.max_run_time");
+  if (exceeds(entry.offers.hold_at_most, guard.offers.hold_at_most)) keys.emplace("offers.hold_at_most");
+  if (exceeds(guard.offers.min_refuse, entry.offers.min_refuse)) keys.emplace("offers.min_refuse");
   if (entry.container && guard.container)
     add_overruled_container_keys(*entry.container, *guard.container, keys);
   if (!entry.constraints.empty() && !guard.constraints.empty()) {
@@ -59,10 +59,8 @@ OverruledKeys overruled_keys(const Entry& entry, const Guard& guard) {
     both.insert(both.end(), entry.constraints.begin(), entry.constraints.end());
     if (!find_contradictions(both).empty() && find_contradictions(entry.constraints).empty() &&
         find_contradictions(guard.constraints).empty())
-      keys.emplace_back("constraints");
+      keys.emplace("constraints");
   }
-  std::ranges::sort(keys);
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   return keys;
 }
 
@@ -94,11 +92,9 @@ void lint_overruled_keys(LintRun& run) {
     for (const Guard* guard : general) {
       const OverruledKeys keys = entry == guard ? OverruledKeys() : overruled_keys(*entry, *guard);
       if (keys.empty()) continue;
-      run.warnings.push_back(
-          {entry->place,
-           title_of(*entry) + " is always overruled in " + words::join(keys) + " by guard " +
-               words::quote(guard->name) + " on " + to_text(guard->place) +
-               ", as the stricter entry wins; give that guard an 'except' for these frameworks"});
+      run.warn(*entry, "is always overruled in " + words::join(keys) + " by guard " +
+                           words::quote(guard->name) + " on " + to_text(guard->place) +
+                           ", as the stricter entry wins; give that guard an 'except' for these frameworks");
     }
   }
 }

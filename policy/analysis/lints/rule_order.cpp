@@ -27,11 +27,11 @@ void warn_of_escape(LintRun& run, const Rule& rule) {
   const Rule& next = run.index.covering(renamed);
   if (&next == &rule || next.reject) return;
 
-  const std::vector<std::string> kept = restrictions_of(next);
+  const std::set<std::string> kept = restrictions_of(next);
   std::vector<std::string> lost;
-  for (const std::string& key : rule.reject ? std::vector<std::string>{"reject"} : restrictions_of(rule)) {
+  for (const std::string& key : rule.reject ? std::set<std::string>{"reject"} : restrictions_of(rule)) {
     // A role is a favour as often as a restriction, so any restriction makes up for it.
-    if (key == "role" ? kept.empty() : std::ranges::count(kept, key) == 0) lost.push_back(words::quote(key));
+    if (key == "role" ? kept.empty() : !kept.contains(key)) lost.push_back(words::quote(key));
   }
   if (lost.empty()) return;
   run.warn(rule, "can be escaped: a framework sheds its " + words::join(lost) + " by " +
@@ -51,17 +51,11 @@ void warn_of_fall(LintRun& run, const Rule& audited) {
 
 }  // namespace
 
-std::vector<std::string> restrictions_of(const Rule& rule) {
-  std::vector<std::string> keys;
-  if (!rule.constraints.empty()) keys.emplace_back("constraints");
-  if (rule.container) keys.emplace_back("container");
-  if (!rule.limits.empty()) keys.emplace_back("limits");
-  if (!rule.offers.resources.empty()) keys.emplace_back("offers.resources");
-  if (std::ranges::any_of(rule.pools, [](const PoolUse& use) { return use.per_task > 0; }))
-    keys.emplace_back("pools");
-  if (!rule.role.all.empty() || !rule.role.by_role.empty()) keys.emplace_back("role");
-  if (!rule.tasks.max.empty() || !rule.tasks.require_labels.empty() || rule.tasks.max_run_time)
-    keys.emplace_back("tasks");
+std::set<std::string> restrictions_of(const Rule& rule) {
+  std::set<std::string> keys;
+  for (const Key& key : keys_of(rule)) {
+    if (key.traits & Key::kRestricts) keys.insert(key.name.starts_with("tasks.") ? "tasks" : key.name);
+  }
   return keys;
 }
 

@@ -51,16 +51,16 @@ KeyedText keyed_text(const Decision& objection) {
   return {"container", text};  // the rule's conversion
 }
 
-std::vector<std::string> describe_checks(const Entry& entry) {
+std::vector<std::pair<Reason, std::string>> describe_checks(const Entry& entry) {
   constexpr std::string_view kForbids = "forbids ";
-  std::vector<std::string> phrases;
+  std::vector<std::pair<Reason, std::string>> phrases;
   for (const LaunchCheck* check : kLaunchChecks) {
     if (!check->describe || !check->is_set_in(entry)) continue;
     std::string phrase = check->describe(entry);
-    if (!phrases.empty() && phrases.back().starts_with(kForbids) && phrase.starts_with(kForbids)) {
-      phrases.back().append(", ").append(phrase, kForbids.size());
+    if (!phrases.empty() && phrases.back().second.starts_with(kForbids) && phrase.starts_with(kForbids)) {
+      phrases.back().second.append(", ").append(phrase, kForbids.size());
     } else {
-      phrases.push_back(std::move(phrase));
+      phrases.emplace_back(check->reason, std::move(phrase));
     }
   }
   return phrases;

@@ -19,8 +19,8 @@ struct KeyedText {
 };
 [[nodiscard]] KeyedText keyed_text(const Decision& objection);
 
-// What the entry's checks do, as in "forbids privileged, root". None if it has no check.
-[[nodiscard]] std::vector<std::string> describe_checks(const Entry& entry);
+// What the entry's checks do, as in "forbids privileged, root", each with its reason for a refusal.
+[[nodiscard]] std::vector<std::pair<Reason, std::string>> describe_checks(const Entry& entry);
 
 // Whether it forbids `root` or `privileged`. Either closes the ways to make a root program serve a task.
 [[nodiscard]] inline bool keeps_tasks_from_root(const Entry& entry) {

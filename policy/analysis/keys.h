@@ -1,0 +1,30 @@
+#pragma once
+
+// The keys of a rule or a guard, as the warnings, `check`, `explain` and the status page know them.
+
+#include <string>
+#include <vector>
+
+#include "policy/rules/policy.h"
+
+namespace mpp {
+
+struct Key {
+  enum Trait {
+    kNone,
+    kRestricts,  // it takes something away from a framework, which might like to escape it
+    kUnaudited,  // audit reports what would differ in one offer or launch, and this key decides neither
+  };
+
+  std::string name;  // as in the policy file; for a check of launches, only its section
+  int traits;
+  std::string effect;  // as in "forbids privileged, root"; empty where other keys or other reports tell it
+};
+
+// The keys that are set, but for those that say whom the entry applies to, and `reject`. A list gives one for
+// each item.
+[[nodiscard]] std::vector<Key> keys_of(const Entry& entry);
+// Their effects, and then a guard's exceptions.
+[[nodiscard]] std::vector<std::string> effects_of(const Entry& entry);
+
+}  // namespace mpp
