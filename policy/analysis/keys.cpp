@@ -103,4 +103,14 @@ std::vector<std::string> effects_of(const Entry& entry) {
   return effects;
 }
 
+std::vector<PlacedMatch> matches_of(const Policy& policy) {
+  std::vector<PlacedMatch> all;
+  for (const Entry* entry : entries_of(policy)) all.push_back({entry->match, entry->place, title_of(*entry)});
+  for (const Guard& guard : policy.guards) {
+    for (const Exception& one : guard.except)
+      all.push_back({one.match, one.place, "an exception of " + title_of(guard)});
+  }
+  return all;
+}
+
 }  // namespace mpp

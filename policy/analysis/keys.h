@@ -27,4 +27,12 @@ struct Key {
 // Their effects, and then a guard's exceptions.
 [[nodiscard]] std::vector<std::string> effects_of(const Entry& entry);
 
+// The `match` of a rule or a guard, or one of a guard's exceptions.
+struct PlacedMatch {
+  const Match& match;
+  const Place& place;
+  std::string subject;  // as in "an exception of guard 'g'"
+};
+[[nodiscard]] std::vector<PlacedMatch> matches_of(const Policy& policy);
+
 }  // namespace mpp

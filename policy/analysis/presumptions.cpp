@@ -1,6 +1,5 @@
 #include "policy/analysis/presumptions.h"
 
-#include "policy/analysis/survey.h"
 #include "policy/engine/resolve.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
@@ -30,16 +29,7 @@ bool comes_to(const Policy& policy, const FrameworkRecord& record, const std::st
   return &rule != &policy.unmatched && !rule.reject && map_role(rule.role, applicant).real == real;
 }
 
-}  // namespace
-
-bool may_give(std::string target, const std::string& role) {
-  for (const std::string_view placeholder : {"{user}", "{principal}", "{role}"}) {
-    for (std::size_t at = 0; (at = target.find(placeholder)) != std::string::npos;)
-      target.replace(at, placeholder.size(), "*");
-  }
-  return target != kDefaultRole && glob_matches(target, role);
-}
-
+// Puts the presumed roles in `record`, and gives a policy that maps them to those that it had.
 std::shared_ptr<const Policy> presume_asked_roles(const Policy& policy, FrameworkRecord& record) {
   auto former = std::make_shared<Policy>();
   auto& mapping = former->rules.emplace_back().role.by_role;
@@ -57,23 +47,33 @@ std::shared_ptr<const Policy> presume_asked_roles(const Policy& policy, Framewor
   return former;
 }
 
+}  // namespace
+
+bool may_give(std::string target, const std::string& role) {
+  for (const std::string_view placeholder : {"{user}", "{principal}", "{role}"}) {
+    for (std::size_t at = 0; (at = target.find(placeholder)) != std::string::npos;)
+      target.replace(at, placeholder.size(), "*");
+  }
+  return target != kDefaultRole && glob_matches(target, role);
+}
+
 const RoleTerms* PresumedFramework::role_now_called(std::string_view real) const {
   const std::string* asked = find_in(asked_by_real, real);
   return asked ? find_in(terms->roles, *asked) : nullptr;
 }
 
-PresumedFrameworks presume_frameworks(const std::shared_ptr<const Policy>& policy, const ClusterView& view,
-                                      Time now) {
+PresumedFrameworks presume_frameworks(const std::shared_ptr<const Policy>& policy,
+                                      const ClusterView::State& state, Time now) {
   PresumedFrameworks frameworks;
-  for (auto& [id, record] : records_of(view)) {
-    PresumedFramework& framework = frameworks[id];
-    for (const std::string& real : roles_of(record.asked().framework_info()))
-      framework.asked_by_real[real] = real;
-    const auto former = presume_asked_roles(*policy, record);
-    for (const auto& [asked, real] : former->rules.front().role.by_role)
+  for (const auto& listed : state.get_frameworks().frameworks()) {
+    PresumedFramework& framework = frameworks[listed.framework_info().id().value()];
+    FrameworkRecord& record = framework.record;
+    *record.mutable_asked()->mutable_framework_info() = listed.framework_info();
+    for (const std::string& real : roles_of(listed.framework_info())) framework.asked_by_real[real] = real;
+    framework.former = presume_asked_roles(*policy, record);
+    for (const auto& [asked, real] : framework.former->rules.front().role.by_role)
       framework.asked_by_real[real] = asked;
     framework.terms = resolve(policy, record, now);
-    framework.record = std::move(record);
   }
   return frameworks;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-// A master tells neither the roles that a framework asked the proxy for, nor how it is connected.
+// `check` sees running frameworks through the master, which tells neither the roles that one asked the proxy
+// for nor how it is connected. So it has to guess.
 
 #include <memory>
 
@@ -12,16 +13,14 @@ namespace mpp {
 // Whether a rule's `role`, with its placeholders filled in somehow, may come to this real role.
 [[nodiscard]] bool may_give(std::string target, const std::string& role);
 
-// A framework in a role that the policy would give it for another is taken to be behind the proxy already.
-// Puts the roles that it is taken to ask for in `record`, and gives a policy that maps them to those it has.
-std::shared_ptr<const Policy> presume_asked_roles(const Policy& policy, FrameworkRecord& record);
-
+// If the policy maps `dev` to `test`, a framework in `test` is assumed to have asked the proxy for `dev`.
 struct PresumedFramework {
   FrameworkRecord record;  // with the presumed roles
   std::shared_ptr<const Terms> terms;
-  RoleNames asked_by_real;  // for each role that it has at the master now
+  std::shared_ptr<const Policy> former;  // maps the presumed roles to those that it has now
+  RoleNames asked_by_real;               // for each role that it has at the master now
 
-  // Null for a role that it has left.
+  // The terms of the role that the master now calls `real`. Null for a role that it has left.
   [[nodiscard]] const RoleTerms* role_now_called(std::string_view real) const;
 };
 
@@ -29,11 +28,11 @@ using PresumedFrameworks = std::map<std::string, PresumedFramework, std::less<>>
 
 // The frameworks that the master knows.
 [[nodiscard]] PresumedFrameworks presume_frameworks(const std::shared_ptr<const Policy>& policy,
-                                                    const ClusterView& view, Time now);
+                                                    const ClusterView::State& state, Time now);
 
 // Whether the match has `source`, `listener` or `certificate`, and all its other keys hold.
 [[nodiscard]] bool hangs_on_connection(const Match& match, const Applicant& applicant);
-// A rule before `chosen` of which that is so, or null.
+// A rule before `chosen` that might match, depending on the connection. Null if there is none.
 [[nodiscard]] const Rule* rule_in_question(const Policy& policy, const Rule& chosen,
                                            const Applicant& applicant);
 

@@ -1,51 +1,57 @@
 #pragma once
 
-// A policy held against a real cluster.
+// What `check` finds when it holds a policy against a real cluster. Each part is in a file of its own.
 
-#include <cstddef>
-#include <map>
-#include <memory>
-#include <string>
-#include <vector>
-
+#include "policy/analysis/check_report.pb.h"
+#include "policy/analysis/presumptions.h"
 #include "policy/analysis/warning.h"
-#include "policy/cluster/cluster_view.h"
-#include "policy/rules/policy.h"
+#include "policy/cluster/ledgers.h"
+#include "policy/mesos/operator_details.pb.h"
 
 namespace mpp {
 
-struct RuleReach {
-  const Rule* rule = nullptr;
-  std::size_t agents = 0;
-  Amounts resources;  // the totals of those agents, of the types that the rule shows
-};
+// The cluster as the proxy would see it if all of its frameworks came through it, and the findings so far.
+struct Survey {
+  Survey(std::shared_ptr<const Policy> loaded, const ClusterView::State& state, Time time);
 
-struct AgentSurvey {
-  std::vector<RuleReach> reach;     // for each rule, and for unmatched frameworks if there can be any
-  std::vector<std::string> unused;  // host names of the agents that no rule can use
+  void warn(const Place& place, std::string text) { warnings.push_back({place, std::move(text)}); }
+
+  const std::shared_ptr<const Policy> policy;
+  const Time now;
+  const PresumedFrameworks frameworks;
+  Archive nowhere;
+  Ledgers ledgers;
+  ClusterView& view = ledgers.view;
+
+  report::Check::Cluster out;
   std::vector<Warning> warnings;
+  std::vector<Warning> errors;  // `serve` refuses the policy for these
 };
 
-[[nodiscard]] AgentSurvey survey_agents(const std::shared_ptr<const Policy>& policy, const ClusterView& view,
-                                        Time now);
+// The agents that each rule and guard reaches, names that no agent has, and quotas and reservations that do
+// not fit.
+void survey_agents(Survey& survey);
+// What would change for each running framework.
+void survey_frameworks(Survey& survey, const MasterAbilities& master);
+// The running frameworks that would be rejected, and each name, principal or user in a `match` that fits none
+// of them and is close to one that does.
+void survey_matches(Survey& survey);
+// The running frameworks that would be cut off from their persistent volumes. That is only a warning where it
+// depends on what the master does not tell.
+void survey_volumes(Survey& survey);
+// The running tasks whose next launch would be refused, or would get another user although they have volumes.
+void survey_tasks(Survey& survey, const ClusterView::State& state);
+// The running tasks that would be ended, and each `reclaim` over tasks that have volumes.
+void survey_ends(Survey& survey);
+// Those who hold more than a limit or a quota allows.
+void survey_limits(Survey& survey);
+// The agents whose own flags defeat what an entry forbids.
+using FlagsByAgent = std::map<std::string, mesos::AgentFlags>;  // by the agent's id
+void survey_agent_flags(Survey& survey, const FlagsByAgent& flags);
 
-struct FrameworkChange {
-  std::string id;
-  std::string name;
-  const Rule* rule = nullptr;
-  std::vector<std::string> changes;  // phrases for people
-  bool gets_other_roles = false;
-};
-
-struct FrameworkSurvey {
-  std::vector<FrameworkChange> frameworks;
-};
-
-// What the policy would do to the frameworks that the master knows; see presumptions.h.
-[[nodiscard]] FrameworkSurvey survey_frameworks(const std::shared_ptr<const Policy>& policy,
-                                                const ClusterView& view, Time now);
-
-// All that the master tells of its frameworks, by id, as if each had subscribed through the proxy.
-[[nodiscard]] std::map<std::string, FrameworkRecord, std::less<>> records_of(const ClusterView& view);
+// As in "if it were enforced, guard 'g'".
+[[nodiscard]] inline std::string audited_title_of(const Entry& entry) {
+  return (entry.audit ? "if it were enforced, " : "") + title_of(entry);
+}
 
 }  // namespace mpp

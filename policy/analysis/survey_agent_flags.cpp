@@ -1,9 +1,8 @@
-#include "policy/analysis/survey_agent_flags.h"
-
 #include <re2/re2.h>
 
 #include <algorithm>
 
+#include "policy/analysis/survey.h"
 #include "policy/engine/launches/checks.h"
 #include "policy/engine/offers/stages.h"
 #include "policy/text/words.h"
@@ -70,20 +69,13 @@ constexpr WeakFlag kWeakFlags[] = {
 
 }  // namespace
 
-bool depends_on_agent_flags(const Policy& policy) {
-  return std::ranges::any_of(entries_of(policy),
-                             [](const Entry* entry) { return keeps_tasks_from_root(*entry); });
-}
-
-std::vector<Warning> survey_agent_flags(const Policy& policy, const ClusterView& view,
-                                        const FlagsByAgent& flags, report::Check::Cluster& out) {
-  std::vector<Warning> warnings;
-  for (const Entry* entry : entries_of(policy)) {
+void survey_agent_flags(Survey& survey, const FlagsByAgent& flags) {
+  for (const Entry* entry : entries_of(*survey.policy)) {
     if (!keeps_tasks_from_root(*entry)) continue;
     for (const WeakFlag& weak : kWeakFlags) {
       std::vector<std::string> hosts;
       for (const auto& [id, given] : flags) {
-        const ClusterView::Agent* agent = view.agent(id);
+        const ClusterView::Agent* agent = survey.view.agent(id);
         // The entry's frameworks get no offer of an agent that fails its constraints.
         if (agent && weak.defeats(given, *entry->container) &&
             offer_stage::judge_constraints(entry->constraints, agent->facts()).passes()) {
@@ -92,18 +84,16 @@ std::vector<Warning> survey_agent_flags(const Policy& policy, const ClusterView&
       }
       if (hosts.empty()) continue;
       std::ranges::sort(hosts);
-      report::Check::UnguardedAgents& row = *out.add_unguarded_agents();
+      report::Check::UnguardedAgents& row = *survey.out.add_unguarded_agents();
       row.set_entry(entry->name);
       row.set_audit(entry->audit);
       row.set_flag(weak.flag);
       row.set_text(weak.text);
       row.mutable_agents()->Assign(hosts.begin(), hosts.end());
-      warnings.push_back({entry->place, title_of(*entry) + " cannot hold on " +
-                                            words::count(hosts.size(), "agent") + " (" +
-                                            words::some_of(hosts, 20) + "): " + weak.text});
+      survey.warn(entry->place, title_of(*entry) + " cannot hold on " + words::count(hosts.size(), "agent") +
+                                    " (" + words::some_of(hosts, 20) + "): " + weak.text);
     }
   }
-  return warnings;
 }
 
 }  // namespace mpp

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "policy/analysis/presumptions.h"
-#include "policy/analysis/survey_tasks.h"
+#include "policy/analysis/survey.h"
 #include "policy/ending/ending.h"
 #include "policy/engine/resolve.h"
 #include "policy/text/durations.h"
@@ -12,33 +12,22 @@
 namespace mpp {
 namespace {
 
-class EndSurvey final : Archive {
+class EndSurvey {
  public:
-  EndSurvey(const std::shared_ptr<const Policy>& policy, const ClusterView& view,
-            const ClusterView::State& state, Time now)
-      : policy_(*policy),
-        now_(now),
-        frameworks_(presume_frameworks(policy, view, now)),
-        ledgers_(*this, {}, [policy](const std::string& /*id*/, const std::string& role) {
-          return ungoverned_charges(policy, role);
-        }) {
-    ledgers_.view.reset(state, now);
-  }
+  explicit EndSurvey(Survey& survey) : survey_(survey) {}
 
-  std::vector<Warning> write(report::Check::Cluster& out) {
-    for (const auto& [id, framework] : frameworks_) survey_framework(id, framework);
+  void run() {
+    for (const auto& [id, framework] : survey_.frameworks) survey_framework(id, framework);
     survey_claims();
-    std::vector<Warning> warnings;
     for (auto& [key, group] : groups_) {
       std::set<std::string> names;
       for (Row& row : group.rows) {
         names.insert(words::quote(row.task()));
-        if (group.ends) *out.add_ended_tasks() = std::move(row);
+        if (group.ends) *survey_.out.add_ended_tasks() = std::move(row);
       }
-      warnings.push_back({group.place, group.before + words::count(group.rows.size(), "running task") +
-                                           group.after + ": " + words::some_of(names, 3)});
+      survey_.warn(group.place, group.before + words::count(group.rows.size(), "running task") + group.after +
+                                    ": " + words::some_of(names, 3));
     }
-    return warnings;
   }
 
  private:
@@ -50,9 +39,6 @@ class EndSurvey final : Archive {
     bool ends = true;
     std::vector<Row> rows = {};
   };
-
-  void put(std::string /*key*/, std::string /*value*/) override {}
-  void erase(const std::string& /*key*/) override {}
 
   Row& add(const std::string& entry, EndRecord::Reason reason, const Group& group,
            const TaskList::Entry& task) {
@@ -68,10 +54,6 @@ class EndSurvey final : Archive {
     return row;
   }
 
-  static std::string subject_of(const Entry& entry) {
-    return (entry.audit ? "if it were enforced, " : "") + title_of(entry);
-  }
-
   void survey_framework(const std::string& id, const PresumedFramework& framework) {
     RunTimeLimits limits(ledgers_, framework.record, *framework.terms, now_);
     for (const TaskList::Entry* task : ledgers_.view.tasks().of_framework(id)) {
@@ -79,8 +61,8 @@ class EndSurvey final : Archive {
       for (const auto& [entry, at] : limits.passed(*task, now_)) {
         const std::string after =
             " at once, as they have passed its max_run_time of " + duration_text(*entry->tasks.max_run_time);
-        add(entry->name, EndRecord::MAX_RUN_TIME, {entry->place, subject_of(*entry) + " would end ", after},
-            *task)
+        add(entry->name, EndRecord::MAX_RUN_TIME,
+            {entry->place, audited_title_of(*entry) + " would end ", after}, *task)
             .set_audit(entry->audit);
         if (!entry->audit) break;
       }
@@ -129,20 +111,15 @@ class EndSurvey final : Archive {
     }
   }
 
-  const Policy& policy_;
-  Time now_;
-  PresumedFrameworks frameworks_;
-  Ledgers ledgers_;
+  Survey& survey_;
+  const Policy& policy_ = *survey_.policy;
+  const Time now_ = survey_.now;
+  const Ledgers& ledgers_ = survey_.ledgers;
   std::map<OwnKills::Cause, Group> groups_;
 };
 
 }  // namespace
 
-std::vector<Warning> survey_ends(const std::shared_ptr<const Policy>& policy, const ClusterView& view,
-                                 const ClusterView::State& state, Time now, report::Check::Cluster& out) {
-  const auto is_audited = [](const Entry* entry) { return entry->audit; };
-  if (ending_keys(*policy).empty() && std::ranges::none_of(entries_of(*policy), is_audited)) return {};
-  return EndSurvey(policy, view, state, now).write(out);
-}
+void survey_ends(Survey& survey) { EndSurvey(survey).run(); }
 
 }  // namespace mpp

@@ -15,8 +15,8 @@ namespace {
 
 class FrameworkSurveyor {
  public:
-  FrameworkSurveyor(const std::shared_ptr<const Policy>& policy, const ClusterView& view, Time now)
-      : view_(view), cluster_(policy, view), now_(now) {}
+  explicit FrameworkSurveyor(const Survey& survey)
+      : view_(survey.view), cluster_(survey.policy, view_), now_(survey.now) {}
 
   [[nodiscard]] std::vector<std::string> changes(const PresumedFramework& framework) const {
     const Terms& terms = *framework.terms;
@@ -87,8 +87,7 @@ class FrameworkSurveyor {
                         words::count(view_.agents().size(), "agent"));
     }
     std::size_t stranded = 0;
-    const auto& tasks = view_.tasks().all();
-    for (auto task = tasks.lower_bound({id, ""}); task != tasks.end() && task->first.first == id; ++task) {
+    for (const TaskList::Entry* task : view_.tasks().of_framework(id)) {
       stranded +=
           hidden.contains(task->second.agent_id) &&
           (terms.roles.size() == 1 || framework.role_now_called(task->second.footprint->role) == &role);
@@ -105,28 +104,23 @@ class FrameworkSurveyor {
 
 }  // namespace
 
-std::map<std::string, FrameworkRecord, std::less<>> records_of(const ClusterView& view) {
-  std::map<std::string, FrameworkRecord, std::less<>> records;
-  for (const auto& [id, framework] : view.frameworks()) {
-    *records[id].mutable_asked()->mutable_framework_info() = framework.framework_info();
+void survey_frameworks(Survey& survey, const MasterAbilities& master) {
+  const FrameworkSurveyor surveyor(survey);
+  const std::string lack = master.lacks(MasterAbilities::Feature::kUpdateFramework);
+  for (const auto& entry : survey.frameworks) {
+    const PresumedFramework& framework = entry.second;
+    report::Check::Framework& row = *survey.out.add_frameworks();
+    row.set_id(entry.first);
+    row.set_name(framework.record.asked().framework_info().name());
+    row.set_rule(framework.terms->rule->name);
+    for (std::string& change : surveyor.changes(framework)) row.add_changes(std::move(change));
+    const auto moves = [&](const auto& asked) {
+      const RoleTerms& role = asked.second;
+      return role.admitted() && role.asked != role.real && framework.role_now_called(role.real) != &role;
+    };
+    if (!lack.empty() && std::ranges::any_of(framework.terms->roles, moves))
+      row.add_changes("its role changes only when its scheduler next subscribes, as " + lack);
   }
-  return records;
-}
-
-FrameworkSurvey survey_frameworks(const std::shared_ptr<const Policy>& policy, const ClusterView& view,
-                                  Time now) {
-  FrameworkSurvey survey;
-  const FrameworkSurveyor surveyor(policy, view, now);
-  for (const auto& [id, framework] : presume_frameworks(policy, view, now)) {
-    survey.frameworks.push_back({id, framework.record.asked().framework_info().name(), framework.terms->rule,
-                                 surveyor.changes(framework)});
-    for (const auto& entry : framework.terms->roles) {
-      const RoleTerms& role = entry.second;
-      if (role.admitted() && role.asked != role.real && framework.role_now_called(role.real) != &role)
-        survey.frameworks.back().gets_other_roles = true;
-    }
-  }
-  return survey;
 }
 
 }  // namespace mpp

@@ -2,18 +2,13 @@
 #include <set>
 
 #include "policy/analysis/presumptions.h"
-#include "policy/analysis/survey_tasks.h"
+#include "policy/analysis/survey.h"
 #include "policy/cluster/ledgers.h"
 #include "policy/engine/resolve.h"
 #include "policy/text/words.h"
 
 namespace mpp {
 namespace {
-
-class NoArchive final : public Archive {
-  void put(std::string /*key*/, std::string /*value*/) override {}
-  void erase(const std::string& /*key*/) override {}
-};
 
 // Sets the row's key and holder, and returns the holder in words.
 std::string name_holder(const Bound& bound, const Usage::Holder& holder, const ClusterView& view,
@@ -42,26 +37,27 @@ std::string name_holder(const Bound& bound, const Usage::Holder& holder, const C
 
 }  // namespace
 
-std::vector<Warning> survey_limits(const std::shared_ptr<const Policy>& policy, const ClusterView& view,
-                                   const ClusterView::State& state, Time now, report::Check::Cluster& out) {
-  const auto has_limits = [](const Entry* entry) { return !entry->limits.empty(); };
-  if (policy->quotas.empty() && std::ranges::none_of(entries_of(*policy), has_limits)) return {};
-  const auto frameworks = presume_frameworks(policy, view, now);
-  NoArchive archive;
-  Ledgers ledgers(archive, {}, [&](const std::string& id, const std::string& role) {
-    const PresumedFramework* framework = find_in(frameworks, id);
-    if (!framework) return ungoverned_charges(policy, role);
-    return charges_of(framework->terms, framework->record, role, now);
-  });
+Survey::Survey(std::shared_ptr<const Policy> loaded, const ClusterView::State& state, Time time)
+    : policy(std::move(loaded)),
+      now(time),
+      frameworks(presume_frameworks(policy, state, now)),
+      ledgers(nowhere, {}, [this](const std::string& id, const std::string& role) {
+        const PresumedFramework* framework = find_in(frameworks, id);
+        return framework ? charges_of(framework->terms, framework->record, role, now)
+                         : ungoverned_charges(policy, role);
+      }) {
   ledgers.follow_policy(*policy);
-  ledgers.view.reset(state, now);
+  view.reset(state, now);
+}
+
+void survey_limits(Survey& survey) {
+  Ledgers& ledgers = survey.ledgers;
   // A framework with no task still holds its reservations.
   std::vector<std::shared_ptr<Usage::Holder>> held;
-  for (const auto& [id, framework] : frameworks) {
+  for (const auto& [id, framework] : survey.frameworks) {
     for (const auto& [real, asked] : framework.asked_by_real) held.push_back(ledgers.usage.hold(id, real));
   }
 
-  std::vector<Warning> warnings;
   std::set<const Usage::Account*> seen;
   for (const auto& [key, holder] : ledgers.usage.holders()) {
     for (std::size_t index = 0; index < holder.accounts.size(); ++index) {
@@ -83,13 +79,12 @@ std::vector<Warning> survey_limits(const std::shared_ptr<const Policy>& policy, 
       std::set<std::string> ids;
       for (const Usage::Holder* sharer : account.holders) ids.insert(sharer->framework);
       row.mutable_framework_ids()->Assign(ids.begin(), ids.end());
-      warnings.push_back({bound.quota ? bound.quota->place : bound.limit->place,
-                          name_holder(bound, holder, view, row) + " is above " + bound.text() +
-                              (bound.audited() ? ", which is only audited: " : ": ") + words::join(figures)});
-      *out.add_exceeded_limits() = std::move(row);
+      survey.warn(bound.quota ? bound.quota->place : bound.limit->place,
+                  name_holder(bound, holder, survey.view, row) + " is above " + bound.text() +
+                      (bound.audited() ? ", which is only audited: " : ": ") + words::join(figures));
+      *survey.out.add_exceeded_limits() = std::move(row);
     }
   }
-  return warnings;
 }
 
 }  // namespace mpp

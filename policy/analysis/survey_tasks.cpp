@@ -1,5 +1,3 @@
-#include "policy/analysis/survey_tasks.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -7,6 +5,7 @@
 
 #include "policy/analysis/presumptions.h"
 #include "policy/analysis/running_launches.h"
+#include "policy/analysis/survey.h"
 #include "policy/engine/launches/changes.h"
 #include "policy/engine/launches/checks.h"
 #include "policy/rules/docker_options.h"
@@ -94,20 +93,17 @@ class TaskSurvey {
     for (const RoleTerms& trial : role.trials) judge_under(launch, trial, framework, trial.audited);
   }
 
-  std::vector<Warning> move_to(report::Check::Cluster& out) {
-    std::vector<Warning> warnings;
+  void move_to(Survey& survey) {
     for (auto& [key, group] : groups_) {
-      const auto order = [](const Row& row) { return std::tie(row.framework(), row.task(), row.task_id()); };
-      std::ranges::sort(group.rows,
-                        [&](const Row& left, const Row& right) { return order(left) < order(right); });
-      warnings.push_back({group.entry->place, warning_text(group)});
-      for (Row& row : group.rows) *out.add_refused_tasks() = std::move(row);
+      std::ranges::sort(group.rows, {},
+                        [](const Row& row) { return std::tie(row.framework(), row.task(), row.task_id()); });
+      survey.warn(group.entry->place, warning_text(group));
+      for (Row& row : group.rows) *survey.out.add_refused_tasks() = std::move(row);
     }
     for (auto& [key, users] : changed_users_) {
-      warnings.push_back({users.entry->place, warning_text(users)});
-      for (auto& row : users.rows) *out.add_changed_users() = std::move(row);
+      survey.warn(users.entry->place, warning_text(users));
+      for (auto& row : users.rows) *survey.out.add_changed_users() = std::move(row);
     }
-    return warnings;
   }
 
  private:
@@ -161,9 +157,8 @@ class TaskSurvey {
     std::set<std::string> names;
     for (const auto& row : users.rows)
       names.insert(words::quote(row.task()) + " to " + words::quote(row.new_user()));
-    return std::string(users.entry->audit ? "if it were enforced, " : "") + title_of(*users.entry) +
-           " would change the user of " + words::count(users.rows.size(), "running task") +
-           " with volumes (" + words::some_of(names, 20) +
+    return audited_title_of(*users.entry) + " would change the user of " +
+           words::count(users.rows.size(), "running task") + " with volumes (" + words::some_of(names, 20) +
            "); give the files there to the new user before the next launch";
   }
 
@@ -193,8 +188,7 @@ class TaskSurvey {
     std::set<std::string> names;
     for (const Row& row : group.rows) names.insert(words::quote(row.task()));
     const bool sure = std::ranges::any_of(group.rows, [](const Row& row) { return !row.has_unless(); });
-    return std::string(group.entry->audit ? "if it were enforced, " : "") + title_of(*group.entry) +
-           (sure ? " would" : " may") + " refuse the next launch of " +
+    return audited_title_of(*group.entry) + (sure ? " would" : " may") + " refuse the next launch of " +
            words::count(group.rows.size(), "running task") + " (" + group.rows.front().key() +
            "): " + words::some_of(names, 3);
   }
@@ -206,21 +200,19 @@ class TaskSurvey {
 
 }  // namespace
 
-std::vector<Warning> survey_tasks(const std::shared_ptr<const Policy>& policy, const ClusterView& view,
-                                  const ClusterView::State& state, Time now, report::Check::Cluster& out) {
-  const auto frameworks = presume_frameworks(policy, view, now);
-  TaskSurvey survey(*policy);
+void survey_tasks(Survey& survey, const ClusterView::State& state) {
+  const ClusterView& view = survey.view;
+  TaskSurvey tasks(*survey.policy);
   for_each_running_launch(state, [&](RunningLaunch launch) {
     if (const KnownAgent* agent = view.agent(launch.tasks.front().agent_id().value()))
       launch.agent_release = agent->release();
-    const PresumedFramework* framework = find_in(frameworks, launch.framework_id);
+    const PresumedFramework* framework = find_in(survey.frameworks, launch.framework_id);
     if (!framework) return;
     // In a role that the framework has left, there is no next launch.
     const std::string role = view.footprint(launch.framework_id, launch.tasks.front().resources()).role;
-    if (const RoleTerms* own = framework->role_now_called(role))
-      survey.judge(launch, *own, framework->record);
+    if (const RoleTerms* own = framework->role_now_called(role)) tasks.judge(launch, *own, framework->record);
   });
-  return survey.move_to(out);
+  tasks.move_to(survey);
 }
 
 }  // namespace mpp

@@ -1,4 +1,3 @@
-#include "policy/analysis/survey_volumes.h"
 
 #include <algorithm>
 #include <set>
@@ -35,27 +34,23 @@ bool may_have_other_rule(const Policy& policy, const FrameworkRecord& record, co
 
 }  // namespace
 
-VolumeSurvey survey_volumes(const std::shared_ptr<const Policy>& policy, const ClusterView& view) {
+void survey_volumes(Survey& survey) {
   std::set<std::string, std::less<>> owners;
-  for (const auto& [id, agent] : view.agents()) {
+  for (const auto& [id, agent] : survey.view.agents()) {
     for (const mesos::Resource& resource : agent.total_resources()) {
       if (is_volume(resource)) owners.emplace(owner_of(resource));
     }
   }
-  VolumeSurvey survey;
-  for (auto& [id, record] : records_of(view)) {
-    const std::vector<std::string> roles = roles_of(record.asked().framework_info());
-    if (std::none_of(roles.begin(), roles.end(),
-                     [&owners](const std::string& role) { return owners.contains(role); }))
-      continue;
-    const auto former = presume_asked_roles(*policy, record);
-    const auto stranded = stranded_volumes(former, policy, {{id, record}}, view);
+  for (const auto& [id, framework] : survey.frameworks) {
+    const auto owns_volumes = [&owners](const auto& role) { return owners.contains(role.first); };
+    if (std::ranges::none_of(framework.asked_by_real, owns_volumes)) continue;
+    const auto stranded =
+        stranded_volumes(framework.former, survey.policy, {{id, framework.record}}, survey.view);
     if (stranded.empty()) continue;
     const Rule& rule = *stranded.front().rule;
-    const bool in_doubt = may_have_other_rule(*policy, record, stranded.front());
-    (in_doubt ? survey.warnings : survey.refusals).push_back({rule.place, stranded_text(stranded)});
+    const bool in_doubt = may_have_other_rule(*survey.policy, framework.record, stranded.front());
+    (in_doubt ? survey.warnings : survey.errors).push_back({rule.place, stranded_text(stranded)});
   }
-  return survey;
 }
 
 }  // namespace mpp

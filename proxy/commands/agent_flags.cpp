@@ -13,81 +13,54 @@
 namespace mpp {
 namespace {
 
-class AgentRound {
- public:
-  using Agent = mesos::OperatorResponse::GetAgents::Agent;
-
-  AgentRound(const mesos::OperatorResponse::GetAgents& agents,
-             const std::shared_ptr<const net::TlsContext>& tls)
-      : agents_(agents.agents()), tls_(tls) {}
-
-  AskedAgents run() {
-    constexpr std::size_t kMostAtOnce = 256;
-    const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(5);
-    for (const Agent& agent : agents_) {
-      loop_.run_until([this] { return fetches_.size() < kMostAtOnce; }, kPatience);
-      if (std::chrono::steady_clock::now() + kPatience < end) {
-        ask(agent);
-      } else {
-        note(agent, "there was no time left to ask");
-      }
-    }
-    loop_.run_until([this] { return fetches_.empty(); }, 2 * kPatience);
-    for (const auto& open : fetches_) note(*open.first, "no answer");
-
-    for (auto& [cause, hosts] : unread_) {
-      std::ranges::sort(hosts);
-      asked_.unread.push_back("The flags of " + words::count(hosts.size(), "agent") + " (" +
-                              words::some_of(hosts, 20) + ") cannot be read: " + cause);
-    }
-    return std::move(asked_);
-  }
-
- private:
-  static constexpr Duration kPatience = std::chrono::seconds(1);
-
-  void note(const Agent& agent, const std::string& cause) {
-    unread_[cause].push_back(agent.agent_info().hostname());
-  }
-
-  // The pid, as in "slave(1)@10.0.0.7:5051", has the address at which the master reaches it.
-  void ask(const Agent& agent) {
-    auto parsed = config::parse_host_port(agent.pid().substr(agent.pid().find('@') + 1));
-    auto* address = std::get_if<config::HostPort>(&parsed);
-    if (!address) return note(agent, "the master gives no address");
-    if (tls_) address->host = agent.agent_info().hostname();  // which its certificate names
-    fetches_[&agent] = http::fetch(loop_, {.address = *address, .tls = tls_}, {.path = "/flags"}, kPatience,
-                                   [this, &agent](http::Result&& result) {
-                                     take(agent, result);
-                                     fetches_.erase(&agent);
-                                   });
-  }
-
-  void take(const Agent& agent, const http::Result& result) {
-    if (!result.ok()) return note(agent, result.error);
-    const int status = result.response.status;
-    if (status == 401 || status == 403)
-      return note(agent, "/flags needs credentials, and check sends agents none");
-    mesos::AgentFlags flags;
-    if (status != 200 || wire::decode(result.response.body, wire::Encoding::kJson, flags) ||
-        flags.flags().empty())
-      return note(agent, "the answer is not that of a Mesos agent");
-    asked_.flags[agent.agent_info().id().value()] = std::move(flags);
-  }
-
-  const google::protobuf::RepeatedPtrField<Agent>& agents_;
-  std::shared_ptr<const net::TlsContext> tls_;
-  net::Loop loop_;
-  std::map<const Agent*, std::shared_ptr<http::Fetch>> fetches_;
-  std::map<std::string, std::vector<std::string>> unread_;  // host names by cause
-  AskedAgents asked_;
-};
+// Why the answer has no flags. Empty if it has some.
+std::string read_flags(const http::Result& result, mesos::AgentFlags& flags) {
+  if (!result.ok()) return result.error;
+  const int status = result.response.status;
+  if (status == 401 || status == 403) return "/flags needs credentials, and check sends agents none";
+  const bool read = status == 200 && !wire::decode(result.response.body, wire::Encoding::kJson, flags);
+  return read && !flags.flags().empty() ? "" : "the answer is not that of a Mesos agent";
+}
 
 }  // namespace
 
-AskedAgents ask_agents_for_flags(const mesos::OperatorResponse::GetAgents& agents,
-                                 const std::shared_ptr<const net::TlsContext>& tls) {
-  return AgentRound(agents, tls).run();
+FlagsByAgent ask_agents_for_flags(const mesos::OperatorResponse::GetAgents& agents,
+                                  const std::shared_ptr<const net::TlsContext>& tls, report::Check& out) {
+  constexpr std::size_t kMostAtOnce = 256;
+  constexpr Duration kPatience = std::chrono::seconds(1);
+  FlagsByAgent all;
+  std::map<std::string, std::multiset<std::string>> unread;  // host names by cause
+  net::Loop loop;
+  std::map<const mesos::AgentInfo*, std::shared_ptr<http::Fetch>> fetches;
+  const Time end = loop.now() + std::chrono::seconds(5);
+  for (const auto& agent : agents.agents()) {
+    const mesos::AgentInfo* info = &agent.agent_info();
+    const auto take = [&, info](http::Result&& result) {
+      mesos::AgentFlags flags;
+      const std::string cause = read_flags(result, flags);
+      if (cause.empty()) all[info->id().value()] = std::move(flags);
+      if (!cause.empty()) unread[cause].insert(info->hostname());
+      fetches.erase(info);
+    };
+    loop.run_until([&] { return fetches.size() < kMostAtOnce; }, kPatience);
+    // The pid, as in "slave(1)@10.0.0.7:5051", has the address at which the master reaches it.
+    auto parsed = config::parse_host_port(agent.pid().substr(agent.pid().find('@') + 1));
+    auto* address = std::get_if<config::HostPort>(&parsed);
+    if (!address || loop.now() + kPatience >= end) {
+      unread[address ? "there was no time left to ask" : "the master gives no address"].insert(
+          info->hostname());
+      continue;
+    }
+    if (tls) address->host = info->hostname();  // which its certificate names
+    fetches[info] = http::fetch(loop, {.address = *address, .tls = tls}, {.path = "/flags"}, kPatience, take);
+  }
+  loop.run_until([&] { return fetches.empty(); }, 2 * kPatience);
+  for (const auto& open : fetches) unread["no answer"].insert(open.first->hostname());
+  for (const auto& [cause, hosts] : unread) {
+    out.add_unchecked("The flags of " + words::count(hosts.size(), "agent") + " (" +
+                      words::some_of(hosts, 20) + ") cannot be read: " + cause);
+  }
+  return all;
 }
 
 }  // namespace mpp

@@ -4,6 +4,7 @@
 
 #include "config/file.h"
 #include "config/review.h"
+#include "policy/analysis/keys.h"
 #include "policy/analysis/lint.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"
@@ -14,22 +15,18 @@ namespace mpp {
 namespace {
 
 // Finds what a `match` asks for and the config lets no framework have.
-class MatchesAgainstConfig {
- public:
-  MatchesAgainstConfig(const config::Config& config, std::vector<Warning>& warnings) : warnings_(warnings) {
-    for (const config::ListenerConfig& listener : config.listeners) {
-      listeners_.push_back(listener.name);
-      verifies_certificates_ |= listener.tls && !listener.tls->client_ca_file.empty();
-    }
-    if (config.credentials_file.empty()) return;
-    for (const auto& [principal, secret] :
-         load_credentials(config.credentials_file).value.value_or(Credentials()))
-      principals_.push_back(principal);
-  }
-
-  void check(const Match& match, const Place& place, const std::string& subject) {
+void hold_against(const Policy& policy, const config::Config& config, std::vector<Warning>& warnings) {
+  const auto listeners = words::texts(config.listeners, &config::ListenerConfig::name);
+  const bool verifies_certificates = std::ranges::any_of(config.listeners, [](const auto& listener) {
+    return listener.tls && !listener.tls->client_ca_file.empty();
+  });
+  Credentials credentials;
+  if (!config.credentials_file.empty())
+    credentials = load_credentials(config.credentials_file).value.value_or(credentials);
+  const auto principals = words::texts(credentials, &Credentials::value_type::first);
+  for (const PlacedMatch& one : matches_of(policy)) {
     const auto warn = [&](const std::string& text) {
-      warnings_.push_back({place, subject + " matches " + text});
+      warnings.push_back({one.place, one.subject + " matches " + text});
     };
     const auto among = [&](const Patterns& patterns, const std::vector<std::string>& names, const char* noun,
                            const char* source) {
@@ -40,28 +37,10 @@ class MatchesAgainstConfig {
              did_you_mean(pattern.text(), names));
       }
     };
-    among(match.listener, listeners_, "the listener ", "the config");
-    if (!principals_.empty()) among(match.principal, principals_, "the principal ", "'credentials_file'");
-    if (!match.certificate.empty() && !verifies_certificates_)
+    among(one.match.listener, listeners, "the listener ", "the config");
+    if (!principals.empty()) among(one.match.principal, principals, "the principal ", "'credentials_file'");
+    if (!one.match.certificate.empty() && !verifies_certificates)
       warn("on 'certificate', and no listener asks for one; give a listener 'tls.client_ca_file'");
-  }
-
- private:
-  std::vector<Warning>& warnings_;
-  std::vector<std::string> listeners_;
-  std::vector<std::string> principals_;
-  bool verifies_certificates_ = false;
-};
-
-void hold_against(const Policy& policy, const config::Config& config, std::vector<Warning>& warnings) {
-  MatchesAgainstConfig matches(config, warnings);
-  for (const Rule& rule : policy.rules)
-    matches.check(rule.match, rule.place, "rule " + words::quote(rule.name));
-  for (const Guard& guard : policy.guards) {
-    const std::string subject = "guard " + words::quote(guard.name);
-    matches.check(guard.match, guard.place, subject);
-    for (const Exception& exception : guard.except)
-      matches.check(exception.match, exception.place, "an exception of " + subject);
   }
 }
 

@@ -3,7 +3,6 @@
 #include "policy/analysis/agent_text.h"
 #include "policy/analysis/stranded_volumes.h"
 #include "policy/analysis/survey.h"
-#include "policy/analysis/survey_volumes.h"
 #include "tests/unit/policy/analysis/warnings.h"
 #include "tests/unit/policy/notation.h"
 #include "tests/unit/policy/policies.h"
@@ -15,7 +14,7 @@ namespace {
 class TwoAgents : public ::testing::Test {
  protected:
   TwoAgents() {
-    mesos::OperatorResponse::GetState state;
+    auto& state = state_;
     for (const auto& [host, kind] : {std::pair{"one", "spark"}, {"two", "web"}}) {
       auto& agent = *state.mutable_get_agents()->add_agents();
       agent.set_active(true);
@@ -31,6 +30,13 @@ class TwoAgents : public ::testing::Test {
     view_.reset(state, Time());
   }
 
+  std::vector<Warning> agent_warnings(const std::string& policy) {
+    Survey survey(policy_of(policy), state_, Time());
+    survey_agents(survey);
+    return survey.warnings;
+  }
+
+  ClusterView::State state_;
   ClusterView view_;
   std::map<std::string, FrameworkRecord, std::less<>> records_;
 };
@@ -85,10 +91,7 @@ TEST_F(TwoAgents, AMistypedNameOrValueGetsTheNearestRealOne) {
   for (const auto& [constraint, warning] : cases) {
     SCOPED_TRACE(constraint);
     expect_warning(
-        survey_agents(
-            policy_of(std::string("rules:\n- name: r\n  match: {name: r}\n  constraints: ") + constraint),
-            view_, Time())
-            .warnings,
+        agent_warnings(std::string("rules:\n- name: r\n  match: {name: r}\n  constraints: ") + constraint),
         warning);
   }
 }
@@ -103,7 +106,7 @@ TEST_F(TwoAgents, QuotasAndReservationsMustFit) {
   };
   for (const auto& [text, warning] : cases) {
     SCOPED_TRACE(text);
-    expect_warning(survey_agents(policy_of(text), view_, Time()).warnings, warning);
+    expect_warning(agent_warnings(text), warning);
   }
 }
 
@@ -112,11 +115,14 @@ TEST_F(TwoAgents, EachRuleReachesItsAgentsAndTheRestAreNamed) {
       "unmatched: reject\nrules:\n- {name: a, match: {name: a}, constraints: class == spark, dedicated: "
       "class == spark}\n"
       "- {name: b, constraints: class == spark}");
-  const AgentSurvey survey = survey_agents(policy, view_, Time());
-  ASSERT_EQ(survey.reach.size(), 2U);
-  EXPECT_EQ(std::pair(survey.reach[0].agents, survey.reach[1].agents), std::pair(1UL, 0UL));
-  EXPECT_EQ(survey.reach[0].resources, (Amounts{{"cpus", 4000}, {"disk", 64'000}}));
-  EXPECT_THAT(survey.unused, ::testing::ElementsAre("two"));
+  Survey survey(policy, state_, Time());
+  survey_agents(survey);
+  const auto& rules = survey.out.rules();
+  ASSERT_EQ(rules.size(), 2);
+  EXPECT_EQ(std::pair(rules[0].agents(), rules[1].agents()), std::pair(1, 0));
+  EXPECT_THAT(rules[0].resources(),
+              ::testing::UnorderedElementsAre(::testing::Pair("cpus", 4), ::testing::Pair("disk", 64)));
+  EXPECT_THAT(survey.out.unused_agents(), ::testing::ElementsAre("two"));
   ASSERT_EQ(survey.warnings.size(), 2U);
   EXPECT_EQ(survey.warnings[0].text, "rule 'b' reaches no agent");
   EXPECT_EQ(survey.warnings[1].text, "1 agent would be offered to no framework: two");
@@ -125,8 +131,9 @@ TEST_F(TwoAgents, EachRuleReachesItsAgentsAndTheRestAreNamed) {
 TEST_F(TwoAgents, ARunningFrameworkIsToldWhatWouldChange) {
   const auto policy = policy_of(
       "rules:\n- {name: a, match: {listener: x}}\n- {name: b, role: spark, constraints: class == web}");
-  const FrameworkSurvey survey = survey_frameworks(policy, view_, Time());
-  EXPECT_THAT(survey.frameworks.at(0).changes,
+  Survey survey(policy, state_, Time());
+  survey_frameworks(survey, MasterAbilities::newest());
+  EXPECT_THAT(survey.out.frameworks(0).changes(),
               ::testing::ElementsAre("role 'dev' becomes 'spark'", "it is offered 1 of 2 agents",
                                      "rule 'a' may match it first, depending on its connection"));
 }
@@ -150,8 +157,9 @@ TEST_F(TwoAgents, APolicyIsRefusedForVolumesWhereItsRuleIsCertain) {
   };
   for (const auto& c : cases) {
     SCOPED_TRACE(c.policy);
-    const VolumeSurvey survey = survey_volumes(policy_of(c.policy), view_);
-    expect_warning(survey.refusals, c.refusal);
+    Survey survey(policy_of(c.policy), state_, Time());
+    survey_volumes(survey);
+    expect_warning(survey.errors, c.refusal);
     expect_warning(survey.warnings, c.warning);
   }
 }

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "policy/analysis/lint.h"
-#include "policy/analysis/survey_tasks.h"
+#include "policy/analysis/survey.h"
 #include "tests/unit/policy/analysis/warnings.h"
 #include "tests/unit/policy/ending/ending_rig.h"
 
@@ -71,11 +71,14 @@ TEST(EndingKeys, CheckWarnsOfReclaimOverTasksWithVolumes) {
   rig.add_agent("a", "cpus:8");
   rig.add_framework("f");
   rig.run("f", "web");
-  report::Check::Cluster out;
-  expect_warning(survey_ends(rig.policy, rig.view(), rig.state, rig.now, out), "");
+  Survey before(rig.policy, rig.state, rig.now);
+  survey_ends(before);
+  expect_warning(before.warnings, "");
   rig.run("f", "db", "a", "cpus:1 disk(r+)[v]:1");
-  expect_warning(survey_ends(rig.policy, rig.view(), rig.state, rig.now, out), "persistent volumes");
-  EXPECT_TRUE(out.ended_tasks().empty());
+  Survey after(rig.policy, rig.state, rig.now);
+  survey_ends(after);
+  expect_warning(after.warnings, "persistent volumes");
+  EXPECT_TRUE(before.out.ended_tasks().empty() && after.out.ended_tasks().empty());
 }
 
 }  // namespace

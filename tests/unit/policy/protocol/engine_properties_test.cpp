@@ -61,10 +61,10 @@ RC_GTEST_PROP(Tools, SayThatAnIdleAgentIsOfferedExactlyWhenServeOffersIt, ()) {
   const std::size_t eligible = metric.counts().at(rule->name);
   auto state = rig.cluster;
   *state.mutable_get_frameworks()->add_frameworks()->mutable_framework_info() = scenario.framework;
-  ClusterView view;
-  view.reset(state, rig.now);
-  const auto reaches = survey_agents(rig.governor->policy(), view, rig.now).reach;
-  const std::size_t checked = std::ranges::find(reaches, rule, &RuleReach::rule)->agents;
+  Survey survey(rig.governor->policy(), state, rig.now);
+  survey_agents(survey);
+  const auto checked = static_cast<std::size_t>(
+      std::ranges::find(survey.out.rules(), rule->name, &report::Check::Rule::name)->agents());
 
   const std::string role = job.subscription.framework_info().roles(0);
   const std::string real = offered_to(role, takes_gpus, parts);
