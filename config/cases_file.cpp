@@ -20,7 +20,7 @@ class CasesLoader {
  public:
   CasesLoader(std::string_view text, const std::string& file) : reader_(text, file) {}
 
-  Loaded<Reviewed<std::vector<Case>>> load() {
+  Loaded<std::vector<Case>> load() {
     const auto cases = [&](const Node& value) {
       for (const Node* item : reader_.some(value)) read_case(*item, cases_.emplace_back());
     };
@@ -28,7 +28,7 @@ class CasesLoader {
       reader_.fields(*root, {{"agents", [&](const Node& value) { common_agents_ = agents(value); }},
                              {"cases", cases, Reader::kRequired}});
     }
-    return reader_.finish(Reviewed<std::vector<Case>>{std::move(cases_), reader_.warnings()});
+    return reader_.finish(std::move(cases_));
   }
 
  private:
@@ -354,7 +354,7 @@ class CasesLoader {
 
 }  // namespace
 
-Loaded<Reviewed<std::vector<Case>>> parse_cases(std::string_view text, const std::string& file) {
+Loaded<std::vector<Case>> parse_cases(std::string_view text, const std::string& file) {
   return CasesLoader(text, file).load();
 }
 

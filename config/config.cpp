@@ -9,7 +9,7 @@
 #include "config/entry_sections.h"
 #include "config/file.h"
 #include "config/master_file.h"
-#include "config/review.h"
+#include "config/problem.h"
 #include "config/units.h"
 #include "config/yaml/reader.h"
 #include "policy/text/words.h"
@@ -33,7 +33,7 @@ class ConfigLoader {
   ConfigLoader(std::string_view text, const std::string& file)
       : reader_(text, file), folder_(std::filesystem::path(file).parent_path()) {}
 
-  Loaded<Reviewed<Config>> load() {
+  Loaded<Config> load() {
     if (const Node* root = reader_.root(true)) {
       reader_.fields(*root, {{"credentials_file", path(config_.credentials_file)},
                              {"master", section(&ConfigLoader::master)},
@@ -48,7 +48,7 @@ class ConfigLoader {
                              {"decision_log", path(config_.decision_log)},
                              {"log_level", section(&ConfigLoader::log_level)}});
     }
-    return reader_.finish(Reviewed<Config>{std::move(config_), reader_.warnings()});
+    return reader_.finish(std::move(config_));
   }
 
  private:
@@ -242,14 +242,8 @@ class ConfigLoader {
 
 }  // namespace
 
-Loaded<Reviewed<Config>> review_config(std::string_view text, const std::string& file) {
+Loaded<Config> parse_config(std::string_view text, const std::string& file) {
   return ConfigLoader(text, file).load();
 }
-
-Loaded<Config> parse_config(std::string_view text, const std::string& file) {
-  return without_warnings(review_config(text, file));
-}
-
-Loaded<Config> load_config(const std::string& path) { return load_with(parse_config, path); }
 
 }  // namespace mpp::config

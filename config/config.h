@@ -93,6 +93,5 @@ struct Config {
 
 // Relative paths in `text` start from the folder of `file`.
 [[nodiscard]] Loaded<Config> parse_config(std::string_view text, const std::string& file);
-[[nodiscard]] Loaded<Config> load_config(const std::string& path);
 
 }  // namespace mpp::config

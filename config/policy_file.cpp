@@ -4,7 +4,7 @@
 #include "config/file.h"
 #include "config/guard_section.h"
 #include "config/limit_amounts.h"
-#include "config/review.h"
+#include "config/problem.h"
 #include "config/rule_section.h"
 #include "config/times.h"
 #include "config/yaml/reader.h"
@@ -81,18 +81,14 @@ void read_policy(Reader& reader, const Node& root, Policy& policy) {
 
 }  // namespace
 
-Loaded<ReviewedPolicy> review_policy(std::string_view text, const std::string& file, std::string hash) {
+LoadedPolicy parse_policy(std::string_view text, const std::string& file, std::string hash) {
   auto policy = std::make_shared<Policy>();
   policy->file = file;
   policy->hash = std::move(hash);
   policy->text = text;
   Reader reader(text, file);
   if (const Node* root = reader.root()) read_policy(reader, *root, *policy);
-  return reader.finish(ReviewedPolicy{std::move(policy), reader.warnings()});
-}
-
-LoadedPolicy parse_policy(std::string_view text, const std::string& file, std::string hash) {
-  return without_warnings(review_policy(text, file, std::move(hash)));
+  return reader.finish(std::shared_ptr<const Policy>(std::move(policy)));
 }
 
 LoadedPolicy load_policy(const std::string& path) {

@@ -10,6 +10,11 @@ std::string to_text(const Problem& problem) {
   return words::printable(place + ": " + problem.message);
 }
 
+std::string warning_text(Problem warning) {
+  warning.message.insert(0, "warning: ");
+  return to_text(warning);
+}
+
 std::string to_text(std::span<const Problem> problems) {
   return words::join(problems, "\n", [](const Problem& problem) { return to_text(problem); });
 }

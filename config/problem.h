@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -20,11 +21,16 @@ struct Problem {
 // One a line, with no newline after the last.
 [[nodiscard]] std::string to_text(std::span<const Problem> problems);
 
+// As "file:line:column: warning: message".
+[[nodiscard]] std::string warning_text(Problem warning);
+
 // Either a value or at least one problem.
 template <typename T>
 struct Loaded {
   std::optional<T> value;
   std::vector<Problem> problems;
+  std::vector<Problem> warnings =
+      {};  // of text that loads, and means less than it seems to; in the file's order
 
   explicit operator bool() const { return value.has_value(); }
   T& operator*() { return *value; }
@@ -33,5 +39,12 @@ struct Loaded {
   const T* operator->() const { return &*value; }
   [[nodiscard]] std::string error() const { return to_text(problems); }
 };
+
+// The value, or std::runtime_error with all the problems. For start-up, where a bad file ends the command.
+template <typename T>
+[[nodiscard]] T or_throw(Loaded<T> loaded) {
+  if (!loaded) throw std::runtime_error(loaded.error());
+  return std::move(*loaded);
+}
 
 }  // namespace mpp::config

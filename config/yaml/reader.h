@@ -47,14 +47,13 @@ class Reader {
   [[nodiscard]] std::size_t problem_count() const { return problems_.size(); }
   // The value loads, and may not mean what its writer thinks. Only a value's first warning is kept.
   void warn(const Node& node, const std::optional<std::string>& message);
-  [[nodiscard]] std::vector<Problem> warnings() const;
   // False when an alias leads to the node again, so that a costly look at it is taken once.
   [[nodiscard]] bool first_visit(const Node& node) { return visited_.insert(&node).second; }
   [[nodiscard]] Expressions& expressions() { return expressions_; }
 
   template <typename T>
   [[nodiscard]] Loaded<T> finish(T value) {
-    if (problems_.empty()) return {.value = std::move(value)};
+    if (problems_.empty()) return {.value = std::move(value), .warnings = warnings()};
     return {.problems = sorted_problems()};
   }
 
@@ -104,6 +103,7 @@ class Reader {
   const Suspicion* suspicion_of(const Node& node) const;
   void review_text(const Node& node, Use use);
   std::vector<Problem> sorted_problems();
+  [[nodiscard]] std::vector<Problem> warnings() const;
 
   std::string file_;
   bool blank_ = false;

@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "config/or_throw.h"
+#include "config/problem.h"
 #include "proxy/net/contain.h"
 #include "proxy/net/host_name.h"
 

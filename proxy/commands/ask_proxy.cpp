@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "config/file.h"
-#include "config/or_throw.h"
+#include "config/problem.h"
 #include "policy/text/words.h"
 #include "proxy/admin/api.h"
 #include "proxy/files/secrets.h"

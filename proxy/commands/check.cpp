@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <tuple>
 
-#include "config/review.h"
+#include "config/problem.h"
 #include "policy/analysis/check_text.h"
 #include "policy/text/words.h"
 #include "proxy/commands/checked_cluster.h"

@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "config/file.h"
-#include "config/or_throw.h"
+#include "config/problem.h"
 #include "policy/analysis/keys.h"
 #include "policy/analysis/lint.h"
 #include "policy/analysis/survey.h"

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "config/file.h"
-#include "config/review.h"
+#include "config/policy_file.h"
+#include "config/problem.h"
 #include "policy/analysis/keys.h"
 #include "policy/analysis/lint.h"
 #include "policy/text/nearest.h"
@@ -56,14 +57,12 @@ bool describes_a_server(const config::Config& config) {
 
 CheckedFiles check_files(const CheckOptions& options, Time now) {
   CheckedFiles checked;
-  auto reviewed = config::load_with(
-      [](std::string_view text, const std::string& file) { return config::review_policy(text, file); },
-      options.policy_file);
-  checked.errors = std::move(reviewed.problems);
-  if (reviewed) {
-    checked.policy = reviewed->value;
+  config::LoadedPolicy loaded = config::load_policy(options.policy_file);
+  checked.errors = std::move(loaded.problems);
+  if (loaded) {
+    checked.policy = *loaded;
     checked.warnings = lint(*checked.policy, now);
-    for (const config::Problem& warning : reviewed->warnings)
+    for (const config::Problem& warning : loaded.warnings)
       checked.warnings.push_back({{warning.line, warning.column}, warning.message});
     if (describes_a_server(options.config)) hold_against(*checked.policy, options.config, checked.warnings);
   }

@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <iostream>
 
+#include "config/config.h"
 #include "config/file.h"
 #include "config/master_file.h"
-#include "config/or_throw.h"
-#include "config/review.h"
+#include "config/problem.h"
 #include "proxy/commands/commands.h"
 #include "proxy/commands/order_flags.h"
 
@@ -24,11 +24,11 @@ T flag_value(const char* flag, std::variant<T, std::string> parsed) {
   return std::get<T>(std::move(parsed));
 }
 
-config::Reviewed<config::Config> configure(const Overrides& flags, bool needs_master) {
-  config::Reviewed<config::Config> reviewed;
-  if (!flags.config_file.empty())
-    reviewed = config::or_throw(config::load_with(config::review_config, flags.config_file));
-  config::Config& config = reviewed.value;
+config::Loaded<config::Config> configure(const Overrides& flags, bool needs_master) {
+  config::Loaded<config::Config> loaded{config::Config()};
+  if (!flags.config_file.empty()) loaded = config::load_with(config::parse_config, flags.config_file);
+  if (!loaded) throw std::runtime_error(loaded.error());
+  config::Config& config = *loaded;
   if (flags.master) {
     config.master.address = flag_value("--master", config::load_master_address(*flags.master));
   }
@@ -40,7 +40,7 @@ config::Reviewed<config::Config> configure(const Overrides& flags, bool needs_ma
   if (needs_master && !config.master.address) {
     throw CLI::RequiredError("--master (or master.address in --config)");
   }
-  return reviewed;
+  return loaded;
 }
 
 int run_program(int argc, char** argv) {
@@ -161,14 +161,14 @@ int run_program(int argc, char** argv) {
 
     checking.ask_master = live_agents->count() > 0;
     if (*check && flags.master == "") flags.master.reset();
-    const auto [config, warnings] = configure(flags, *serve || *run || checking.ask_master);
+    const auto [config, problems, warnings] = configure(flags, *serve || *run || checking.ask_master);
     checking.config_file = flags.config_file;
     checking.config_warnings = warnings;
     for (const config::Problem& warning : warnings) {
       if (*serve || *run) std::cerr << config::warning_text(warning) << '\n';
     }
     serving.config = checking.config = testing.config = explaining.config = summing.config = running.config =
-        config;
+        *config;
     if (*run) running.command.assign(rest + 1, end);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kExitFine : kExitUsage;

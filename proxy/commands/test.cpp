@@ -23,7 +23,7 @@ void print_difference(const std::string& file, const Difference& difference) {
 int test_command(const TestOptions& options) {
   const config::LoadedPolicy policy = config::load_policy(options.policy_file);
   std::vector<config::Problem> problems = policy.problems;
-  std::vector<config::Loaded<config::Reviewed<std::vector<Case>>>> files;
+  std::vector<config::Loaded<std::vector<Case>>> files;
   for (const std::string& path : options.case_files) {
     const auto& cases = files.emplace_back(config::load_with(config::parse_cases, path));
     problems.insert(problems.end(), cases.problems.begin(), cases.problems.end());
@@ -36,9 +36,9 @@ int test_command(const TestOptions& options) {
   std::size_t passed = 0;
   std::size_t failed = 0;
   for (std::size_t index = 0; index < files.size(); ++index) {
-    for (const config::Problem& warning : files[index]->warnings)
+    for (const config::Problem& warning : files[index].warnings)
       std::cout << config::warning_text(warning) << '\n';
-    for (const Case& test : files[index]->value) {
+    for (const Case& test : *files[index]) {
       const std::vector<Difference> differences = run_case(*policy, test, std::chrono::system_clock::now());
       ++(differences.empty() ? passed : failed);
       std::cout << (differences.empty() ? "ok   " : "FAIL ") << test.name << '\n';

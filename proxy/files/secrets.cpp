@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "config/or_throw.h"
+#include "config/problem.h"
 #include "proxy/wire/json_text.h"
 
 namespace mpp {

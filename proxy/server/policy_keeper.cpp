@@ -9,7 +9,8 @@
 #include <utility>
 
 #include "config/file.h"
-#include "config/review.h"
+#include "config/policy_file.h"
+#include "config/problem.h"
 #include "policy/text/by_name.h"
 #include "policy/text/words.h"
 
@@ -39,12 +40,12 @@ PolicyKeeper::PolicyKeeper(net::Loop& loop, std::string path, Journal& journal, 
 
 PolicyKeeper::Version PolicyKeeper::parse(const std::string& text, const std::string& path) {
   Version version{.hash = sha256_hex(text)};
-  const auto loaded = config::review_policy(text, path, version.hash);
+  const auto loaded = config::parse_policy(text, path, version.hash);
   version.error = loaded.error();
   if (!loaded) return version;
   constexpr std::size_t kMostLogged = 20;
-  version.policy = loaded->value;
-  for (const config::Problem& warning : loaded->warnings) {
+  version.policy = *loaded;
+  for (const config::Problem& warning : loaded.warnings) {
     if (version.warnings.size() < kMostLogged) version.warnings.push_back(config::to_text(warning));
   }
   return version;

@@ -9,7 +9,7 @@
 #include <stdexcept>
 
 #include "config/address_clash.h"
-#include "config/or_throw.h"
+#include "config/problem.h"
 #include "policy/text/words.h"
 #include "proxy/driver/driver_tls.h"
 #include "proxy/files/secrets.h"

@@ -4,7 +4,7 @@
 #include <rapidcheck.h>
 
 #include "config/cases_file.h"
-#include "config/review.h"
+#include "config/problem.h"
 #include "config/yaml/expressions.h"
 #include "tests/unit/policy/policies.h"
 
@@ -221,10 +221,10 @@ TEST(PolicyFile, TakesValidYamlThatLooksLikeASlip) {
       {"|\n      \"ask\n      {us", "\"ask\n{us"},
   };
   for (const auto& [typed, meant] : cases) {
-    const auto loaded = review_policy(kOneRule + "    reject: " + typed + "\n    mode: audit\n", "f");
+    const auto loaded = parse_policy(kOneRule + "    reject: " + typed + "\n    mode: audit\n", "f");
     ASSERT_EQ(loaded.error(), "") << typed;
-    EXPECT_EQ(loaded->value->rules.at(0).reject, meant);
-    EXPECT_EQ(to_text(loaded->warnings), "") << typed;
+    EXPECT_EQ((*loaded)->rules.at(0).reject, meant);
+    EXPECT_EQ(to_text(loaded.warnings), "") << typed;
   }
   const auto policy =
       policy_of("rules: [{name: a, reject: disks of 3.5\", match: {name: [job-?, ?*]}}]\n? x-why\n: so?");
@@ -343,14 +343,14 @@ TEST(CasesFile, ReadsSwitchesAsAPolicyDoesAndAttributesAsAnAgentDoes) {
       "cases: {name: c, framework: {name: f}, launch: {}, expect: {rejected: False, refused: 'TRUE'}}",
       "f");
   ASSERT_EQ(loaded.error(), "");
-  const Case& test = loaded->value.at(0);
+  const Case& test = loaded->at(0);
   EXPECT_THAT(test.expectations.at(0).values, ElementsAre("false"));
   EXPECT_THAT(test.expectations.at(1).values, ElementsAre("true"));
   std::vector<std::string> attributes;
   for (const auto& one : test.scenario.agents.at(0).attributes())
     attributes.push_back(one.name() + '=' + attribute_text(one));
   EXPECT_THAT(attributes, ElementsAre("os=CentOS", "level=1.1", " rack=r1"));
-  EXPECT_THAT(to_text(loaded->warnings), HasSubstr("keeps the space in the name ' rack'"));
+  EXPECT_THAT(to_text(loaded.warnings), HasSubstr("keeps the space in the name ' rack'"));
 }
 
 TEST(CasesFile, RefusesACaseThatCouldNotFailOrIsMistyped) {

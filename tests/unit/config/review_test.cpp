@@ -1,9 +1,11 @@
-#include "config/review.h"
-
 #include <gmock/gmock.h>
 
 #include <initializer_list>
 #include <utility>
+
+#include "config/config.h"
+#include "config/policy_file.h"
+#include "config/problem.h"
 
 namespace mpp::config {
 namespace {
@@ -19,13 +21,13 @@ void expect_advice(Review review, const std::string& prefix, Advice cases) {
     const auto loaded = review(prefix + text);
     EXPECT_EQ(loaded.error(), "");
     if (!loaded) continue;
-    EXPECT_EQ(loaded->warnings.size(), *advice ? 1U : 0U) << to_text(loaded->warnings);
-    EXPECT_THAT(to_text(loaded->warnings), HasSubstr(advice));
+    EXPECT_EQ(loaded.warnings.size(), *advice ? 1U : 0U) << to_text(loaded.warnings);
+    EXPECT_THAT(to_text(loaded.warnings), HasSubstr(advice));
   }
 }
 
 void expect_policy_advice(const std::string& prefix, Advice cases) {
-  expect_advice([](const std::string& text) { return review_policy("version: 1\n" + text, "f"); }, prefix,
+  expect_advice([](const std::string& text) { return parse_policy("version: 1\n" + text, "f"); }, prefix,
                 cases);
 }
 
@@ -172,10 +174,10 @@ TEST(PolicyWarnings, GiveAdviceThatLoadsWithoutAWarning) {
   const std::string prefix = "version: 1\nguards:\n- name: g\n  ";
   for (const auto& c : cases) {
     SCOPED_TRACE(c.written);
-    const auto before = review_policy(prefix + c.written, "f");
-    EXPECT_THAT(before ? to_text(before->warnings) : before.error(), HasSubstr(c.advice));
-    const auto after = review_policy(prefix + c.followed, "f");
-    EXPECT_EQ(after ? to_text(after->warnings) : after.error(), "");
+    const auto before = parse_policy(prefix + c.written, "f");
+    EXPECT_THAT(before ? to_text(before.warnings) : before.error(), HasSubstr(c.advice));
+    const auto after = parse_policy(prefix + c.followed, "f");
+    EXPECT_EQ(after ? to_text(after.warnings) : after.error(), "");
   }
 }
 
@@ -205,7 +207,7 @@ TEST(PolicyWarnings, OfGuardsPoolsAndQuotas) {
 }
 
 TEST(ConfigWarnings, OfValuesThatMeanLessThanTheySeem) {
-  expect_advice([](const std::string& text) { return review_config(text, "f"); }, "",
+  expect_advice([](const std::string& text) { return parse_config(text, "f"); }, "",
                 {
                     {"decision_log: stdout", "a file named 'stdout'"},
                     {"decision_log: false", "leave the key out"},

@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "config/or_throw.h"
 #include "config/policy_file.h"
+#include "config/problem.h"
 
 namespace mpp::testing {
 
