@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 
+#include "config/file.h"
 #include "policy/rules/network.h"
 #include "policy/text/words.h"
 
@@ -142,6 +143,24 @@ std::variant<MasterAddress, std::string> parse_master_address(std::string_view t
     address.endpoints.push_back({std::move(std::get<0>(parsed)), tls});
   }
   return address;
+}
+
+std::variant<MasterAddress, std::string> load_master_address(std::string_view text,
+                                                             const std::filesystem::path& folder) {
+  if (!text.starts_with(kFileScheme)) return parse_master_address(text);
+  const std::string path = folder / text.substr(kFileScheme.size());
+  const Loaded<std::string> bytes = read_file(path);
+  if (!bytes) return bytes.error();
+  auto parsed = parse_master_address(plain_text(*bytes));
+  if (auto* error = std::get_if<std::string>(&parsed)) *error = path + ": " + *error;
+  return parsed;
+}
+
+bool addresses_clash(const HostPort& one, const HostPort& other) {
+  const auto takes_in = [](const HostPort& wide, const HostPort& narrow) {
+    return wide.host == narrow.host || (wide.host == "0.0.0.0" && narrow.host.find(':') == std::string::npos);
+  };
+  return one.port != 0 && one.port == other.port && (takes_in(one, other) || takes_in(other, one));
 }
 
 }  // namespace mpp::config

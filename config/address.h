@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -52,5 +53,15 @@ struct MasterAddress {
 [[nodiscard]] std::variant<ZooKeeperAddress, std::string> parse_zookeeper_address(std::string_view text);
 // host:port, http(s)://host:port, a comma-separated list of those, or zk://hosts/path.
 [[nodiscard]] std::variant<MasterAddress, std::string> parse_master_address(std::string_view text);
+
+inline constexpr std::string_view kFileScheme = "file://";
+
+// As parse_master_address, and like Mesos it reads the address from the file of "file://PATH". A relative
+// path starts from `folder`. Blocks.
+[[nodiscard]] std::variant<MasterAddress, std::string> load_master_address(
+    std::string_view text, const std::filesystem::path& folder = {});
+
+// Whether a socket that listens on one address keeps the other from being bound.
+[[nodiscard]] bool addresses_clash(const HostPort& one, const HostPort& other);
 
 }  // namespace mpp::config

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "config/entry_sections.h"
+#include "config/sections.h"
 #include "config/yaml/message.h"
 #include "config/yaml/reader.h"
 #include "policy/analysis/agent_text.h"

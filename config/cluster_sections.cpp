@@ -1,12 +1,10 @@
-#include "config/cluster_sections.h"
 
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <cctype>
 
-#include "config/constraint_list.h"
-#include "config/entry_sections.h"
+#include "config/sections.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
 

@@ -5,11 +5,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "config/address_clash.h"
-#include "config/entry_sections.h"
+#include "config/address.h"
 #include "config/file.h"
-#include "config/master_file.h"
 #include "config/problem.h"
+#include "config/sections.h"
 #include "config/units.h"
 #include "config/yaml/reader.h"
 #include "policy/text/words.h"

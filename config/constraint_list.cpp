@@ -1,7 +1,6 @@
-#include "config/constraint_list.h"
-
 #include <array>
 
+#include "config/sections.h"
 #include "policy/analysis/doubts.h"
 #include "policy/rules/foreign_constraints.h"
 #include "policy/text/words.h"

@@ -1,9 +1,8 @@
-#include "config/container_section.h"
 
 #include <algorithm>
 #include <set>
 
-#include "config/entry_sections.h"
+#include "config/sections.h"
 #include "policy/analysis/doubts.h"
 #include "policy/rules/capabilities.h"
 #include "policy/rules/images.h"

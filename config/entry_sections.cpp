@@ -1,10 +1,6 @@
-#include "config/entry_sections.h"
-
 #include <algorithm>
 
-#include "config/constraint_list.h"
-#include "config/limit_amounts.h"
-#include "config/task_section.h"
+#include "config/sections.h"
 #include "config/times.h"
 #include "config/units.h"
 #include "policy/analysis/doubts.h"
@@ -222,11 +218,9 @@ Amounts read_amounts(Reader& reader, const Node& node) {
   return amounts;
 }
 
-Amounts read_bounds(Reader& reader, const Node& node) {
-  if (node.kind == Node::Kind::kMap && node.entries.empty()) {
+void require_amounts(Reader& reader, const Node& node) {
+  if (node.kind == Node::Kind::kMap && node.entries.empty())
     reader.fail(node, words::quote(node.name) + " needs amounts, as in {cpus: 4, mem: 1024}");
-  }
-  return read_amounts(reader, node);
 }
 
 }  // namespace mpp::config

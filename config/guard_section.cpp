@@ -1,9 +1,7 @@
-#include "config/guard_section.h"
 
 #include <re2/re2.h>
 
-#include "config/container_section.h"
-#include "config/entry_sections.h"
+#include "config/sections.h"
 #include "config/times.h"
 #include "policy/text/words.h"
 

@@ -1,8 +1,7 @@
-#include "config/limit_amounts.h"
 
 #include <algorithm>
 
-#include "config/entry_sections.h"
+#include "config/sections.h"
 #include "policy/analysis/doubts.h"
 #include "policy/text/words.h"
 
@@ -34,8 +33,7 @@ void settle_limit(Reader& reader, const std::vector<Pool>& pools, Limit& limit) 
 
 Limit read_limit(Reader& reader, const Node& node, Limit::Scope scope) {
   Limit limit{.scope = scope, .place = {node.line}};
-  if (node.kind == Node::Kind::kMap && node.entries.empty())
-    reader.fail(node, words::quote(node.name) + " needs amounts, as in {cpus: 4, mem: 1024}");
+  require_amounts(reader, node);
   for (const Node::Entry& entry : reader.entries(node)) {
     const Node& value = *entry.value;
     const std::string name =

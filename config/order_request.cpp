@@ -4,7 +4,7 @@
 #include <cctype>
 #include <deque>
 
-#include "config/cluster_sections.h"
+#include "config/sections.h"
 #include "config/times.h"
 #include "config/units.h"
 #include "policy/orders/entries.h"

@@ -1,11 +1,8 @@
 #include "config/policy_file.h"
 
-#include "config/cluster_sections.h"
 #include "config/file.h"
-#include "config/guard_section.h"
-#include "config/limit_amounts.h"
 #include "config/problem.h"
-#include "config/rule_section.h"
+#include "config/sections.h"
 #include "config/times.h"
 #include "config/yaml/reader.h"
 #include "policy/engine/all_audited.h"

@@ -1,10 +1,7 @@
-#include "config/rule_section.h"
 
 #include <algorithm>
 
-#include "config/constraint_list.h"
-#include "config/container_section.h"
-#include "config/entry_sections.h"
+#include "config/sections.h"
 #include "policy/analysis/doubts.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"

@@ -1,6 +1,5 @@
-#include "config/task_section.h"
 
-#include "config/entry_sections.h"
+#include "config/sections.h"
 #include "policy/mesos/resources.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"
@@ -39,7 +38,8 @@ Settings read_settings(Reader& reader, const Node& node, bool variables) {
 }
 
 Amounts read_task_size(Reader& reader, const Node& node) {
-  Amounts most = read_bounds(reader, node);
+  require_amounts(reader, node);
+  Amounts most = read_amounts(reader, node);
   for (const char* name : {"cpus", "mem"}) {
     if (const Node* amount = node.find(name); amount && most[name] == 0)
       reader.warn(*amount, std::string("0 refuses every task; leave '") + name + "' out for no bound");

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <iostream>
 
+#include "config/address.h"
 #include "config/config.h"
 #include "config/file.h"
-#include "config/master_file.h"
 #include "config/problem.h"
 #include "proxy/commands/commands.h"
 #include "proxy/commands/order_flags.h"

@@ -8,7 +8,7 @@
 #include <functional>
 #include <stdexcept>
 
-#include "config/address_clash.h"
+#include "config/address.h"
 #include "config/problem.h"
 #include "policy/text/words.h"
 #include "proxy/driver/driver_tls.h"
