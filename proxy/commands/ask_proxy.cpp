@@ -34,11 +34,11 @@ net::Endpoint admin_endpoint(const config::AdminConfig& admin) {
   return endpoint;
 }
 
-void add_login(const Login& login, http::Request& request) {
-  if (login.secret_file.empty()) return;
-  const std::string text = config::plain_text(config::or_throw(config::read_file(login.secret_file)));
+void add_login(const Options& options, http::Request& request) {
+  if (options.secret_file.empty()) return;
+  const std::string text = config::plain_text(config::or_throw(config::read_file(options.secret_file)));
   request.headers.set("Authorization",
-                      basic_authorization({login.principal, std::string(words::trim(text))}));
+                      basic_authorization({options.principal, std::string(words::trim(text))}));
 }
 
 // `expected` names the kind of listener.
@@ -69,12 +69,13 @@ std::vector<config::MasterEndpoint> proxy_endpoints(const config::MasterConfig& 
 
 }  // namespace
 
-std::string ask_admin_listener(const config::AdminConfig& admin, const Login& login, http::Request request,
+std::string ask_admin_listener(const Options& options, http::Request request,
                                google::protobuf::Message& answer) {
+  const config::AdminConfig& admin = options.config.admin;
   // An operator needs no token, and may have no right to read its file.
-  if (login.secret_file.empty() && !admin.token_file.empty())
+  if (options.secret_file.empty() && !admin.token_file.empty())
     request.headers.add("Authorization", "Bearer " + config::or_throw(load_token(admin.token_file)));
-  add_login(login, request);
+  add_login(options, request);
   net::Endpoint endpoint = admin_endpoint(admin);
   http::Result result = http::fetch_now(endpoint, request, kAnswerTime);
   if (result.ok() && (result.response.status == 307 || result.response.status == 503)) {  // from a standby
@@ -93,9 +94,10 @@ std::string ask_admin_listener(const config::AdminConfig& admin, const Login& lo
   return read_answer(result.response, where, "the admin listener of a mesos-policy-proxy", answer);
 }
 
-std::string ask_framework_listener(const config::MasterConfig& proxies, const Login& login,
-                                   http::Request request, google::protobuf::Message& answer) {
-  add_login(login, request);
+std::string ask_framework_listener(const Options& options, http::Request request,
+                                   google::protobuf::Message& answer) {
+  const config::MasterConfig& proxies = options.config.master;
+  add_login(options, request);
   const auto ask = [&](const config::MasterEndpoint& proxy) {
     return http::fetch_now({proxy.address, proxy.tls ? net::TlsContext::client(proxies.tls) : nullptr},
                            request, kAnswerTime);

@@ -14,10 +14,10 @@
 namespace mpp {
 
 // It follows a standby to the active proxy.
-[[nodiscard]] std::string ask_admin_listener(const config::AdminConfig& admin, const Login& login,
-                                             http::Request request, google::protobuf::Message& answer);
-// `proxies` has the address that frameworks are given in place of the master's.
-[[nodiscard]] std::string ask_framework_listener(const config::MasterConfig& proxies, const Login& login,
-                                                 http::Request request, google::protobuf::Message& answer);
+std::string ask_admin_listener(const Options& options, http::Request request,
+                               google::protobuf::Message& answer);
+// It asks at the address that frameworks are given, which `options` have in place of the master's.
+std::string ask_framework_listener(const Options& options, http::Request request,
+                                   google::protobuf::Message& answer);
 
 }  // namespace mpp

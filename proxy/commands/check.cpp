@@ -1,3 +1,5 @@
+#include "proxy/commands/check.h"
+
 #include <algorithm>
 #include <iostream>
 #include <stdexcept>
@@ -6,7 +8,6 @@
 #include "config/problem.h"
 #include "policy/analysis/check_text.h"
 #include "policy/text/words.h"
-#include "proxy/commands/checked_cluster.h"
 #include "proxy/commands/commands.h"
 #include "proxy/wire/codec.h"
 
@@ -61,7 +62,7 @@ void print_check(const report::Check& report, const std::vector<config::Problem>
 
 }  // namespace
 
-int check_command(const CheckOptions& options) {
+int check_command(const Options& options) {
   const Time now = std::chrono::system_clock::now();
   CheckedFiles checked = check_files(options, now);
   report::Check report;

@@ -1,5 +1,3 @@
-#include "proxy/commands/checked_cluster.h"
-
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
@@ -14,6 +12,7 @@
 #include "policy/engine/launches/checks.h"
 #include "policy/engine/offers/stages.h"
 #include "proxy/commands/agent_flags.h"
+#include "proxy/commands/check.h"
 #include "proxy/commands/saved_agents.h"
 #include "proxy/master/operator_api.h"
 
@@ -131,7 +130,7 @@ void check_master(AskedMaster& master, const config::Config& config, Time now, C
 
 }  // namespace
 
-void check_cluster(const CheckOptions& options, Time now, CheckedFiles& checked, report::Check& out) {
+void check_cluster(const Options& options, Time now, CheckedFiles& checked, report::Check& out) {
   if (!options.agents_file.empty()) return check_saved_agents(options.agents_file, now, checked, out);
   if (!options.config.master.address) return;
   spdlog::set_level(spdlog::level::off);  // the search logs what the errors say

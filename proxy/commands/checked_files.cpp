@@ -1,5 +1,3 @@
-#include "proxy/commands/checked_files.h"
-
 #include <algorithm>
 
 #include "config/file.h"
@@ -9,6 +7,7 @@
 #include "policy/analysis/lint.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"
+#include "proxy/commands/check.h"
 #include "proxy/files/credentials.h"
 #include "proxy/server/preflight.h"
 
@@ -55,7 +54,7 @@ bool describes_a_server(const config::Config& config) {
 
 }  // namespace
 
-CheckedFiles check_files(const CheckOptions& options, Time now) {
+CheckedFiles check_files(const Options& options, Time now) {
   CheckedFiles checked;
   config::LoadedPolicy loaded = config::load_policy(options.policy_file);
   checked.errors = std::move(loaded.problems);

@@ -14,14 +14,14 @@
 namespace mpp {
 namespace {
 
-OrderAnswer post_order(const OrderOptions& options, const OrderRequest& request) {
+OrderAnswer post_order(const Options& options, const OrderRequest& request) {
   OrderAnswer answer;
-  (void)ask_admin_listener(options.config.admin, options.login,
-                           {.method = "POST",
-                            .path = std::string(kOrdersPath),
-                            .headers = {{"Content-Type", "application/json"}},
-                            .body = wire::encode(request, wire::Encoding::kJson)},
-                           answer);
+  ask_admin_listener(options,
+                     {.method = "POST",
+                      .path = std::string(kOrdersPath),
+                      .headers = {{"Content-Type", "application/json"}},
+                      .body = wire::encode(request, wire::Encoding::kJson)},
+                     answer);
   return answer;
 }
 
@@ -49,7 +49,9 @@ bool is_confirmed(const OrderAnswer& preview) {
 
 }  // namespace
 
-int give_order_command(const OrderOptions& options, OrderRequest request) {
+int give_order_command(const Options& options) {
+  OrderRequest request = options.order;
+  request.mutable_constraints()->Assign(options.constraints.begin(), options.constraints.end());
   if (const auto error = config::order_text_error(request)) {
     std::cerr << *error << '\n';
     return kExitUsage;
@@ -72,19 +74,17 @@ int give_order_command(const OrderOptions& options, OrderRequest request) {
   return kExitFine;
 }
 
-int lift_command(const OrderOptions& options, const std::string& name) {
+int lift_command(const Options& options) {
   OrderAnswer answer;
-  (void)ask_admin_listener(
-      options.config.admin, options.login,
-      {.method = "DELETE", .path = std::string(kOrdersPath) + '/' + http::percent_encode(name)}, answer);
+  const std::string path = std::string(kOrdersPath) + '/' + http::percent_encode(options.order.name());
+  ask_admin_listener(options, {.method = "DELETE", .path = path}, answer);
   std::cout << "Order " << words::printable(answer.order().name()) << " is lifted.\n";
   return kExitFine;
 }
 
-int orders_command(const OrderOptions& options) {
+int orders_command(const Options& options) {
   Orders all;
-  const std::string json =
-      ask_admin_listener(options.config.admin, options.login, {.path = std::string(kOrdersPath)}, all);
+  const std::string json = ask_admin_listener(options, {.path = std::string(kOrdersPath)}, all);
   std::vector<TableRow> rows{{"name", "what it does", "ends", "author", "reason"}};
   for (const Order& order : all.orders()) {
     const std::string left =

@@ -27,7 +27,7 @@ constexpr int kExitCannotRun = 126;
 constexpr int kExitNotFound = 127;
 
 // Throws std::invalid_argument.
-Rule rule_from_flags(const RunOptions& options) {
+Rule rule_from_flags(const Options& options) {
   const auto refuse = [](const char* flag, const std::string& value, const std::string& why) {
     throw std::invalid_argument(std::string(flag) + " '" + value + "': " + why);
   };
@@ -65,8 +65,7 @@ int or_throw(long result, const char* call) {
 }
 
 // Writes the proxy's address to `report` and closes it. An error goes to standard error instead.
-[[noreturn]] void be_private_proxy(const RunOptions& options, Rule rule, ProcessWatch command,
-                                   net::Fd report) {
+[[noreturn]] void be_private_proxy(const Options& options, Rule rule, ProcessWatch command, net::Fd report) {
   int status = kExitFine;
   try {
     or_throw(::setsid(), "setsid");
@@ -90,7 +89,7 @@ int or_throw(long result, const char* call) {
 }
 
 // The proxy's "host:port", or nothing if it has said why it cannot start.
-std::string start_private_proxy(const RunOptions& options, Rule rule) {
+std::string start_private_proxy(const Options& options, Rule rule) {
   ProcessWatch this_process;
   std::array<int, 2> ends{};
   or_throw(::pipe2(ends.data(), O_CLOEXEC), "pipe");
@@ -126,7 +125,7 @@ int become_command(std::vector<std::string> words, const std::string& master) {
 
 }  // namespace
 
-int run_command(const RunOptions& options) {
+int run_command(const Options& options) {
   Rule rule;
   try {
     rule = rule_from_flags(options);

@@ -20,7 +20,7 @@ void print_difference(const std::string& file, const Difference& difference) {
 
 }  // namespace
 
-int test_command(const TestOptions& options) {
+int test_command(const Options& options) {
   const config::LoadedPolicy policy = config::load_policy(options.policy_file);
   std::vector<config::Problem> problems = policy.problems;
   std::vector<config::Loaded<std::vector<Case>>> files;

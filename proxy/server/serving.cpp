@@ -10,10 +10,12 @@
 
 #include "proxy/accounts/account_keeper.h"
 #include "proxy/admin/admin_listener.h"
+#include "proxy/net/listener.h"
 #include "proxy/net/service_manager.h"
 #include "proxy/server/candidacy.h"
 #include "proxy/server/certificate_watch.h"
 #include "proxy/server/gateway.h"
+#include "proxy/server/logging.h"
 #include "proxy/server/planned_stop.h"
 #include "proxy/server/policy_keeper.h"
 #include "proxy/server/preflight.h"
@@ -189,6 +191,8 @@ class Serving {
 }  // namespace
 
 void serve(const config::Config& config, const std::string& policy_file) {
+  const Logging logging(config.log_level);
+  net::raise_file_limit();
   Serving(config, policy_file).run();
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "config/problem.h"
+#include "policy/analysis/check_report.pb.h"
 #include "policy/analysis/warning.h"
 #include "policy/rules/policy.h"
 #include "proxy/commands/commands.h"
@@ -19,6 +20,11 @@ struct CheckedFiles {
 };
 
 // Reads the policy, the config and the files that it names, and holds them against each other.
-[[nodiscard]] CheckedFiles check_files(const CheckOptions& options, Time now);
+[[nodiscard]] CheckedFiles check_files(const Options& options, Time now);
+
+// Holds a policy without errors against the master or the saved agents, if `options` name either. Puts what
+// it would do there in `out`, and adds errors and warnings to `checked`. Throws std::runtime_error if the
+// cluster that a flag names cannot be read.
+void check_cluster(const Options& options, Time now, CheckedFiles& checked, report::Check& out);
 
 }  // namespace mpp
