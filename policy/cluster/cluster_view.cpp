@@ -98,10 +98,6 @@ void ClusterView::reset(const State& state, Time requested) {
   take_snapshot(Listing(state), requested).finish();
 }
 
-void ClusterView::update_agents(const mesos::OperatorResponse::GetAgents& agents) {
-  take_agents(Listing(agents), {}).finish();
-}
-
 void ClusterView::note_connections(const mesos::OperatorResponse::GetFrameworks& listed,
                                    const AgentList::Ids& newer, Time asked) {
   for (const FrameworkMessage& framework : listed.frameworks()) {

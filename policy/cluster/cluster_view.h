@@ -48,9 +48,8 @@ class ClusterView {
   // Replaces the agents with the answer to a poll: no event tells of changed totals or lost agents. Of the
   // `newer` ones, an event has told since.
   Job take_agents(const Listing& listing, const AgentList::Ids& newer);
-  // Each does the same in one piece.
+  // `take_snapshot` in one piece.
   void reset(const State& state, Time requested);
-  void update_agents(const mesos::OperatorResponse::GetAgents& agents);
   // Notes which frameworks were connected at some time after `asked`, but for the `newer` ones.
   void note_connections(const mesos::OperatorResponse::GetFrameworks& listed, const AgentList::Ids& newer,
                         Time asked);

@@ -2,18 +2,13 @@
 
 namespace mpp {
 
-template <typename Messages>
-void Listing::fill(Entries& entries, const Messages& messages) {
-  for (const auto& message : messages)
-    entries.emplace_back(bytes.emplace_back(message.SerializePartialAsString()));
-}
-
-Listing::Listing(const mesos::OperatorResponse::GetAgents& listed) {
-  fill(agents, listed.agents());
-  fill(recovered_agents, listed.recovered_agents());
-}
-
-Listing::Listing(const mesos::OperatorResponse::GetState& state) : Listing(state.get_agents()) {
+Listing::Listing(const mesos::OperatorResponse::GetState& state) {
+  const auto fill = [this](Entries& entries, const auto& messages) {
+    for (const auto& message : messages)
+      entries.emplace_back(bytes.emplace_back(message.SerializePartialAsString()));
+  };
+  fill(agents, state.get_agents().agents());
+  fill(recovered_agents, state.get_agents().recovered_agents());
   has_executors = state.has_get_executors();
   fill(frameworks, state.get_frameworks().frameworks());
   fill(completed_frameworks, state.get_frameworks().completed_frameworks());

@@ -18,7 +18,6 @@ class Listing {
 
   Listing() = default;
   explicit Listing(const mesos::OperatorResponse::GetState& state);
-  explicit Listing(const mesos::OperatorResponse::GetAgents& listed);
   Listing(Listing&&) = delete;
 
   // All agents as one message. It takes long, so it is for a worker's thread.
@@ -32,10 +31,6 @@ class Listing {
   bool has_executors = false;
   double heartbeat_interval_seconds = 0;
   std::deque<std::string> bytes;  // in which the entries lie
-
- private:
-  template <typename Messages>
-  void fill(Entries& entries, const Messages& messages);
 };
 
 // Calls `visit` with each entry, parsed over the one before.

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "proxy/cluster/read_listing.h"
 #include "proxy/wire/codec.h"
 
 namespace mpp {
@@ -33,17 +32,11 @@ OperatorStream::OperatorStream(net::Loop& loop, OperatorApi& api, std::size_t re
 }
 
 void OperatorStream::ask_for_state() {
-  using Reply = OperatorApi::Reply;
-  const auto state = std::make_shared<std::shared_ptr<const Listing>>();
-  const auto read = [&worker = api_.worker(), state](std::string body) {
-    *state = read_response(std::move(body), worker);
-    return *state ? Reply() : Reply{Reply::Outcome::kUnknown, "the master's state is unreadable"};
-  };
-  call_ = api_.call(operator_call(mesos::OperatorCall::GET_STATE), read, [this, state](const Reply& reply) {
+  call_ = api_.list(mesos::OperatorCall::GET_STATE, [this](const OperatorApi::Reply& reply) {
     const auto on_end = callbacks_.on_end;  // may destroy this
     if (!reply.error.empty()) return on_end(reply);
     hold();
-    on_decoded(std::move(*state));
+    on_decoded(reply.listing);
   });
 }
 

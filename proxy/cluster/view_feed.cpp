@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "policy/ending/ending.h"
-#include "proxy/cluster/read_listing.h"
 
 namespace mpp {
 namespace {
@@ -183,23 +182,15 @@ void ViewFeed::note(const OperatorApi::Reply& failure) {
 void ViewFeed::poll() {
   hurried_ = false;
   poll_.emplace(Poll{.asked = loop_.now()});
-  const auto read = [&worker = api_.worker(), agents = poll_->agents](std::string body) {
-    *agents = read_response(std::move(body), worker);
-    if (*agents) return OperatorApi::Reply();
-    return OperatorApi::Reply{OperatorApi::Reply::Outcome::kUnknown,
-                              "the master's list of agents is unreadable"};
-  };
-  poll_->call = api_.call(operator_call(mesos::OperatorCall::GET_AGENTS), read,
-                          [this](const OperatorApi::Reply& reply) {
-                            // Without polls, totals and lost agents would go stale unnoticed.
-                            if (!reply.error.empty()) return on_end(true, reply);
-                            intake_.start(governor_.view().take_agents(**poll_->agents, poll_->newer),
-                                          [this] { on_poll_taken(); });
-                          });
+  poll_->call = api_.list(mesos::OperatorCall::GET_AGENTS, [this](const OperatorApi::Reply& reply) {
+    // Without polls, totals and lost agents would go stale unnoticed.
+    if (!reply.error.empty()) return on_end(true, reply);
+    intake_.start(governor_.view().take_agents(*reply.listing, poll_->newer),
+                  [this, agents = reply.listing] { on_poll_taken(agents); });
+  });
 }
 
-void ViewFeed::on_poll_taken() {
-  const Agents agents = *poll_->agents;
+void ViewFeed::on_poll_taken(const Agents& agents) {
   const Time asked = poll_->asked;
   polled_at_ = loop_.now();
   poll_rest_ = poll_pace_.rest_after(polled_at_ - asked, static_cast<int>(agents->agents.size()));

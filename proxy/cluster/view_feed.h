@@ -58,7 +58,7 @@ class ViewFeed {
   void on_event(const mesos::OperatorEvent& event);
   void on_end(bool was_current, const OperatorApi::Reply& reply);
   void poll();
-  void on_poll_taken();
+  void on_poll_taken(const Agents& agents);
   void poll_frameworks();
   void end_poll();
   void note(const OperatorApi::Reply& failure);
@@ -90,8 +90,7 @@ class ViewFeed {
   struct Poll {
     Time asked;
     OperatorApi::Call call = {};
-    std::shared_ptr<Agents> agents = std::make_shared<Agents>();  // the worker fills it in
-    AgentList::Ids newer = {};                                    // those of which an event has told since
+    AgentList::Ids newer = {};  // those of which an event has told since
   };
   std::optional<Poll> poll_;
   Time polled_at_;

@@ -6,8 +6,9 @@
 #include <chrono>
 #include <utility>
 
-#include "proxy/master/leader_watch.h"
+#include "policy/mesos/common.pb.h"
 #include "proxy/net/tls.h"
+#include "proxy/wire/codec.h"
 
 namespace mpp {
 namespace {
@@ -17,10 +18,6 @@ constexpr std::size_t kMostRedirects = 8;
 
 config::MasterEndpoint written_form(const net::Endpoint& endpoint) {
   return {.address = endpoint.address, .tls = endpoint.tls != nullptr};
-}
-
-bool has_endpoint(const std::vector<config::MasterEndpoint>& list, const config::MasterEndpoint& endpoint) {
-  return std::ranges::find(list, endpoint) != list.end();
 }
 
 }  // namespace
@@ -39,17 +36,28 @@ Master::Master(net::Loop& loop, const config::MasterAddress& address, const conf
     return;
   }
   problem_ = "no master is known yet from " + address.text();
-  zookeeper_ = std::make_unique<LeaderWatch>(loop, address.zookeeper, names_files,
-                                             [this](const config::MasterEndpoint& leader) {
-                                               listed_ = {leader};
-                                               hint_ = leader;
-                                               probe_.reset();  // may be waiting on the one that died
-                                               backoff_.reset();
-                                               search();
-                                             });
+  zookeeper_.emplace(
+      loop, address.zookeeper, std::chrono::seconds(10), nullptr,
+      [this, place = address.text(), names_files](const auto& roll) { on_roll(roll, place, names_files); });
 }
 
-Master::~Master() = default;
+// While the masters have elected nobody, or ZooKeeper is out of reach, the last leader may well be working.
+void Master::on_roll(const ZooKeeperGroup::Roll& roll, const std::string& place, bool tls) {
+  // The data holds a fresh id, which tells leaders apart even if the numbering starts again.
+  if (std::exchange(elected_, roll.first + roll.first_data) == roll.first + roll.first_data) return;
+  if (roll.first.empty()) return spdlog::warn("no master is registered at {}", place);
+  mesos::MasterInfo info;
+  if (const auto error = wire::decode(roll.first_data, wire::Encoding::kJson, info))
+    return spdlog::error("the leader's entry at {} is not a master's: {}", place, *error);
+  // A certificate is for a name. Otherwise the IP address spares a lookup, as it does for a driver.
+  const std::string& name = info.address().hostname().empty() ? info.hostname() : info.address().hostname();
+  const std::string& ip = info.address().ip();
+  hint_ = {{ip.empty() || (tls && !name.empty()) ? name : ip, static_cast<std::uint16_t>(info.port())}, tls};
+  listed_ = {*hint_};
+  probe_.reset();  // may be waiting on the one that died
+  backoff_.reset();
+  search();
+}
 
 Master::Subscription Master::subscribe(net::Task on_change) {
   if (subscribers_.size() == subscribers_.capacity()) {
@@ -106,7 +114,7 @@ void Master::search() {
 }
 
 void Master::try_next() {
-  while (!untried_.empty() && has_endpoint(tried_, untried_.back())) untried_.pop_back();
+  while (!untried_.empty() && std::ranges::count(tried_, untried_.back()) > 0) untried_.pop_back();
   if (untried_.empty()) {
     problem_ = "no master leads (" + failures_ + ")";
     if (std::exchange(logged_problem_, problem_) != problem_) spdlog::warn("{}; still trying", problem_);
@@ -124,7 +132,7 @@ void Master::try_next() {
 void Master::on_probed(const config::MasterEndpoint& candidate, ProbeResult result) {
   // A name that is not in the list may be this master's own. Its users find out, and report.
   if (result.failure.empty() && result.named && *result.named != candidate &&
-      has_endpoint(listed_, *result.named)) {
+      std::ranges::count(listed_, *result.named) > 0) {
     result.failure = "it does not lead";
   }
   if (!result.failure.empty()) {

@@ -13,10 +13,9 @@
 #include "proxy/net/backoff.h"
 #include "proxy/net/dialer.h"
 #include "proxy/net/loop.h"
+#include "proxy/zookeeper/group.h"
 
 namespace mpp {
-
-class LeaderWatch;
 
 // Knows which master leads. It searches from the start, with back-off while none answers, and checks
 // on the leader every few seconds. Users dial `leader()` themselves and report what they meet.
@@ -27,7 +26,6 @@ class Master {
   // Throws std::runtime_error if a certificate cannot be loaded. Masters found in ZooKeeper are
   // dialled with TLS if `tls` names any file.
   Master(net::Loop& loop, const config::MasterAddress& address, const config::ClientTls& tls);
-  ~Master();
 
   // For http::Connection and http::fetch. Null while no leader answers.
   [[nodiscard]] const net::Endpoint* leader() const { return leader_ ? &*leader_ : nullptr; }
@@ -57,6 +55,7 @@ class Master {
 
  private:
   [[nodiscard]] net::Endpoint dialable(const config::MasterEndpoint& endpoint) const;
+  void on_roll(const ZooKeeperGroup::Roll& roll, const std::string& place, bool tls);
   void search_soon();
   void on_timer();
   void search();
@@ -83,7 +82,8 @@ class Master {
   net::Timer timer_;
 
   std::vector<std::weak_ptr<net::Task>> subscribers_;
-  std::unique_ptr<LeaderWatch> zookeeper_;
+  std::optional<std::string> elected_;  // the leader's znode and its data; empty for none
+  std::optional<ZooKeeperGroup> zookeeper_;
 };
 
 }  // namespace mpp

@@ -18,13 +18,18 @@ struct PendingOperatorCall {
   std::shared_ptr<http::Fetch> fetch;
 };
 
-OperatorApi::Reply decode_operator_reply(std::string_view body, net::Worker& worker) {
+OperatorApi::Reply decode_operator_reply(std::string&& body, net::Worker& worker) {
   auto response = new_large_message<mesos::OperatorResponse>(worker);
   if (const auto error = wire::decode(body, wire::Encoding::kProtobuf, *response)) {
     return {.outcome = OperatorApi::Reply::Outcome::kUnknown,
             .error = "the master's answer is unreadable: " + *error};
   }
   return {.response = std::move(response)};
+}
+
+OperatorApi::Reply read_listed_reply(std::string&& body, net::Worker& worker) {
+  if (auto listing = read_response(std::move(body), worker)) return {.listing = std::move(listing)};
+  return {OperatorApi::Reply::Outcome::kUnknown, "the master's answer is unreadable"};
 }
 
 // Why such a master is not to get this call. Empty if it may.
@@ -114,12 +119,14 @@ OperatorApi::Reply OperatorApi::judge(const http::Result& result) {
 }
 
 OperatorApi::Call OperatorApi::call(const mesos::OperatorCall& call, std::function<void(const Reply&)> done) {
-  const auto decode = [this](const std::string& body) { return decode_operator_reply(body, worker_); };
-  return this->call(call, decode, std::move(done));
+  return send(call, decode_operator_reply, std::move(done));
 }
 
-OperatorApi::Call OperatorApi::call(const mesos::OperatorCall& call,
-                                    std::function<Reply(std::string body)> read,
+OperatorApi::Call OperatorApi::list(mesos::OperatorCall::Type type, std::function<void(const Reply&)> done) {
+  return send(operator_call(type), read_listed_reply, std::move(done));
+}
+
+OperatorApi::Call OperatorApi::send(const mesos::OperatorCall& call, Read read,
                                     std::function<void(const Reply&)> done) {
   const auto pending = std::make_shared<PendingOperatorCall>(PendingOperatorCall{.done = std::move(done)});
   const auto finish = [weak = std::weak_ptr(pending)](const Reply& reply) {
@@ -133,14 +140,16 @@ OperatorApi::Call OperatorApi::call(const mesos::OperatorCall& call,
     loop_.defer([finish, unfit] { finish({Reply::Outcome::kRefused, unfit}); });
     return pending;
   }
-  pending->fetch = http::fetch(
-      loop_, *master_.leader(), request(call), std::chrono::seconds(60),
-      [this, finish, read = std::move(read)](http::Result&& result) {
-        if (const Reply reply = judge(result); !reply.error.empty()) return finish(reply);
-        worker_.run(
-            [read, body = std::move(result.response.body)]() mutable { return read(std::move(body)); },
-            finish);
-      });
+  pending->fetch = http::fetch(loop_, *master_.leader(), request(call), std::chrono::seconds(60),
+                               [this, finish, read](http::Result&& result) {
+                                 if (const Reply reply = judge(result); !reply.error.empty())
+                                   return finish(reply);
+                                 worker_.run(
+                                     [this, read, body = std::move(result.response.body)]() mutable {
+                                       return read(std::move(body), worker_);
+                                     },
+                                     finish);
+                               });
   return pending;
 }
 

@@ -10,6 +10,7 @@
 #include "proxy/files/secrets.h"
 #include "proxy/http/client.h"
 #include "proxy/master/master.h"
+#include "proxy/master/read_listing.h"
 #include "proxy/net/worker.h"
 
 namespace mpp {
@@ -39,6 +40,7 @@ class OperatorApi {
     Outcome outcome = Outcome::kDone;
     std::string error;                                        // fit for a log; empty when done
     std::shared_ptr<const mesos::OperatorResponse> response;  // when done, though maybe empty
+    std::shared_ptr<const Listing> listing;                   // in its place, for `list`
   };
   using Call = std::shared_ptr<void>;  // dropping it cancels the callback
 
@@ -49,9 +51,8 @@ class OperatorApi {
   [[nodiscard]] std::string principal() const;
 
   [[nodiscard]] Call call(const mesos::OperatorCall& call, std::function<void(const Reply&)> done);
-  // The same, but `read` makes the reply of the answer's body, on the worker's thread.
-  [[nodiscard]] Call call(const mesos::OperatorCall& call, std::function<Reply(std::string body)> read,
-                          std::function<void(const Reply&)> done);
+  // The same for GET_AGENTS or GET_STATE, whose answer stays serialised.
+  [[nodiscard]] Call list(mesos::OperatorCall::Type type, std::function<void(const Reply&)> done);
   // Reads the leader's registry. `done` is not called if that fails.
   [[nodiscard]] Call get_registry(std::function<void(const mesos::Registry&)> done);
 
@@ -65,6 +66,10 @@ class OperatorApi {
   [[nodiscard]] net::Worker& worker() { return worker_; }
 
  private:
+  // Makes the reply of the answer's body, on the worker's thread.
+  using Read = Reply (*)(std::string&& body, net::Worker& worker);
+
+  [[nodiscard]] Call send(const mesos::OperatorCall& call, Read read, std::function<void(const Reply&)> done);
   [[nodiscard]] http::Request authorized(http::Request request) const;
 
   net::Loop& loop_;

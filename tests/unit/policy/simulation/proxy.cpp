@@ -86,7 +86,7 @@ void ViewFeed::step() {
     // The real feed spares the agents of which an event has told meanwhile.
     ask(
         [&view, before = view.agents().size()](const auto& state, Time asked) {
-          if (view.agents().size() == before) view.update_agents(state.get_agents());
+          if (view.agents().size() == before) view.take_agents(Listing(state), {}).finish();
           view.note_connections(state.get_frameworks(), {}, asked);
         },
         false);

@@ -1,4 +1,4 @@
-#include "proxy/cluster/read_listing.h"
+#include "proxy/master/read_listing.h"
 
 #include <cstring>
 
