@@ -1,5 +1,9 @@
 #include "proxy/cluster/cluster_operator.h"
 
+#include <spdlog/spdlog.h>
+
+#include "policy/analysis/unknown_resources.h"
+
 namespace mpp {
 
 ClusterOperator::ClusterOperator(net::Loop& loop, Master& master, const Secrets& secrets, Governor& governor,
@@ -26,6 +30,19 @@ void ClusterOperator::on_agents(const ViewFeed::Agents& agents, Time asked) {
   registry_.run();
   quotas_.run(governor_.policy(), agents);
   reservations_.run(agents, asked);
+  log_unknown_resources();
+}
+
+// Once for each policy: those that it bounds and no agent has.
+void ClusterOperator::log_unknown_resources() {
+  constexpr std::size_t kMostLines = 20;
+  const Policy& policy = *governor_.policy();
+  const Amounts& totals = governor_.view().agent_list().active_totals();
+  if (!governor_.view().complete() || totals.empty() ||
+      std::exchange(logged_policy_, policy.hash) == policy.hash)
+    return;
+  for (const Warning& warning : unknown_resources(policy, totals, kMostLines))
+    spdlog::warn("{}:{}: {}", policy.file, warning.place.line, words::printable(warning.text));
 }
 
 void ClusterOperator::on_feed_error() {

@@ -27,6 +27,7 @@ class ClusterOperator {
  private:
   void on_agents(const ViewFeed::Agents& agents, Time asked);
   void on_feed_error();
+  void log_unknown_resources();
 
   Governor& governor_;
   ProxyCondition& condition_;
@@ -36,6 +37,7 @@ class ClusterOperator {
   RegistryWatch registry_;
   QuotaKeeper quotas_;
   ReservationKeeper reservations_;
+  std::string logged_policy_;  // its hash
 };
 
 }  // namespace mpp

@@ -13,8 +13,7 @@ Gateway::Active::Active(Gateway& gateway, std::unique_ptr<Store> state, std::sha
       frameworks(context),
       scheduler(context, frameworks),
       drivers(gateway.loop_, gateway.config_, gateway.driver_tls_, frameworks, gateway.metrics_),
-      routes{frameworks, scheduler, drivers, std::bind_front(&ReadEndpoints::serve, &gateway.reads_)},
-      unknown_resources(gateway.loop_, governor) {}
+      routes{frameworks, scheduler, drivers, std::bind_front(&ReadEndpoints::serve, &gateway.reads_)} {}
 
 Gateway::Gateway(net::Loop& loop, const config::Config& config, Metrics& metrics, Findings& findings)
     : loop_(loop),

@@ -9,7 +9,6 @@
 #include "proxy/scheduler/front_end.h"
 #include "proxy/scheduler/read_endpoints.h"
 #include "proxy/scheduler/router.h"
-#include "proxy/server/unknown_resource_watch.h"
 
 namespace mpp {
 
@@ -31,7 +30,6 @@ class Gateway {
     DriverFrontEnd drivers;
     Router::Routes routes;
     std::optional<ClusterOperator> cluster;
-    UnknownResourceWatch unknown_resources;
   };
 
   // `config` has a master's address. All arguments must outlive it. It blocks, and throws
