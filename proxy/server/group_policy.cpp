@@ -9,7 +9,7 @@
 
 #include "policy/text/by_name.h"
 #include "proxy/state/state_dir.h"
-#include "proxy/zookeeper/shared_state.h"
+#include "proxy/zookeeper/znode_medium.h"
 
 namespace mpp {
 namespace {

@@ -13,11 +13,6 @@
 #include "proxy/wire/codec.h"
 
 namespace mpp {
-namespace {
-
-constexpr const char* kListenersKey = "proxy_listeners";
-
-}  // namespace
 
 std::string advertisement(const ProxyAddress& address, const ListenerAddresses& listeners,
                           const AdminPlace& admin, const std::string& version) {
@@ -31,12 +26,10 @@ std::string advertisement(const ProxyAddress& address, const ListenerAddresses& 
   rapidjson::Document json;
   json.Parse(wire::encode(info, wire::Encoding::kJson).c_str());
   auto& memory = json.GetAllocator();
-  rapidjson::Value named(rapidjson::kObjectType);
-  for (const auto& [name, place] : listeners) {
+  rapidjson::Value& named = rapidjson::Pointer("/proxy_listeners").Create(json).SetObject();
+  for (const auto& [name, place] : listeners)
     named.AddMember(rapidjson::Value(name.c_str(), memory), rapidjson::Value(place.text().c_str(), memory),
                     memory);
-  }
-  json.AddMember(rapidjson::StringRef(kListenersKey), named, memory);
   rapidjson::Pointer("/proxy_admin/host").Set(json, admin.host.c_str());
   rapidjson::Pointer("/proxy_admin/url").Set(json, admin.url.c_str());
   rapidjson::Pointer("/proxy_admin/on_loopback").Set(json, admin.on_loopback);
@@ -46,31 +39,26 @@ std::string advertisement(const ProxyAddress& address, const ListenerAddresses& 
   return buffer.GetString();
 }
 
-std::optional<ListenerAddresses> advertised_listeners(const std::string& advertisement) {
+std::optional<Advertised> read_advertisement(const std::string& advertisement) {
   rapidjson::Document json;
   json.Parse<rapidjson::kParseIterativeFlag>(advertisement.c_str());
-  if (json.HasParseError() || !json.IsObject() || !json.HasMember(kListenersKey) ||
-      !json[kListenersKey].IsObject()) {
-    return std::nullopt;
-  }
-  ListenerAddresses listeners;
-  for (const auto& member : std::as_const(json)[kListenersKey].GetObject()) {
+  const auto at = [&](const char* path) -> const rapidjson::Value* {
+    return rapidjson::Pointer(path).Get(json);
+  };
+  const auto* listeners = at("/proxy_listeners");
+  if (!listeners || !listeners->IsObject()) return std::nullopt;
+  Advertised read;
+  for (const auto& member : listeners->GetObject()) {
     if (!member.value.IsString()) continue;
     const auto parsed = config::parse_host_port(member.value.GetString());
     if (const auto* place = std::get_if<config::HostPort>(&parsed))
-      listeners[member.name.GetString()] = *place;
+      read.listeners[member.name.GetString()] = *place;
   }
-  return listeners;
-}
-
-std::optional<AdminPlace> advertised_admin(const std::string& advertisement) {
-  rapidjson::Document json;
-  json.Parse<rapidjson::kParseIterativeFlag>(advertisement.c_str());
-  const rapidjson::Value* host = rapidjson::Pointer("/proxy_admin/host").Get(json);
-  const rapidjson::Value* url = rapidjson::Pointer("/proxy_admin/url").Get(json);
-  const rapidjson::Value* on_loopback = rapidjson::Pointer("/proxy_admin/on_loopback").Get(json);
-  if (!host || !host->IsString() || !url || !url->IsString() || !on_loopback) return std::nullopt;
-  return AdminPlace{host->GetString(), url->GetString(), on_loopback->IsTrue()};
+  const auto *host = at("/proxy_admin/host"), *url = at("/proxy_admin/url"),
+             *local = at("/proxy_admin/on_loopback");
+  if (host && host->IsString() && url && url->IsString() && local)
+    read.admin = {host->GetString(), url->GetString(), local->IsTrue()};
+  return read;
 }
 
 }  // namespace mpp

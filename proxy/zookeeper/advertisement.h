@@ -19,9 +19,11 @@ using ListenerAddresses = std::map<std::string, config::HostPort, std::less<>>;
 [[nodiscard]] std::string advertisement(const ProxyAddress& address, const ListenerAddresses& listeners,
                                         const AdminPlace& admin, const std::string& version);
 
+struct Advertised {
+  ListenerAddresses listeners;
+  std::optional<AdminPlace> admin;  // nothing if a former release wrote it
+};
 // Nothing if no proxy wrote this.
-[[nodiscard]] std::optional<ListenerAddresses> advertised_listeners(const std::string& advertisement);
-// Nothing if a former release wrote this.
-[[nodiscard]] std::optional<AdminPlace> advertised_admin(const std::string& advertisement);
+[[nodiscard]] std::optional<Advertised> read_advertisement(const std::string& advertisement);
 
 }  // namespace mpp

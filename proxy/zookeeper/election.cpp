@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "proxy/zookeeper/shared_state.h"
+#include "proxy/zookeeper/znode_medium.h"
 
 namespace mpp {
 namespace {
@@ -18,6 +18,22 @@ struct LoadedState {
 Duration lease_left(const ZooKeeperSession& session) {
   const auto ends = session.confirmed() + session.timeout() * 5 / 6;
   return std::chrono::duration_cast<Duration>(ends - std::chrono::steady_clock::now());
+}
+
+// It also closes the state to the world, and moves in what version 0.1.0 has left in the group.
+StateLog open_shared_state(const Term& term, const std::string& group) {
+  auto medium = std::make_unique<ZnodeMedium>(term, shared_state_path(group));
+  medium->close_to_world();
+  StateLog state(std::move(medium));
+
+  // The former znodes go only when the copy is durable, so a move that is cut short is made again.
+  if (const std::string former = group + "/state"; term.session->exists(former)) {
+    const StateLog stored(std::make_unique<ZnodeMedium>(term, former));
+    state.commit(Changes(stored.entries().begin(), stored.entries().end()));
+    ZnodeMedium(term, former).remove();
+    spdlog::info("moved the state from the znode {} to {}", former, shared_state_path(group));
+  }
+  return state;
 }
 
 LoadedState load_shared_state(const Term& term, const std::string& group) {
@@ -68,7 +84,7 @@ void Election::on_roll(const ZooKeeperGroup::Roll& roll) {
     unfit_ = true;
     return callbacks_.on_fatal(roll.fatal);
   }
-  const auto leading = advertised_listeners(roll.first_data);
+  const auto leading = read_advertisement(roll.first_data);
   if (roll.has_masters_log || (!roll.first.empty() && !leading)) {
     unfit_ = true;
     return callbacks_.on_fatal(
@@ -76,14 +92,14 @@ void Election::on_roll(const ZooKeeperGroup::Roll& roll) {
         ", and they and their agents would take a proxy there for a master. Choose another path");
   }
   membership_ = {roll.session, roll.own, admin_.host};
-  other_admin_ = advertised_admin(roll.first_data);
+  other_admin_ = leading ? leading->admin : std::nullopt;
   if (other_admin_ && other_admin_->host == admin_.host && other_admin_->url == admin_.url)
     other_admin_.reset();
   if (other_admin_ && other_admin_->on_loopback && other_admin_->host != admin_.host)
     other_admin_->url.clear();
   // A redirect to our own address would go in circles. The leading znode has that address after a crash,
   // until it expires, and where the proxies stand behind one load balancer.
-  other_ = leading && *leading != listeners_ ? *leading : ListenerAddresses{};
+  other_ = leading && leading->listeners != listeners_ ? leading->listeners : ListenerAddresses{};
   if (std::exchange(first_, roll.first) != roll.first && leading && roll.first != roll.own) {
     if (other_.empty()) {
       spdlog::info("standing by: an older znode in {} advertises the same address", place_.path);

@@ -20,6 +20,9 @@ struct Term {
   std::shared_ptr<const std::atomic<bool>> revoked;  // once set, from any thread, every call fails at once
 };
 
+// Beside the group's znode and not in it, because pymesos takes any child there for a master.
+[[nodiscard]] inline std::string shared_state_path(const std::string& group) { return group + ".state"; }
+
 // The state as the children of one znode. The records lie in blocks, far below ZooKeeper's limit of 1 MB,
 // in one of two areas: a0, a1, ... or b0, b1, ... ZooKeeper logs a znode whole at each change, so a small
 // append gets a znode of its own, t0, t1, ..., until this tail makes a block. The child `header` names the
