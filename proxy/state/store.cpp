@@ -4,13 +4,10 @@
 
 #include <chrono>
 #include <cstdint>
-#include <deque>
 #include <optional>
 #include <utility>
 
-#include "proxy/net/backoff.h"
 #include "proxy/net/loop.h"
-#include "proxy/net/worker.h"
 
 namespace mpp {
 namespace {
@@ -19,133 +16,24 @@ constexpr auto kWriteHangTime = std::chrono::seconds(5);
 
 }  // namespace
 
-// Changes gather while a batch is being written, and make the next one.
-class Store::Writer {
- public:
-  Writer(net::Loop& loop, std::optional<StateLog> log, std::function<void()> on_error)
-      : log_(std::move(log)),
-        on_error_(std::move(on_error)),
-        start_(loop, [this] { write(); }),
-        hang_(loop, [this] { on_hang(); }),
-        answer_(loop, [this] { answer(); }) {
-    if (log_) worker_.emplace(loop);
-  }
-
-  // Writes what is left. False if that fails.
-  [[nodiscard]] bool finish() {
-    worker_.reset();
-    const auto error = flushed() ? std::nullopt : commit(std::move(gathered_));
-    if (error) spdlog::error("the last changes are not written: {}", *error);
-    return !error;
-  }
-
-  void change(const std::string& key, std::optional<std::string> value) {
-    if (!log_) return;
-    gathered_.insert_or_assign(key, std::move(value));
-    ++changes_;
-    if (!writing_ && !start_.pending()) start_.start({});
-  }
-
-  [[nodiscard]] bool flushed() const { return durable_ == changes_; }
-
-  void flush(std::function<void(bool)> done) {
-    waiting_.push_back({changes_, std::move(done)});
-    if (flushed() || failing_) answer_soon();
-  }
-
- private:
-  struct Flush {
-    std::uint64_t changes;
-    std::function<void(bool)> done;
-  };
-
-  std::optional<std::string> commit(Changes changes) {
-    try {
-      log_->commit(std::move(changes));
-      return std::nullopt;
-    } catch (const StateError& error) {
-      return error.what();
-    }
-  }
-
-  void write() {
-    writing_ = true;
-    hang_.start(kWriteHangTime);
-    worker_->run(
-        [this, batch = std::exchange(gathered_, {})]() mutable { return commit(std::move(batch)); },
-        [this, changes = changes_](const std::optional<std::string>& error) { written(changes, error); });
-  }
-
-  void written(std::uint64_t changes, const std::optional<std::string>& error) {
-    writing_ = false;
-    hang_.stop();
-    if (error) {
-      fail(*error);
-      start_.start(backoff_.next());
-      return;
-    }
-    if (std::exchange(failing_, false)) spdlog::info("the state is being written again");
-    backoff_.reset();
-    durable_ = changes;
-    answer_soon();
-    if (!flushed()) write();
-  }
-
-  // Counted for as long as it lasts, so that an alert on the count does not end before the hang does.
-  void on_hang() {
-    hang_.start(kWriteHangTime);
-    fail("a write of the state has hung for five seconds");
-  }
-
-  void fail(const std::string& error) {
-    if (!std::exchange(failing_, true)) spdlog::error("{}; serving goes on, and the write is retried", error);
-    if (on_error_) on_error_();
-    answer_soon();
-  }
-
-  void answer_soon() {
-    if (!answer_.pending()) answer_.start({});
-  }
-
-  void answer() {
-    const std::weak_ptr<bool> alive = alive_;
-    // A flush that a callback asks for waits for the next turn.
-    for (std::size_t count = waiting_.size(); count > 0; --count) {
-      const bool durable = waiting_.front().changes <= durable_;
-      if (!durable && !failing_) return;
-      const auto done = std::move(waiting_.front().done);
-      waiting_.pop_front();
-      done(durable);
-      if (alive.expired()) return;
-    }
-  }
-
-  std::optional<StateLog> log_;  // the worker's, while there is one
-  std::function<void()> on_error_;
-  Changes gathered_;
-  std::uint64_t changes_ = 0;  // how many were made
-  std::uint64_t durable_ = 0;  // how many of those are written
-  bool writing_ = false;
-  bool failing_ = false;
-  std::deque<Flush> waiting_;
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
-  net::Backoff backoff_{std::chrono::milliseconds(200), std::chrono::seconds(5)};
-  net::Timer start_;
-  net::Timer hang_;
-  net::Timer answer_;
-  std::optional<net::Worker> worker_;
-};
-
-Store::Store(net::Loop& loop) : writer_(std::make_unique<Writer>(loop, std::nullopt, nullptr)) {}
-
-Store::Store(net::Loop& loop, StateLog log, std::function<void()> on_write_error)
-    : entries_(log.entries()),
-      writer_(std::make_unique<Writer>(loop, std::move(log), std::move(on_write_error))) {}
+Store::Store(net::Loop& loop, std::optional<StateLog> log, std::function<void()> on_write_error)
+    : log_(std::move(log)),
+      on_error_(std::move(on_write_error)),
+      start_(loop, [this] { write(); }),
+      hang_(loop, [this] { on_hang(); }),
+      answer_(loop, [this] { answer(); }) {
+  if (!log_) return;
+  entries_ = log_->entries();
+  worker_.emplace(loop);
+}
 
 Store::~Store() {
-  const bool written = writer_->finish();
-  writer_.reset();
-  if (!written && rescue_) rescue_(entries_);
+  worker_.reset();
+  const auto error = flushed() ? std::nullopt : commit(std::move(gathered_));
+  if (!error) return;
+  spdlog::error("the last changes are not written: {}", *error);
+  log_.reset();
+  if (rescue_) rescue_(entries_);
 }
 
 Archived Store::under(std::string_view prefix) const {
@@ -161,16 +49,86 @@ void Store::put(std::string key, std::string value) {
   const auto [entry, added] = entries_.try_emplace(std::move(key));
   if (!added && entry->second == value) return;
   entry->second = value;
-  writer_->change(entry->first, std::move(value));
+  change(entry->first, std::move(value));
 }
 
 void Store::erase(const std::string& key) {
   // `key` may be the entry's own, so the entry lives until the change is noted.
-  if (const auto entry = entries_.extract(key)) writer_->change(entry.key(), std::nullopt);
+  if (const auto entry = entries_.extract(key)) change(entry.key(), std::nullopt);
 }
 
-bool Store::flushed() const { return writer_->flushed(); }
+void Store::flush(std::function<void(bool)> done) {
+  waiting_.push_back({changes_, std::move(done)});
+  if (flushed() || failing_) answer_soon();
+}
 
-void Store::flush(std::function<void(bool)> done) { writer_->flush(std::move(done)); }
+// Changes gather while a batch is being written, and make the next one.
+void Store::change(const std::string& key, std::optional<std::string> value) {
+  if (!log_) return;
+  gathered_.insert_or_assign(key, std::move(value));
+  ++changes_;
+  if (!writing_ && !start_.pending()) start_.start({});
+}
+
+std::optional<std::string> Store::commit(Changes changes) {
+  try {
+    log_->commit(std::move(changes));
+    return std::nullopt;
+  } catch (const StateError& error) {
+    return error.what();
+  }
+}
+
+void Store::write() {
+  writing_ = true;
+  hang_.start(kWriteHangTime);
+  worker_->run(
+      [this, batch = std::exchange(gathered_, {})]() mutable { return commit(std::move(batch)); },
+      [this, changes = changes_](const std::optional<std::string>& error) { written(changes, error); });
+}
+
+void Store::written(std::uint64_t changes, const std::optional<std::string>& error) {
+  writing_ = false;
+  hang_.stop();
+  if (error) {
+    fail(*error);
+    start_.start(backoff_.next());
+    return;
+  }
+  if (std::exchange(failing_, false)) spdlog::info("the state is being written again");
+  backoff_.reset();
+  durable_ = changes;
+  answer_soon();
+  if (!flushed()) write();
+}
+
+// Counted for as long as it lasts, so that an alert on the count does not end before the hang does.
+void Store::on_hang() {
+  hang_.start(kWriteHangTime);
+  fail("a write of the state has hung for five seconds");
+}
+
+void Store::fail(const std::string& error) {
+  if (!std::exchange(failing_, true)) spdlog::error("{}; serving goes on, and the write is retried", error);
+  if (on_error_) on_error_();
+  answer_soon();
+}
+
+void Store::answer_soon() {
+  if (!answer_.pending()) answer_.start({});
+}
+
+void Store::answer() {
+  const std::weak_ptr<bool> alive = alive_;
+  // A flush that a callback asks for waits for the next turn.
+  for (std::size_t count = waiting_.size(); count > 0; --count) {
+    const bool durable = waiting_.front().changes <= durable_;
+    if (!durable && !failing_) return;
+    const auto done = std::move(waiting_.front().done);
+    waiting_.pop_front();
+    done(durable);
+    if (alive.expired()) return;
+  }
+}
 
 }  // namespace mpp

@@ -1,27 +1,26 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 
 #include "policy/archive.h"
+#include "proxy/net/backoff.h"
+#include "proxy/net/worker.h"
 #include "proxy/state/state_log.h"
 
 namespace mpp {
-
-namespace net {
-class Loop;
-}
 
 // The state that outlives the process. Changes show in `entries()` at once, and are written in
 // batches off the loop, each batch whole or not at all. A write that fails is logged, counted and
 // tried again until it works.
 class Store final : public Archive {
  public:
-  // Keeps nothing beyond its own life.
-  explicit Store(net::Loop& loop);
-  Store(net::Loop& loop, StateLog log, std::function<void()> on_write_error = {});
+  // Without a `log`, it keeps nothing beyond its own life.
+  explicit Store(net::Loop& loop, std::optional<StateLog> log = {},
+                 std::function<void()> on_write_error = {});
   // Blocks to write what is left. Flush callbacks that still wait are dropped.
   ~Store() override;
   // If that last write fails, this gets all entries, once the medium is closed.
@@ -34,17 +33,42 @@ class Store final : public Archive {
   void erase(const std::string& key) override;
 
   // Whether all changes so far are durable, so that a flush would have nothing to wait for.
-  [[nodiscard]] bool flushed() const;
+  [[nodiscard]] bool flushed() const { return durable_ == changes_; }
   // Calls `done` on a later turn of the loop, in the order of the flushes: with true once all changes
   // so far are durable, with false if writing fails or has hung for five seconds.
   void flush(std::function<void(bool durable)> done);
 
  private:
-  class Writer;
+  struct Flush {
+    std::uint64_t changes;
+    std::function<void(bool)> done;
+  };
+
+  void change(const std::string& key, std::optional<std::string> value);
+  std::optional<std::string> commit(Changes changes);
+  void write();
+  void written(std::uint64_t changes, const std::optional<std::string>& error);
+  void on_hang();
+  void fail(const std::string& error);
+  void answer_soon();
+  void answer();
 
   Archived entries_;
-  std::unique_ptr<Writer> writer_;
   std::function<void(const Archived&)> rescue_;
+  std::optional<StateLog> log_;  // the worker's, while there is one
+  std::function<void()> on_error_;
+  Changes gathered_;
+  std::uint64_t changes_ = 0;  // how many were made
+  std::uint64_t durable_ = 0;  // how many of those are written
+  bool writing_ = false;
+  bool failing_ = false;
+  std::deque<Flush> waiting_;
+  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
+  net::Backoff backoff_{std::chrono::milliseconds(200), std::chrono::seconds(5)};
+  net::Timer start_;
+  net::Timer hang_;
+  net::Timer answer_;
+  std::optional<net::Worker> worker_;
 };
 
 }  // namespace mpp
