@@ -1,23 +1,10 @@
 #include "proxy/admin/access.h"
 
-#include <openssl/crypto.h>
-#include <openssl/sha.h>
-
 #include <algorithm>
 #include <array>
 
 namespace mpp {
 namespace {
-
-// Digests are compared, so that the time tells neither the token's bytes nor its length.
-bool is_admin_token(std::string_view given, std::string_view token) {
-  const auto digest = [](std::string_view text) {
-    std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
-    SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), bytes.data());
-    return bytes;
-  };
-  return CRYPTO_memcmp(digest(given).data(), digest(token).data(), SHA256_DIGEST_LENGTH) == 0;
-}
 
 // From "Bearer TOKEN", or from Basic credentials with any user name, which is what a browser can send.
 std::string offered_token(std::string_view authorization) {
@@ -88,7 +75,7 @@ bool AdminAccess::reads_without_secret(const http::Request& request) const {
 std::optional<http::Response> AdminAccess::reader_refusal(const http::Request& request) const {
   if (reads_without_secret(request) || operator_of(request)) return std::nullopt;
   if (!token.empty()) {
-    if (is_admin_token(offered_token(request.headers.get("Authorization")), token)) return std::nullopt;
+    if (same_secret(offered_token(request.headers.get("Authorization")), token)) return std::nullopt;
     return ask_for_credentials("the token of admin.token_file, as a bearer token or a password");
   }
   if (operators && (client_certificates || !on_loopback)) return ask_for_credentials(kOperatorCredentials);

@@ -8,6 +8,7 @@
 #include <array>
 
 #include "config/problem.h"
+#include "policy/text/by_name.h"
 #include "proxy/wire/json_text.h"
 
 namespace mpp {
@@ -41,17 +42,17 @@ Secrets Secrets::load(const config::Config& config) {
 }
 
 const std::string* Secrets::secret_of(std::string_view principal) const {
-  if (!accepted_) return nullptr;
-  const auto found = accepted_->find(principal);
-  return found == accepted_->end() ? nullptr : &found->second;
+  return accepted_ ? find_in(*accepted_, principal) : nullptr;
 }
 
 bool Secrets::accepts(const Credential& credential) const {
-  // Digests are compared, so that neither the secret's length nor the principal's existence shows.
+  // An unknown principal takes as long as a known one.
   const std::string* secret = secret_of(credential.principal);
-  const auto wanted = secret_digest(secret ? std::string_view(*secret) : "");
-  const auto given = secret_digest(credential.secret);
-  return CRYPTO_memcmp(wanted.data(), given.data(), wanted.size()) == 0 && secret != nullptr;
+  return same_secret(credential.secret, secret ? std::string_view(*secret) : "") && secret != nullptr;
+}
+
+bool same_secret(std::string_view given, std::string_view wanted) {
+  return CRYPTO_memcmp(secret_digest(given).data(), secret_digest(wanted).data(), SHA256_DIGEST_LENGTH) == 0;
 }
 
 std::string Secrets::authorization(std::string_view principal) const {

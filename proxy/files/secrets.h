@@ -34,6 +34,9 @@ class Secrets {
   std::optional<Credential> operator_;
 };
 
+// Compares digests, so that the time tells neither the secret's bytes nor its length.
+[[nodiscard]] bool same_secret(std::string_view given, std::string_view wanted);
+
 // The value of an Authorization header, and back. Nothing for what a master would not read as Basic.
 [[nodiscard]] std::string basic_authorization(const Credential& credential);
 [[nodiscard]] std::optional<Credential> read_basic_authorization(std::string_view header);
