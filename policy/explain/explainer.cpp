@@ -103,49 +103,22 @@ class Explainer {
   void add_history() {
     if (history() == nullptr) return;
     for (const RecentFindings::Tally& tally : history()->tallies) {
-      if (tally.policy_hash != out_.policy_hash() || (tally.audit && !for_administrator())) continue;
-      report::Explanation::Drops& drops = *out_.add_drops();
-      drops.set_reason(std::string(tally.reason));
-      const Entry blamed{.name = tally.rule};
-      for (const ReasonRow& row : reasons()) {
-        if (row.name == tally.reason && !row.failing.empty())
-          drops.set_text(phrase(row.failing, {row.reason, &blamed}));
-      }
-      if (!tally.constraint.empty()) {
-        drops.set_constraint(tally.constraint);
-        if (tally.line > 0) drops.set_line(tally.line);
-      }
-      drops.set_rule(tally.rule);
-      drops.set_audit(tally.audit);
-      drops.set_offers(tally.offers);
-      drops.set_last_agent(tally.last_agent);
-      drops.set_last_time(epoch_seconds(tally.last_time));
+      if (tally.policy_hash == out_.policy_hash() && (!tally.drops.audit() || for_administrator()))
+        *out_.add_drops() = tally.drops;
     }
     for (auto kept = history()->refusals.rbegin(); kept != history()->refusals.rend(); ++kept) {
-      report::Explanation::Refusal& refusal = add_refusal(*kept, out_);
+      report::Explanation::Refusal& refusal = *out_.add_refusals() = *kept;
       // The master's words may name a real role.
-      if (!for_administrator() && kept->reason == name_of(Reason::kUpdate))
+      if (!for_administrator() && kept->reason() == name_of(Reason::kUpdate))
         refusal.set_detail("an update of the framework was refused");
     }
-  }
-
-  static report::Explanation::Refusal& add_refusal(const RecentFindings::Refusal& kept,
-                                                   report::Explanation& part) {
-    report::Explanation::Refusal& refusal = *part.add_refusals();
-    refusal.set_time(epoch_seconds(kept.time));
-    refusal.set_reason(std::string(kept.reason));
-    refusal.set_subject(kept.subject);
-    refusal.set_detail(kept.detail);
-    refusal.set_rule(kept.entry);
-    if (kept.line > 0) refusal.set_line(kept.line);
-    return refusal;
   }
 
   void add_audited_refusals(report::Explanation& part) const {
     if (history() == nullptr) return;
     for (auto kept = history()->audited.rbegin(); kept != history()->audited.rend(); ++kept) {
-      if (kept->refusal.entry != part.framework().rule()) continue;
-      report::Explanation::Refusal& refusal = add_refusal(kept->refusal, part);
+      if (kept->refusal.rule() != part.framework().rule()) continue;
+      report::Explanation::Refusal& refusal = *part.add_refusals() = kept->refusal;
       if (kept->policy_hash == governor_.policy()->hash) continue;
       refusal.clear_line();
       refusal.set_detail(refusal.detail() + " (before the policy was last changed)");

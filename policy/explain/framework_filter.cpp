@@ -1,9 +1,9 @@
-#include "policy/explain/framework_filter.h"
-
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <deque>
 
+#include "policy/explain/roster.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
 
@@ -29,30 +29,26 @@ std::vector<std::string_view> searched_texts(const RosterEntry& entry, const Pla
 
 }  // namespace
 
-FrameworkFilter::FrameworkFilter(std::string_view text) {
+void keep_found(std::vector<RosterEntry>& entries, std::string_view filter, const Governor& governor) {
   constexpr std::size_t kMostWords = 16;  // each is one more look at every framework
   static const RE2 kAnySpaces(R"([\s\pZ]+)");
-  std::string spaced(text);
+  std::string spaced(filter);
   RE2::GlobalReplace(&spaced, kAnySpaces, " ");
   RE2::Options options(RE2::Quiet);  // a text that is not UTF-8 finds nothing
   options.set_case_sensitive(false);
   options.set_literal(true);
+  std::deque<RE2> wanted;
   for (const std::string_view word : words::split(spaced, ' ')) {
-    if (!word.empty() && words_.size() < kMostWords)
-      words_.push_back(std::make_unique<const RE2>(std::string(word), options));
+    if (!word.empty() && wanted.size() < kMostWords) wanted.emplace_back(std::string(word), options);
   }
-}
-
-FrameworkFilter::~FrameworkFilter() = default;
-
-bool FrameworkFilter::finds(const RosterEntry& entry, const Governor& governor) const {
-  if (words_.empty()) return true;
-  const Placement placement = placement_of(entry, governor);
-  const std::vector<std::string> asked_roles = roles_of(*entry.info);
-  const std::vector<std::string_view> texts = searched_texts(entry, placement, asked_roles);
-  return std::ranges::all_of(words_, [&](const auto& word) {
-    return std::ranges::any_of(texts, [&](std::string_view text) {
-      return RE2::PartialMatch({text.data(), text.size()}, *word);
+  if (wanted.empty()) return;
+  std::erase_if(entries, [&](const RosterEntry& entry) {
+    const std::vector<std::string> asked_roles = roles_of(*entry.info);
+    const auto texts = searched_texts(entry, placement_of(entry, governor), asked_roles);
+    return !std::ranges::all_of(wanted, [&](const RE2& word) {
+      return std::ranges::any_of(texts, [&](auto text) {
+        return RE2::PartialMatch({text.data(), text.size()}, word);
+      });
     });
   });
 }

@@ -17,33 +17,24 @@ Amounts bounded_part(const Amounts& amounts, const Amounts& most) {
   return part;
 }
 
-class FillerSums {
- public:
-  explicit FillerSums(Amounts most) : most_(std::move(most)) {}
-
-  void add(const Usage::Holder& holder) {
-    const Amounts held = bounded_part(Usage::held_by(holder), most_),
-                  offered = bounded_part(holder.offered, most_);
-    if (fullness(held, most_) == 0 && fullness(offered, most_) == 0) return;
-    Filler& filler = by_id_.try_emplace(holder.framework, Filler{holder.framework}).first->second;
-    filler.tasks += holder.tasks;
+// Of what `most` names.
+std::vector<Filler> sum_fillers(const std::vector<const Usage::Holder*>& holders, const Amounts& most) {
+  std::map<std::string_view, Filler> by_id;
+  for (const Usage::Holder* holder : holders) {
+    const Amounts held = bounded_part(Usage::held_by(*holder), most);
+    const Amounts offered = bounded_part(holder->offered, most);
+    if (fullness(held, most) == 0 && fullness(offered, most) == 0) continue;
+    Filler& filler = by_id.try_emplace(holder->framework, Filler{holder->framework}).first->second;
+    filler.tasks += holder->tasks;
     add_amounts(filler.held, held);
     add_amounts(filler.offered, offered);
   }
-
-  [[nodiscard]] std::vector<Filler> largest_first() const {
-    std::vector<Filler> all;
-    all.reserve(by_id_.size());
-    for (const auto& [id, filler] : by_id_) all.push_back(filler);
-    std::ranges::stable_sort(all, std::greater(),
-                             [&](const Filler& one) { return fullness(one.held, most_); });
-    return all;
-  }
-
- private:
-  Amounts most_;
-  std::map<std::string_view, Filler> by_id_;
-};
+  std::vector<Filler> all;
+  all.reserve(by_id.size());
+  for (auto& [id, filler] : by_id) all.push_back(std::move(filler));
+  std::ranges::stable_sort(all, std::greater(), [&](const Filler& one) { return fullness(one.held, most); });
+  return all;
+}
 
 std::string subject_of(const Governor& governor, const LimitStatus& limit) {
   if (limit.bound->quota != nullptr) return limit.bound->quota->role;
@@ -83,21 +74,6 @@ report::Usage::Limit pool_row(const Governor& governor, const PoolStatus& pool) 
   return row;
 }
 
-// How many frameworks wait for room, by account and by pool.
-struct WaitingCounts {
-  std::map<const Usage::Account*, std::set<const Session*>> accounts;
-  std::map<std::string_view, std::set<const Session*>> pools;
-
-  explicit WaitingCounts(const Governor& governor) {
-    for (const auto& [id, session] : governor.sessions()) {
-      for (const RoomShortage& shortage : room_shortages(governor, *session)) {
-        const PoolUse* use = shortage.limit.bound->pool;
-        (use != nullptr ? pools[use->pool] : accounts[shortage.limit.account]).insert(session);
-      }
-    }
-  }
-};
-
 }  // namespace
 
 void write_amounts(const Amounts& amounts, google::protobuf::Map<std::string, double>& out) {
@@ -105,19 +81,17 @@ void write_amounts(const Amounts& amounts, google::protobuf::Map<std::string, do
 }
 
 std::vector<Filler> pool_fillers(const Governor& governor, const std::string& pool) {
-  FillerSums sums({{pool, governor.ledgers().pools.capacity(pool)}});
+  std::vector<const Usage::Holder*> holders;
   for (const auto& [key, holder] : governor.ledgers().usage.holders()) {
     if (holder.shares.contains(pool) || holder.unlabelled.contains(pool) || holder.offered.contains(pool))
-      sums.add(holder);
+      holders.push_back(&holder);
   }
-  return sums.largest_first();
+  return sum_fillers(holders, {{pool, governor.ledgers().pools.capacity(pool)}});
 }
 
 std::vector<Filler> fillers(const Governor& governor, const LimitStatus& limit) {
   if (limit.bound->pool != nullptr) return pool_fillers(governor, limit.bound->pool->pool);
-  FillerSums sums(limit.account->most);
-  for (const Usage::Holder* holder : limit.account->holders) sums.add(*holder);
-  return sums.largest_first();
+  return sum_fillers({limit.account->holders.begin(), limit.account->holders.end()}, limit.account->most);
 }
 
 report::Usage::Limit limit_row(const Governor& governor, const LimitStatus& limit) {
@@ -136,14 +110,14 @@ report::Usage::Limit limit_row(const Governor& governor, const LimitStatus& limi
 }
 
 report::Usage::Limit quota_row(const Governor& governor, const std::string& role, const Amounts& amounts) {
-  FillerSums sums(amounts);
+  std::vector<const Usage::Holder*> holders;
   for (const auto& [key, holder] : governor.ledgers().usage.holders()) {
-    if (holder.role == role || is_ancestor(role, holder.role)) sums.add(holder);
+    if (holder.role == role || is_ancestor(role, holder.role)) holders.push_back(&holder);
   }
   report::Usage::Limit row;
   row.set_kind("quota");
   row.set_subject(role);
-  add_fillers(governor, sums.largest_first(), row);
+  add_fillers(governor, sum_fillers(holders, amounts), row);
   return row;
 }
 
@@ -166,17 +140,23 @@ void add_limit_rows(const Governor& governor, std::size_t most_rows, report::Usa
   out.set_limits_left_out(
       keep_first(rows, most_rows, [](const Candidate& row) { return std::pair(-row.fullness, row.key); }));
 
-  WaitingCounts waiting(governor);
+  std::map<std::string_view, std::set<const Session*>> waiting_in_pool, waiting_in_account;  // by their keys
+  for (const auto& [id, session] : governor.sessions()) {
+    for (const RoomShortage& shortage : room_shortages(governor, *session)) {
+      const PoolUse* use = shortage.limit.bound->pool;
+      (use ? waiting_in_pool[use->pool] : waiting_in_account[shortage.limit.account->key]).insert(session);
+    }
+  }
   for (const Candidate& candidate : rows) {
     report::Usage::Limit& row = *out.add_limits();
     if (candidate.pool != nullptr) {
       row = pool_row(governor, *candidate.pool);
-      row.set_waiting(static_cast<int>(waiting.pools[candidate.key].size()));
+      row.set_waiting(static_cast<int>(waiting_in_pool[candidate.key].size()));
     } else {
       const LimitStatus limit = limit_status(*candidate.account);
       row = limit_row(governor, limit);
       add_fillers(governor, fillers(governor, limit), row);
-      row.set_waiting(static_cast<int>(waiting.accounts[candidate.account].size()));
+      row.set_waiting(static_cast<int>(waiting_in_account[candidate.key].size()));
     }
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/engine/decision.h"
 #include "policy/engine/reason.h"
 #include "policy/engine/terms.h"
 #include "policy/explain/clipped.h"
@@ -9,32 +10,38 @@
 namespace mpp {
 namespace {
 
-RecentFindings::Tally& tally_for(RecentFindings::History& history, const Finding& finding) {
+report::Explanation::Drops& drops_for(RecentFindings::History& history, const Finding& finding) {
   const std::string& hash = finding.policy.hash;
   const std::string_view text = finding.constraint != nullptr ? finding.constraint->text : std::string_view();
   const bool audit = finding.kind == Finding::Kind::kAuditedOffer;
   for (RecentFindings::Tally& tally : history.tallies) {
-    if (tally.constraint == text && tally.reason == finding.reason && tally.audit == audit &&
-        tally.rule == finding.entry.name && tally.policy_hash == hash) {
-      return tally;
-    }
+    report::Explanation::Drops& drops = tally.drops;
+    if (drops.constraint() == text && drops.reason() == finding.reason && drops.audit() == audit &&
+        drops.rule() == finding.entry.name && tally.policy_hash == hash)
+      return drops;
   }
-  return history.tallies.emplace_back(
-      RecentFindings::Tally{.policy_hash = hash,
-                            .rule = finding.entry.name,
-                            .audit = audit,
-                            .reason = finding.reason,
-                            .constraint = std::string(text),
-                            .line = finding.constraint != nullptr ? finding.constraint->place.line : 0});
+  report::Explanation::Drops& drops = history.tallies.emplace_back(RecentFindings::Tally{hash}).drops;
+  drops.set_rule(finding.entry.name);
+  drops.set_audit(audit);
+  drops.set_reason(std::string(finding.reason));
+  for (const ReasonRow& row : reasons()) {
+    if (row.name == finding.reason && !row.failing.empty())
+      drops.set_text(phrase(row.failing, {row.reason, &finding.entry}));
+  }
+  if (!text.empty()) drops.set_constraint(std::string(text));
+  if (!text.empty() && finding.constraint->place.line > 0) drops.set_line(finding.constraint->place.line);
+  return drops;
 }
 
 RecentFindings::Refusal refusal_of(const Finding& finding, Time now) {
-  return {now,
-          finding.reason,
-          clipped(finding.subject),
-          clipped(finding.detail),
-          finding.entry.name,
-          finding.entry.place.line};
+  RecentFindings::Refusal refusal;
+  refusal.set_time(epoch_seconds(now));
+  refusal.set_reason(std::string(finding.reason));
+  refusal.set_subject(clipped(finding.subject));
+  refusal.set_detail(clipped(finding.detail));
+  refusal.set_rule(finding.entry.name);
+  if (finding.entry.place.line > 0) refusal.set_line(finding.entry.place.line);
+  return refusal;
 }
 
 bool is_about_launch(const Finding& audited) {
@@ -92,11 +99,11 @@ std::size_t RecentFindings::note(const Finding& finding, Time now) {
     return 0;
   }
   if (finding.kind == Finding::Kind::kOfferDropped || finding.kind == Finding::Kind::kAuditedOffer) {
-    Tally& tally = tally_for(history, finding);
-    tally.last_time = now;
-    tally.last_agent = clipped(finding.subject);
-    ++tally.offers;
-    return tally.audit && tally.offers == 1 ? 1 : 0;
+    report::Explanation::Drops& drops = drops_for(history, finding);
+    drops.set_last_time(epoch_seconds(now));
+    drops.set_last_agent(clipped(finding.subject));
+    drops.set_offers(drops.offers() + 1);
+    return drops.audit() && drops.offers() == 1 ? 1 : 0;
   }
   if (finding.kind == Finding::Kind::kSubscribed) {
     history.name = clipped(finding.info().name());
@@ -107,7 +114,7 @@ std::size_t RecentFindings::note(const Finding& finding, Time now) {
     history.refusals.push_back(refusal_of(finding, now));
   } else if (finding.kind == Finding::Kind::kAudit && finding.objects && is_about_launch(finding)) {
     const auto is_of_entry = [&](const AuditedRefusal& kept) {
-      return kept.refusal.entry == finding.entry.name;
+      return kept.refusal.rule() == finding.entry.name;
     };
     if (static_cast<std::size_t>(std::ranges::count_if(history.audited, is_of_entry)) == kMaxRefusals) {
       history.audited.erase(std::ranges::find_if(history.audited, is_of_entry));
@@ -155,14 +162,15 @@ std::size_t RecentFindings::note_rejection(const Finding& finding, Time now) {
 
 void RecentFindings::take_sums(Time now,
                                const std::function<void(const History&, const Tally&, std::int64_t)>& take) {
+  const double oldest = epoch_seconds(now - kKept);
   for (History& history : histories_) {
     history.remarks = 0;
     for (Tally& tally : history.tallies) {
-      if (tally.offers > tally.reported) take(history, tally, tally.offers - tally.reported);
-      tally.reported = tally.offers;
+      if (tally.drops.offers() > tally.reported) take(history, tally, tally.drops.offers() - tally.reported);
+      tally.reported = tally.drops.offers();
     }
-    std::erase_if(history.tallies, [&](const Tally& tally) { return now - tally.last_time > kKept; });
-    std::erase_if(history.refusals, [&](const Refusal& refusal) { return now - refusal.time > kKept; });
+    std::erase_if(history.tallies, [&](const Tally& tally) { return tally.drops.last_time() < oldest; });
+    std::erase_if(history.refusals, [&](const Refusal& refusal) { return refusal.time() < oldest; });
   }
   while (!histories_.empty() && now - histories_.back().touched > kKept) {
     by_id_.erase(histories_.back().id);

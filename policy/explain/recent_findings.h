@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "policy/explain/report.pb.h"
 #include "policy/findings.h"
 #include "policy/time.h"
 
@@ -23,13 +24,7 @@ class RecentFindings {
   static constexpr std::size_t kMaxRejections = 100;
   static constexpr auto kKept = std::chrono::hours(1);
 
-  struct Refusal {
-    Time time;
-    std::string_view reason;
-    std::string subject, detail;
-    std::string entry;  // the rule or guard that refused
-    int line = 0;
-  };
+  using Refusal = report::Explanation::Refusal;
 
   // A launch that an entry in audit mode would have refused.
   struct AuditedRefusal {
@@ -39,15 +34,9 @@ class RecentFindings {
 
   // Offers that were dropped for one cause, or would have been under `mode: audit`.
   struct Tally {
-    std::string policy_hash, rule;
-    bool audit = false;
-    std::string_view reason;
-    std::string constraint;
-    int line = 0;
-    std::int64_t offers = 0;
-    std::int64_t reported = 0;  // the part of `offers` that `take_sums` has given out
-    Time last_time;
-    std::string last_agent;
+    std::string policy_hash;
+    report::Explanation::Drops drops = {};
+    std::int64_t reported = 0;  // how many of them `take_sums` has given out
   };
 
   struct History {

@@ -30,6 +30,10 @@ struct RosterEntry {
 [[nodiscard]] std::vector<RosterEntry> roster(const Governor& governor, const RecentFindings& recent,
                                               Time now);
 
+// Keeps the frameworks that have each word of `filter` in their name, id, state, principal or user, or in one
+// of their roles, rules or guards. It ignores case.
+void keep_found(std::vector<RosterEntry>& entries, std::string_view filter, const Governor& governor);
+
 struct Placement {
   const Policy* policy;
   const Rule* rule;              // null for an ungoverned framework

@@ -152,17 +152,16 @@ void Journal::record_sums() {
   recent_.take_sums(now, [&](const RecentFindings::History& history, const RecentFindings::Tally& tally,
                              std::int64_t offers) {
     if (!decisions_) return;
+    const report::Explanation::Drops& drops = tally.drops;
     report::Decision decision =
-        new_decision(now, tally.audit ? "audit" : "dropped_offers", tally.policy_hash);
-    decision.set_rule(tally.rule);
+        new_decision(now, drops.audit() ? "audit" : "dropped_offers", tally.policy_hash);
+    decision.set_rule(drops.rule());
     decision.set_framework_id(history.id);
     decision.set_framework(history.name);
-    decision.set_reason(std::string(tally.reason));
-    if (!tally.constraint.empty()) {
-      decision.set_constraint(tally.constraint);
-      if (tally.line > 0) decision.set_line(tally.line);
-    }
-    decision.set_subject(tally.last_agent);
+    decision.set_reason(drops.reason());
+    if (drops.has_constraint()) decision.set_constraint(drops.constraint());
+    if (drops.has_line()) decision.set_line(drops.line());
+    decision.set_subject(drops.last_agent());
     decision.set_offers(offers);
     decisions_->append(decision);
   });

@@ -6,7 +6,6 @@
 
 #include "policy/analysis/keys.h"
 #include "policy/explain/ending_status.h"
-#include "policy/explain/framework_filter.h"
 #include "policy/explain/limit_rows.h"
 #include "policy/explain/roster.h"
 #include "policy/explain/usage_report.h"
@@ -37,14 +36,10 @@ void report_frameworks(const Governor& governor, const RecentFindings& recent, s
                        Time now, report::Status& out) {
   std::vector<RosterEntry> entries = roster(governor, recent, now);
   for (const RosterEntry& entry : entries) ++(*out.mutable_states())[std::string(name_of(entry.state))];
-  const FrameworkFilter wanted(filter);
-  std::erase_if(entries, [&](const RosterEntry& entry) { return !wanted.finds(entry, governor); });
+  keep_found(entries, filter, governor);
   out.set_matches(static_cast<int>(entries.size()));
-  const auto listed =
-      entries.begin() + static_cast<std::ptrdiff_t>(std::min(entries.size(), kMaxListedFrameworks));
-  std::partial_sort(entries.begin(), listed, entries.end());
-  std::for_each(entries.begin(), listed,
-                [&](const RosterEntry& entry) { *out.add_frameworks() = summary_of(entry, governor); });
+  keep_first(entries, kMaxListedFrameworks, std::identity());
+  for (const RosterEntry& entry : entries) *out.add_frameworks() = summary_of(entry, governor);
 }
 
 void report_guards(const Policy& policy, const Governor* governor, Time now, report::Status& out) {

@@ -11,7 +11,7 @@ namespace mpp {
 
 inline constexpr std::size_t kMaxListedFrameworks = 200;
 
-// The data of the status page. It lists the frameworks that a FrameworkFilter for `filter` finds.
+// The data of the status page. It lists the frameworks that `filter` finds; see keep_found.
 // `governor` is null on a standby.
 [[nodiscard]] report::Status status_report(const ProxyCondition& condition, const Governor* governor,
                                            const RecentFindings& recent, std::string_view filter, Time now);
