@@ -26,10 +26,6 @@ constexpr PageFile kPageFiles[] = {
 #include "proxy/admin/page/dom.js.inc"
     },
     {
-        "/ending.js",
-#include "proxy/admin/page/ending.js.inc"
-    },
-    {
         "/explanation.js",
 #include "proxy/admin/page/explanation.js.inc"
     },

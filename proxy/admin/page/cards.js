@@ -1,7 +1,6 @@
-// The sections below the frameworks: limits, offers, guards, pools, quotas and reservations.
+// The sections below the frameworks: limits, offers, guards, pools, quotas, reservations, and ending tasks.
 
 import {keyed, make} from "./dom.js";
-import {endingCards} from "./ending.js";
 import {bar, clipped, count, dotted, duration, folded, frameworkLink, number, tag, withUnit} from "./parts.js";
 
 /** @import {mpp} from "report" */
@@ -99,9 +98,25 @@ function reservationEntry({name, role, wanted, placed, problem: text}) {
     bar(wanted, ["fill", placed]), problem(text));
 }
 
+/** @type {(ending: mpp.report.Status.IEnding) => HTMLElement} */
+function endingEntry({rule, reason, ended = 0, pending, wait_seconds: waited, note, blocked}) {
+  return entry(`${rule} ${reason}`, pair(clipped("b", `${rule}: ${reason}`), `${count(Number(ended), "task")} ended`),
+    note && make(blocked ? "div.problem" : "div.quiet", note),
+    pending > 0 && make("div.problem", `${count(pending, "task")} due to end, the longest for ${duration(waited)}`));
+}
+
+/** @type {(claim: mpp.report.Status.IClaim, now: number) => HTMLElement} */
+function claimEntry({agent, agent_id: id, reservation, framework, framework_id: frameworkId, since, tasks, evicts}, now) {
+  const end = evicts ? evicts > now ? `ended in ${duration(evicts - now)}` : "due to be ended" : "none is ended for this";
+  return entry(id, pair(clipped("b", agent ?? id), `for ${duration(now - since)}`),
+    make("div", "Kept for ", reservation ? `reservation ${reservation}` : frameworkLink({id: frameworkId, name: framework})),
+    make("div.quiet", tasks ? dotted(`${count(tasks, "task")} in the way`, end) : "No task is in the way"));
+}
+
 /** @type {(status: mpp.report.IStatus) => Child} */
 export function cards(status) {
   const {usage = {}, guards = [], pools = [], quotas = [], other_quotas: otherQuotas = [], reservations = [], time} = status;
+  const {endings = [], claims = []} = status;
   const {limits = [], offer_holders: offerHolders = []} = usage;
   /** @type {(kind: string, subject: string) => Limit} */
   const limitOf = (kind, subject) =>
@@ -123,6 +138,7 @@ export function cards(status) {
     card("quotas", "Quotas", roles.map((role) =>
       quotaEntry(role, quotas.filter((row) => row.role === role), limitOf("quota", role)))),
     card("reservations", "Reservations", reservations.map(reservationEntry)),
-    ...endingCards(status),
+    card("endings", "Ending tasks", endings.map(endingEntry)),
+    card("claims", "Agents being emptied", claims.map((claim) => claimEntry(claim, time)), more(status.claims_left_out)),
   ];
 }
