@@ -4,7 +4,6 @@
 #include "config/times.h"
 #include "config/units.h"
 #include "policy/analysis/doubts.h"
-#include "policy/analysis/template_traces.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
 

@@ -6,7 +6,6 @@
 
 #include "config/file.h"
 #include "policy/analysis/doubts.h"
-#include "policy/analysis/template_traces.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"

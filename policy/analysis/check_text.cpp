@@ -1,5 +1,3 @@
-#include "policy/analysis/check_text.h"
-
 #include <algorithm>
 #include <iomanip>
 #include <map>
@@ -7,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "policy/analysis/survey.h"
 #include "policy/mesos/amounts.h"
 #include "policy/text/words.h"
 

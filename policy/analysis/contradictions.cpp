@@ -1,13 +1,12 @@
 // Tests on one subject can only tell apart the values that they name, the gaps between their numbers,
 // any other text, and no value at all. So one sample of each decides whether they can hold together.
 
-#include "policy/analysis/contradictions.h"
-
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
 
+#include "policy/analysis/warnings.h"
 #include "policy/text/words.h"
 
 namespace mpp {

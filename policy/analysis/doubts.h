@@ -29,4 +29,9 @@ using Doubt = std::optional<std::string>;
 [[nodiscard]] Doubt resource_doubt(std::string_view name);
 [[nodiscard]] Doubt memory_doubt(const Amounts& amounts);
 
+// Of what a template prints for a list or for a variable that is not set, such as u'ann' or <no value>.
+[[nodiscard]] Doubt printed_value_doubt(std::string_view text);
+// Of a pattern under `key` that is empty, or that holds several names. `quoted`: its writer meant the spaces.
+[[nodiscard]] Doubt run_together_doubt(std::string_view key, std::string_view text, bool quoted);
+
 }  // namespace mpp

@@ -1,10 +1,8 @@
-#include "policy/analysis/lint.h"
-
 #include <set>
 #include <utility>
 
-#include "policy/analysis/contradictions.h"
 #include "policy/analysis/lints/lints.h"
+#include "policy/analysis/warnings.h"
 
 namespace mpp {
 namespace {

@@ -2,9 +2,11 @@
 
 // What `check` finds when it holds a policy against a real cluster. Each part is in a file of its own.
 
+#include <string>
+
 #include "policy/analysis/check_report.pb.h"
 #include "policy/analysis/presumptions.h"
-#include "policy/analysis/warning.h"
+#include "policy/analysis/warnings.h"
 #include "policy/cluster/ledgers.h"
 #include "policy/mesos/operator_details.pb.h"
 
@@ -53,5 +55,8 @@ void survey_agent_flags(Survey& survey, const FlagsByAgent& flags);
 [[nodiscard]] inline std::string audited_title_of(const Entry& entry) {
   return (entry.audit ? "if it were enforced, " : "") + title_of(entry);
 }
+
+// What `check` prints of a cluster. Each part ends with an empty line.
+[[nodiscard]] std::string to_text(const report::Check::Cluster& cluster);
 
 }  // namespace mpp

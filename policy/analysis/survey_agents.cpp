@@ -7,7 +7,7 @@
 #include "policy/analysis/reach.h"
 #include "policy/analysis/rule_index.h"
 #include "policy/analysis/survey.h"
-#include "policy/analysis/unknown_resources.h"
+#include "policy/analysis/warnings.h"
 #include "policy/cluster/reservation_plan.h"
 #include "policy/engine/offers/stages.h"
 #include "policy/engine/resolve.h"

@@ -1,10 +1,9 @@
-#include "policy/analysis/template_traces.h"
-
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
 
+#include "policy/analysis/doubts.h"
 #include "policy/text/words.h"
 
 namespace mpp {

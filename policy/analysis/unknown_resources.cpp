@@ -1,7 +1,6 @@
-#include "policy/analysis/unknown_resources.h"
-
 #include <algorithm>
 
+#include "policy/analysis/warnings.h"
 #include "policy/cluster/charges.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"

@@ -5,7 +5,6 @@
 #include "policy/engine/master_offer.h"
 #include "policy/engine/offer_stages.h"
 #include "policy/explain/parts.h"
-#include "policy/explain/remedies.h"
 #include "policy/text/words.h"
 
 namespace mpp {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "policy/explain/held_offers.h"
 #include "policy/explain/limit_rows.h"
+#include "policy/explain/limit_status.h"
 #include "policy/explain/parts.h"
 #include "policy/text/words.h"
 

@@ -3,12 +3,18 @@
 // The parts of one framework's explanation, each in a file of its own. A Job may pause, and the framework may
 // be gone by then, so a Job gets the framework's terms and no Session.
 
+#include <cstddef>
+#include <map>
 #include <set>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "policy/explain/draft.h"
+#include "policy/explain/report.pb.h"
 #include "policy/explain/roster.h"
 #include "policy/job.h"
+#include "policy/rules/constraint.h"
 
 namespace mpp {
 
@@ -32,6 +38,14 @@ Job add_funnel(const Draft& draft, const Terms& terms, std::span<const RoleTerms
 // of the framework's roles that would have the same entries.
 Job add_preview(Draft& draft, const Terms& terms, std::span<const RoleTerms* const> trials,
                 report::Explanation& part);
+
+// Agents by the constraints that they fail, given as indexes into the rule's list.
+using AgentsByFailures = std::map<std::vector<std::size_t>, std::vector<AgentFacts>>;
+
+// Ways to let some of these agents through that touch the fewest constraints. A constraint is mended
+// where a slip or a near miss shows, and is otherwise removed.
+[[nodiscard]] std::vector<report::Explanation::Remedy> smallest_changes(
+    std::span<const Constraint> constraints, const AgentsByFailures& failures);
 
 // The orders that hold the framework, or an agent. A user learns their reasons, and not their authors.
 void add_order_causes(Draft& draft, const Terms& terms);

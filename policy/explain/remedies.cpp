@@ -1,9 +1,8 @@
-#include "policy/explain/remedies.h"
-
 #include <algorithm>
 #include <optional>
 #include <set>
 
+#include "policy/explain/parts.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"
 

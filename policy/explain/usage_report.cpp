@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "policy/explain/clipped.h"
-#include "policy/explain/held_offers.h"
 #include "policy/explain/limit_rows.h"
+#include "policy/explain/limit_status.h"
 
 namespace mpp {
 namespace {

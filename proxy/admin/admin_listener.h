@@ -6,7 +6,7 @@
 
 #include "config/config.h"
 #include "metrics/metrics.h"
-#include "proxy/admin/admin_place.h"
+#include "proxy/admin/api.h"
 #include "proxy/admin/inquiries.h"
 #include "proxy/admin/journal.h"
 #include "proxy/http/exchange.h"

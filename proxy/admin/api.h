@@ -2,6 +2,7 @@
 
 // What the commands must agree on with the proxy that they ask.
 
+#include <string>
 #include <string_view>
 
 namespace mpp {
@@ -16,5 +17,13 @@ inline constexpr std::string_view kOwnExplanationsPath = "/proxy/explain";
 // Marks an answer that says that no framework or order fits, or too many do. Its text is all that a user
 // needs.
 inline constexpr std::string_view kNoMatchHeader = "Mesos-Proxy-No-Match";
+
+// Where a proxy's admin listener is. Proxies may share their listeners' addresses, behind a load balancer, so
+// this goes by the machine's own name.
+struct AdminPlace {
+  std::string host;
+  std::string url;  // as in "https://proxy-1:9055"; empty if unknown, or out of reach from here
+  bool on_loopback = false;
+};
 
 }  // namespace mpp

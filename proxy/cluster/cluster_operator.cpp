@@ -2,7 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
-#include "policy/analysis/unknown_resources.h"
+#include "policy/analysis/warnings.h"
 
 namespace mpp {
 

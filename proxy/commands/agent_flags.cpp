@@ -1,5 +1,3 @@
-#include "proxy/commands/agent_flags.h"
-
 #include <algorithm>
 #include <chrono>
 #include <map>
@@ -7,6 +5,7 @@
 
 #include "config/address.h"
 #include "policy/text/words.h"
+#include "proxy/commands/check.h"
 #include "proxy/http/client.h"
 #include "proxy/wire/codec.h"
 

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "config/problem.h"
-#include "policy/analysis/check_text.h"
+#include "policy/analysis/survey.h"
 #include "policy/text/words.h"
 #include "proxy/commands/commands.h"
 #include "proxy/wire/codec.h"

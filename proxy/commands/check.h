@@ -1,13 +1,18 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/problem.h"
 #include "policy/analysis/check_report.pb.h"
-#include "policy/analysis/warning.h"
+#include "policy/analysis/survey.h"
+#include "policy/analysis/warnings.h"
+#include "policy/mesos/operator.pb.h"
 #include "policy/rules/policy.h"
 #include "proxy/commands/commands.h"
+#include "proxy/net/dialer.h"
 
 namespace mpp {
 
@@ -26,5 +31,16 @@ struct CheckedFiles {
 // it would do there in `out`, and adds errors and warnings to `checked`. Throws std::runtime_error if the
 // cluster that a flag names cannot be read.
 void check_cluster(const Options& options, Time now, CheckedFiles& checked, report::Check& out);
+
+// Asks each agent for its flags, 256 at a time, for a second each and five in all. It sends no credentials,
+// since any machine may have registered as an agent. `tls` is null for plain HTTP. It tells `out` of those
+// that it cannot read.
+[[nodiscard]] FlagsByAgent ask_agents_for_flags(const mesos::OperatorResponse::GetAgents& agents,
+                                                const std::shared_ptr<const net::TlsContext>& tls,
+                                                report::Check& out);
+
+// The agents in a saved reply to /slaves or /state, or to GET_AGENTS or GET_STATE in either encoding.
+[[nodiscard]] config::Loaded<mesos::OperatorResponse::GetAgents> parse_saved_agents(std::string_view bytes,
+                                                                                    const std::string& file);
 
 }  // namespace mpp

@@ -6,14 +6,12 @@
 #include "config/file.h"
 #include "config/problem.h"
 #include "policy/analysis/keys.h"
-#include "policy/analysis/lint.h"
 #include "policy/analysis/survey.h"
+#include "policy/analysis/warnings.h"
 #include "policy/cluster/quota_plan.h"
 #include "policy/engine/launches/checks.h"
 #include "policy/engine/offers/stages.h"
-#include "proxy/commands/agent_flags.h"
 #include "proxy/commands/check.h"
-#include "proxy/commands/saved_agents.h"
 #include "proxy/master/operator_api.h"
 
 namespace mpp {

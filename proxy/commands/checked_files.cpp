@@ -4,7 +4,7 @@
 #include "config/policy_file.h"
 #include "config/problem.h"
 #include "policy/analysis/keys.h"
-#include "policy/analysis/lint.h"
+#include "policy/analysis/warnings.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"
 #include "proxy/commands/check.h"

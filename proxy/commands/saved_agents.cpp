@@ -1,5 +1,3 @@
-#include "proxy/commands/saved_agents.h"
-
 #include <rapidjson/document.h>
 #include <rapidjson/error/en.h>
 #include <rapidjson/pointer.h>
@@ -9,6 +7,7 @@
 #include "config/file.h"
 #include "policy/analysis/agent_text.h"
 #include "policy/text/words.h"
+#include "proxy/commands/check.h"
 #include "proxy/files/json_problem.h"
 #include "proxy/wire/codec.h"
 

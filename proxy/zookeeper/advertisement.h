@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "config/address.h"
-#include "proxy/admin/admin_place.h"
+#include "proxy/admin/api.h"
 #include "proxy/master/proxy_address.h"
 
 namespace mpp {

@@ -8,7 +8,7 @@
 
 #include "policy/analysis/keys.h"
 #include "policy/analysis/rule_index.h"
-#include "policy/analysis/warning.h"
+#include "policy/analysis/warnings.h"
 #include "policy/rules/policy.h"
 #include "policy/text/words.h"
 

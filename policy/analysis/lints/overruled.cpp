@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "policy/analysis/contradictions.h"
 #include "policy/analysis/lints/lints.h"
+#include "policy/analysis/warnings.h"
 #include "policy/cluster/charges.h"
 #include "policy/rules/images.h"
 #include "policy/text/by_name.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "policy/analysis/lint.h"
 #include "policy/analysis/lints/lints.h"
+#include "policy/analysis/warnings.h"
 #include "policy/ending/equal_shares.h"
 
 namespace mpp {

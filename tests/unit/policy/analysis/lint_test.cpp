@@ -1,10 +1,9 @@
-#include "policy/analysis/lint.h"
-
 #include <gmock/gmock.h>
 
 #include <random>
 
 #include "policy/analysis/rule_index.h"
+#include "policy/analysis/warnings.h"
 #include "tests/unit/policy/analysis/warnings.h"
 #include "tests/unit/policy/policies.h"
 

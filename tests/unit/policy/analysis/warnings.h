@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "policy/analysis/warning.h"
+#include "policy/analysis/warnings.h"
 
 namespace mpp::testing {
 

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
-#include "policy/analysis/lint.h"
 #include "policy/analysis/survey.h"
+#include "policy/analysis/warnings.h"
 #include "tests/unit/policy/analysis/warnings.h"
 #include "tests/unit/policy/ending/ending_rig.h"
 
