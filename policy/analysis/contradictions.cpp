@@ -1,5 +1,6 @@
-// Tests on one subject can only tell apart the values that they name, the gaps between their numbers,
-// any other text, and no value at all. So one sample of each decides whether they can hold together.
+// To find out whether `level > 3` and `level < 2` can both hold, a few sample values are tried: each value
+// that the constraints name, the numbers just beside those, some other text, and no value at all. Any other
+// value would pass and fail the same constraints as one of these.
 
 #include <algorithm>
 #include <cmath>
@@ -48,7 +49,7 @@ std::vector<Sample> samples_for(const std::vector<Alternatives>& all) {
   return samples;
 }
 
-// `tests` are on the attribute with no name.
+// `tests` come from `on_nameless_attribute`, so one made-up attribute serves every subject.
 bool may_hold(const std::vector<Condition>& tests, const Sample& sample) {
   Attributes attributes;
   if (sample.text) {

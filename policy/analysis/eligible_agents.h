@@ -35,7 +35,8 @@ class EligibleAgents {
   std::map<std::string, std::size_t> counts_;
 };
 
-// Lets Session::starved finish its search for an agent, for each subscribed framework.
+// Session::starved looks at a few hundred agents in one call. This calls it for each subscribed framework
+// until it has seen them all, so that the next report is exact.
 Job find_starved_frameworks(const Governor& governor, Time now);
 
 }  // namespace mpp

@@ -45,16 +45,16 @@ FrameworkRecord stand_in(const Rule& rule, std::string_view owner) {
 }  // namespace
 
 void Reach::add(const std::shared_ptr<const Terms>& terms, const RoleTerms& role) {
-  if (askers_.size() == kMostRoles) return;
+  if (samples_.size() == kMostKinds) return;
   std::vector<const Entry*> entries;
   for (const EntryInForce& in_force : role.entries) entries.push_back(in_force.entry);
-  askers_.try_emplace(
+  samples_.try_emplace(
       {role.real, std::move(entries), terms->capabilities, role.wishes.groups().SerializeAsString()},
-      Asker{terms, &role});
+      Sample{terms, &role});
 }
 
 bool Reach::same_frameworks(const Reach& other) const {
-  return std::ranges::equal(askers_, other.askers_,
+  return std::ranges::equal(samples_, other.samples_,
                             [](const auto& own, const auto& others) { return own.first == others.first; });
 }
 
@@ -74,9 +74,9 @@ bool Reach::is_offered_to_stand_in(std::string_view owner, const ClusterView::Ag
 }
 
 bool Reach::includes(const ClusterView::Agent& agent) {
-  if (!askers_.empty()) {
-    return std::ranges::any_of(askers_, [&](const auto& asker) {
-      return is_offered(*asker.second.terms, *asker.second.role, agent);
+  if (!samples_.empty()) {
+    return std::ranges::any_of(samples_, [&](const auto& sample) {
+      return is_offered(*sample.second.terms, *sample.second.role, agent);
     });
   }
   std::set<std::string_view> owners{kDefaultRole};

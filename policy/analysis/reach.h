@@ -12,13 +12,12 @@
 
 namespace mpp {
 
-// The agents that a rule's frameworks are offered when those agents are idle. Until it is told of a
-// framework under the rule, it answers for one that has every capability, in any role that the rule gives.
+// The agents that a rule's frameworks are offered when those agents are idle. While no framework runs under
+// the rule, it makes one up that has every capability and tries each role that the rule gives.
 class Reach {
  public:
-  // Of a rule's frameworks, it asks for so many that differ in role, guards, capabilities or offer
-  // constraints.
-  static constexpr std::size_t kMostRoles = 32;
+  // Agents are counted for at most this many kinds of framework under one rule.
+  static constexpr std::size_t kMostKinds = 32;
 
   // The cluster must outlive it.
   Reach(const IdleCluster& cluster, const Rule& rule, Time now) : cluster_(cluster), rule_(rule), now_(now) {}
@@ -30,8 +29,8 @@ class Reach {
   [[nodiscard]] bool same_frameworks(const Reach& other) const;
 
  private:
-  using Likeness = std::tuple<std::string, std::vector<const Entry*>, std::uint32_t, std::string>;
-  struct Asker {
+  using Kind = std::tuple<std::string, std::vector<const Entry*>, std::uint32_t, std::string>;
+  struct Sample {
     std::shared_ptr<const Terms> terms;
     const RoleTerms* role;
   };
@@ -43,8 +42,8 @@ class Reach {
   const IdleCluster& cluster_;
   const Rule& rule_;
   Time now_;
-  std::map<Likeness, Asker> askers_;
-  ByName<std::shared_ptr<const Terms>> stand_ins_;  // by the role whose reservations each tries to get
+  std::map<Kind, Sample> samples_;
+  ByName<std::shared_ptr<const Terms>> stand_ins_;  // the made-up frameworks, by the role that they aim at
 };
 
 }  // namespace mpp

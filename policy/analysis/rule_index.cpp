@@ -61,7 +61,7 @@ std::string ends_file(const std::string& key, std::string_view end) {
   return key + '>' + std::string(end.substr(end.size() - std::min(end.size(), kLongestAffix)));
 }
 
-// Named after text that every value which the pattern covers starts with, or ends with.
+// The index key: the text that every value which matches the pattern starts with, or ends with.
 std::string file_of(const std::string& key, const Pattern& pattern) {
   const std::string_view text = pattern.text();
   if (pattern.is_regex()) {
@@ -137,7 +137,7 @@ const Rule& RuleIndex::covering(const Match& match) const {
     }
   };
   search(kUnfiled);
-  // What covers a key covers its first value.
+  // A rule that covers a list of patterns covers its first, so only that one is looked up.
   for (const KeyValues& given : keys_given(match)) {
     const std::string text =
         given.patterns ? given.patterns->front().text() : bits_of(given.networks->front());
@@ -158,13 +158,13 @@ std::vector<const Rule*> RuleIndex::shadowing(const Rule& rule) const {
   // Each entry of a list may be taken by another rule.
   for (const auto key : kPatternKeys) {
     if ((rule.match.*key).size() < 2) continue;
-    std::set<const Rule*> takers;
+    std::set<const Rule*> covering_rules;
     Match part = rule.match;
     for (const Pattern& pattern : rule.match.*key) {
       part.*key = {pattern};
-      if (!*takers.insert(earlier_cover(part)).first) break;
+      if (!*covering_rules.insert(earlier_cover(part)).first) break;
     }
-    if (!takers.contains(nullptr)) return {takers.begin(), takers.end()};
+    if (!covering_rules.contains(nullptr)) return {covering_rules.begin(), covering_rules.end()};
   }
   return {};
 }

@@ -12,8 +12,9 @@ namespace mpp {
 // Whether `wide` surely matches every framework that `narrow` does.
 [[nodiscard]] bool match_covers(const Match& wide, const Match& narrow);
 
-// Finds the enforced rules that cover a match, without trying each. A rule is filed under the literal text
-// that one of its keys starts or ends with, so only those with none, such as "*a*", are always tried.
+// Finds the enforced rules that cover a match, without trying each. A rule with `name: spark-*` is indexed
+// under "spark-", and one with `user: "*-svc"` under "-svc". Only rules with no such text, as with "*a*", are
+// always tried.
 class RuleIndex {
  public:
   explicit RuleIndex(const Policy& policy);

@@ -56,7 +56,7 @@ VolumeObstacle volume_obstacle(const IdleCluster& cluster, const Terms& terms, c
   return obstacle;
 }
 
-// Equal for frameworks that the engine offers the same idle agents under both policies.
+// Frameworks with the same text are offered the same idle agents under both policies, so only one is judged.
 std::string likeness_of(const FrameworkRecord& record, const Terms& before, const Terms& after) {
   std::ostringstream text;
   const auto add = [&](const std::string& part) { text << part.size() << ':' << part; };

@@ -61,7 +61,8 @@ bool has_lasting_files(const RunningLaunch& launch, const mesos::TaskInfo& task)
          writes_lasting_files(executor.container(), executor.resources());
 }
 
-// The one that has the last word on a task's user: the last to replace root, or else the rule's conversion.
+// The entry that decides a task's user: the last one that replaces root, or else the rule, which may convert
+// the container.
 const Entry& entry_that_sets_user(const RoleTerms& role) {
   const auto last = std::find_if(role.entries.rbegin(), role.entries.rend(),
                                  [](const EntryInForce& in_force) { return replaces_root(*in_force.entry); });

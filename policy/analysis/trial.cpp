@@ -34,7 +34,7 @@ mesos::Offer::Operation launch_operation(const Scenario& scenario, const mesos::
   return operation;
 }
 
-// The master, the framework and the disk of one session.
+// Plays the master and the framework for one Session, and stores nothing.
 class Trial : SessionHost, Findings, Archive {
  public:
   Trial(const std::shared_ptr<const Policy>& policy, const Scenario& scenario, Time now)

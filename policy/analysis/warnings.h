@@ -25,7 +25,8 @@ struct Warning {
 [[nodiscard]] std::vector<Warning> lint_unauthenticated(const Policy& policy);
 
 // The constraints that cannot hold together with the others, for an agent with one value for each
-// name. It errs on the side of silence where regular expressions meet, and on lists of hundreds of values.
+// name. It reports nothing where it cannot tell: between two regular expressions, and on lists of hundreds of
+// values.
 [[nodiscard]] std::vector<Warning> find_contradictions(std::span<const Constraint> constraints);
 
 // The first `most` places at which the policy gives an amount of a resource that `totals` lacks, or shows

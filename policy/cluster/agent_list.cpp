@@ -42,7 +42,7 @@ KnownAgent::Message KnownAgent::message() const {
   return whole;
 }
 
-// Guts the message.
+// Leaves the message in no particular state.
 bool AgentList::take(KnownAgent::Message& message) {
   mesos::AgentInfo& info = *message.mutable_agent_info();
   const auto [entry, added] = agents_.try_emplace(info.id().value());

@@ -37,10 +37,10 @@ class KnownAgent {
   // In AgentList::places.
   [[nodiscard]] std::size_t place() const { return place_; }
 
-  // Has its allocated and offered resources at the last poll, in normal form, and its state. Each call
-  // parses.
+  // The agent's state, and its allocated and offered resources in normal form, as of the last GET_AGENTS.
+  // Each call parses them anew.
   [[nodiscard]] Message use() const;
-  // That, with all of the above.
+  // The same, with its AgentInfo and its total resources.
   [[nodiscard]] Message message() const;
 
  private:
@@ -70,7 +70,7 @@ class AgentList {
     // A changed agent is counted out (-1) and in again (1), at the same address.
     virtual void agent_counted(const KnownAgent& agent, int sign) = 0;
   };
-  // An agent keeps its place until it goes, so work on the places in turn can pause.
+  // An agent keeps its index in `places` until the master removes it, so a Job can walk them and pause.
   struct Place {
     const KnownAgent* agent = nullptr;  // null if the place is free
     std::uint64_t version = 0;          // the list's, when the place last changed
@@ -81,12 +81,12 @@ class AgentList {
   explicit AgentList(Observer* observer) : observer_(observer) {}
   AgentList(AgentList&&) = delete;
 
-  // Each is true if the agent has come, or gone.
+  // `put` is true if the agent is new, and `erase` if it was known.
   bool put(KnownAgent::Message message) { return take(message); }
   bool erase(const std::string& id);
   // Replaces all agents but the `spared`. `on_move` hears of each that comes (true) or goes.
   Job reset(const Listing& listing, const Ids& spared, const OnMove& on_move);
-  // Something else has changed that decides who is offered them.
+  // Marks every agent as changed, as when the master's region becomes known.
   void touch_all();
 
   [[nodiscard]] const ByName<KnownAgent>& all() const { return agents_; }
@@ -125,8 +125,8 @@ class AgentList {
 // time, and after that only those that have changed are tested again.
 class AgentSubset {
  public:
-  // Goes on for as long as `budget`, less one for each test, is above zero. True once it has caught up with
-  // the list as that was when this round began.
+  // Tests at most `budget` agents, and takes their number off it. True once it has tested all that had
+  // changed when it began to.
   bool update(const AgentList& agents, int& budget, const std::function<bool(const KnownAgent&)>& test);
 
   [[nodiscard]] std::size_t size() const { return size_; }

@@ -33,13 +33,13 @@ struct AgentStock {
   Amounts totals;
   Resources free;                // unreserved and in no task's use
   bool unreserved_busy = false;  // some task runs on unreserved resources
-  Amounts unreserved;            // what could make up sets if nothing ran, without the holdings
+  Amounts unreserved;            // what could be reserved if no task ran
   Amounts in_use;
   std::set<std::string> other_owners;
   std::map<HoldingKey, Holding> holdings;
 };
 
-// Whether it can make up part of a set: not a disk of its own, nor from a resource provider.
+// Whether a `reservations` entry may take it: it is no PATH or MOUNT disk, and from no resource provider.
 [[nodiscard]] bool is_plain(const mesos::Resource& resource);
 
 // Moves up to `amount` of the named resource from `from` to `to`.

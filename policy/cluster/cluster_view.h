@@ -31,7 +31,7 @@ class ClusterView {
   class Observer : public TaskList::Observer, public AgentList::Observer {
    public:
     virtual void framework_removed(const std::string& id) = 0;
-    // A task that has an executor of its framework's has been added.
+    // A task has been added that names an executor of its framework.
     virtual void executor_named(const mesos::Task& task) = 0;
     virtual Job executors_listed(const Listing& snapshot, Time requested) = 0;
     // Comes last.
@@ -45,8 +45,8 @@ class ClusterView {
   // must wait until the job has ended. Until then the view is no more `known()` than it was, and errs on the
   // side of use: what is new comes in before what has ended goes, and tasks before their agent.
   Job take_snapshot(const Listing& snapshot, Time requested);
-  // Replaces the agents with the answer to a poll: no event tells of changed totals or lost agents. Of the
-  // `newer` ones, an event has told since.
+  // Replaces the agents with the answer to a poll: no event tells of changed totals or lost agents. The
+  // `newer` agents stay as they are, since an event about them came after the question.
   Job take_agents(const Listing& listing, const AgentList::Ids& newer);
   // `take_snapshot` in one piece.
   void reset(const State& state, Time requested);
@@ -65,7 +65,8 @@ class ClusterView {
   // Known, and no agent has yet to bring its tasks back to a new master.
   [[nodiscard]] bool complete() const { return known_ && !recovering_; }
   [[nodiscard]] bool ever_complete() const { return ever_complete_; }
-  // A task or an agent was lost or has returned, and only the next snapshot tells what still runs.
+  // A task or an agent was lost or has returned. Only the next GET_STATE snapshot tells which tasks still
+  // run.
   [[nodiscard]] bool in_doubt() const { return in_doubt_; }
   [[nodiscard]] Time snapshot_time() const { return snapshot_time_; }
   // Whether a framework is connected is known as of this time.

@@ -24,8 +24,8 @@ struct KnownExecutor {
   // The tasks that were launched on it while it was not known to run. If the master refuses them all, it did
   // not start.
   std::vector<std::string> first_tasks = {};
-  // When it seemed to end. A stored record stays until offers agree, since a launch may have crossed the
-  // news and started it again.
+  // When it seemed to end. The stored record stays until an offer no longer lists the executor, since a
+  // launch that crossed the FAILURE event may have started it again.
   Time ended = Time::max();
   std::uint32_t listed_in = 0;  // the last snapshot that had it
   bool is_default = false;  // a snapshot has shown that it is the default executor, which runs task groups
@@ -66,7 +66,7 @@ class ExecutorLedger {
 
   // Hears of each executor that is counted in (1) or out (-1), as the usage does.
   std::function<void(const KnownExecutor&, int sign)> on_count;
-  // Tells it of those that run now.
+  // Calls `on_count` for each executor that runs now.
   void count_all_in() const;
 
  private:

@@ -28,9 +28,8 @@ struct Reserver {
 struct Footprint {
   std::string role;  // the real one
   Amounts amounts = {};
-  Amounts reserved = {};  // the part of `amounts` that lies on its framework's own reservations
-  Amounts unreserved =
-      {};  // the part that could be reserved as part of a set: no revocable one, or whole disk
+  Amounts reserved = {};    // the part of `amounts` that lies on its framework's own reservations
+  Amounts unreserved = {};  // the part that a `reservations` entry could take; see is_plain
 
   auto operator<=>(const Footprint&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };

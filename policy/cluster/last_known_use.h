@@ -12,7 +12,8 @@ namespace mpp {
 
 // A new master knows nothing of an agent's tasks and reservations until the agent returns, which can take ten
 // minutes. While the policy has limits, this stores what frameworks hold on each agent, so that a proxy that
-// starts in those minutes counts it and goes on making offers. It also stores what percentages are of.
+// starts in those minutes counts it and goes on making offers. It also stores the cluster's size, for limits
+// such as `cpus: 25%`.
 class LastKnownUse {
  public:
   LastKnownUse(Usage& usage, const TaskLedger& tasks, ReservationLedger& reservations,

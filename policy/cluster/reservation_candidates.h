@@ -9,12 +9,13 @@
 
 namespace mpp {
 
-// The agents on which a reservation's role can use a set, and why the others are not among them.
+// The agents on which a `reservations` entry may reserve, because its role can be offered them, and why not
+// on the others.
 struct ReservationCandidates {
   ReservationCandidates(std::vector<AgentStock>& stocks, const ReservationRule& entry, const Policy& policy,
                         Time now);
 
-  // Why no further set fits.
+  // Why no more of the entry's `count` reservations fit.
   [[nodiscard]] std::string shortage(const ReservationRule& entry) const;
 
   std::vector<AgentStock*> usable;

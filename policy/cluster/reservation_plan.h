@@ -29,7 +29,7 @@ struct ReservationStep {
   std::string text;          // for the log
 };
 
-// An agent on which a further set would fit if it were idle.
+// An agent on which one more of an entry's `count` reservations would fit if no task ran there.
 struct ClaimSite {
   std::string agent;
   Amounts wanted;        // what has yet to be reserved for that; empty for `each: agent`
@@ -37,11 +37,11 @@ struct ClaimSite {
   bool settled = false;  // all that is free of it is reserved
 };
 
-// An entry with sets that fit nowhere now.
+// An entry with reservations that fit on no agent now.
 struct ReservationShortfall {
   std::string name;
   std::vector<ClaimSite> claimed = {};     // the claims of the context that are still needed
-  std::size_t unclaimed = 0;               // sets for which no agent is claimed
+  std::size_t unclaimed = 0;               // reservations for which no agent is being emptied
   std::vector<ClaimSite> candidates = {};  // the best of the other agents; the one with least in use is first
 };
 
@@ -56,10 +56,10 @@ struct ReservationPlan {
 // The calls that bring the agents closer to the entries. Since a repeated call reserves more, the
 // master must have given `agents` after it answered every earlier step.
 //
-// The proxy spreads an entry's sets over the agents that fit. What an agent holds for an entry counts for as
-// long as the master lists the agent and the role can be offered it: it is in service, and neither a guard
-// nor `dedicated` keeps it from the role. On a claimed agent, a set is reserved piece by piece as it comes
-// free. Nothing new is placed while agents have yet to return to a new master.
+// The proxy spreads an entry's `count` reservations over the agents that fit. What an agent holds for an
+// entry counts for as long as the master lists the agent and the role can be offered it: it is in service,
+// and neither a guard nor `dedicated` keeps it from the role. On an agent that is being emptied, resources
+// are reserved as they come free. Nothing new is placed while agents have yet to return to a new master.
 [[nodiscard]] ReservationPlan plan_reservations(const Policy& policy,
                                                 const mesos::OperatorResponse::GetAgents& agents,
                                                 const ReservationContext& context);

@@ -38,9 +38,9 @@ struct Overdraft {
 // The room that one framework has in one real role: what its limits, quota limits and `per_task` pools leave
 // for its offers. Amounts of room name only the resources that something bounds.
 //
-// A framework waits for room only on evidence that it would use some: an offer that it could not be shown, or
-// one that was cut. Its turn, which the RoomQueue grants, is a REVIVE and one offer's room kept for a second.
-// That uses the evidence up, so a framework that the master has nothing for takes one turn and no more.
+// A framework joins the RoomQueue when the proxy has had to decline or cut an offer of its for lack of room.
+// When its turn comes, the proxy sends REVIVE for it and keeps one offer's room free for a second. It then
+// leaves the queue, so a framework for which the master has no offer takes one turn and no more.
 class Room {
  public:
   // `on_change` asks for a `review`: its turn has come, or its offers no longer fit.
@@ -77,9 +77,10 @@ class Room {
   // It has returned an offer that the master will not repeat soon.
   void note_long_filter();
   void note_launch(Time now);
-  // The master will not repeat an offer that the framework might use with any room,
+  // The proxy has declined an offer for lack of room, and is to revive the framework as soon as there is any.
   void wait_for_any(const Amounts& size, Time now);
-  // or with more than `cut_to` of some resource. After `until` the master repeats it anyway.
+  // The framework has declined an offer that was cut to `cut_to`, and is to be revived when there is more of
+  // some resource. At `until` its filter ends anyway.
   void wait_for_more(const Amounts& cut_to, const Amounts& size, Time until, Time now);
   // The same as `wait_for_any`, for an offer that is too poor for an overdraft. The role is not suppressed,
   // so that the master tells when it has a better one.

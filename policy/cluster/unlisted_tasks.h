@@ -10,8 +10,8 @@
 namespace mpp {
 
 // A master leaves out of its answers, without a word, the tasks that its ACLs hide from the proxy's
-// principal. This finds those that run by their framework's own stream, and counts them until that stream
-// tells their end.
+// principal. This learns of such tasks from the status updates that their frameworks get, and counts each
+// until its terminal update.
 class UnlistedTasks {
  public:
   UnlistedTasks(const ClusterView& view, TaskLedger& ledger, Archive& archive)
@@ -23,7 +23,8 @@ class UnlistedTasks {
   // The task has ended, or the master lists it after all.
   void forget(const TaskKey& key);
   void erase_framework(const std::string& framework_id);
-  // The two halves of a snapshot. The second must come before the ledger gives up on its launches.
+  // Called while a snapshot is taken in, and when it has been. The second must come before
+  // TaskLedger::expire.
   Job note_ended(const Listing& snapshot);
   void snapshot_taken();
 

@@ -29,7 +29,7 @@ struct ReservationStatus {
   std::string problem;  // why no more can be placed; empty while placing goes well
 };
 
-// How far quotas and reservations are true on the master.
+// How far the master has the policy's quotas and reservations.
 struct UpkeepStatus {
   std::map<std::string, QuotaStatus, std::less<>> quotas;  // by role
   std::vector<ReservationStatus> reservations;

@@ -74,7 +74,7 @@ class Usage {
   void count_task(const std::string& framework, const KnownTask& task, int sign);
   void count_executor(const std::string& framework, const std::string& agent, const Footprint& footprint,
                       int sign);
-  // So many tasks, which the view lacks, and what they come to.
+  // Counts tasks that the master does not list, such as those on an agent that has yet to reregister.
   void count_unlisted_tasks(const std::string& framework, const std::string& agent, const Footprint& sum,
                             int tasks, int sign);
   void count_reserved(const Reserver& reserver, const Amounts& amounts, int sign);
@@ -84,10 +84,11 @@ class Usage {
   void accrue(Duration elapsed);
   // Forgets the `seconds` of the rules that this policy lacks, once they have no holders.
   void forget_former_rules(const Policy& policy);
-  // What percentages are of.
+  // The cluster's size, for limits such as `cpus: 25%`.
   void set_capacity(Amounts capacity);
 
-  // Use has been known on all agents, now or before. From then on the last figures stand.
+  // The proxy has once known every agent's tasks. From then on, limits go by the last figures while the
+  // master is away.
   void note_known() { known_ = true; }
   [[nodiscard]] bool known() const { return known_; }
   [[nodiscard]] bool is_limited(const std::string& framework) const;
@@ -124,7 +125,8 @@ class Usage {
     std::set<HolderKey> idled;    // one of their reservations is no longer in use
   };
   [[nodiscard]] Changes take_changes() { return std::exchange(changes_, {}); }
-  // The agents that have a new tenant since the last call, while that matters to `whole_agent`.
+  // The agents on which another framework has got a task or an executor since the last call, if a rule has
+  // `whole_agent`.
   [[nodiscard]] std::unordered_set<std::string> take_moved_into() { return std::exchange(moved_into_, {}); }
   // Notes a change that the pool ledger has seen.
   void note_pools(bool freed, bool drawn);

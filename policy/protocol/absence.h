@@ -8,9 +8,10 @@ namespace mpp {
 
 using ListedFramework = mesos::OperatorResponse::GetFrameworks::Framework;
 
-// The clock of a framework that lives on the failover grace, because the proxy or the master closed its
-// stream. One that stays away for `absence_timeout` while it could be served has left, and gets its own
-// time-out back. It may have moved straight to the master instead, and is then left alone.
+// Times a framework whose stream the proxy or the master has closed. Its tasks run on, because the proxy gave
+// the master `failover_grace` as its failover_timeout. One that stays away for `absence_timeout` while it
+// could be served has left, and gets its own failover_timeout back. It may have moved straight to the master
+// instead, and is then left alone.
 class Absence {
  public:
   enum class Step {

@@ -15,9 +15,8 @@ namespace mpp {
 //
 // A call waits in the framework's terms and is translated when it is sent, so it is judged by what is true
 // then. The proxy's own calls never wait: the Session works them out when there is room to send.
-// Calls are pipelined, as far as `CallRate` allows. Only a DECLINE or an explicit RECONCILE waits for the
-// next answer, if a call is in flight and no other comes behind it, so that a run of them costs the master
-// one request.
+// Calls are pipelined, as far as `CallRate` allows. While a call is in flight, DECLINEs or explicit
+// RECONCILEs at the end of the queue wait for its answer, and then go to the master as one request.
 class CallQueue {
  public:
   // The calls in flight have an unknown outcome, and the owner must `interrupt`.
@@ -78,7 +77,7 @@ class CallQueue {
   struct Run {
     std::uint64_t number = 0;
     int items = 0;        // offers or tasks
-    bool ripe = false;    // it waits no longer for more of its kind
+    bool ripe = false;    // it goes now, without waiting for more calls to join it
     double filter = 0.0;  // of its DECLINEs
   };
 

@@ -29,8 +29,8 @@ class Departures {
   void take_removals();
   void expire(Time now);
 
-  // The framework has left since the master last listed them, and the view still has it as connected: a
-  // master sends no event when a framework disconnects.
+  // The framework has left after the last GET_FRAMEWORKS, so the view still has it as connected: a master
+  // sends no event when a framework disconnects.
   [[nodiscard]] bool unseen(const FrameworkRecord& record) const;
   [[nodiscard]] bool any_unseen() const;
 

@@ -18,8 +18,8 @@ namespace mpp {
 // Whether an enforced entry may treat frameworks differently by their user.
 [[nodiscard]] bool depends_on_user(const Policy& policy);
 
-// The framework as its launches in this role are judged, if that is not as in the record: an unconfirmed user
-// is left empty, and so may be root.
+// The FrameworkInfo by which launches in this role are judged, if it differs from the record's. While the
+// master has not confirmed the framework's user, that is left empty, which the checks take for root.
 [[nodiscard]] std::optional<mesos::FrameworkInfo> with_unknown_user(const FrameworkRecord& record,
                                                                     const RoleTerms& role);
 // Whether some `match` has `id`, which a new framework only gets with SUBSCRIBED.

@@ -9,8 +9,8 @@
 
 namespace mpp {
 
-// Several asked roles that come to one real role. The master has one filter for all of them, so the proxy
-// keeps each one's own, and hands them the offers in turn.
+// Several asked roles that the policy maps to one real role. The master has one filter for all of them, so
+// the proxy keeps each one's own, and hands them the offers in turn.
 class JoinedRoles {
  public:
   using Roles = std::vector<const RoleTerms*>;
@@ -21,7 +21,7 @@ class JoinedRoles {
   void revive() { filters_.clear(); }
   void revive(const std::string& asked) { filters_.erase(asked); }
 
-  // Whose turn it is. Null if the wishes of all rule the offer out.
+  // Whose turn it is. Null if every role's offer constraints or minimum resources rule the offer out.
   [[nodiscard]] const RoleTerms* choose(const Roles& roles, const AgentFacts& offer, Time now);
   // Notes that `asked` has turned the agent down, and returns the filter for the master: none until
   // all of `roles` that want the agent have.

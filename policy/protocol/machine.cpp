@@ -536,7 +536,7 @@ void FrameworkMachine::on_torn_down(const std::string& error, Time time) {
   governor().departures().forget(id(), now());
 }
 
-// Other machines with the same id.
+// Twins: other machines with the same framework id, as while a framework subscribes again.
 
 template <typename Test>
 bool FrameworkMachine::any_twin(const Test& test) const {

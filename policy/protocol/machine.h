@@ -67,7 +67,7 @@ class FrameworkMachine final : private SessionHost {
  private:
   enum class Client {
     kPresent,
-    kUnheard,    // a driver that was dialled again, and may be deaf: mesos-go is, once a call has failed
+    kUnheard,    // a driver that was dialled again and has yet to send a call; it may no longer listen
     kAborted,    // a driver that takes no offers
     kLeft,       // of its own accord
     kDrivenOff,  // it may have left because the proxy failed it, and so keeps the grace
@@ -78,9 +78,10 @@ class FrameworkMachine final : private SessionHost {
     kKnown,        // the master knows the framework as this machine has it
     kAnnounced,    // and the client has had SUBSCRIBED
   };
-  // Why a stream that the master has for the framework may be the proxy's, although its id is unknown.
+  // The master may hold a stream for the framework that the proxy opened but whose Mesos-Stream-Id it does
+  // not know: one of the proxy's former process, or of a SUBSCRIBE that got no answer.
   enum class LostStream { kNone, kOfFormerProcess, kOfLastAttempt };
-  // What an absent framework does without.
+  // The parts that exist only while the framework is not absent.
   struct Live {
     Live(Machines& machines, Actions& actions, SessionHost& host, std::string authorization)
         : session(machines.governor().session_context(), host),

@@ -15,8 +15,9 @@
 namespace mpp {
 
 // What the master is told of a framework: its SUBSCRIBE, and each UPDATE_FRAMEWORK that it or a reload asks
-// for. Terms that change a real role take effect only when the master has taken them. Until then, and if it
-// refuses, the framework keeps the roles that it had, under the rest of today's rule.
+// for. If a reload moves a framework from role `a` to `b`, that takes effect only when the master has taken
+// the UPDATE_FRAMEWORK. Until then, and if the master refuses, the framework stays in `a`, under all other
+// keys of the new rule.
 class Negotiation {
  public:
   // `on_terms` is called when the framework has new terms, with the old ones.
@@ -24,13 +25,13 @@ class Negotiation {
               std::function<void(const Terms&, Time)> on_terms)
       : in_force_(in_force), known_(known), framework_(framework), on_terms_(std::move(on_terms)) {}
 
-  // These two start it, as in Session.
+  // See Session::open and Session::resume.
   [[nodiscard]] std::optional<std::string> open(const mesos::Call::Subscribe& subscribe, const Peer& peer,
                                                 Time now);
   void resume(const FrameworkRecord& record, Time now);
   // With `leaving`, it has the framework's own failover time-out.
   [[nodiscard]] mesos::Call::Subscribe subscription(const MasterAbilities& master, bool leaving, Time now);
-  // As in Session.
+  // See Session::subscribe_again.
   [[nodiscard]] bool subscribe_again(bool subscribed, Time now);
   // True if the subscription had the framework's own time-out.
   [[nodiscard]] bool on_subscribed(const mesos::Event::Subscribed& subscribed);

@@ -39,12 +39,12 @@ class OfferFlow {
   // The framework has answered an offer, which leaves its room. `launched` is what it took, and null for a
   // decline. Returns the filter that the master is to get.
   [[nodiscard]] double spend(HeldOffer& offer, double asked_seconds, const Amounts* launched, Time now);
-  // Declines a spent offer in a call of the proxy's own.
+  // Declines an offer that the framework has answered, in a DECLINE of the proxy's own.
   void decline_apart(const std::string& id, double seconds);
   // The master has answered the call that spent these.
   void settle(const std::vector<std::string>& ids, bool taken, Time now);
 
-  // Rescinds its offers of these agents if their new tenants rule it out.
+  // Other frameworks have launched on these agents. Rescinds the offers that `whole_agent` now forbids.
   void review_tenancy(const std::unordered_set<std::string>& agents, Time now);
   void on_pools_released();
   // Shows parked offers, takes back old ones and suppresses roles that wait for room, as each is due.

@@ -31,12 +31,12 @@ class OfferHistory {
   void note_dropped(const Decision& decision, Time now);
   void note_returned(const HeldOffer& offer, bool declined, double filter_seconds, Time now);
 
-  // Whether it is the policy that has kept all offers away for a minute, from one that wants some and holds
-  // none.
+  // For a framework that wants offers and holds none: whether the policy has kept all offers from it for a
+  // minute.
   [[nodiscard]] bool starved(const Terms& terms, const Suppression& suppression, const Circumstances& idle,
                              Time now) const;
   // One call of `starved` looks at a few hundred agents, and the next goes on from there. This counts the
-  // calls that had to give the former answer.
+  // calls that did not get through all agents, and so repeated the last answer.
   [[nodiscard]] std::uint64_t unfinished_looks() const { return unfinished_looks_; }
   // Offers in the last ten minutes from which another scheduler's reservation was withheld.
   [[nodiscard]] bool withheld_recently(Time now) const {

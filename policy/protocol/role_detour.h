@@ -27,8 +27,8 @@ class RoleDetour {
   [[nodiscard]] bool on_answer(bool subscribed);
 
  private:
-  // A master's ACLs and --roles last as long as its suppressions, so it has not suppressed a role that it
-  // refuses. Each refusal leaves fewer roles to keep.
+  // If the master refuses a detour for one of its roles, the framework cannot have that role suppressed
+  // there, since ACLs and --roles change only with a restart. So the next try keeps fewer roles.
   enum class Step { kKeepAll, kKeepRecorded, kRestoreMetrics, kNone };
 
   Step next_ = Step::kKeepAll;

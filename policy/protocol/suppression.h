@@ -11,8 +11,8 @@
 namespace mpp {
 
 // Which of a framework's roles want offers, which real roles the master has suppressed, and the SUPPRESS and
-// REVIVE calls that bring the two in line. A real role is suppressed while all the roles that come to it are
-// suppressed or rejected, and while it waits for room under its limits.
+// REVIVE calls that bring the two in line. A real role is suppressed while all the asked roles that are
+// mapped to it are suppressed or rejected, and while it waits for room under its limits.
 //
 // On a master that aborts when a framework drops a suppressed role, a mapped role is never suppressed: the
 // framework would drop it by going straight to the master. Its offers are declined instead, until the REVIVE.

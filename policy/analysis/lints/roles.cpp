@@ -93,7 +93,8 @@ class RoleLinter {
     }
   }
 
-  // A map looks like a list of all the roles that the rule's frameworks can have.
+  // A role map such as {dev: test} looks like a list of all allowed roles, but any other role passes
+  // unchanged.
   void passed_targets(const Rule& rule) {
     constexpr std::size_t kMostTried = 64;  // keeps the work in step with the number of rules
     if (rule.role.by_role.empty()) return;
