@@ -69,8 +69,7 @@ std::vector<SumsByName::iterator> largest_first(SumsByName& sums) {
     const double* cpus = find_in(row->second, std::string_view("cpus"));
     sized.emplace_back(row->first == AccountBook::kOthers ? -1 : cpus != nullptr ? *cpus : 0, row);
   }
-  std::stable_sort(sized.begin(), sized.end(),
-                   [](const auto& a, const auto& b) { return a.first > b.first; });
+  std::ranges::stable_sort(sized, [](const auto& a, const auto& b) { return a.first > b.first; });
   std::vector<SumsByName::iterator> rows;
   rows.reserve(sized.size());
   for (const auto& entry : sized) rows.push_back(entry.second);

@@ -87,8 +87,7 @@ QuotaPlan plan_quotas(std::span<const Quota> wanted, const mesos::QuotaStatus& a
   for (const auto& [role, remembered] : own) {
     const mesos::QuotaConfig& held = current[role];
     const auto& sent = remembered.sent.configs();
-    if (std::none_of(sent.begin(), sent.end(), [&](const auto& each) { return same_quota(each, held); }))
-      continue;
+    if (std::ranges::none_of(sent, [&](const auto& each) { return same_quota(each, held); })) continue;
     if (!named.contains(role)) {
       const mesos::QuotaConfig former = remembered.former.value_or(quota_config({.role = role}));
       if (same_quota(former, held)) continue;

@@ -64,10 +64,10 @@ Site survey_site(AgentStock& stock, const ReservationRule& entry) {
   const auto found = stock.holdings.find({entry.name, entry.role});
   Site site{.stock = &stock, .holding = found == stock.holdings.end() ? nullptr : &found->second};
   if (entry.each.empty()) {
-    const bool alone =
-        stock.holdings.size() == (site.holding ? 1U : 0U) &&
-        std::all_of(stock.other_owners.begin(), stock.other_owners.end(),
-                    [&](const auto& owner) { return owner == entry.role || is_ancestor(entry.role, owner); });
+    const bool alone = stock.holdings.size() == (site.holding ? 1U : 0U) &&
+                       std::ranges::all_of(stock.other_owners, [&](const auto& owner) {
+                         return owner == entry.role || is_ancestor(entry.role, owner);
+                       });
     site.if_idle = alone && (site.holding || !stock.unreserved.empty());
     site.held = alone && !stock.unreserved_busy && site.holding && stock.free.empty();
     site.possible = alone && !stock.unreserved_busy && (site.holding || !stock.free.empty());
@@ -129,8 +129,8 @@ std::vector<ClaimSite> claim_candidates(const ReservationRule& entry, const std:
     return std::tuple(wastes_gpus(*site, entry), !site->holding || site->target > 0,
                       amount_in(site->stock->in_use, "cpus"), amount_in(site->stock->in_use, "mem"));
   };
-  std::stable_sort(open.begin(), open.end(),
-                   [&](const Site* left, const Site* right) { return rank(left) < rank(right); });
+  std::ranges::stable_sort(open,
+                           [&](const Site* left, const Site* right) { return rank(left) < rank(right); });
   open.resize(std::min(open.size(), most));
   std::vector<ClaimSite> candidates;
   candidates.reserve(open.size());
@@ -151,8 +151,7 @@ class ReservationPlanner {
     stocks_.reserve(static_cast<std::size_t>(agents.agents_size()));
     for (const auto& agent : agents.agents()) stocks_.emplace_back(agent, names);
     // A master lists agents in no fixed order, and each plan should make the same choices.
-    std::sort(stocks_.begin(), stocks_.end(),
-              [](const auto& a, const auto& b) { return id_of(a) < id_of(b); });
+    std::ranges::sort(stocks_, [](const auto& a, const auto& b) { return id_of(a) < id_of(b); });
   }
 
   ReservationPlan plan() && {
@@ -292,8 +291,8 @@ class ReservationPlanner {
     if (holding.volumes > 0) return plan_.lingering.push_back(what + "it holds a volume");
     if (amounts_of(holding.idle) != holding.amounts) plan_.lingering.push_back(what + "it is in use");
     if (const std::string* reason = refusal(key.first, stock)) {
-      const auto listed = std::find_if(plan_.statuses.begin(), plan_.statuses.end(),
-                                       [&](const auto& status) { return status.name == key.first; });
+      const auto listed =
+          std::ranges::find_if(plan_.statuses, [&](const auto& status) { return status.name == key.first; });
       auto& status =
           listed != plan_.statuses.end()
               ? *listed

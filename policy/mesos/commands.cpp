@@ -36,8 +36,7 @@ bool set_variable(mesos::CommandInfo& command, const std::string& name, const st
     return variable.name() == name && variable.type() == mesos::Environment::Variable::VALUE &&
            variable.value() == value;
   };
-  if (std::count_if(variables.begin(), variables.end(), is_named) == 1 &&
-      std::any_of(variables.begin(), variables.end(), is_equal)) {
+  if (std::ranges::count_if(variables, is_named) == 1 && std::ranges::any_of(variables, is_equal)) {
     return false;
   }
   variables.erase(std::remove_if(variables.begin(), variables.end(), is_named), variables.end());

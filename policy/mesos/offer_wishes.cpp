@@ -69,8 +69,7 @@ OfferWishes::OfferWishes(const mesos::Call::Subscribe& subscribe, const std::str
 
 bool OfferWishes::allow(const AgentFacts& agent) const {
   const auto any_in_full = [](const auto& alternatives, auto parts_of, auto is_met) {
-    return alternatives.empty() ||
-           std::any_of(alternatives.begin(), alternatives.end(), [&](const auto& one) {
+    return alternatives.empty() || std::ranges::any_of(alternatives, [&](const auto& one) {
              return std::all_of(parts_of(one).begin(), parts_of(one).end(), is_met);
            });
   };

@@ -27,7 +27,7 @@ Fault uuid_error(const std::string& uuid) {
 }
 
 bool is_utf8(std::string_view text) {
-  if (std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; })) return true;
+  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return true;
   // RE2's own UTF-8 lets surrogates and overlong forms through, so these are the bytes of RFC 3629.
   static const RE2 characters(R"((?:[\x00-\x7f]|(?:[\xc2-\xdf]|\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|)"
                               R"((?:[\xe1-\xec\xee\xef]|\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|)"
@@ -49,7 +49,7 @@ Fault value_error(const mesos::Resource& resource) {
       if (range.begin() > range.end()) return "Invalid ranges resource: begin > end";
       ranges.emplace_back(range.begin(), range.end());
     }
-    std::sort(ranges.begin(), ranges.end());
+    std::ranges::sort(ranges);
     const auto overlap = [](const auto& low, const auto& high) { return high.first <= low.second; };
     if (std::adjacent_find(ranges.begin(), ranges.end(), overlap) == ranges.end()) return std::nullopt;
     return "Invalid ranges resource: overlapping ranges";
@@ -161,8 +161,7 @@ Fault launched_id_error(const mesos::Call::Accept& accept) {
     const auto& tasks = operation.launch().task_infos();
     const auto& group = operation.launch_group().task_group().tasks();
     if (!is_text(operation.id()) || !is_text(operation.launch_group().executor().executor_id()) ||
-        !std::all_of(tasks.begin(), tasks.end(), has_text_ids) ||
-        !std::all_of(group.begin(), group.end(), has_text_ids)) {
+        !std::ranges::all_of(tasks, has_text_ids) || !std::ranges::all_of(group, has_text_ids)) {
       return "The id of a task, an executor or an operation is not UTF-8";
     }
   }
@@ -201,7 +200,7 @@ Fault subscription_error(const mesos::Call::Subscribe& subscribe) {
     }
     const auto is_empty = [](const auto& group) { return group.attribute_constraints().empty(); };
     const auto& groups = constraints.groups();
-    if (groups.empty() || std::any_of(groups.begin(), groups.end(), is_empty)) {
+    if (groups.empty() || std::ranges::any_of(groups, is_empty)) {
       return "Offer constraints are not valid: role '" + role + "' has no groups, or an empty one";
     }
   }

@@ -10,15 +10,14 @@ namespace mpp {
 namespace {
 
 bool lists_type(const Lens& lens, const mesos::Resource& resource) {
-  return lens.types.empty() ||
-         std::find(lens.types.begin(), lens.types.end(), resource.name()) != lens.types.end();
+  return lens.types.empty() || std::ranges::find(lens.types, resource.name()) != lens.types.end();
 }
 
 // Adds each resource at one of `indexes` to another that looks the same, if there is one.
 void merge_lookalikes(Resources& resources, const std::vector<int>& indexes) {
   for (auto index = indexes.rbegin(); index != indexes.rend(); ++index) {
     const mesos::Resource& resource = resources[*index];
-    const auto twin = std::find_if(resources.begin(), resources.end(), [&](const mesos::Resource& other) {
+    const auto twin = std::ranges::find_if(resources, [&](const mesos::Resource& other) {
       return &other != &resource && same_identity(other, resource);
     });
     if (twin == resources.end() || !is_divisible(resource)) continue;
@@ -65,7 +64,7 @@ Lens::Effect Lens::show(Resources& resources) const {
   const auto is_plain = [&](const mesos::Resource& resource) {
     return owner_of(resource) == kDefaultRole && lists_type(*this, resource);
   };
-  if (std::all_of(resources.begin(), resources.end(), is_plain)) {
+  if (std::ranges::all_of(resources, is_plain)) {
     for (auto& resource : resources) {
       if (resource.has_allocation_info()) resource.mutable_allocation_info()->set_role(shown);
     }
@@ -74,8 +73,8 @@ Lens::Effect Lens::show(Resources& resources) const {
 
   const auto names_role = [](const mesos::Resource& resource) { return resource.has_role(); };
   const auto has_stack = [](const mesos::Resource& resource) { return !resource.reservations().empty(); };
-  const bool legacy = std::any_of(resources.begin(), resources.end(), names_role) &&
-                      std::none_of(resources.begin(), resources.end(), has_stack);
+  const bool legacy =
+      std::ranges::any_of(resources, names_role) && std::ranges::none_of(resources, has_stack);
   std::vector<int> redacted;
   int kept = 0;
   keep_if(resources, [&](mesos::Resource& resource) {

@@ -26,8 +26,7 @@ bool passes(const Condition& condition, double number) {
     case Condition::Test::kExists:
       return true;
     case Condition::Test::kEquals:
-      return std::any_of(values.begin(), values.end(),
-                         [&](const auto& value) { return value.number == number; });
+      return std::ranges::any_of(values, [&](const auto& value) { return value.number == number; });
     case Condition::Test::kMatches: {
       NumberBuffer buffer;
       const std::string_view text = spell_number(number, buffer);
@@ -60,7 +59,7 @@ bool passes(const Condition& condition, std::string_view text) {
 }
 
 bool passes(const Condition& condition, const mesos::Value::Range& range) {
-  return std::any_of(condition.values.begin(), condition.values.end(), [&](const Condition::Value& value) {
+  return std::ranges::any_of(condition.values, [&](const Condition::Value& value) {
     return value.number && *value.number == std::floor(*value.number) &&
            *value.number >= static_cast<double>(range.begin()) &&
            *value.number <= static_cast<double>(range.end());
@@ -70,8 +69,7 @@ bool passes(const Condition& condition, const mesos::Value::Range& range) {
 bool passes(const Condition& condition, const mesos::Attribute& attribute) {
   if (condition.test == Condition::Test::kExists) return true;
   const auto one_of = [&](const auto& members) {
-    return std::any_of(members.begin(), members.end(),
-                       [&](const auto& one) { return passes(condition, one); });
+    return std::ranges::any_of(members, [&](const auto& one) { return passes(condition, one); });
   };
   switch (attribute.type()) {
     case mesos::Value::TEXT:
@@ -120,7 +118,7 @@ std::optional<std::string_view> subject_fact(const Condition& condition, const A
 bool holds(const Condition& condition, const AgentFacts& agent) {
   bool positive = false;
   if (condition.subject == Condition::Subject::kAttribute) {
-    positive = std::any_of(agent.attributes->begin(), agent.attributes->end(), [&](const auto& attribute) {
+    positive = std::ranges::any_of(*agent.attributes, [&](const auto& attribute) {
       return attribute.name() == condition.name && passes(condition, attribute);
     });
   } else if (is_amount(condition)) {
@@ -136,8 +134,8 @@ bool holds(const Condition& condition, const AgentFacts& agent) {
 }
 
 bool holds(const Constraint& constraint, const AgentFacts& agent) {
-  return std::any_of(constraint.any.begin(), constraint.any.end(),
-                     [&](const Condition& condition) { return holds(condition, agent); });
+  return std::ranges::any_of(constraint.any,
+                             [&](const Condition& condition) { return holds(condition, agent); });
 }
 
 const Constraint* first_failure(std::span<const Constraint> constraints, const AgentFacts& agent) {
@@ -181,19 +179,19 @@ std::string actual_text(const Constraint& constraint, const AgentFacts& agent) {
     const std::vector<std::string> values = actual_values(condition, agent);
     std::string part = subject_text(condition) + " is " + words::join(values, " and ");
     if (values.empty()) part += is_amount(condition) ? "unknown" : "missing";
-    if (std::find(parts.begin(), parts.end(), part) == parts.end()) parts.push_back(std::move(part));
+    if (std::ranges::find(parts, part) == parts.end()) parts.push_back(std::move(part));
   }
   return words::printable(words::join(parts));
 }
 
 bool mentions(const Constraint& constraint, Condition::Subject subject) {
-  return std::any_of(constraint.any.begin(), constraint.any.end(),
-                     [&](const Condition& condition) { return condition.subject == subject; });
+  return std::ranges::any_of(constraint.any,
+                             [&](const Condition& condition) { return condition.subject == subject; });
 }
 
 bool mentions(std::span<const Constraint> constraints, Condition::Subject subject) {
-  return std::any_of(constraints.begin(), constraints.end(),
-                     [&](const Constraint& constraint) { return mentions(constraint, subject); });
+  return std::ranges::any_of(constraints,
+                             [&](const Constraint& constraint) { return mentions(constraint, subject); });
 }
 
 }  // namespace mpp

@@ -95,8 +95,7 @@ class ToDocker {
         return "network_infos.port_mappings do not work on the host's network";
       }
     }
-    if (std::none_of(networks.begin(), networks.end(),
-                     [](const auto& network) { return network.has_name(); })) {
+    if (std::ranges::none_of(networks, [](const auto& network) { return network.has_name(); })) {
       if (container_.has_hostname()) return "hostname does not work on the host's network";
       return std::nullopt;
     }

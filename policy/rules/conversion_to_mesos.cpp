@@ -52,8 +52,7 @@ class ToMesos {
       join_arguments(check.command);
       run_first_argument(check.command);
     }
-    if (const auto& uris = conversion_.command.uris();
-        std::any_of(uris.begin(), uris.end(), is_docker_login)) {
+    if (const auto& uris = conversion_.command.uris(); std::ranges::any_of(uris, is_docker_login)) {
       conversion_.notes.emplace_back(
           "it fetches a Docker login, such as docker.tar.gz, which the Mesos containerizer does not "
           "use; a private image needs the agent's --docker_config");
@@ -126,8 +125,7 @@ class ToMesos {
 
   std::optional<std::string> network() {
     auto& networks = *container_.mutable_network_infos();
-    const bool named =
-        std::any_of(networks.begin(), networks.end(), [](const auto& n) { return n.has_name(); });
+    const bool named = std::ranges::any_of(networks, [](const auto& n) { return n.has_name(); });
     if (docker_.network() == DockerInfo::NONE) return "docker.network NONE has no equivalent";
     if (docker_.network() == DockerInfo::HOST) {
       if (!docker_.port_mappings().empty()) return "docker.port_mappings do not work on the HOST network";

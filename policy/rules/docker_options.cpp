@@ -10,7 +10,7 @@ namespace mpp {
 namespace {
 
 bool is_plain_ascii(std::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](char c) { return c >= ' ' && c <= '~'; });
+  return std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; });
 }
 
 std::pair<std::string, std::string> cut_at_equals(std::string_view text) {
@@ -93,14 +93,13 @@ bool is_docker_false(std::string_view value) {
 
 std::optional<DockerMount> parse_docker_volume(std::string_view value) {
   const auto parts = words::split(value, ':');
-  if (parts.size() > 3 || std::count(parts.begin(), parts.end(), "") > 0) return std::nullopt;
+  if (parts.size() > 3 || std::ranges::count(parts, "") > 0) return std::nullopt;
   if (parts.size() == 1) return DockerMount{.target = std::string(value)};
   DockerMount mount{.source = std::string(parts[0]), .target = std::string(parts[1])};
   if (parts[0].find_first_of("/.~") == 0) mount.type = DockerMount::Type::kBind;
   if (parts.size() == 3) {
     const auto flags = words::split(parts[2], ',');
-    mount.read_only =
-        std::count(flags.begin(), flags.end(), "ro") > 0 && std::count(flags.begin(), flags.end(), "rw") == 0;
+    mount.read_only = std::ranges::count(flags, "ro") > 0 && std::ranges::count(flags, "rw") == 0;
     mount.propagates =
         std::ranges::any_of(flags, [](std::string_view flag) { return flag.ends_with("shared"); });
   }

@@ -97,7 +97,7 @@ bool is_image_name(std::string_view name) {
     return std::isalnum(c) ||
            std::string_view("._-/:@+[]").find(static_cast<char>(c)) != std::string_view::npos;
   };
-  return !name.empty() && name.find_first_of("._-/:@+") != 0 && std::all_of(name.begin(), name.end(), fits) &&
+  return !name.empty() && name.find_first_of("._-/:@+") != 0 && std::ranges::all_of(name, fits) &&
          name.find("..") == std::string_view::npos && name.find("//") == std::string_view::npos &&
          name.find('/', name.find('@')) == std::string_view::npos;
 }
@@ -114,9 +114,8 @@ std::string normal_registry(std::string_view registry) {
 
 bool image_allowed(const ContainerRule& rule, std::string_view name) {
   const auto& globs = rule.allowed_images();
-  return globs.empty() || std::any_of(globs.begin(), globs.end(), [&](const std::string& glob) {
-           return image_glob_matches(glob, name);
-         });
+  return globs.empty() ||
+         std::ranges::any_of(globs, [&](const std::string& glob) { return image_glob_matches(glob, name); });
 }
 
 std::optional<std::string> mirrored(const Mirrors& mirrors, std::string_view name, bool nests) {

@@ -16,8 +16,7 @@ namespace {
 
 bool names_a_network(const mesos::ContainerInfo& container) {
   const auto& networks = container.network_infos();
-  return std::any_of(networks.begin(), networks.end(),
-                     [](const auto& network) { return !network.name().empty(); });
+  return std::ranges::any_of(networks, [](const auto& network) { return !network.name().empty(); });
 }
 
 // The master lets no default executor name a user, so it has the framework's.
@@ -85,7 +84,7 @@ class PartReader {
     // Mesos puts the first parameter with one of these very keys in the place of `docker.network`.
     const auto& parameters = container_.docker().parameters();
     const auto replaces = [](const mesos::Parameter& p) { return p.key() == "net" || p.key() == "network"; };
-    if (std::any_of(parameters.begin(), parameters.end(), replaces)) return;
+    if (std::ranges::any_of(parameters, replaces)) return;
     if (container_.docker().network() == DockerInfo::HOST) facts_.host_network = "docker.network is HOST";
     if (container_.docker().network() != DockerInfo::USER) return;
     for (const mesos::NetworkInfo& network : container_.network_infos()) {
