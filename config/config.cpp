@@ -6,7 +6,6 @@
 #include <filesystem>
 
 #include "config/address.h"
-#include "config/file.h"
 #include "config/problem.h"
 #include "config/sections.h"
 #include "config/units.h"

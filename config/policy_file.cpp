@@ -1,7 +1,6 @@
 #include "config/policy_file.h"
 
 #include "config/file.h"
-#include "config/problem.h"
 #include "config/sections.h"
 #include "config/times.h"
 #include "config/yaml/reader.h"

@@ -3,7 +3,6 @@
 #include <map>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "policy/cluster/upkeep_status.h"
 #include "policy/time.h"

@@ -1,8 +1,5 @@
 #include "metrics/metrics.h"
 
-#include <array>
-#include <map>
-
 #include "metrics/exposition.h"
 #include "metrics/series.h"
 #include "policy/explain/ungoverned.h"

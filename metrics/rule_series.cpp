@@ -1,6 +1,5 @@
 #include "metrics/rule_series.h"
 
-#include <algorithm>
 #include <set>
 
 #include "policy/protocol/governor.h"

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <string>
 
 #include "metrics/exposition.h"
 #include "policy/analysis/eligible_agents.h"

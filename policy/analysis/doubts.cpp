@@ -2,8 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <algorithm>
-
 #include "policy/rules/foreign_constraints.h"
 #include "policy/text/words.h"
 

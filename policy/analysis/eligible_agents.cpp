@@ -1,7 +1,5 @@
 #include "policy/analysis/eligible_agents.h"
 
-#include <algorithm>
-
 #include "policy/protocol/governor.h"
 
 namespace mpp {

@@ -5,7 +5,6 @@
 #include "policy/analysis/presumptions.h"
 #include "policy/analysis/survey.h"
 #include "policy/ending/ending.h"
-#include "policy/engine/resolve.h"
 #include "policy/text/durations.h"
 #include "policy/text/words.h"
 

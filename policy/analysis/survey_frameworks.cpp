@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "policy/analysis/keys.h"
@@ -7,7 +6,6 @@
 #include "policy/analysis/survey.h"
 #include "policy/engine/all_audited.h"
 #include "policy/engine/offer_stages.h"
-#include "policy/engine/resolve.h"
 #include "policy/text/words.h"
 
 namespace mpp {

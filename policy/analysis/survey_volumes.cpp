@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <set>
 
@@ -6,8 +5,6 @@
 #include "policy/analysis/stranded_volumes.h"
 #include "policy/analysis/survey.h"
 #include "policy/mesos/resources.h"
-#include "policy/mesos/roles.h"
-#include "policy/text/words.h"
 
 namespace mpp {
 namespace {

@@ -4,7 +4,6 @@
 #include "policy/engine/master_offer.h"
 #include "policy/mesos/roles.h"
 #include "policy/protocol/governor.h"
-#include "policy/text/words.h"
 
 namespace mpp {
 namespace {

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <deque>
-#include <limits>
 
 #include "policy/engine/master_offer.h"
 #include "policy/engine/offer_stages.h"

@@ -1,7 +1,5 @@
 #include "policy/explain/limit_status.h"
 
-#include <algorithm>
-
 #include "policy/explain/clipped.h"
 
 namespace mpp {

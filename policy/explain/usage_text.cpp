@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <set>
 
 #include "policy/explain/usage_report.h"

@@ -1,7 +1,6 @@
 #include "proxy/admin/access.h"
 
 #include <algorithm>
-#include <array>
 
 namespace mpp {
 namespace {

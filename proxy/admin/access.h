@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "config/config.h"
 #include "proxy/files/secrets.h"
 #include "proxy/http/message.h"
 

@@ -5,7 +5,6 @@
 
 #include "policy/cluster/ended_task.h"
 #include "policy/cluster/share_label.h"
-#include "policy/engine/terms.h"
 #include "policy/explain/clipped.h"
 #include "policy/explain/limit_rows.h"
 

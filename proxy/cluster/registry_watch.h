@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "policy/protocol/governor.h"
 #include "proxy/cluster/pace.h"
 #include "proxy/master/operator_api.h"

@@ -7,7 +7,6 @@
 
 #include <string>
 
-#include "config/config.h"
 #include "proxy/commands/commands.h"
 #include "proxy/http/message.h"
 

@@ -5,7 +5,6 @@
 
 #include "config/file.h"
 #include "config/problem.h"
-#include "policy/analysis/keys.h"
 #include "policy/analysis/survey.h"
 #include "policy/analysis/warnings.h"
 #include "policy/cluster/quota_plan.h"

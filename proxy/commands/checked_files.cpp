@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "config/file.h"
 #include "config/policy_file.h"
 #include "config/problem.h"
 #include "policy/analysis/keys.h"

@@ -1,6 +1,5 @@
 // Rules that never apply, that a framework can slip out of, or that leave it to a rejection.
 
-#include <algorithm>
 #include <utility>
 
 #include "policy/analysis/lints/lints.h"
