@@ -27,10 +27,15 @@ class ClusterText {
   }
 
  private:
-  using RefusedTask = report::Check::RefusedTask;
-  using RefusedTasks = google::protobuf::RepeatedPtrField<RefusedTask>;
+  using Task = report::Check::Task;
+  using Tasks = google::protobuf::RepeatedPtrField<Task>;
 
   void line(const std::string& text) { out_ += words::printable(text) + '\n'; }
+
+  static std::string heading_of(const Task& task) {
+    return "  by " + words::quote(task.entry()) + (task.audit() ? ", if it were enforced" : "") + ", for " +
+           task.key();
+  }
 
   void write_agents() {
     std::size_t width = cluster_.guards().empty() ? 4 : 5;
@@ -65,10 +70,9 @@ class ClusterText {
       row(guard.name(), std::to_string(guard.agents()) + of_all, lines.empty() ? "" : lines.front());
       for (std::size_t index = 1; index < lines.size(); ++index) row("", "", lines[index]);
     }
-    if (const std::vector unused(cluster_.unused_agents().begin(), cluster_.unused_agents().end());
-        !unused.empty()) {
+    if (!cluster_.unused_agents().empty()) {
       line("");
-      line("Agents that no rule can use: " + words::some_of(unused, 50));
+      line("Agents that no rule can use: " + words::some_of(cluster_.unused_agents(), 50));
     }
     line("");
   }
@@ -85,15 +89,14 @@ class ClusterText {
   }
 
   void write_refused_tasks() {
-    const RefusedTasks& tasks = cluster_.refused_tasks();
+    const Tasks& tasks = cluster_.refused_tasks();
     if (tasks.empty()) return;
     line("Running tasks whose next launch would be refused:");
     for (auto first = tasks.begin(); first != tasks.end();) {
-      const auto last = std::find_if(first, tasks.end(), [&](const RefusedTask& task) {
+      const auto last = std::find_if(first, tasks.end(), [&](const Task& task) {
         return task.entry() != first->entry() || task.key() != first->key();
       });
-      line("  by " + words::quote(first->entry()) + (first->audit() ? ", if it were enforced" : "") +
-           ", for " + first->key());
+      line(heading_of(*first));
       write_tasks_of_key(first, last);
       first = last;
     }
@@ -108,8 +111,7 @@ class ClusterText {
     std::string heading;
     for (int index = 0; index < std::min(tasks.size(), kMostLines); ++index) {
       const auto& task = tasks[index];
-      const std::string own = "  by " + words::quote(task.entry()) +
-                              (task.audit() ? ", if it were enforced" : "") + ", for " + task.key();
+      const std::string own = heading_of(task);
       if (std::exchange(heading, own) != own) line(own);
       line("    " + words::quote(task.task()) + " (" + task.task_id() + ") of " +
            words::quote(task.framework()) + " on " + task.agent());
@@ -120,7 +122,7 @@ class ClusterText {
   }
 
   // The instances of one app share a line.
-  void write_tasks_of_key(RefusedTasks::const_iterator first, RefusedTasks::const_iterator last) {
+  void write_tasks_of_key(Tasks::const_iterator first, Tasks::const_iterator last) {
     constexpr std::size_t kMostLines = 50;
     std::map<std::tuple<std::string, std::string, std::string>, std::size_t> alike;
     for (; first != last; ++first) {

@@ -30,7 +30,7 @@ class EndSurvey {
   }
 
  private:
-  using Row = report::Check::EndedTask;
+  using Row = report::Check::Task;
   // One warning, about some tasks.
   struct Group {
     Place place;

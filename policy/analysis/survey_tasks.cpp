@@ -98,26 +98,34 @@ class TaskSurvey {
     for (auto& [key, group] : groups_) {
       std::ranges::sort(group.rows, {},
                         [](const Row& row) { return std::tie(row.framework(), row.task(), row.task_id()); });
-      survey.warn(group.entry->place, warning_text(group));
+      survey.warn(group.entry->place, refusals_text(group));
       for (Row& row : group.rows) *survey.out.add_refused_tasks() = std::move(row);
     }
     for (auto& [key, users] : changed_users_) {
-      survey.warn(users.entry->place, warning_text(users));
+      survey.warn(users.entry->place, changed_users_text(users));
       for (auto& row : users.rows) *survey.out.add_changed_users() = std::move(row);
     }
   }
 
  private:
-  using Row = report::Check::RefusedTask;
+  using Row = report::Check::Task;
   struct Group {
     const Entry* entry = nullptr;
     std::vector<Row> rows;
   };
 
-  struct ChangedUsers {
-    const Entry* entry = nullptr;
-    std::vector<report::Check::ChangedUser> rows;
-  };
+  static Row& add_row(Group& group, const Entry& entry, const RunningLaunch& launch,
+                      const mesos::TaskInfo& task, const Applicant& framework) {
+    group.entry = &entry;
+    Row& row = group.rows.emplace_back();
+    row.set_entry(entry.name);
+    row.set_audit(entry.audit);
+    row.set_framework_id(launch.framework_id);
+    row.set_framework(framework.info.name());
+    row.set_task_id(task.task_id().value());
+    row.set_task(task.name());
+    return row;
+  }
 
   // With `only`, what other entries do is left out.
   void judge_under(const RunningLaunch& launch, const RoleTerms& role, const Applicant& framework,
@@ -128,33 +136,26 @@ class TaskSurvey {
       if (!only || objection.entry == only) add(launch, objection, role, framework);
     }
     if (const Entry& entry = entry_that_sets_user(role); next.objections.empty() && (!only || &entry == only))
-      add_changed_users(launch, next.changed, entry, framework.info);
+      add_changed_users(launch, next.changed, entry, framework);
   }
 
   void add_changed_users(const RunningLaunch& launch, const RunningLaunch& changed, const Entry& entry,
-                         const mesos::FrameworkInfo& framework) {
+                         const Applicant& framework) {
     const auto user_in = [&](const RunningLaunch& one, std::size_t index) {
-      return running_user(one.tasks[index], framework, one.group_executor ? &*one.group_executor : nullptr);
+      return running_user(one.tasks[index], framework.info,
+                          one.group_executor ? &*one.group_executor : nullptr);
     };
     for (std::size_t index = 0; index < launch.tasks.size(); ++index) {
       const mesos::TaskInfo& task = launch.tasks[index];
       const std::string before = user_in(launch, index), after = user_in(changed, index);
       if (before == after || !has_lasting_files(launch, task)) continue;
-      ChangedUsers& users = changed_users_[entry.name];
-      users.entry = &entry;
-      report::Check::ChangedUser& row = users.rows.emplace_back();
-      row.set_entry(entry.name);
-      row.set_audit(entry.audit);
-      row.set_framework_id(launch.framework_id);
-      row.set_framework(framework.name());
-      row.set_task_id(task.task_id().value());
-      row.set_task(task.name());
+      Row& row = add_row(changed_users_[entry.name], entry, launch, task, framework);
       if (!before.empty()) row.set_user(before);
       row.set_new_user(after);
     }
   }
 
-  static std::string warning_text(const ChangedUsers& users) {
+  static std::string changed_users_text(const Group& users) {
     std::set<std::string> names;
     for (const auto& row : users.rows)
       names.insert(words::quote(row.task()) + " to " + words::quote(row.new_user()));
@@ -168,24 +169,16 @@ class TaskSurvey {
     const Entry& entry = *objection.entry;
     const KeyedText objected = keyed_text(objection);
     Group& group = groups_[{entry.place.line, entry.name, std::string(objected.key)}];
-    group.entry = &entry;
-    Row row;
-    row.set_entry(entry.name);
-    row.set_audit(entry.audit);
-    row.set_key(std::string(objected.key));
-    row.set_text(std::string(objected.text));
-    row.set_framework_id(launch.framework_id);
-    row.set_framework(framework.info.name());
-    if (std::string doubt = connection_doubt(policy_, entry, role, framework); !doubt.empty())
-      row.set_unless(std::move(doubt));
+    const std::string doubt = connection_doubt(policy_, entry, role, framework);
     for (const mesos::TaskInfo& task : launch.tasks) {
-      row.set_task_id(task.task_id().value());
-      row.set_task(task.name());
-      group.rows.push_back(row);
+      Row& row = add_row(group, entry, launch, task, framework);
+      row.set_key(std::string(objected.key));
+      row.set_text(std::string(objected.text));
+      if (!doubt.empty()) row.set_unless(doubt);
     }
   }
 
-  static std::string warning_text(const Group& group) {
+  static std::string refusals_text(const Group& group) {
     std::set<std::string> names;
     for (const Row& row : group.rows) names.insert(words::quote(row.task()));
     const bool sure = std::ranges::any_of(group.rows, [](const Row& row) { return !row.has_unless(); });
@@ -195,7 +188,7 @@ class TaskSurvey {
   }
 
   const Policy& policy_;
-  std::map<std::string, ChangedUsers> changed_users_;                  // by entry
+  std::map<std::string, Group> changed_users_;                         // by entry
   std::map<std::tuple<int, std::string, std::string>, Group> groups_;  // by line, entry and key
 };
 
