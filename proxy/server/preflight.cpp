@@ -17,7 +17,6 @@
 #include "proxy/net/socket.h"
 #include "proxy/net/tls.h"
 #include "proxy/scheduler/router.h"
-#include "proxy/server/candidacy.h"
 
 namespace mpp {
 namespace {
@@ -137,6 +136,16 @@ Preflight preflight(const config::Config& config) {
   look_at_outputs(config, found);
   look_at_addresses(config, found);
   return found;
+}
+
+void require_own_path(const config::Config& config) {
+  const config::ZooKeeperAddress& own = config.high_availability->zookeeper;
+  const config::MasterAddress& masters = *config.master.address;
+  // One ensemble can go by many names, so the path alone decides.
+  if (masters.uses_zookeeper() && (own.path + "/").starts_with(masters.zookeeper.path + "/")) {
+    throw std::runtime_error("high_availability: " + own.text() +
+                             " is within the masters' path. Choose another path");
+  }
 }
 
 }  // namespace mpp

@@ -19,4 +19,7 @@ struct Preflight {
 // Those of its warnings that `serve` logs too.
 [[nodiscard]] std::vector<std::string> risks_to_orders(const config::Config& config);
 
+// Throws std::runtime_error if the proxies would hold their election where the masters hold theirs.
+void require_own_path(const config::Config& config);
+
 }  // namespace mpp

@@ -3,6 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include <csignal>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <stdexcept>
@@ -10,9 +11,9 @@
 
 #include "proxy/accounts/account_keeper.h"
 #include "proxy/admin/admin_listener.h"
+#include "proxy/net/host_name.h"
 #include "proxy/net/listener.h"
 #include "proxy/net/service_manager.h"
-#include "proxy/server/candidacy.h"
 #include "proxy/server/certificate_watch.h"
 #include "proxy/server/gateway.h"
 #include "proxy/server/logging.h"
@@ -21,6 +22,7 @@
 #include "proxy/server/preflight.h"
 #include "proxy/state/state_dir.h"
 #include "proxy/state/unwritten_changes.h"
+#include "proxy/zookeeper/election.h"
 
 namespace mpp {
 namespace {
@@ -43,12 +45,45 @@ std::vector<std::string> secret_files(const config::Config& config) {
   return files;
 }
 
+// A znode is for all frameworks, so the address that one of them dialled cannot stand in here.
+ProxyAddress address_for_all(const Router::Listener& listener) {
+  if (listener.advertised) return *listener.advertised;
+  const net::Address& bound = listener.bound;
+  if (!bound.is_wildcard()) return {bound.ip(), bound.ip(), bound.port()};
+  ProxyAddress address = resolve_advertised({net::host_name(), bound.port()});
+  if (net::Address::parse(address.ip)->is_loopback()) {
+    throw std::runtime_error("high_availability: the host name " + address.hostname + " stands for " +
+                             address.ip + ", which other machines cannot reach; give listener " +
+                             listener.name + " an `advertise`");
+  }
+  return address;
+}
+
+// Moves the state of a proxy that ran alone into a shared state that is still empty. False if there is
+// none. Blocks, and throws StateError.
+bool move_local_state(const std::string& state_dir, StateLog& shared) {
+  std::error_code unreadable;
+  if (!std::filesystem::exists(state_dir + "/state", unreadable)) return false;
+  StateLog local(open_state_dir(state_dir));
+  if (local.entries().empty()) return false;
+  Changes changes(local.entries().begin(), local.entries().end());
+  shared.commit(changes);
+  // A copy that stayed behind would grow stale, and come back if ZooKeeper were ever emptied.
+  for (auto& change : changes) change.second.reset();
+  local.commit(std::move(changes));
+  spdlog::info("moved the state from {} into ZooKeeper", state_dir);
+  return true;
+}
+
 class Serving {
  public:
   Serving(const config::Config& config, const std::string& policy_file)
       : config_(config), policy_(loop_, policy_file, journal_, metrics_.condition()) {}
   Serving(Serving&&) = delete;
-  ~Serving() { deactivate(); }
+  ~Serving() {
+    deactivate();
+    gateway_.router().set_find_active(nullptr);
+  }
 
   void run() {
     for (const std::string& risk : risks_to_orders(config_)) spdlog::warn("{}", risk);
@@ -84,14 +119,29 @@ class Serving {
     return config_.state_dir.empty() ? default_state_dir() : config_.state_dir;
   }
 
+  // Enters the election, and redirects to the active proxy until this one is elected.
   void stand_by() {
-    candidacy_.emplace(
-        loop_, config_, gateway_, admin_.place(),
-        Election::Callbacks{.on_elected = [this](StateLog state) { take_over(std::move(state)); },
-                            .on_deposed = [this] { deactivate(); },
-                            .on_fatal = [this](const std::string& error) { end_with(error); }});
-    admin_.set_find_active([this] { return candidacy_->election().active_admin(); });
-    policy_.join(config_, candidacy_->election().membership());
+    require_own_path(config_);
+    ListenerAddresses listeners;
+    std::optional<ProxyAddress> first;
+    for (const Router::Listener& listener : gateway_.router().listeners()) {
+      const ProxyAddress address = address_for_all(listener);
+      if (!first) first = address;
+      listeners[listener.name] = {address.hostname, address.port};
+    }
+    Master& master = gateway_.master();
+    election_.emplace(
+        loop_, *config_.high_availability, *first, std::move(listeners), admin_.place(),
+        Election::Callbacks{
+            .master_version =
+                [&master] { return master.up() ? std::optional(master.version()) : std::nullopt; },
+            .on_elected = [this](StateLog state) { take_over(std::move(state)); },
+            .on_deposed = [this] { deactivate(); },
+            .on_fatal = [this](const std::string& error) { end_with(error); }});
+    leader_changes_ = master.subscribe([this] { election_->stand(); });
+    gateway_.router().set_find_active([this](const std::string& name) { return election_->active(name); });
+    admin_.set_find_active([this] { return election_->active_admin(); });
+    policy_.join(config_, election_->membership());
   }
 
   void take_over(StateLog state) {
@@ -183,7 +233,8 @@ class Serving {
   CertificateWatch certificates_{loop_, metrics_.condition()};
   std::unique_ptr<OrderKeeper> orders_;  // these two only while it is active
   std::optional<AccountKeeper> accounts_;
-  std::optional<Candidacy> candidacy_;
+  std::optional<Election> election_;  // these two only with high_availability
+  Master::Subscription leader_changes_;
   std::string fatal_;
   std::optional<UnwrittenChanges> unwritten_;  // for a state on this host
 };
