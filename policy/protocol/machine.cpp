@@ -4,18 +4,10 @@
 #include <utility>
 
 #include "policy/protocol/own_events.h"
-#include "policy/protocol/turned_away.h"
-#include "policy/resources/redact_text.h"
 
 namespace mpp {
 namespace {
 
-constexpr Duration kFirstRetry = std::chrono::milliseconds(100);
-constexpr Duration kLongestRetry = std::chrono::seconds(5);
-// For what is already on its way from the master: the last answers, or the end of the stream.
-constexpr Duration kLingerTime = std::chrono::seconds(3);
-// How long a v1 SUBSCRIBE may wait while the proxy follows redirects. mesos-go may wait only 5 s.
-constexpr Duration kRedirectTime = std::chrono::seconds(4);
 // A subscription that lasted this long was no part of a run of failures.
 constexpr Duration kSteadyTime = std::chrono::seconds(10);
 // mesos-go and others close their stream when a call fails or times out, and then subscribe again. A close
@@ -26,28 +18,6 @@ constexpr Duration kHeadStart = std::chrono::seconds(1);
 // How long a driver that was dialled again may hold offers before its first call, and their longest filter.
 constexpr Duration kSilenceTime = std::chrono::seconds(10);
 constexpr Duration kLongestSilenceFilter = std::chrono::seconds(60);
-// For the cluster view after a start: to push constraints down, and to tell whose stream the master has.
-constexpr Duration kViewTimeForPushdown = std::chrono::seconds(2);
-constexpr Duration kViewTimeForHolder = std::chrono::seconds(5);
-
-// Whether the master shows the failover time-out that a proxy gives this framework, or nothing is known.
-bool may_be_proxied(const Governor& governor, const mesos::FrameworkInfo& asked) {
-  const auto* listed = governor.view().framework(asked.id().value());
-  return !listed ||
-         listed->framework_info().failover_timeout() ==
-             std::max(asked.failover_timeout(), to_seconds(governor.in_force().options().failover_grace));
-}
-
-// Most constraints can be pushed down only with the cluster view, which follows a start within moments.
-bool needs_first_view(const Governor& governor, const Terms& terms) {
-  if (governor.view().snapshot_time() != Time() || !governor.in_force().options().pushdown) return false;
-  const auto is_constrained = [](const auto& role) {
-    return std::ranges::any_of(role.second.entries,
-                               [](const EntryInForce& one) { return !one.entry->constraints.empty(); });
-  };
-  return !governor.circumstances().claims.dedicating.empty() ||
-         std::ranges::any_of(terms.roles, is_constrained);
-}
 
 }  // namespace
 
@@ -239,146 +209,6 @@ void FrameworkMachine::emit(mesos::Event& event) {
   actions_.deliver(event);
 }
 
-// Subscribing.
-
-void FrameworkMachine::connect() {
-  if (!has_client() && standing_ == Standing::kUnconfirmed) return end();
-  if (actions_.secret_withdrawn()) return has_client() ? retry() : end();
-  const std::optional<MasterAbilities> master = actions_.choose_master();
-  if (!master) return fail_attempt({.written = false});
-  const bool awaits_view = now() <= since_ + kViewTimeForPushdown && !machines_.actions().view_failed() &&
-                           needs_first_view(governor(), *live_->session.terms());
-  if (awaits_view || must_give_way()) return retry();
-  if (id().empty()) return open_stream(*master);
-  // A SUBSCRIBE with an id can abort some masters, and one of those may just have taken the leader's address.
-  fire(Trigger::kProbe);
-  actions_.probe(standing_ != Standing::kUnconfirmed, live_->calls.own_origin());
-}
-
-// A master gives a framework to whoever subscribes last, so the proxy must not be last by mistake.
-void FrameworkMachine::on_probed(const MasterAbilities& master, const MasterAnswer& answer, Time time) {
-  governor().advance(time);
-  using enum SubscriptionState;
-  const SubscriptionState state = subscription_state_in(answer);
-  // The stream is either the last process's or that of a scheduler that went past the proxy.
-  if (state == kOtherStream && lost_stream_ == LostStream::kOfFormerProcess) {
-    if (!governor().view().known() && now() < since_ + kViewTimeForHolder) return retry();
-    if (!may_be_proxied(governor(), live_->session.record().asked().framework_info()))
-      lost_stream_ = LostStream::kNone;
-  }
-  const bool maybe_ours = state == kOtherStream && lost_stream_ != LostStream::kNone;
-  if ((state == kOtherStream || state == kOtherDriver) && !maybe_ours) {
-    actions_.notice(Notice::kInfo, "has subscribed to the master without the proxy");
-    live_->session.finish();
-    governor().departures().mark_left(id(), now());
-    return conclude();
-  }
-  if (!has_client() && (maybe_ours || state == kRefused || (state == kUnknown && live_->calls.empty()))) {
-    absence_.begin(now(), machines_.absence_times());
-    const bool agents_return = governor().view().known() && !governor().view().complete();
-    if (state == kUnknown && absence_.note_unknown(now(), machines_.absence_times()) && !agents_return)
-      governor().departures().forget(id(), now());
-    if (state == kRefused && absence_.note_locked_out(now())) {
-      actions_.notice(
-          Notice::kWarning,
-          "has left, and the master wants credentials for it. With an operator credential it is torn "
-          "down when its own failover time-out has run; without, when the failover grace ends");
-    }
-    return end();
-  }
-  state == kNoLeader || state == kRefused ? fail_attempt(answer) : open_stream(master);
-}
-
-void FrameworkMachine::open_stream(const MasterAbilities& master) {
-  const bool leaving = client_ == Client::kLeft && has_last_call_gone();
-  if (leaving && absence_.has_left(now()))
-    actions_.notice(Notice::kInfo, "has not returned; its own failover time-out applies");
-  if (leaving) live_->session.leave(now());
-  if (live_->session.finished() || client_ == Client::kDropped) return conclude();
-  if (lost_stream_ == LostStream::kOfFormerProcess) lost_stream_ = LostStream::kOfLastAttempt;
-  fire(Trigger::kSubscribe);
-  actions_.open_stream(live_->session.subscription(master, leaving), live_->calls.own_origin());
-}
-
-void FrameworkMachine::on_first_event(mesos::Event& event) {
-  Session& session = live_->session;
-  const bool subscribed = event.type() == mesos::Event::SUBSCRIBED;
-  if (session.subscribe_again(event, now())) {
-    if (subscribed) lost_stream_ = LostStream::kOfLastAttempt;
-    subscribed ? actions_.set_stream_aside() : actions_.close_stream();
-    return open_stream(MasterAbilities(session.negotiation().master()));
-  }
-  if (!subscribed) {
-    if (session.on_event(event, now()) && has_client()) {
-      report_turned_away(governor(), session.record().asked(), session.record().peer(), Reason::kMaster,
-                         event.error().message());
-    }
-    emit(event);
-    return end();
-  }
-
-  auto node = machines_.by_id().extract(entry_);
-  node.key() = event.subscribed().framework_id().value();
-  entry_ = machines_.by_id().insert(std::move(node));
-  (void)any_twin([](FrameworkMachine& twin) {
-    if (twin.phase_ == Phase::kAbsent) twin.fire(Trigger::kForget);
-    if (twin.live_ && twin.standing_ != Standing::kUnconfirmed) twin.live_->session.finish();
-    return false;
-  });
-  standing_ = std::max(standing_, Standing::kKnown);
-  lost_stream_ = LostStream::kNone;
-  absence_ = {};
-  since_ = now();
-  fire(Trigger::kSubscribed);
-  actions_.close_former_stream();
-  if (session.on_event(event, now()) && standing_ != Standing::kAnnounced)
-    announcement_ = std::make_unique<mesos::Event>(event);
-  // A framework that knows its id must be known to the next proxy. If the write fails it is served
-  // all the same: the store keeps trying, and a full disk must not shut every framework out.
-  actions_.flush() ? serve() : actions_.hold_events(true);
-}
-
-void FrameworkMachine::on_stored(Time time) {
-  governor().advance(time);
-  if (phase_ == Phase::kStoring) return serve();
-  if (live_) live_->calls.on_stored();
-  wake();
-}
-
-void FrameworkMachine::serve() {
-  fire(Trigger::kStored);
-  live_->calls.set_open(true);
-  actions_.hold_events(false);
-  standing_ = Standing::kAnnounced;
-  if (const auto announcement = std::move(announcement_)) emit(*announcement);
-}
-
-void FrameworkMachine::fail_attempt(const MasterAnswer& answer) {
-  const Session& session = live_->session;
-  const bool answered = answer.status != 0 && answer.status != 200;
-  if (phase_ == Phase::kSubscribing && !answered && answer.written) lost_stream_ = LostStream::kOfLastAttempt;
-  actions_.close_stream();
-  if (answered && subscription_state_in(answer) != SubscriptionState::kNoLeader) {
-    std::string text = answer.text;
-    (void)redact_text(text, session.terms()->shown_as);
-    report_turned_away(governor(), session.record().asked(), session.record().peer(), Reason::kMaster,
-                       "HTTP " + std::to_string(answer.status) + ": " + text);
-    if (standing_ == Standing::kUnconfirmed) return end({answer.status, text, answer.challenge});
-  }
-  const bool harmless = !answer.written || answer.status == 307 || answer.status == 404;
-  const bool in_time = standing_ == Standing::kUnconfirmed && now() < since_ + kRedirectTime;
-  if (!has_client() || !session.protocol().subscribes_again || (harmless && in_time)) return retry();
-  end({503, std::string(kNoLeaderText)});
-}
-
-// The delay lies between half of a ceiling and the ceiling, so that those who failed together part ways.
-void FrameworkMachine::retry(Duration extra) {
-  const Duration half = std::min(kFirstRetry * (1 << std::min(failures_++, 6)), kLongestRetry) / 2;
-  const std::size_t dice =
-      std::hash<std::string>()(id()) + static_cast<std::size_t>(now().time_since_epoch().count());
-  fire(Trigger::kRetry, extra + half + Duration(dice % static_cast<std::size_t>(half.count())));
-}
-
 // The master's stream and answers.
 
 void FrameworkMachine::on_event(mesos::Event& event, Time time) {
@@ -445,101 +275,9 @@ void FrameworkMachine::lose(std::string_view reason, bool renew) {
   retry(has_client() ? Duration::zero() : kHeadStart);
 }
 
-// The end.
-
-void FrameworkMachine::begin_leaving() {
-  if (client_ != Client::kLeft) return wake();
-  if (must_give_way()) return set_deadline(kFirstRetry);
-  Session& session = live_->session;
-  const Duration timeout = from_seconds(session.record().asked().framework_info().failover_timeout());
-  if (timeout > Duration::zero() && can_end_it_later()) {
-    absence_.note_departure(now(), timeout);
-    return end();
-  }
-  fire(Trigger::kLeave);
-  session.leave(now());
-  // The master would remove it as soon as the stream closed.
-  if (timeout == Duration::zero() && !session.finished()) live_->calls.send_teardown();
-}
-
-// A master passes each change of a time-out on to every agent. In a large cluster, a framework that runs
-// nothing is spared that: it keeps the grace, and the proxy tears it down when its own time-out has run.
-bool FrameworkMachine::can_end_it_later() const {
-  constexpr std::size_t kManyAgents = 100;
-  const ClusterView& view = governor().view();
-  const Negotiation& negotiation = live_->session.negotiation();
-  return negotiation.on_grace() && negotiation.master().can(MasterAbilities::Feature::kOperatorTeardown) &&
-         view.known() && view.complete() && view.agents().size() >= kManyAgents &&
-         !view.tasks().has_framework(id());
-}
-
-void FrameworkMachine::conclude() {
-  if (!live_->session.torn_down()) deliver(error_event(kFailedOverText));
-  end();
-}
-
-void FrameworkMachine::end(const SubscriptionEnd& ending) {
-  fire(Trigger::kEnd, kLingerTime);
-  actions_.close_stream();
-  actions_.close_former_stream();
-  live_->calls.set_open(false);
-  live_->calls.refuse_waiting();
-  const SubscriptionEnd of_stream{.lost = ending.status != 200};
-  if (has_client()) actions_.end(standing_ == Standing::kAnnounced ? of_stream : ending);
-  client_ = Client::kDropped;
-}
-
-void FrameworkMachine::retire() {
-  live_.reset();
-  announcement_.reset();
-  fire(is_watched() ? Trigger::kKeepGrace : Trigger::kForget);
-}
-
-// Absence.
-
-bool FrameworkMachine::review_absence(Duration outage) {
-  if (phase_ != Phase::kAbsent) return false;
-  if (!is_watched()) fire(Trigger::kForget);
-  if (!machines_.actions().has_leader()) absence_ = {};
-  absence_.begin(now(), machines_.absence_times());
-  absence_.postpone(outage);
-  return phase_ == Phase::kAbsent && absence_.wants_listing(now());
-}
-
-void FrameworkMachine::on_listed(const ListedFramework* listed) {
-  const auto any = [](const FrameworkMachine&) { return true; };
-  if (phase_ != Phase::kAbsent || !absence_.wants_listing(now()) || !is_watched() || any_twin(any)) return;
-  switch (absence_.decide(*governor().frameworks().record(id()), listed, actions_.secret_withdrawn(),
-                          machines_.absence_times(), now())) {
-    case Absence::Step::kWait:
-      return;
-    case Absence::Step::kMarkLeft:
-      return governor().departures().mark_left(id(), now());
-    case Absence::Step::kForget:
-      return governor().departures().forget(id(), now());
-    case Absence::Step::kRestoreTimeout:
-      start_from_record(Client::kLeft);
-      if (!listed && absence_.may_have_dead_stream(now())) lost_stream_ = LostStream::kOfLastAttempt;
-      return;
-    case Absence::Step::kTearDown:
-      return actions_.tear_down();
-  }
-}
-
-void FrameworkMachine::on_torn_down(const std::string& error, Time time) {
-  governor().advance(time);
-  if (!error.empty()) {
-    absence_.note_refused_teardown();
-    return actions_.notice(Notice::kWarning, "cannot be torn down: " + error);
-  }
-  actions_.notice(Notice::kInfo, "has been torn down, since its own failover time-out has run");
-  governor().departures().forget(id(), now());
-}
-
 // Twins: other machines with the same framework id, as while a framework subscribes again.
 
-template <typename Test>
-bool FrameworkMachine::any_twin(const Test& test) const {
+bool FrameworkMachine::any_twin(const std::function<bool(FrameworkMachine&)>& test) const {
   if (id().empty()) return false;
   const auto [first, last] = machines_.by_id().equal_range(id());
   return std::any_of(first, last, [&](const auto& entry) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -65,6 +66,10 @@ class FrameworkMachine final : private SessionHost {
   [[nodiscard]] Session* session() const { return live_ ? &live_->session : nullptr; }
 
  private:
+  static constexpr Duration kFirstRetry = std::chrono::milliseconds(100);
+  // For what is already on its way from the master: the last answers, or the end of the stream.
+  static constexpr Duration kLingerTime = std::chrono::seconds(3);
+
   enum class Client {
     kPresent,
     kUnheard,    // a driver that was dialled again and has yet to send a call; it may no longer listen
@@ -119,8 +124,7 @@ class FrameworkMachine final : private SessionHost {
   [[nodiscard]] bool can_end_it_later() const;
   [[nodiscard]] bool must_give_way() const;
   [[nodiscard]] bool is_watched() const;
-  template <typename Test>
-  [[nodiscard]] bool any_twin(const Test& test) const;
+  [[nodiscard]] bool any_twin(const std::function<bool(FrameworkMachine&)>& test) const;
 
   Machines& machines_;
   Actions& actions_;
