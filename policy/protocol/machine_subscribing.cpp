@@ -110,6 +110,11 @@ void FrameworkMachine::on_first_event(mesos::Event& event) {
       report_turned_away(governor(), session.record().asked(), session.record().peer(), Reason::kMaster,
                          event.error().message());
     }
+    // A scheduler that keeps trying has not left. The master may only refuse the role that a reload gave it.
+    (void)any_twin([this](FrameworkMachine& twin) {
+      if (has_client() && twin.phase_ == Phase::kAbsent) twin.absence_ = {};
+      return false;
+    });
     emit(event);
     return end();
   }
