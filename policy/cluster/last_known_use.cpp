@@ -147,14 +147,13 @@ void LastKnownUse::tick() {
     for (const TaskList::Entry* task : view_.tasks().of_framework(framework))
       note_change(task->second.agent_id);
   }
-  if (has_limits_ && !view_.known()) return;
+  if (has_limits_ && view_.snapshot_time() == Time()) return;
 
   constexpr int kAgentsPerTick = 200;
   for (int budget = kAgentsPerTick; budget > 0 && !changed_.empty(); --budget) {
-    const std::string agent = std::move(changed_.extract(changed_.begin()).value());
-    if (!has_limits_ || !restored_.contains(agent)) store(agent);
+    store(changed_.extract(changed_.begin()).value());
   }
-  if (has_limits_ && usage_.known() && changed_.empty() && !std::exchange(whole_, true))
+  if (has_limits_ && view_.known() && usage_.known() && changed_.empty() && !std::exchange(whole_, true))
     archive_.put(kUseIsWholeKey, "");
 }
 

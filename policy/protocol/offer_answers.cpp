@@ -151,14 +151,11 @@ bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role, Time now)
     redactor_.note_task(task_id, role);
     reconciliation_.note_launch(task_id, effects.agent);
     if (!task.footprint) continue;
+    durable = durable || !task.pool_labels.empty();
     ledgers.tasks.launched({id, task_id}, task, !ledgers.view.known() && !role.limited);
     if (!role.trials.empty()) audit_limits(task_id, task, role);
   }
-  // If the proxy and the master both fail now, only this tells the next proxy what the agent holds.
-  if (role.limited) {
-    ledgers.last_known.store(effects.agent);
-    durable = true;
-  }
+  if (!effects.reserved.empty()) ledgers.last_known.note_change(effects.agent);
   if (!effects.tasks.empty() && role.rule->offers.whole_agent && !framework_.record.takes_agents()) {
     framework_.record.set_takes_agents(true);
     framework_.store();

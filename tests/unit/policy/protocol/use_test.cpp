@@ -122,15 +122,17 @@ TEST(Use, WhatIsOnAnAgentThatHasYetToReturnCountsAndOffersGoOn) {
   }
 }
 
-TEST(Use, ALaunchCountsAfterTheProxyAndTheMasterHaveBothFailedAtOnce) {
+TEST(Use, ALaunchThatTheMasterNeverToldOfCountsAfterBothHaveFailed) {
   RoomRig rig("total: {cpus: 5}");
   {
     Tenant job(rig, "job");
     mesos::Call call = Tenant::launch_call(job.offer("a").value(), "t", "cpus:3");
     call.mutable_framework_id()->set_value(job.name);
     OfferAnswers::Held held;
-    EXPECT_TRUE(job.session.on_call(call, held, rig.now).durable);
+    rig.governor->view().lose();
+    EXPECT_FALSE(job.session.on_call(call, held, rig.now).durable);
   }
+  rig.pass(100ms);
   fail_over_without_first_agent(rig);
   rig.start(kTotalOfFive);
   rig.snapshot();

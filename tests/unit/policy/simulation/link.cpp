@@ -124,7 +124,7 @@ void Link::close_stream() {
 void Link::close_former_stream() { master_.close(std::exchange(former_stream_, nullptr)); }
 
 std::size_t Link::send(const mesos::Call& call, const CallOrigin& /*origin*/) {
-  if (call.has_kill()) proxy_.observer_.on_kill(call.kill().task_id().value());
+  proxy_.observer_.on_sent(call);
   if (!calls_ || calls_->address != address_) calls_ = connect();
   master_.call(calls_, stream_id_, call,
                [this](const MasterAnswer& given) { machine_->on_answer(given, now()); });

@@ -82,11 +82,12 @@ int Promises::seats_taken() const {
 
 void Promises::check_launch(const Task& task) const {
   if (!RuleKeys::governs(task.framework.name())) return;
-  const int used = cpus_under_rule();
+  const int used = cpus_under_rule() - forgotten_cpus();
   promise(lately([&](const RuleKeys& keys) { return is_within(used, most_cpus(keys)); }),
           "task " + task.id() + " passes the total: " + std::to_string(used) + " CPUs are in use");
   promise(lately([&](const RuleKeys& keys) {
-            return is_within(cpus_of_framework(task.framework_id()), keys.cpus_per_framework);
+            return is_within(cpus_of_framework(task.framework_id()) - forgotten_cpus(),
+                             keys.cpus_per_framework);
           }),
           "task " + task.id() + " passes the limit per framework");
   promise(lately([&](const RuleKeys& keys) { return is_within(seats_taken(), keys.seats); }),
@@ -116,7 +117,7 @@ void Promises::check_shown(const Line& line, const mesos::Offer& offer,
             return keys.seats > 0 || keys.total_cpus == 0 || keys.reclaim;
           }),
           subject + " shows what its own filter has refused");
-  int held = cpus_under_rule();
+  int held = cpus_under_rule() - forgotten_cpus();
   for (const LinePtr& other : lines) {
     for (const auto& [id, one] : other->offered) held += RuleKeys::governs(other->name) ? one.cpus : 0;
   }
@@ -135,9 +136,35 @@ bool Promises::is_due(const Task& task) const {
          });
 }
 
-void Promises::on_kill_sent(const std::string& task_id) {
-  const auto task = cluster_.tasks.find(task_id);
-  if (task != cluster_.tasks.end() && is_due(task->second)) due_kills_.insert(task_id);
+void Promises::on_sent(const mesos::Call& call) {
+  for (const mesos::Offer::Operation& operation : call.accept().operations()) {
+    for (const mesos::TaskInfo& task : operation.launch().task_infos())
+      launches_[task.task_id().value()] = timeline_.now();
+  }
+  const auto killed = cluster_.tasks.find(call.kill().task_id().value());
+  if (killed != cluster_.tasks.end() && is_due(killed->second)) due_kills_.insert(killed->first);
+}
+
+void Promises::on_proxy_end() {
+  constexpr Duration kTimeToStore = 800ms;  // the slowest tick, and the slowest write
+  std::erase_if(launches_,
+                [&](const auto& launch) { return launch.second < timeline_.now() - kTimeToStore; });
+  unstored_.merge(launches_);
+}
+
+void Promises::on_rest() {
+  std::erase_if(unstored_, [&](const auto& launch) { return launch.second > last_failover_; });
+}
+
+// The one exception to limits, which docs/limits.md states: neither the next proxy nor the next master knew
+// of these.
+int Promises::forgotten_cpus() const {
+  if (unstored_.empty()) return 0;
+  return cluster_.cpus_in_use([&](const Task& task) {
+    const auto launch = unstored_.find(task.id());
+    return launch != unstored_.end() && launch->second <= last_failover_ &&
+           RuleKeys::governs(task.framework.name());
+  });
 }
 
 void Promises::check_kill(const Task& task) const {

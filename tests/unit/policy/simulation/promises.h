@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -34,9 +35,10 @@ class Promises {
       : timeline_(timeline), cluster_(cluster), schedulers_(schedulers) {}
 
   void on_policy(const RuleKeys& keys);
-  // A KILL that was due when it was first sent is repeated until the task has ended, whatever the policy by
-  // then.
-  void on_kill_sent(const std::string& task_id);
+  void on_sent(const mesos::Call& call);
+  void on_proxy_end();
+  void on_failover() { last_failover_ = timeline_.now(); }
+  void on_rest();
 
   // Safety, at each step that could break it.
   void check_launch(const Task& task) const;
@@ -60,6 +62,7 @@ class Promises {
   [[nodiscard]] int most_cpus(const RuleKeys& keys) const;
   [[nodiscard]] int cpus_under_rule() const;
   [[nodiscard]] int cpus_of_framework(const std::string& id) const;
+  [[nodiscard]] int forgotten_cpus() const;
   [[nodiscard]] int seats_taken() const;
   void check_waiting(const Scheduler& scheduler) const;
 
@@ -67,7 +70,10 @@ class Promises {
   const Cluster& cluster_;
   const std::list<Scheduler>& schedulers_;
   std::vector<InForce> policies_;
-  std::set<std::string> due_kills_;
+  std::set<std::string> due_kills_;       // such a KILL is repeated, whatever the policy by then
+  std::map<std::string, Time> launches_;  // when this process sent them
+  std::map<std::string, Time> unstored_;  // those of the last moment of a former process
+  Time last_failover_;
   int used_at_reload_ = 0;
 };
 

@@ -71,8 +71,9 @@ class Proxy {
 
   struct Observer {
     std::function<void(const Line&, const mesos::Offer&)> on_shown;
-    std::function<void(const std::string& task_id)> on_kill;  // it sends one
-    Step on_policy;                                           // a process has put the last policy in force
+    std::function<void(const mesos::Call&)> on_sent;  // to the master
+    Step on_end;                                      // of a process
+    Step on_policy;                                   // a process has put the last policy in force
   };
   enum class Stop { kPlanned, kCrash, kHostDies };
 
