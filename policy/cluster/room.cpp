@@ -150,7 +150,7 @@ void Room::recount() {
 }
 
 void Room::note_arrivals(bool any_parked) {
-  if (queue_.launcher_ == this) queue_.launcher_ = nullptr;
+  if (queue_.launcher_ == this && offers_ == 0 && !any_parked && !wait_.any()) queue_.launcher_ = nullptr;
   if (std::exchange(awaits_offer_, false)) {  // even after its turn, this shows that the master has offers
     for (const Usage::Account* account : holder_->accounts) {
       if (RoomQueue::Line* line = find_in(queue_.lines_, account->key)) line->empty_turns = 0;
@@ -170,19 +170,18 @@ bool Room::note_shown(Time now) {
 }
 
 void Room::note_declined(const Amounts& charge, Time now) {
+  if (queue_.launcher_ == this && allows_an_offer(charge)) queue_.launcher_ = nullptr;
   if (queue_.lines_.empty()) return;  // nobody has waited lately
   standing_.last_declined = now;
   standing_.declined = charge;
 }
 
 void Room::note_long_filter() {
-  if (queue_.launcher_ != nullptr && queue_.launcher_ != this && !queue_.lines_.empty())
-    queue_.launcher_passed_over_ = true;
+  if (queue_.launcher_ != this && !queue_.lines_.empty()) queue_.launcher_passed_over_ = true;
 }
 
 void Room::note_launch(Time now) {
   queue_.launcher_ = this;
-  queue_.launcher_passed_over_ = false;
   standing_.last_declined = standing_.first_until = {};
   wait_.since = wait_.any() ? now : Time::max();
   end_turn();

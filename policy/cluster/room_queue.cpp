@@ -145,16 +145,22 @@ void RoomQueue::revive_more(const Line& line, Time now) {
   for (const auto& [place, room] : next) room->revive();
 }
 
-// The master offers an agent once a round, and to each idle framework before a busy one. Under a limit the
-// idle ones need more rounds to decline all agents, since offers wait for room and turns lift filters. A
-// REVIVE starts a round at once, so the busy one is revived until the master gets to it.
+// The master offers an agent once in an allocation, and to each idle framework before a busy one. Under a
+// limit the idle ones need more allocations to decline all agents, since offers wait for room and turns lift
+// filters. A REVIVE starts an allocation at once. So while they decline, one that the master has yet to get
+// to is revived again: the last that launched, or one whose turn it is.
 void RoomQueue::hasten_master(Time now) {
-  if (now < next_hastening_ || !std::exchange(launcher_passed_over_, false) || launcher_ == nullptr) return;
-  Room& room = *launcher_;
-  if (!room.wants_offers_ || room.wait_.any() || room.offers_ > 0 || !room.allows_an_offer(room.left()))
-    return;
+  if (now < next_hastening_ || !std::exchange(launcher_passed_over_, false)) return;
+  const auto lacks_only_an_offer = [](const Room& room) {
+    return room.wants_offers_ && !room.wait_.any() && room.offers_ == 0 && room.allows_an_offer(room.left());
+  };
+  Room* chosen = launcher_ != nullptr && lacks_only_an_offer(*launcher_) ? launcher_ : nullptr;
+  for (Room* room : turns_) {
+    if (chosen == nullptr && room->awaits_offer_ && lacks_only_an_offer(*room)) chosen = room;
+  }
+  if (chosen == nullptr) return;
   next_hastening_ = now + kBetweenHastenings;
-  room.revive();
+  chosen->revive();
 }
 
 void RoomQueue::recall_offers(const Usage::Account& account) {
