@@ -80,6 +80,14 @@ void settle_bounds_on_pools(Reader& reader, Policy& policy) {
   };
   for (Rule& rule : policy.rules) settle(rule);
   for (Guard& guard : policy.guards) settle(guard);
+  for (const Quota& quota : policy.quotas) {
+    for (const Pool& pool : policy.pools) {
+      if (!quota.limit.contains(pool.name) && !quota.guarantee.contains(pool.name)) continue;
+      reader.warn({.line = quota.place.line, .column = 1},
+                  "the master knows no pool, so a quota does nothing for " + words::quote(pool.name) +
+                      "; name it under 'limits', or under the pool's 'reserved'");
+    }
+  }
 }
 
 }  // namespace mpp::config

@@ -35,8 +35,8 @@ struct Survey {
 void survey_agents(Survey& survey);
 // What would change for each running framework.
 void survey_frameworks(Survey& survey, const MasterAbilities& master);
-// The running frameworks that would be rejected, and each name, principal or user in a `match` that fits none
-// of them and is close to one that does.
+// The running frameworks that would be rejected, and each value in a `match` that fits none of them and is
+// close to one that does.
 void survey_matches(Survey& survey);
 // The running frameworks that would be cut off from their persistent volumes. That is only a warning where it
 // depends on what the master does not tell.

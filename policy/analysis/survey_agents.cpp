@@ -188,9 +188,10 @@ void count_for_rules(Survey& survey) {
       survey.warn(rule->place, title_of(*rule) + " reaches no agent");
   }
 
+  const bool has_rules = !std::ranges::all_of(policy.rules, &Rule::audit);
   std::multiset<std::string> unused, idle;
   for (const auto& [id, agent] : survey.view.agents()) {
-    if (uses[agent.place()] != kForRule && !policy.rules.empty()) unused.emplace(agent.hostname());
+    if (uses[agent.place()] != kForRule && has_rules) unused.emplace(agent.hostname());
     if (uses[agent.place()] == kIdle) idle.emplace(agent.hostname());
   }
   survey.out.mutable_unused_agents()->Assign(unused.begin(), unused.end());

@@ -40,6 +40,8 @@ class FrameworkSurveyor {
                             ? words::quote(trial.audited->name) + " matches it, and is in audit mode"
                             : "with all audited entries enforced, rule " + words::quote(trial.rule->name) +
                                   (trial.admitted() ? " would govern it" : " would reject it"));
+      if (trial.admitted() && trial.real != role.real)
+        changes.back() += "; role " + words::quote(trial.asked) + " would become " + words::quote(trial.real);
     }
     if (!role.admitted()) {
       changes.push_back("it would get no offers. " + role.refusal);

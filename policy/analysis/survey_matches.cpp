@@ -34,29 +34,79 @@ void warn_of_rejections(Survey& survey) {
   }
 }
 
-// For one key of `match`, and the field of FrameworkInfo that it compares.
-void warn_of_slips(Survey& survey, const std::string& key, Patterns Match::*patterns,
-                   const std::string& (mesos::FrameworkInfo::*field)() const) {
+// What the running frameworks have for one key of `match`, and what the policy names for it.
+struct KeyUse {
   std::set<std::string> running;
-  std::vector<std::string> hints;
-  for (const auto& [id, framework] : survey.view.frameworks()) {
-    const std::string& value = (framework.framework_info().*field)();
-    if (!value.empty() && running.insert(value).second) hints.push_back(value);
-  }
-  const std::vector<PlacedMatch> all = matches_of(*survey.policy);
+  std::vector<std::pair<Pattern, Place>> named;
+};
+
+void warn_of_slips(Survey& survey, const std::string& key, const KeyUse& use) {
   // A value that the policy names elsewhere is meant to be another one, as with team1 and team2.
-  for (const PlacedMatch& one : all) {
-    for (const Pattern& pattern : one.match.*patterns) std::erase(hints, pattern.text());
-  }
+  std::set<std::string> unnamed = use.running;
+  unnamed.erase("");
+  for (const auto& [pattern, place] : use.named) unnamed.erase(pattern.text());
+  const std::vector<std::string> hints(unnamed.begin(), unnamed.end());
   int tries_left = 200;  // each compares a text with the value of every framework
-  for (const PlacedMatch& one : all) {
-    for (const Pattern& pattern : one.match.*patterns) {
-      if (pattern.is_regex() || running.contains(pattern.text()) || tries_left-- <= 0) continue;
-      const std::string hint = did_you_mean(pattern.text(), hints);
-      const auto fits = [&](const std::string& value) { return pattern.matches(value); };
-      if (!hint.empty() && std::ranges::none_of(running, fits))
-        survey.warn(one.place,
-                    "no running framework has the " + key + ' ' + words::quote(pattern.text()) + hint);
+  for (const auto& named : use.named) {
+    const Pattern& pattern = named.first;
+    if (pattern.is_regex() || use.running.contains(pattern.text()) || tries_left-- <= 0) continue;
+    const std::string hint = did_you_mean(pattern.text(), hints);
+    const auto fits = [&](const std::string& value) { return pattern.matches(value); };
+    if (!hint.empty() && std::ranges::none_of(use.running, fits))
+      survey.warn(named.second,
+                  "no running framework has the " + key + ' ' + words::quote(pattern.text()) + hint);
+  }
+}
+
+std::map<std::string, KeyUse> uses_by_key(const Survey& survey) {
+  std::map<std::string, KeyUse> uses;
+  for (const auto& [id, framework] : survey.frameworks) {
+    const mesos::FrameworkInfo& info = framework.record.asked().framework_info();
+    uses["name"].running.insert(info.name());
+    uses["principal"].running.insert(info.principal());
+    uses["user"].running.insert(info.user());
+    for (const mesos::Label& label : info.labels().labels()) uses["label"].running.insert(label.key());
+    for (const auto& [asked, role] : framework.terms->roles) uses["role"].running.insert({asked, role.real});
+  }
+  for (const PlacedMatch& one : matches_of(*survey.policy)) {
+    for (const auto& [key, patterns] : {std::pair{"name", &Match::name},
+                                        {"principal", &Match::principal},
+                                        {"user", &Match::user},
+                                        {"role", &Match::role}}) {
+      for (const Pattern& pattern : one.match.*patterns) uses[key].named.emplace_back(pattern, one.place);
+    }
+    for (const auto& label : one.match.labels)
+      uses["label"].named.emplace_back(Pattern::literal(label.first), one.place);
+  }
+  for (const Quota& quota : survey.policy->quotas)
+    uses["role"].named.emplace_back(Pattern::literal(quota.role), quota.place);
+  return uses;
+}
+
+// A guard goes by the real role, and by that role alone.
+void warn_of_roles_that_guards_miss(Survey& survey) {
+  std::set<std::string> real;
+  std::map<std::string, std::string> mapped;  // by asked role
+  for (const auto& [id, framework] : survey.frameworks) {
+    for (const auto& [asked, role] : framework.terms->roles) {
+      if (role.admitted()) real.insert(mapped[asked] = role.real);
+    }
+  }
+  for (const Guard& guard : survey.policy->guards) {
+    const auto is_taken = [&](const std::string& role) {
+      return std::ranges::any_of(guard.match.role, [&](const Pattern& one) { return one.matches(role); });
+    };
+    for (const Pattern& pattern : guard.match.role) {
+      const std::string& role = pattern.text();
+      if (pattern.is_regex() || real.contains(role)) continue;
+      const auto below = real.lower_bound(role + '/');
+      if (mapped.contains(role) && !is_taken(mapped[role])) {
+        survey.warn(guard.place, title_of(guard) + " takes the real role, and the frameworks that ask for " +
+                                     words::quote(role) + " run in " + words::quote(mapped[role]));
+      } else if (below != real.end() && below->starts_with(role + '/') && !is_taken(*below)) {
+        survey.warn(guard.place, title_of(guard) + " leaves out " + words::quote(*below) +
+                                     "; for the roles below one, add " + words::quote(role + "/*"));
+      }
     }
   }
 }
@@ -65,9 +115,8 @@ void warn_of_slips(Survey& survey, const std::string& key, Patterns Match::*patt
 
 void survey_matches(Survey& survey) {
   warn_of_rejections(survey);
-  warn_of_slips(survey, "name", &Match::name, &mesos::FrameworkInfo::name);
-  warn_of_slips(survey, "principal", &Match::principal, &mesos::FrameworkInfo::principal);
-  warn_of_slips(survey, "user", &Match::user, &mesos::FrameworkInfo::user);
+  for (const auto& [key, use] : uses_by_key(survey)) warn_of_slips(survey, key, use);
+  warn_of_roles_that_guards_miss(survey);
 }
 
 }  // namespace mpp

@@ -52,6 +52,10 @@ Amounts Usage::left(const Holder& holder, std::size_t bound) const {
   return room;
 }
 
+const Usage::Account* Usage::account_of(const Bound& bound, const Holder& holder) const {
+  return find_in(accounts_, account_key(bound, holder));
+}
+
 Amounts Usage::free(const Holder& holder, std::size_t bound) const {
   const Amounts& offered = holder.accounts[bound]->offered;
   if (const PoolUse* use = holder.charges.bounds[bound].pool)

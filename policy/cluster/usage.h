@@ -102,7 +102,9 @@ class Usage {
   // By resource, what use leaves under one of the holder's bounds. It may be below zero.
   // A pool leaves nothing while some agent's tasks are unknown.
   [[nodiscard]] Amounts left(const Holder& holder, std::size_t bound) const;
-  // The same, less all outstanding offers and all room that is kept for a turn.
+  // The account in which `bound` would count for this holder. Null while nobody counts in it.
+  [[nodiscard]] const Account* account_of(const Bound& bound, const Holder& holder) const;
+  // What `left` gives, less all outstanding offers and all room that is kept for a turn.
   [[nodiscard]] Amounts free(const Holder& holder, std::size_t bound) const;
   // Its tasks' and executors' resources, its shares of pools and its number of kTaskCount.
   [[nodiscard]] static Amounts held_by(const Holder& holder);

@@ -1,5 +1,6 @@
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "policy/engine/resolve.h"
@@ -170,11 +171,19 @@ class Explainer {
       if (alike != all.end()) return alike->push_back(&role);
       if (all.size() < kMostFunnels) all.push_back({&role});
     };
+    std::deque<RoleTerms> bystanders;  // as it is, beside an audited rule that would keep agents from it
     for (const bool own_rule : {true, false}) {
       for (const auto& [asked, role] : terms.roles) {
         if ((role.rule == terms.rule) != own_rule) continue;
         if (role.admitted()) add_to(groups, role);
         for (const RoleTerms& trial : role.trials) add_to(trials, trial);
+        for (const Rule* rule : governor_.circumstances().claims.audited) {
+          if (!role.admitted() || bystanders.size() >= kMostFunnels ||
+              std::ranges::count(role.trials, rule, &RoleTerms::audited) > 0)
+            continue;
+          bystanders.emplace_back(role).audited = rule;
+          add_to(trials, bystanders.back());
+        }
       }
     }
     for (const auto& roles : groups) {

@@ -34,7 +34,8 @@ class ExplanationText {
       const std::string cause = drops.has_constraint() ? "for " + drops.constraint()
                                 : drops.has_text()     ? "because the agent " + drops.text()
                                                        : "for " + drops.reason();
-      return std::to_string(drops.offers()) + (drops.audit() ? " would be, " : " ") + cause +
+      return std::to_string(drops.offers()) +
+             (drops.audit() ? " would be dropped under " + words::quote(drops.rule()) + ", " : " ") + cause +
              "; the last was for agent " + drops.last_agent() + ", " + ago(drops.last_time());
     });
     write_refusals("Recent refusals", explanation_);
@@ -87,7 +88,7 @@ class ExplanationText {
              (role.suppressed() ? " (suppressed)" : "") +
              (role.has_rule() && role.rule() != framework.rule() ? ", under rule " + words::quote(role.rule())
                                                                  : "") +
-             (role.has_refusal() ? ", rejected" : "") +
+             (role.has_refusal() ? ", gets no offers" : "") +
              (role.guards().empty() ? "" : ", with the guards " + words::join(role.guards()));
     });
   }

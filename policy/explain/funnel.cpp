@@ -56,7 +56,14 @@ class Funnel {
     }
     on_amounts_ = mentions(constraints_, Condition::Subject::kOffer);
     // The engine stops at the first constraint that fails, and the funnel counts each.
-    for (const RoleTerms* role : roles) unconstrained_.emplace_back(*role).entries.clear();
+    for (const RoleTerms* role : roles) {
+      RoleTerms& copy = unconstrained_.emplace_back(*role);
+      copy.entries.clear();
+      if (copy.real == copy.lens->real) continue;
+      Lens moved = *copy.lens;  // a trial is counted in the role that it would give
+      moved.real = copy.real;
+      copy.lens = std::make_shared<const Lens>(std::move(moved));
+    }
   }
 
   void add(const ClusterView::Agent& agent, UsableAgents& usable) {

@@ -74,7 +74,7 @@ Job add_preview(Draft& draft, const Terms& terms, std::span<const RoleTerms* con
     verdict = "It would be rejected: " + clipped(then.rule->reject.value_or(then.refusal));
   }
   part.set_verdict(verdict);
-  const bool one_of_several = now.trials.front().audited == &all_audited();
+  const bool one_of_several = !now.trials.empty() && now.trials.front().audited == &all_audited();
   draft.mention("audit",
                 (&audited == &all_audited()
                      ? "If all audited entries were enforced: "

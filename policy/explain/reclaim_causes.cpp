@@ -97,6 +97,12 @@ class ReclaimStanding {
              "a "
              "persistent volume or an exception are spared, and so are frameworks that are away.";
     }
+    for (std::size_t index = 0; index < holder.accounts.size(); ++index) {
+      const Bound& other = holder.charges.bounds[index];
+      if (other.binds && other.limit && holder.accounts[index] != &account_ &&
+          !allows_an_offer(governor_.ledgers().usage.left(holder, index), holder.per_task))
+        return " Nothing can be taken back, since " + other.text() + " is reached too.";
+    }
     const auto fills_cluster = [&](const auto& share) {
       const Milli all = amount_in(governor_.view().agent_list().active_totals(), share.first);
       return all > 0 && amount_in(account_.used, share.first) >= all;

@@ -57,13 +57,27 @@ std::string idle_text(const LimitStatus& limit, const std::vector<Filler>& all) 
   return idle.empty() ? "" : " In idle reservations: " + amounts_text(idle) + '.';
 }
 
-// Empty if the pool has enough free.
-std::string empty_pool_text(const Draft& draft, const PoolUse& use, const std::string& real) {
+// The running tasks that an audited rule would charge to a pool on which they do not draw now.
+int tasks_yet_to_draw(const Governor& governor, const Rule& rule, const std::string& pool) {
+  int tasks = 0;
+  for (const auto& [key, holder] : governor.ledgers().usage.holders()) {
+    const auto terms =
+        holder.per_task.contains(pool) ? nullptr : governor.frameworks().terms(holder.framework);
+    const RoleTerms* role = terms ? terms->for_real(holder.role) : nullptr;
+    if (role != nullptr && std::ranges::count(role->trials, &rule, &RoleTerms::rule) > 0)
+      tasks += holder.tasks;
+  }
+  return tasks;
+}
+
+// Empty if the pool has enough free, once `due` is taken from it.
+std::string empty_pool_text(const Draft& draft, const PoolUse& use, const std::string& real, Milli due = 0) {
   const Governor& governor = draft.evidence.governor;
   const std::string name = "Pool " + words::quote(use.pool);
   if (!governor.view().complete())
     return name + " grants nothing until the master has reported every agent's tasks.";
-  const Milli free = amounts_of(governor.ledgers().pools.available(use.pool, real))[use.pool];
+  const Milli free =
+      std::max<Milli>(amounts_of(governor.ledgers().pools.available(use.pool, real))[use.pool] - due, 0);
   if (free >= std::max<Milli>(use.per_task, 1)) return "";
   return name +
          (use.per_task > 0 ? " has " + milli_text(free) + " free for it, and each task takes " +
@@ -76,8 +90,9 @@ void add_empty_pools(Draft& draft, const Session& session, const RoleTerms& role
   for (const PoolUse& use : role.pools) {
     std::string text = empty_pool_text(draft, use, role.real);
     if (text.empty()) continue;
-    if (use.per_task > 0 && session.offers().book().held().empty() && draft.out.other_roles().empty())
-      draft.conclude(text);
+    const bool keeps_it_waiting =
+        use.per_task > 0 ? session.offers().book().held().empty() : keeps_declining(session);
+    if (keeps_it_waiting && draft.out.other_roles().empty()) draft.conclude(text);
     draft.mention("pool_empty", std::move(text));
   }
 }
@@ -184,17 +199,23 @@ std::optional<LimitStatus> quota_status(const Governor& governor, const Session&
 }  // namespace
 
 std::string lack_of_room(const Draft& draft, const RoleTerms& role) {
+  const Governor& governor = draft.evidence.governor;
   for (const PoolUse& use : role.pools) {
-    std::string text = use.per_task > 0 ? empty_pool_text(draft, use, role.real) : "";
-    if (!text.empty()) return text;
+    if (use.per_task == 0) continue;
+    const Milli due = use.per_task * tasks_yet_to_draw(governor, *role.rule, use.pool);
+    if (std::string text = empty_pool_text(draft, use, role.real, due); !text.empty()) return text;
   }
-  const Usage& usage = draft.evidence.governor.ledgers().usage;
-  const Usage::Holder* holder = find_in(usage.holders(), Usage::HolderKey(draft.id, role.lens->real));
-  for (std::size_t index = 0; holder != nullptr && index < holder->accounts.size(); ++index) {
-    const LimitStatus limit = limit_status(*holder, index);
-    if (limit.bound->limit != nullptr && role.has_entry(limit.bound->entry) &&
-        !allows_an_offer(usage.left(*holder, index), per_task_amounts(role.bounds)))
-      return shortage_text(draft, {limit, false});
+  const Usage& usage = governor.ledgers().usage;
+  const Usage::Holder* present = find_in(usage.holders(), Usage::HolderKey(draft.id, role.lens->real));
+  if (present == nullptr) return "";
+  const Usage::Holder moved{.framework = draft.id, .role = role.real, .charges = present->charges};
+  for (const Bound& bound : role.bounds) {
+    const Usage::Account* account = usage.account_of(bound, moved);
+    Amounts left = usage.most(bound);
+    for (auto& [name, amount] : left) amount -= account != nullptr ? amount_in(account->used, name) : 0;
+    if (allows_an_offer(left, per_task_amounts(role.bounds))) continue;
+    return account != nullptr ? shortage_text(draft, {limit_status(*account), false})
+                              : bound_name(draft, bound) + " allows no task.";
   }
   return "";
 }
@@ -231,7 +252,9 @@ void add_room_causes(Draft& draft, const Session& session) {
   }
   for (const Cut& cut : cutting_limits(session)) {
     if (!is_new(cut.limit)) continue;
-    draft.mention(cause_kind(*cut.limit.bound), cut_text(draft, cut));
+    std::string text = cut_text(draft, cut);
+    if (keeps_declining(session)) draft.conclude(text);
+    draft.mention(cause_kind(*cut.limit.bound), std::move(text));
     cannot_replace = cannot_replace || (cut.limit.holder->tasks > 0 && keeps_declining(session));
   }
   if (!cannot_replace || is_like_spark(session.record())) return;

@@ -14,13 +14,18 @@ namespace {
 
 RosterEntry::State state_of(const Session& session, Time now) {
   using State = RosterEntry::State;
-  if (!session.terms()->refusal.empty() || session.terms()->is_held()) return State::kBarred;
+  if (!session.terms()->refusal.empty()) return State::kBarred;
+  if (session.terms()->is_held()) return State::kHeld;
   if (session.starved(now)) return State::kStarved;
   const auto waits_for_room = [&](const auto& role) {
     const OfferGate::Role* gate = session.offers().gate().role(role.first);
     return gate != nullptr && gate->room.waiting_since() <= now - OfferHistory::kPatience;
   };
-  if (std::ranges::any_of(session.terms()->by_real, waits_for_room)) return State::kWaiting;
+  const CallRate::Delay& delay = session.call_rate().last_delay();
+  const bool calls_wait =
+      delay.length >= OfferHistory::kPatience && now - delay.seen < OfferHistory::kPatience;
+  if (session.unserved(now) || calls_wait || std::ranges::any_of(session.terms()->by_real, waits_for_room))
+    return State::kWaiting;
   return session.wants_offers() ? State::kSubscribed : State::kSuppressed;
 }
 
@@ -59,7 +64,7 @@ bool RosterEntry::operator<(const RosterEntry& other) const {
 }
 
 std::string_view name_of(RosterEntry::State state) {
-  constexpr std::string_view kStateNames[] = {"starved",    "barred", "rejected",   "waiting",
+  constexpr std::string_view kStateNames[] = {"starved",    "barred", "rejected",   "held",      "waiting",
                                               "ungoverned", "away",   "subscribed", "suppressed"};
   return kStateNames[static_cast<std::size_t>(state)];
 }

@@ -12,7 +12,17 @@ namespace mpp {
 // A framework that an administrator may ask about. It points into the governor and the recent findings.
 struct RosterEntry {
   // Those that most need attention come first.
-  enum class State { kStarved, kBarred, kRejected, kWaiting, kUngoverned, kAway, kSubscribed, kSuppressed };
+  enum class State {
+    kStarved,
+    kBarred,
+    kRejected,
+    kHeld,
+    kWaiting,
+    kUngoverned,
+    kAway,
+    kSubscribed,
+    kSuppressed
+  };
 
   State state;
   const mesos::FrameworkInfo* info;

@@ -47,9 +47,13 @@ bool OfferHistory::any_eligible(const Terms& terms, const RoleTerms& role, const
   return search.any;
 }
 
+bool OfferHistory::unserved(Time now) const {
+  return now - std::max({last_shown_, hungry_since_, own_filters_until_}) >= kPatience;
+}
+
 bool OfferHistory::starved(const Terms& terms, const Suppression& suppression, const Circumstances& idle,
                            Time now) const {
-  if (now - std::max({last_shown_, hungry_since_, own_filters_until_}) < kPatience) return false;
+  if (!unserved(now)) return false;
   if (!terms.refusal.empty()) return true;
   if (!idle.view.known() || idle.view.agents().empty()) return last_dropped_ > last_shown_;
   // Where pushdown works, the offers that would be dropped are never made.

@@ -31,6 +31,8 @@ class OfferHistory {
   void note_dropped(const Decision& decision, Time now);
   void note_returned(const HeldOffer& offer, bool declined, double filter_seconds, Time now);
 
+  // Whether it has been shown no offer for a minute in which its own filters were not in the way.
+  [[nodiscard]] bool unserved(Time now) const;
   // For a framework that wants offers and holds none: whether the policy has kept all offers from it for a
   // minute.
   [[nodiscard]] bool starved(const Terms& terms, const Suppression& suppression, const Circumstances& idle,

@@ -361,15 +361,25 @@ bool Session::wants_offers() const {
                              [&](const auto& role) { return !suppression_.suppressed(role.first); });
 }
 
+bool Session::unserved(Time now) const {
+  return wants_offers() && offers_.book().held().empty() && offers_.history().unserved(now);
+}
+
 bool Session::starved(Time now) const {
   const auto lacks_room = [&](const auto& role) { return suppression_.held_back(role.first); };
   // One that has tasks is at its limit, which is normal.
   const auto is_shut_out = [&](const auto& role) {
     const OfferGate::Role* gate = offers_.gate().role(role.first);
-    return gate != nullptr && gate->room.holder().tasks == 0 && gate->room.waits_for_any() &&
-           gate->room.waiting_since() <= now - OfferHistory::kPatience;
+    if (gate == nullptr || gate->room.holder().tasks > 0) return false;
+    const Room& room = gate->room;
+    // Where the master enforces a quota's limit, no offer comes for which the framework could wait.
+    for (std::size_t index = 0; index < room.holder().accounts.size() && unserved(now); ++index) {
+      if (room.holder().charges.bounds[index].quota && !room.allows_an_offer(room.left_under(index)))
+        return true;
+    }
+    return room.waits_for_any() && room.waiting_since() <= now - OfferHistory::kPatience;
   };
-  if (!wants_offers() || !offers_.book().held().empty()) return false;
+  if (!wants_offers() || !offers_.book().held().empty() || terms()->is_held()) return false;
   if (std::ranges::any_of(terms()->by_real, is_shut_out)) return true;
   return std::ranges::none_of(terms()->by_real, lacks_room) &&
          offers_.history().starved(*terms(), suppression_, shared_.in_force.idle_cluster().circumstances(),

@@ -116,6 +116,8 @@ class Session {
   [[nodiscard]] const CallRate& call_rate() const { return call_rate_; }
   // Some role is not suppressed by the framework.
   [[nodiscard]] bool wants_offers() const;
+  // It wants offers, and has had none for a minute, whatever the cause.
+  [[nodiscard]] bool unserved(Time now) const;
   // It wants offers, and the policy has allowed it none for a minute.
   [[nodiscard]] bool starved(Time now) const;
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 from lab import Cluster, Lab, eventually, run_command, task
 from lab.proxy import policy_file
 from lab.steps import explain
@@ -26,9 +28,27 @@ def test_a_mistyped_principal_fails_a_strict_check_against_the_master(
     assert "no running framework has the principal 'maraton'; did you mean 'marathon'?" in said
 
 
-def test_a_policy_of_guards_alone_calls_no_agent_unused(cluster: Cluster, tmp_path: Path) -> None:
+def test_a_role_that_misses_the_running_frameworks_fails_a_strict_check(
+    lab: Lab, cluster: Cluster, tmp_path: Path
+) -> None:
     cluster.add_agent("a")
-    policy = "guards: [{name: g, tasks: {max: {cpus: 4}}}]"
+    lab.framework("marathon", port=cluster.port, roles=["services", "batch/nightly"])
+    guard = "guards: [{name: g, match: {role: %s}, calls_per_second: 9}]\n"
+    for policy, warning in [
+        (guard % "servcies", "did you mean 'services'?"),
+        ("quotas: {servcies: {limit: {cpus: 1}}}", "did you mean 'services'?"),
+        (guard % "batch", "leaves out 'batch/nightly'; for the roles below one, add 'batch/*'"),
+        (guard % "services" + "rules: [{name: r, role: prod}]", "that ask for 'services' run in 'prod'"),
+    ]:
+        status, said = check(tmp_path, policy, "--master", cluster.address)
+        assert status == 1 and warning in said
+    assert check(tmp_path, guard % "[services, batch, 'batch/*']", "--master", cluster.address)[0] == 0
+
+
+@pytest.mark.parametrize("rules", ["", "rules: [{name: r, mode: audit}]\n"])
+def test_a_policy_with_no_enforced_rule_calls_no_agent_unused(cluster: Cluster, tmp_path: Path, rules) -> None:
+    cluster.add_agent("a")
+    policy = rules + "guards: [{name: g, tasks: {max: {cpus: 4}}}]"
     status, said = check(tmp_path, policy, "--master", cluster.address)
     assert status == 0 and "1 of 1" in said and "no rule can use" not in said
 

@@ -49,7 +49,7 @@ class GuardLinter {
       run_.warn(guard, "no longer applies, as its 'until' has passed; take it out");
     if (never_holds(guard.schedule))
       run_.warn(guard, "never applies, as no time of its 'during' lies between 'from' and 'until'");
-    for (const std::string& text : unknown_rules(guard.match)) run_.warn(guard, text);
+    for (const std::string& text : unknown_rules(guard, guard.match)) run_.warn(guard, text);
     for (const Exception& exception : guard.except) lint(guard, exception);
   }
 
@@ -62,7 +62,7 @@ class GuardLinter {
     const Match& match = exception.match;
     if (has_ended(exception.schedule, now_))
       warn("no longer applies, as its 'until' has passed; take it out");
-    for (const std::string& text : unknown_rules(match)) warn(text);
+    for (const std::string& text : unknown_rules(guard, match)) warn(text);
     for (const auto key : {&Match::name, &Match::principal, &Match::user, &Match::role, &Match::rule}) {
       if (are_disjoint(match.*key, guard.match.*key))
         return warn("lifts nothing, as the guard's 'match' takes in none of those that it names");
@@ -82,11 +82,11 @@ class GuardLinter {
           "'rule'");
   }
 
-  std::vector<std::string> unknown_rules(const Match& match) {
+  std::vector<std::string> unknown_rules(const Guard& guard, const Match& match) {
     std::vector<std::string> texts;
     for (const Pattern& pattern : match.rule) {
       const std::string& text = pattern.text();
-      if (governing_.contains(text) ||
+      if (governing_.contains(text) || (guard.audit && audited_.contains(text)) ||
           std::ranges::any_of(governing_, [&](const std::string& name) { return pattern.matches(name); })) {
         continue;
       }
@@ -95,7 +95,7 @@ class GuardLinter {
       hints_left_ -= hints_left_ > 0;
       texts.push_back("names the rule " + words::quote(text) +
                       (audited_.contains(text)
-                           ? ", which is audited and so governs nobody"
+                           ? ", which is audited and so governs nobody; audit the guard too"
                            : ", which matches no rule of the policy" + did_you_mean(text, names)));
     }
     return texts;

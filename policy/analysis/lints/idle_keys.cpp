@@ -4,7 +4,9 @@
 #include <map>
 
 #include "policy/analysis/lints/lints.h"
+#include "policy/cluster/charges.h"
 #include "policy/rules/images.h"
+#include "policy/text/by_name.h"
 
 namespace mpp {
 namespace {
@@ -60,17 +62,34 @@ void add_container_faults(const ContainerRule& container, bool privileged_forbid
   }
 }
 
-void add_idle_limits(const std::vector<Limit>& limits, Sentences& said) {
-  const auto total =
-      std::ranges::find_if(limits, [](const Limit& limit) { return limit.scope == Limit::Scope::kTotal; });
-  if (total == limits.end()) return;
-  for (const Limit& limit : limits) {
-    for (const auto& [name, most] : limit.most) {
-      const auto all = total->most.find(name);
-      if (all == total->most.end() || most <= all->second) continue;
-      said.push_back("has a limit of " + milli_text(most) + ' ' + name +
-                     " that nobody reaches, as its 'total' is " + milli_text(all->second));
+void add_idle_amounts(const Limit& limit, const Limit& wider, Sentences& said) {
+  for (const auto& [part, unit] : {std::pair{&Limit::most, ""}, {&Limit::percent, "%"}}) {
+    for (const auto& [name, most] : limit.*part) {
+      const Milli* all = find_in(wider.*part, name);
+      if (all == nullptr || most <= *all) continue;
+      said.push_back("has a limit of " + milli_text(most) + unit + ' ' + name +
+                     " that nobody reaches, as its " + words::quote(name_of(wider.scope)) + " is " +
+                     milli_text(*all) + unit);
     }
+  }
+}
+
+void add_idle_limits(const std::vector<Limit>& limits, Sentences& said) {
+  for (const Limit& limit : limits) {
+    for (const Limit& wider : limits) {
+      if (takes_in(wider.scope, limit.scope)) add_idle_amounts(limit, wider, said);
+    }
+  }
+}
+
+void add_unmet_labels(const TaskRule& tasks, Sentences& said) {
+  for (const auto& [key, patterns] : tasks.require_labels) {
+    const auto set = std::ranges::find(tasks.set_labels, key, &Settings::value_type::first);
+    if (set == tasks.set_labels.end() || set->second.find('{') != std::string::npos ||
+        std::ranges::any_of(patterns, [&](const Pattern& pattern) { return pattern.matches(set->second); }))
+      continue;
+    said.push_back("refuses every task, as it sets the label " + words::quote(key) +
+                   " to a value that its 'require_labels' does not allow");
   }
 }
 
@@ -104,7 +123,8 @@ void add_unaudited_keys(const Entry& entry, Sentences& said) {
 }
 
 bool forbids_privileged_to_all(const Guard& guard) {
-  return guard.container && guard.container->forbid_privileged() && is_general(guard);
+  return guard.container && guard.container->forbid_privileged() && is_unconditional(guard) &&
+         guard.match.rule.empty();
 }
 
 void lint_pools(LintRun& run) {
@@ -139,6 +159,7 @@ void lint_idle_keys(LintRun& run) {
     Sentences said;
     if (entry->container) add_container_faults(*entry->container, forbidden, said);
     add_idle_limits(entry->limits, said);
+    add_unmet_labels(entry->tasks, said);
     for (const Limit& limit : entry->limits) {
       if (limit.reclaim) add_idle_reclaim(*entry, limit, said);
     }

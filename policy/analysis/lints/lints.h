@@ -29,10 +29,16 @@ struct LintRun {
   }
 };
 
-// Whether the guard is enforced at all times and matches every framework. It may have exceptions.
-[[nodiscard]] inline bool is_general(const Guard& guard) {
-  return !guard.audit && !guard.schedule.temporary() && guard.match.rule.empty() &&
-         match_covers(guard.match, Match());
+// Whether the guard is enforced at all times on every framework of the rules that it names, or of all. It may
+// have exceptions.
+[[nodiscard]] inline bool is_unconditional(const Guard& guard) {
+  return !guard.audit && !guard.schedule.temporary() && match_covers(guard.match, Match());
+}
+
+// Whether all that counts against one account of the narrow scope counts against one of the wide scope.
+[[nodiscard]] inline bool takes_in(Limit::Scope wide, Limit::Scope narrow) {
+  return wide == narrow || wide == Limit::Scope::kTotal ||
+         (narrow == Limit::Scope::kFramework && wide != Limit::Scope::kRole);
 }
 
 // Among roles, "*" is a name too.

@@ -44,13 +44,22 @@ OverruledKeys overruled_keys(const Entry& entry, const Guard& guard) {
   add_higher_amounts("tasks.max", entry.tasks.max, guard.tasks.max, keys);
   for (const Limit& limit : entry.limits) {
     for (const Limit& strict : guard.limits) {
-      if (strict.scope == limit.scope || strict.scope == Limit::Scope::kTotal)
-        add_higher_amounts("limits." + std::string(name_of(limit.scope)), limit.most, strict.most, keys);
+      if (!takes_in(strict.scope, limit.scope)) continue;
+      for (const auto part : {&Limit::most, &Limit::percent}) {
+        add_higher_amounts("limits." + std::string(name_of(limit.scope)), limit.*part, strict.*part, keys);
+        // A newcomer starts on what lies beyond the total.
+        const auto leaves_nothing = [&](const auto& own) {
+          return (strict.*part).contains(own.first) && (strict.*part).at(own.first) <= own.second;
+        };
+        if (limit.reclaim && !strict.reclaim && std::ranges::any_of(limit.*part, leaves_nothing))
+          keys.emplace("limits.reclaim");
+      }
     }
   }
   const auto exceeds = [](const auto& one, const auto& other) { return one && other && *one > *other; };
   if (exceeds(entry.tasks.max_run_time, guard.tasks.max_run_time)) keys.emplace("tasks.max_run_time");
   if (exceeds(entry.offers.hold_at_most, guard.offers.hold_at_most)) keys.emplace("offers.hold_at_most");
+  if (exceeds(entry.calls_per_second, guard.calls_per_second)) keys.emplace("calls_per_second");
   if (exceeds(guard.offers.min_refuse, entry.offers.min_refuse)) keys.emplace("offers.min_refuse");
   if (entry.container && guard.container)
     add_overruled_container_keys(*entry.container, *guard.container, keys);
@@ -62,6 +71,11 @@ OverruledKeys overruled_keys(const Entry& entry, const Guard& guard) {
       keys.emplace("constraints");
   }
   return keys;
+}
+
+bool always_applies_under(const Guard& guard, const Entry& entry) {
+  const auto names_it = [&](const Pattern& rule) { return rule.matches(entry.name); };
+  return guard.match.rule.empty() || (!entry.is_guard && std::ranges::any_of(guard.match.rule, names_it));
 }
 
 bool lifts_for_all(const Exception& exception, const Guard& guard) {
@@ -78,10 +92,11 @@ bool lifts_for_all(const Exception& exception, const Guard& guard) {
 }  // namespace
 
 void lint_overruled_keys(LintRun& run) {
-  constexpr std::size_t kMostGuards = 16;  // keeps the work in step with the number of entries
+  constexpr std::size_t kMostGuards = 64;  // keeps the work in step with the number of entries
   std::vector<const Guard*> general;
   for (const Guard& guard : run.policy.guards) {
-    if (general.size() < kMostGuards && is_general(guard) && guard.except.empty()) general.push_back(&guard);
+    if (general.size() < kMostGuards && is_unconditional(guard) && guard.except.empty())
+      general.push_back(&guard);
     for (const Exception& exception : guard.except) {
       if (lifts_for_all(exception, guard))
         run.warn(guard, "applies to nobody, as its exception on " + to_text(exception.place) +
@@ -90,11 +105,14 @@ void lint_overruled_keys(LintRun& run) {
   }
   for (const Entry* entry : entries_of(run.policy)) {
     for (const Guard* guard : general) {
-      const OverruledKeys keys = entry == guard ? OverruledKeys() : overruled_keys(*entry, *guard);
+      if (entry == guard || !always_applies_under(*guard, *entry)) continue;
+      const OverruledKeys keys = overruled_keys(*entry, *guard);
       if (keys.empty()) continue;
-      run.warn(*entry, "is always overruled in " + words::join(keys) + " by guard " +
-                           words::quote(guard->name) + " on " + to_text(guard->place) +
-                           ", as the stricter entry wins; give that guard an 'except' for these frameworks");
+      run.warn(*entry,
+               "is always overruled in " + words::join(keys) + " by guard " + words::quote(guard->name) +
+                   " on " + to_text(guard->place) +
+                   ", as the stricter entry wins; move the guard's key to a guard of its own, with an "
+                   "'except' for these frameworks, since an exception lifts all of its guard");
     }
   }
 }

@@ -32,6 +32,7 @@ bool chooses_its_role(const Guard& guard, const Policy& policy) {
 
 // The master or the proxy can authenticate a principal, and nothing else.
 bool can_be_made_up(Limit::Scope among, const Entry& entry, const Policy& policy) {
+  if (entry.match.principal.size() == 1 && lists_names(entry.match.principal)) return false;  // harms itself
   if (among == Limit::Scope::kUser) return !lists_names(entry.match.user);
   if (among != Limit::Scope::kRole) return among == Limit::Scope::kFramework;
   return entry.is_guard ? chooses_its_role(static_cast<const Guard&>(entry), policy)

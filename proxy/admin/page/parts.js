@@ -7,8 +7,15 @@ import {keyed, make} from "./dom.js";
 
 /** @type {Record<string, string>} */
 export const TONES = {
-  starved: "bad", barred: "bad", rejected: "bad", waiting: "warn", ungoverned: "warn", away: "warn", subscribed: "good",
-  suppressed: "",
+  starved: 'bad',
+  barred: 'bad',
+  rejected: 'bad',
+  held: 'warn',
+  waiting: 'warn',
+  ungoverned: 'warn',
+  away: 'warn',
+  subscribed: 'good',
+  suppressed: '',
 };
 
 /** @type {(value: number) => string} */

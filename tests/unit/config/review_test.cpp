@@ -192,6 +192,7 @@ TEST(PolicyWarnings, OfGuardsPoolsAndQuotas) {
               {"pools: {seats: {items: 10}}", "write 'amount'"},
               {"timezone: Etc/GMT+1", "behind UTC"},
               {"accounting: {labels: ['team*']}", "list plain keys"},
+              {"pools: {m: {amount: 9}}\nquotas: {x: {limit: {m: 2}}}", "the master knows no pool"},
               {"accounting: {labels: 'label:team'}", "list plain keys"},
               {"accounting: {labels: [team, example.com/app]}", ""},
               {"guards: {name: g, container: {denied_images: latest}}", "write '*:latest'"},

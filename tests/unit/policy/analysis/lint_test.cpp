@@ -25,13 +25,21 @@ void expect_warnings(Cases cases) {
 }
 
 TEST(Lint, FindsKeysThatAGuardOnEverybodyOverrules) {
+  const std::string reclaiming = "limits: {total: {cpus: 4}, reclaim: {among: principal, after: 1m}}";
   const auto under = [](const std::string& rule, const std::string& guard) {
     return "rules: [{name: r, " + rule + "}]\nguards: [{name: g, " + guard + "}]";
   };
   expect_warnings({
       {under("tasks: {max: {cpus: 8}}", "tasks: {max: {cpus: 4}}"),
        "rule 'r' is always overruled in tasks.max.cpus by guard 'g' on line 3"},
+      {under("tasks: {max: {cpus: 8}}", "tasks: {max: {cpus: 4}}"), "to a guard of its own"},
       {under("tasks: {max: {cpus: 2}}", "tasks: {max: {cpus: 4}}"), ""},
+      {under("tasks: {max_run_time: 7d}", "match: {rule: r}, tasks: {max_run_time: 1d}"), "overruled"},
+      {under("tasks: {max_run_time: 7d}", "match: {rule: (unmatched)}, tasks: {max_run_time: 1d}"), ""},
+      {under("limits: {total: {cpus: 80%}}", "limits: {total: {cpus: 50%}}"), "in limits.total.cpus"},
+      {under("calls_per_second: 500", "calls_per_second: 10"), "in calls_per_second"},
+      {under(reclaiming, "limits: {total: {cpus: 4}}"), "in limits.reclaim"},
+      {under(reclaiming, "limits: {total: {cpus: 6}}"), ""},
       {under("tasks: {max: {cpus: 8}}", "tasks: {max: {cpus: 4}}, except: [{principal: ann}]"), ""},
       {under("tasks: {max: {cpus: 8}}", "tasks: {max: {cpus: 4}}, match: {principal: ann}"), ""},
       {under("limits: {per_user: {cpus: 8}}", "limits: {total: {cpus: 4}}"), "in limits.per_user.cpus"},
@@ -227,6 +235,15 @@ TEST(Lint, FindsKeysWithoutEffect) {
       {reclaiming("match: {role: dev}", "role", "8"), "reclaims nothing"},
       {reclaiming("match: {role: [dev, test]}", "role", "99%"), ""},
       {reclaiming("match: {role: [dev, test]}", "role", "100%"), "cannot reclaim cpus"},
+      {reclaiming("match: {principal: ann}", "framework", "8"), ""},
+      {"rules: {name: a, limits: {per_user: {cpus: 80%}, total: {cpus: 50%}}}", "as its 'total' is 50%"},
+      {"rules: {name: a, limits: {per_framework: {cpus: 9}, per_user: {cpus: 8}}}", "its 'per_user' is 8"},
+      {"rules: {name: a, limits: {per_framework: {cpus: 9}, per_role: {cpus: 8}}}", ""},
+      {"guards: {name: g, tasks: {set_labels: {a: y}, require_labels: {a: x*}}}", "refuses every task"},
+      {"guards: {name: g, tasks: {set_labels: {a: '{user}'}, require_labels: {a: x*}}}", ""},
+      {"rules: {name: a, mode: audit}\nguards: {name: g, mode: audit, match: {rule: a}, constraints: a "
+       "exists}",
+       ""},
       {"pools: {p: {amount: 1}}", "limits nobody"},
       {"quotas: {ml/train: {guarantee: {cpus: 1}}}", "no quota for a nested role; give it to 'ml'"},
       {"quotas: {ml/train: {limit: {cpus: 1}}}", ""},

@@ -170,7 +170,7 @@ TEST(Explain, APreviewSaysWhatExplainSaysOnceTheEntriesAreEnforced) {
   const std::vector<std::string> rule_keys = {
       "constraints: [rack == r1]",  "constraints: [level > 5]",      "reject: Retired",
       "limits: {total: {cpus: 2}}", "limits: {per_user: {cpus: 9}}", "pools: {p: {per_task: 2}}",
-      "pools: {p: {per_task: 1}}",  "tasks: {max: {cpus: 4}}"};
+      "pools: {p: {per_task: 1}}",  "tasks: {max: {cpus: 4}}",       "role: x"};
   const std::vector<std::string> guard_keys = {"constraints: [level >= 2]", "constraints: [rack == none]",
                                                "limits: {total: {cpus: 3}}",
                                                "match: {rule: first}, constraints: [appclass == web]",
@@ -186,9 +186,7 @@ TEST(Explain, APreviewSaysWhatExplainSaysOnceTheEntriesAreEnforced) {
     Inquiry rig(policy("mode: audit, "));
     rig.add_agents();
     Tenant holder(rig, "holder");
-    const bool draws = (match.empty() ? first : second).starts_with("pools");
-    if (!draws)
-      RC_ASSERT(holder.launch(*holder.offer("a", "cpus:8 mem:64"), "t", "cpus:3 mem:32").has_value());
+    RC_ASSERT(holder.launch(*holder.offer("a", "cpus:8 mem:64"), "t", "cpus:3 mem:32").has_value());
     Tenant job(rig, "job");
     const report::Explanation preview = rig.about("job").audited(0);
 
@@ -198,9 +196,37 @@ TEST(Explain, APreviewSaysWhatExplainSaysOnceTheEntriesAreEnforced) {
     if (preview.framework().state() == "rejected") return;
     RC_ASSERT(preview.usable_agents() == real.usable_agents());
     const bool blocked = real.verdict().find("may be offered") == std::string::npos;
-    RC_ASSERT(preview.verdict().starts_with("It would get no offers") == blocked);
-    if (blocked) RC_ASSERT(preview.verdict().find(real.verdict()) != std::string::npos);
+    RC_ASSERT((preview.verdict().find("It would get no offers") != std::string::npos) == blocked);
+    // Who uses a pool is known only once the rule draws on it.
+    const std::string cause = real.verdict().substr(0, real.verdict().find(" In use:"));
+    if (blocked) RC_ASSERT(preview.verdict().find(cause) != std::string::npos);
   }));
+}
+
+TEST(Explain, APreviewOfANewRoleGoesByThatRolesAgentsAndLimits) {
+  const auto preview = [](const std::string& more) {
+    Inquiry rig("rules: [{name: r, mode: audit, match: {name: job}, role: x}]\n" + more);
+    rig.add_agent("a");
+    rig.add_agent("b", "", "cpus(x):8");
+    Tenant holder(rig, "holder", "role: 'x'"), job(rig, "job");
+    EXPECT_TRUE(holder.launch(*holder.offer("a"), "t", "cpus:2"));
+    EXPECT_EQ(rig.about("job").usable_agents(), 1);
+    return rig.about("job").audited(0).verdict();
+  };
+  EXPECT_THAT(preview(""), HasSubstr("It would be offered 2 of 2 agents."));
+  EXPECT_THAT(preview("guards: {name: g, match: {role: x}, limits: {total: {cpus: 2}}}"),
+              HasSubstr("It would get no offers. The limit total of 'g'"));
+  EXPECT_THAT(preview("quotas: {x: {limit: {cpus: 2}}}"),
+              HasSubstr("It would get no offers. The quota limit"));
+}
+
+TEST(Explain, AFrameworkLearnsWhatAnothersAuditedRuleWouldKeepFromIt) {
+  Inquiry rig("rules: [{name: r, mode: audit, match: {name: other}, dedicated: [rack exists]}]");
+  rig.add_agents();
+  Tenant job(rig, "job");
+  EXPECT_THAT(to_text(rig.ask("job")),
+              HasSubstr("If rule 'r' were enforced: It would get no offers. Every agent "
+                        "that passes the other tests is dedicated to rule 'r'."));
 }
 
 TEST(Explain, TheVerdictOfAllAuditedEntriesLeads) {
@@ -243,6 +269,19 @@ TEST(Explain, AFrameworkThatALimitLeavesWithoutOffersIsStarvedOrWaiting) {
   EXPECT_EQ(rig.about("job").framework().state(), "starved");
   EXPECT_THAT(rig.about("job").verdict(), HasSubstr("In use: 'holder'"));
   EXPECT_EQ(rig.about("holder").framework().state(), "waiting");
+}
+
+TEST(Explain, AFrameworkToWhichTheMasterOffersNothingIsWaitingOrStarvedByItsQuota) {
+  for (const auto& [cpus, state] : {std::pair{"3", "starved"}, {"4", "waiting"}}) {
+    Inquiry rig(std::string("quotas: {x: {limit: {cpus: ") + cpus + "}}}");
+    rig.add_agents();
+    Tenant holder(rig, "holder", "role: 'x'"), job(rig, "job", "role: 'x'");
+    ASSERT_TRUE(holder.launch(*holder.offer("a"), "t", "cpus:3"));
+    EXPECT_EQ(rig.about("job").framework().state(), "subscribed");
+    rig.now += std::chrono::seconds(70);
+    EXPECT_EQ(rig.about("job").framework().state(), state);
+    EXPECT_EQ(rig.about("holder").framework().state(), "waiting");
+  }
 }
 
 TEST(Explain, TextFromAFrameworkCannotDriveTheTerminal) {
