@@ -236,7 +236,8 @@ class ReservationPlanner {
   ReservationShortfall deal_to_claims(const ReservationRule& entry, std::vector<Site>& sites,
                                       int homeless) const {
     constexpr std::size_t kSpareCandidates = 256;
-    ReservationShortfall shortfall{entry.name};
+    ReservationShortfall shortfall{.name = entry.name,
+                                   .refused = context_.refused_entries.contains(entry.name)};
     for (Site& site : sites) {
       if (!site.claimed) continue;
       // A set that fits now keeps its claim until the master has reserved it.

@@ -21,6 +21,8 @@ struct ReservationContext {
   std::map<Place, std::string> refusals;           // where the master has lately refused, and why
   std::map<std::string, std::string> claims = {};  // by agent: the entry for which it is being emptied
   Time now = {};
+  // The entries for which the master has refused a call, and has taken none since.
+  std::set<std::string> refused_entries = {};
 };
 
 struct ReservationStep {
@@ -43,6 +45,7 @@ struct ReservationShortfall {
   std::vector<ClaimSite> claimed = {};     // the claims of the context that are still needed
   std::size_t unclaimed = 0;               // reservations for which no agent is being emptied
   std::vector<ClaimSite> candidates = {};  // the best of the other agents; the one with least in use is first
+  bool refused = false;                    // the master may not reserve what comes free
 };
 
 struct ReservationPlan {

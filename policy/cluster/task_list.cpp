@@ -111,7 +111,9 @@ void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable)
   }
   if (watcher_) watcher_->task_listed(key, known);
   if (known.started == Time()) {
-    known.started = task.statuses().empty() ? now_ : Time(from_seconds(task.statuses(0).timestamp()));
+    const double first =
+        task.statuses().empty() ? 0 : task.statuses(0).timestamp();  // an executor may set none
+    known.started = first > 0 ? Time(from_seconds(first)) : now_;
   }
   put(key, std::move(known));
 }

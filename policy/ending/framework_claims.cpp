@@ -151,7 +151,8 @@ void FrameworkClaims::search(Waiter& waiter, const Claimant& claimant, int& budg
                      std::ranges::any_of(waiter.terms->roles, [&](const auto& role) {
                        return may_claim(role.second) && claimant.wants(role.second);
                      });
-  if (!stalled && !waits) return waiter.search.reset();
+  const bool empties = own && !own->ready();  // which is needed only while no other agent fits
+  if (!stalled && !waits && !empties) return waiter.search.reset();
   if (now < waiter.next_search) return;
 
   Search& found = waiter.search ? *waiter.search : waiter.search.emplace(Search{});
@@ -167,6 +168,7 @@ void FrameworkClaims::search(Waiter& waiter, const Claimant& claimant, int& budg
       continue;
     if (occupation_of(around_.ledgers, agent->id(), *claim).empty()) {
       // It is offered this one without a claim, or has declined it.
+      release(waiter, framework);
       found.best.clear();
       break;
     }
@@ -181,7 +183,7 @@ void FrameworkClaims::search(Waiter& waiter, const Claimant& claimant, int& budg
   waiter.next_search = now + kClaimSearchGap + kClaimRestPerAgent * static_cast<int>(found.place);
   waiter.search.reset();
   auto claim = best ? claim_if_fit(claimant, *best, now) : std::nullopt;
-  if (!claim) return;
+  if (!claim || (!stalled && !waits)) return;
   if (stalled) waiter.tried.add(waiter.agent, now);
   release(waiter, framework);
   waiter.agent = best->id();

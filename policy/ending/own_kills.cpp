@@ -58,10 +58,14 @@ bool OwnKills::is_ending(const TaskKey& task) const {
 bool OwnKills::is_under_way(const Cause& cause) const {
   const auto awaits_end = [&](const auto& mark) {
     const EndRecord& record = mark.second.record;
-    return !record.has_over() && record.reason() == cause.second && record.entry() == cause.first;
+    if (record.has_over() || record.reason() != cause.second || record.entry() != cause.first) return false;
+    const TaskList::Entry* task = marked_task(mark);
+    return !task || task->second.reachable;  // an unreachable one may never end, and no longer counts as use
   };
-  return std::ranges::any_of(marks_, awaits_end) ||
-         std::ranges::any_of(shutdowns_, [&](const auto& entry) { return entry.second.cause == cause; });
+  const auto awaits_shutdown = [&](const auto& entry) {
+    return entry.second.cause == cause && around_.is_present(std::get<0>(entry.first));
+  };
+  return std::ranges::any_of(marks_, awaits_end) || std::ranges::any_of(shutdowns_, awaits_shutdown);
 }
 
 void OwnKills::end(const TaskUnit& unit, const EndCause& cause, Time now) {

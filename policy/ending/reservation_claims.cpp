@@ -59,7 +59,7 @@ void ReservationClaims::on_plan(const Policy& policy, const ReservationPlan& pla
     for (const ClaimSite& site : shortfall.claimed) {
       Held* held = find_in(held_, site.agent);
       if (!held) continue;
-      held->confirmed = held->confirmed || site.settled;
+      held->confirmed = (held->confirmed || site.settled) && !shortfall.refused;
       const auto [kept_claim, fresh] = claims_.try_emplace(site.agent);
       AgentClaim& own = kept_claim->second;
       AgentClaim latest = claim_for(entry, site, held->since);
@@ -68,15 +68,17 @@ void ReservationClaims::on_plan(const Policy& policy, const ReservationPlan& pla
         own = std::move(latest);
       } else {
         own.need = std::move(latest.need);
-        if (!entry.evict_after && own.gained != Time() && now - own.gained >= kClaimPatience)
+        if (entry.evict_after ? held->untouched && !can_evict(site.agent, own)
+                              : own.gained != Time() && now - own.gained >= kClaimPatience)
           stalled.push_back(site.agent);
       }
     }
     for (std::size_t count = 0; count < shortfall.unclaimed + stalled.size(); ++count) {
       const ClaimSite* site = choose(entry, shortfall);
-      if (!site) break;
+      const bool moves = count >= shortfall.unclaimed;
+      if (!site || (moves && is_blocked(entry, *site))) break;
       claim(entry, *site, now);
-      if (count < shortfall.unclaimed) continue;
+      if (!moves) continue;
       const std::string& left = stalled[count - shortfall.unclaimed];
       tried_[entry.name].add(left, now);
       release(left);
@@ -84,6 +86,10 @@ void ReservationClaims::on_plan(const Policy& policy, const ReservationPlan& pla
     still_tried.insert(tried_.extract(entry.name));
   }
   tried_ = std::move(still_tried);
+}
+
+bool ReservationClaims::is_blocked(const ReservationRule& entry, const ClaimSite& site) const {
+  return entry.evict_after && !can_evict(site.agent, claim_for(entry, site, {}));
 }
 
 // The plan lists first the agents that have least in use.
@@ -96,9 +102,7 @@ const ClaimSite* ReservationClaims::choose(const ReservationRule& entry,
   int weighed = 0;
   for (const ClaimSite& site : shortfall.candidates) {
     if (held_.contains(site.agent)) continue;
-    // With `evict_after` the claim will not move, so it should be where the tasks can be ended.
-    const bool blocked = entry.evict_after && !can_evict(site.agent, claim_for(entry, site, {}));
-    const std::tuple rank(blocked, tried.left(site.agent), claims_.contains(site.agent));
+    const std::tuple rank(is_blocked(entry, site), tried.left(site.agent), claims_.contains(site.agent));
     if (!best || rank < best_rank) std::tie(best, best_rank) = std::pair(&site, rank);
     if (rank == std::tuple(false, Time(), false) || (entry.evict_after && ++weighed == kMostWeighed)) break;
   }
@@ -106,7 +110,7 @@ const ClaimSite* ReservationClaims::choose(const ReservationRule& entry,
 }
 
 void ReservationClaims::claim(const ReservationRule& entry, const ClaimSite& site, Time now) {
-  held_[site.agent] = {entry.name, now};
+  held_[site.agent] = {.reservation = entry.name, .since = now, .untouched = true};
   claims_[site.agent] = claim_for(entry, site, now);
   newly_claimed_.insert(site.agent);
   changed_ = now;
@@ -174,6 +178,7 @@ void ReservationClaims::evict(const std::string& agent, const AgentClaim& claim,
   const auto units =
       units_to_evict(around_.ledgers, agent, claim, [&](const TaskUnit& unit) { return endable(unit); });
   if (!units) return;
+  held_.at(agent).untouched = false;
   const auto& order = entry.place.order;
   const EndCause cause{EndRecord::EVICT_AFTER, entry.name, entry.place.line,
                        order

@@ -43,9 +43,12 @@ class ReservationClaims {
     Time since;
     // The master has reserved all that was free, so it will take the rest too.
     bool confirmed = false;
+    bool untouched = false;  // this process made the claim, and has ended no task for it
   };
 
   [[nodiscard]] Endable endable(const TaskUnit& unit) const;
+  // Whether the entry's `evict_after` could not empty that agent.
+  [[nodiscard]] bool is_blocked(const ReservationRule& entry, const ClaimSite& site) const;
   [[nodiscard]] const ClaimSite* choose(const ReservationRule& entry, const ReservationShortfall& shortfall);
   void follow_entries(const Policy& policy, Time now);
   void claim(const ReservationRule& entry, const ClaimSite& site, Time now);

@@ -31,12 +31,8 @@ void StreamNews::on_accept(const std::string& framework, const mesos::Call::Acce
 void StreamNews::note(const std::string& framework, const mesos::TaskInfo& task, const std::string& executor,
                       const std::string& group) {
   on_launch(framework, &task, executor);
-  if (executor.empty() && ended_.empty()) return;
-  TaskKey key{framework, task.task_id().value()};
-  const bool again = is_over(key);
-  if (executor.empty() && !again) return;
-  launches_[std::move(key)] = {task.agent_id().value(), executor, group, again};
-  untimed_ = true;
+  const TaskKey& key = untimed_.emplace_back(framework, task.task_id().value());
+  launches_[key] = {task.agent_id().value(), executor, group, is_over(key)};
 }
 
 void StreamNews::on_end(const TaskKey& task, const mesos::TaskStatus& status) {
@@ -62,11 +58,12 @@ std::optional<StreamNews::Launch> StreamNews::on_listed(const TaskKey& key, cons
 
 void StreamNews::tick(Time now) {
   now_ = now;
-  if (!std::exchange(untimed_, false) && now < next_expiry_) return;
-  next_expiry_ = now + kLongestViewLag;
-  for (auto& [key, launch] : launches_) {
-    if (launch.time == Time()) launch.time = now;
+  for (const TaskKey& key : untimed_) {
+    if (const auto launch = launches_.find(key); launch != launches_.end()) launch->second.time = now;
   }
+  untimed_.clear();
+  if (now < next_expiry_) return;
+  next_expiry_ = now + kLongestViewLag;
   std::erase_if(launches_,
                 [&](const auto& entry) { return now - entry.second.time > kLongestUnlistedLaunch; });
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "policy/cluster/task_list.h"
 #include "policy/mesos/scheduler.pb.h"
@@ -47,11 +48,11 @@ class StreamNews {
             const std::string& group);
 
   const TaskList& tasks_;
-  std::map<TaskKey, Launch> launches_;  // only those that have an executor, or are launched `again`
+  std::map<TaskKey, Launch> launches_;  // those that the view has yet to list
   std::map<TaskKey, Time> ended_;
   Time now_;
   Time next_expiry_;
-  bool untimed_ = false;
+  std::vector<TaskKey> untimed_;
 };
 
 }  // namespace mpp

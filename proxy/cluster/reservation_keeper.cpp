@@ -103,10 +103,12 @@ void ReservationKeeper::on_reply(const ReservationStep& step, const OperatorApi:
   const std::string action = wire::excerpt(step.text, 500);
   if (reply.outcome == Outcome::kDone) {
     spdlog::info("reservation {}: done: {}", name, action);
+    context_.refused_entries.erase(name);
     changed_ = true;
   } else if (reply.outcome == Outcome::kRefused) {
     // The next plan tells of this, and tries other agents.
     context_.refusals[step.place] = "cannot " + action + ": " + reply.error;
+    context_.refused_entries.insert(name);
     retry_at_[step.place] = loop_.now() + kRefusalMemory;
   } else {
     // Most often a task was quicker. If the next look still finds sets missing, it logs this.

@@ -38,7 +38,8 @@ class ClaimTest : public ::testing::Test, public EndingRig {
       ReservationClaims& own = ending().reservation_claims();
       const auto before = own.claimed();
       const ReservationPlan plan =
-          plan_reservations(*policy, state.get_agents(), {.past_names = {"r"}, .claims = before, .now = now});
+          plan_reservations(*policy, state.get_agents(),
+                            {.past_names = {"r"}, .claims = before, .now = now, .refused_entries = refused_});
       own.on_plan(*policy, plan, now);
       changed = !plan.steps.empty() || own.claimed() != before;
       for (const ReservationStep& step : plan.steps) {
@@ -96,6 +97,7 @@ class ClaimTest : public ::testing::Test, public EndingRig {
   }
 
   bool wants_offers_ = true;
+  std::set<std::string> refused_;
 };
 
 TEST_F(ClaimTest, AWholeAgentIsReservedAsItComesFree) {
@@ -181,6 +183,38 @@ TEST_F(ClaimTest, EvictAfterChoosesAnAgentWhereItCanSucceedAndEndsNothingInVain)
   remove("batch", "b4");
   run("bypassing", "b4", "b");
   EXPECT_THAT(pass(1h), IsEmpty());
+}
+
+TEST_F(ClaimTest, EvictAfterLeavesAnAgentThatItCannotEmptyForOneThatItCan) {
+  add_framework("direct");
+  run("direct", "d", "a", "mem:1");
+  present.clear();
+  reload("reservations: [{name: r, role: ml, each: agent, evict_after: 1m}]");
+  keep();
+  keep();
+  EXPECT_EQ(claimed(), "a");
+  present.insert("batch");
+  keep();
+  EXPECT_EQ(claimed(), "b");
+}
+
+TEST_F(ClaimTest, EvictAfterEndsNothingWhileTheMasterRefusesToReserve) {
+  reload("reservations: [{name: r, role: ml, each: {cpus: 2}, evict_after: 1m}]");
+  refused_ = {"r"};
+  keep();
+  EXPECT_THAT(pass(2min), IsEmpty());
+  refused_.clear();
+  keep();
+  EXPECT_EQ(pass(1s).size(), 1U);
+}
+
+TEST_F(ClaimTest, AFrameworksClaimEndsOnceAnotherAgentFits) {
+  const auto big = wait_under("offers: {first_pick: true, whole_agent: true}");
+  pass(2s);
+  EXPECT_EQ(claimed(), "a");
+  for (const char* id : {"b1", "b2", "b3", "b4"}) remove("batch", id);
+  pass(2s);
+  EXPECT_EQ(claimed(), "");
 }
 
 TEST_F(ClaimTest, EvictAfterSparesATaskWithAVolume) {

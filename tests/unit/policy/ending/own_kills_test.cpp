@@ -34,6 +34,22 @@ TEST_F(RunTimeTest, ATaskIsEndedWhenDueAndItsFrameworkIsToldWhy) {
   EXPECT_EQ(archived.size(), 1) << "only the framework is left";
 }
 
+TEST_F(RunTimeTest, ATaskCountsFromItsLaunchWhateverItsAgentsClockSays) {
+  mesos::Call::Accept accept = proto<mesos::Call::Accept>(
+      "operations {type: LAUNCH launch {task_infos {name: 't' task_id {value: 't'} agent_id {value: 'a'}}}}");
+  ending().kills().on_accept("f", accept);
+  pass(1s);
+  run("f", "t", "a", "cpus:1", "statuses {task_id {value: 't'} state: TASK_RUNNING timestamp: 1}");
+  EXPECT_THAT(pass(58s), IsEmpty());
+  EXPECT_THAT(pass(3s), ElementsAre("KILL t"));
+}
+
+TEST_F(RunTimeTest, ATaskWhoseStatusHasNoTimeCountsFromWhenItIsListed) {
+  run("f", "t", "a", "cpus:1", "statuses {task_id {value: 't'} state: TASK_RUNNING}");
+  EXPECT_THAT(pass(60s), IsEmpty());
+  EXPECT_THAT(pass(1s), ElementsAre("KILL t"));
+}
+
 TEST_F(RunTimeTest, AKillIsRepeatedAcrossARestartAndCountedOnce) {
   run("f", "t");
   EXPECT_THAT(pass(61s), ElementsAre("KILL t"));

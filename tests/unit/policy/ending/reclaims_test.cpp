@@ -195,6 +195,22 @@ TEST_F(ReclaimTest, NoOfferIsOutWhileAKillIsAndAFrameworkLosesTasksOnceInAfter) 
   EXPECT_THAT(pass(1s), ElementsAre("KILL ann2"));
 }
 
+TEST_F(ReclaimTest, AKillOnAnAgentThatBecomesUnreachableHoldsUpNoOtherOffer) {
+  hold("ann", {"cpus:1", "cpus:1", "cpus:1", "cpus:1"});
+  wait("bob");
+  pass(61s);
+  use_offer("bob", "cpus:1");
+  EXPECT_THAT(pass(1s), ElementsAre("KILL ann4"));
+  auto& tasks = *state.mutable_get_tasks();
+  *tasks.add_unreachable_tasks() = tasks.tasks(3);
+  tasks.mutable_unreachable_tasks(0)->set_state(mesos::TASK_UNREACHABLE);
+  tasks.mutable_tasks()->DeleteSubrange(3, 1);
+  snapshot();
+  wait("cy");
+  pass(62s);
+  EXPECT_NE(offer("cy"), "");
+}
+
 TEST_F(ReclaimTest, ACrashAfterTheLaunchEndsWhatWasDueAndNoMore) {
   hold("ann", {"cpus:1", "cpus:1", "cpus:1", "cpus:1"});
   wait("bob");
