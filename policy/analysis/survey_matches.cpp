@@ -66,7 +66,9 @@ std::map<std::string, KeyUse> uses_by_key(const Survey& survey) {
     uses["principal"].running.insert(info.principal());
     uses["user"].running.insert(info.user());
     for (const mesos::Label& label : info.labels().labels()) uses["label"].running.insert(label.key());
-    for (const auto& [asked, role] : framework.terms->roles) uses["role"].running.insert({asked, role.real});
+    for (const auto& [asked, role] : framework.terms->roles) {
+      uses["role"].running.insert({asked, role.real, role.real.substr(0, role.real.find('/'))});
+    }
   }
   for (const PlacedMatch& one : matches_of(*survey.policy)) {
     for (const auto& [key, patterns] : {std::pair{"name", &Match::name},

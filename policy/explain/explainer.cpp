@@ -270,8 +270,12 @@ class Explainer {
                            : worst->reason()) +
                       ".");
     }
+    std::string cut;  // what makes the offers small that it declines
     for (const report::Explanation::Cause& cause : out_.causes()) {
-      if (cause.kind() == "declining") draft_.conclude(cause.text());
+      const bool cuts =
+          cause.kind() == "limit" || cause.kind() == "quota_limit" || cause.kind() == "pool_empty";
+      if (cuts && cut.empty()) cut = cause.text() + ' ';
+      if (cause.kind() == "declining") draft_.conclude(cut + cause.text());
     }
     if (!out_.has_agents()) return draft_.conclude("No cause is known, and agents cannot be counted now.");
     const std::string where =

@@ -28,8 +28,9 @@ class ExplanationText {
       write_funnel(part, "Agents if " + words::quote(part.framework().rule()) + " were enforced");
       write_refusals("Recent launches that " + words::quote(part.framework().rule()) + " would refuse", part);
     }
-    section("Also", explanation_.causes(),
-            [&](const auto& cause) { return cause.text() == explanation_.verdict() ? "" : cause.text(); });
+    section("Also", explanation_.causes(), [&](const auto& cause) {
+      return explanation_.verdict().find(cause.text()) == std::string::npos ? cause.text() : "";
+    });
     section("Recently dropped offers", explanation_.drops(), [&](const auto& drops) {
       const std::string cause = drops.has_constraint() ? "for " + drops.constraint()
                                 : drops.has_text()     ? "because the agent " + drops.text()

@@ -90,9 +90,8 @@ void add_empty_pools(Draft& draft, const Session& session, const RoleTerms& role
   for (const PoolUse& use : role.pools) {
     std::string text = empty_pool_text(draft, use, role.real);
     if (text.empty()) continue;
-    const bool keeps_it_waiting =
-        use.per_task > 0 ? session.offers().book().held().empty() : keeps_declining(session);
-    if (keeps_it_waiting && draft.out.other_roles().empty()) draft.conclude(text);
+    if (use.per_task > 0 && session.offers().book().held().empty() && draft.out.other_roles().empty())
+      draft.conclude(text);
     draft.mention("pool_empty", std::move(text));
   }
 }
@@ -252,9 +251,7 @@ void add_room_causes(Draft& draft, const Session& session) {
   }
   for (const Cut& cut : cutting_limits(session)) {
     if (!is_new(cut.limit)) continue;
-    std::string text = cut_text(draft, cut);
-    if (keeps_declining(session)) draft.conclude(text);
-    draft.mention(cause_kind(*cut.limit.bound), std::move(text));
+    draft.mention(cause_kind(*cut.limit.bound), cut_text(draft, cut));
     cannot_replace = cannot_replace || (cut.limit.holder->tasks > 0 && keeps_declining(session));
   }
   if (!cannot_replace || is_like_spark(session.record())) return;

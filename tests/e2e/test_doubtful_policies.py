@@ -42,7 +42,8 @@ def test_a_role_that_misses_the_running_frameworks_fails_a_strict_check(
     ]:
         status, said = check(tmp_path, policy, "--master", cluster.address)
         assert status == 1 and warning in said
-    assert check(tmp_path, guard % "[services, batch, 'batch/*']", "--master", cluster.address)[0] == 0
+    status, said = check(tmp_path, guard % "[services, batch, 'batch/*']", "--master", cluster.address)
+    assert status == 0, said
 
 
 @pytest.mark.parametrize("rules", ["", "rules: [{name: r, mode: audit}]\n"])

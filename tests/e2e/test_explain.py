@@ -212,6 +212,7 @@ def test_a_framework_that_keeps_declining_offers_that_a_limit_has_cut(lab: Lab, 
     for _ in range(3):
         job.decline(job.offer(), refuse=0)
     found = await_cause(proxy, "job", "declining")
+    assert found["verdict"].startswith("The limit per_framework of 'all'")
     assert "3 offers in a row. The largest had cpus 1," in found["verdict"]
     assert "cuts its offers to what is left after cpus 2 of 3" in found["causes"][0]["text"]
 

@@ -93,7 +93,8 @@ function dropsLine({offers, audit, constraint, reason, text, rule: entry, last_a
 /** @type {(explanation: Explanation, now: number) => HTMLElement} */
 export function describe(explanation, now) {
   const {framework, verdict, other_roles: others = [], audited = []} = explanation;
-  const causes = explanation.causes?.filter(({kind, text}) => text !== verdict && kind !== "audit");
+  const causes =
+      explanation.causes?.filter(({kind, text}) => !verdict?.includes(text ?? '') && kind !== 'audit');
   return keyed(keyOf(framework), make("article",
     make("div.heading", make("h2", framework.name), tag(framework.state, TONES[framework.state]),
       make("button.back", "Back to the list")),
