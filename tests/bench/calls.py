@@ -5,35 +5,43 @@ import time
 from collections import Counter
 from contextlib import ExitStack
 from functools import partial
-from typing import Iterator
+from typing import Any, Iterator
 
 from lab import JSON, PROTOBUF, eventually
 
 from .figures import Figure, Settings, medians
-from .rig import LOAD_CORE, PROXY_CORE, Between, Reply, Rig
+from .rig import LOAD_CORE, PROXY_CORE, Between, Protocol, Reply, Rig
 from .workload import MIX
 
 ENCODINGS = {"protobuf": PROTOBUF, "JSON": JSON}
 CONNECTIONS = 64
 
 
-def timed_calls(rig: Rig, frameworks: int, each: int) -> Reply:
-    """Each framework makes `each` calls of the mix, one at a time, on offers that it holds beforehand."""
-    rig.stock(frameworks, each * (MIX.count("accept") + MIX.count("decline")) // len(MIX))
+def timed_calls(rig: Rig, frameworks: int, each: int, mix: list[str] = MIX) -> Reply:
+    """Each framework makes `each` calls of the mix, on offers that it holds beforehand."""
+    made = Counter(name.upper() for name in mix * (frameworks * each // len(mix)))
+    offers = made["ACCEPT"] + made["DECLINE"]
+    rig.stock(frameworks, offers // frameworks)
     rig.checked_events()
     rig.checked_calls()
+    stats = rig.master.ask("stats")
     processes = {"cpu": rig.middle, "load_cpu": rig.load, "master_cpu": rig.master}
     before = {name: process.cpu() for name, process in processes.items()}
-    reply = rig.load.ask("calls", 0, frameworks, each, *MIX)
+    reply = rig.load.ask("calls", 0, frameworks, each, *mix)
+    # The proxy answers a DECLINE, and any call of a driver, before the master has it.
+    rig.await_returned(stats["returned"] + offers)
+    rig.middle.rest()
     spent = {name: process.cpu() - before[name] for name, process in processes.items()}
 
     arrived = rig.checked_calls()
-    del arrived["offers"]
-    assert arrived == Counter(name.upper() for name in MIX * (frameworks * each // len(MIX))), arrived
+    requests = arrived["DECLINE"]
+    arrived["DECLINE"] = arrived.pop("offers") - arrived["ACCEPT"]  # the proxy may join them
+    assert arrived == made, arrived
     assert set(rig.checked_events()) <= {"HEARTBEAT", "offers"}
     return reply | {
         "per_cpu_second": reply["calls"] / spent["cpu"],
         "per_second": reply["calls"] / reply["seconds"],
+        "joined": made["DECLINE"] / requests,
         "busy": 100 * spent["cpu"] / reply["seconds"],
         "others_busy": 100 * (spent["load_cpu"] + spent["master_cpu"]) / reply["seconds"],
     }
@@ -80,11 +88,51 @@ def throughput(settings: Settings) -> Iterator[Figure]:
             )
         ours, theirs, direct = runs[Between.PROXY], runs[Between.HAPROXY], runs[Between.NOTHING]
         rate = "per_cpu_second"
-        yield Figure(f"Calls per CPU-second, {name}", ours[rate], "", theirs[rate], "HAProxy", at_least=1)
+        yield Figure(f"Calls per CPU-second, {name}", ours[rate], "", theirs[rate], "HAProxy", at_least=1.1)
         for who, run in (("the proxy", ours), ("HAProxy", theirs)):
             what = f"- calls a second through {who}"
             yield Figure(what, run["per_second"], "", direct["per_second"], "with nothing between")
             yield Figure("- its core busy", run["busy"], "%", run["others_busy"], "load source and master")
+
+
+def _beside_haproxy(settings: Settings, mix: list[str], depth: int = 1, **options: Any) -> list[Reply]:
+    """The proxy's run and HAProxy's, with `depth` calls unanswered on each connection."""
+    with ExitStack() as cleanup:
+        ours = Rig(cleanup, guarded=settings.guarded, **options)
+        if options.get("protocol") is Protocol.DRIVER:  # which cannot pass HAProxy, as the master dials back
+            del options["protocol"]
+        rigs = {"ours": ours, "theirs": Rig(cleanup, Between.HAPROXY, **options)}
+        for rig in rigs.values():
+            rig.load.ask("subscribe", 0, CONNECTIONS)
+            rig.load.ask("depth", depth)
+        sides = {side: partial(timed_calls, rig, CONNECTIONS, 500, mix) for side, rig in rigs.items()}
+        return list(medians(settings.runs, sides).values())
+
+
+def _rate(what: str, ours: Reply, theirs: Reply, at_least: float | None = None) -> Figure:
+    return Figure(what, ours["per_cpu_second"], "", theirs["per_cpu_second"], "HAProxy", at_least=at_least)
+
+
+def declines(settings: Settings) -> Iterator[Figure]:
+    """DECLINEs of one offer each per CPU-second, beside HAProxy"""
+    for depth, how in ((16, "16 in a row"), (1, "each after the last one's answer")):
+        for name, encoding in ENCODINGS.items():
+            ours, theirs = _beside_haproxy(settings, ["decline"], depth, encoding=encoding)
+            yield _rate(f"DECLINEs per CPU-second, {name}, {how}", ours, theirs, at_least=2)
+            yield Figure("- in each request to the master", ours["joined"], "")
+
+
+def protocols(settings: Settings) -> Iterator[Figure]:
+    """Calls per CPU-second in HTTP/2, in TLS and from drivers, beside HAProxy"""
+    for protocol in (Protocol.HTTP2, Protocol.TLS, Protocol.DRIVER):
+        ours, theirs = _beside_haproxy(settings, MIX, protocol=protocol)
+        yield _rate(f"Calls per CPU-second, {protocol.value}", ours, theirs)
+
+
+def marathon_calls(settings: Settings) -> Iterator[Figure]:
+    """Calls per CPU-second with tasks as large as Marathon's, beside HAProxy"""
+    ours, theirs = _beside_haproxy(settings, MIX, marathon=True)
+    yield _rate("Calls per CPU-second, Marathon's tasks", ours, theirs)
 
 
 def subscribe_idle(rig: Rig, first: int, end: int) -> None:

@@ -27,7 +27,7 @@ _VOLUME = parse_resources("disk:100")[0] | {
     "reservations": [{"type": "DYNAMIC", "role": "db"}],
     "disk": {"persistence": {"id": f"data-{_AGENT}"}, "volume": {"container_path": "data", "mode": "RW"}},
 }
-_OPERATOR_CALLS = {10: "GET_AGENTS", 11: "GET_FRAMEWORKS", 18: "SUBSCRIBE", 28: "GET_QUOTA"}
+_OPERATOR_CALLS = {2: "GET_FLAGS", 10: "GET_AGENTS", 11: "GET_FRAMEWORKS", 18: "SUBSCRIBE", 28: "GET_QUOTA"}
 _TASK_OWNERS = 100
 
 _Stream = queue.SimpleQueue[bytes]  # of records; an empty one ends it

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import os
+import socket
 import socketserver
 import threading
 import time
@@ -10,7 +11,7 @@ import uuid
 from contextlib import ExitStack, suppress
 from urllib.parse import unquote
 
-from lab import Cluster, Message, eventually, fetch, resources
+from lab import Cluster, Message, eventually, resources
 from lab.driver import _read_rest
 from sim import codec
 from sim.codec import PROTOBUF, delimited
@@ -18,10 +19,15 @@ from sim.codec import PROTOBUF, delimited
 
 class LightAgents:
     """They register, and finish each task `sleep N` after N seconds. They answer no pings, so the master
-    needs a long --agent_ping_timeout."""
+    needs a long --agent_ping_timeout. A task reports the states `at_start` at once."""
 
-    def __init__(self, cleanup: ExitStack, cluster: Cluster, count: int, each: str) -> None:
-        self._port = cluster.port
+    def __init__(
+        self, cleanup: ExitStack, cluster: Cluster, count: int, each: str, at_start: tuple[str, ...] = ()
+    ) -> None:
+        self._at_start = at_start
+        self._link = cleanup.enter_context(socket.create_connection(("127.0.0.1", cluster.port)))
+        self._link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        threading.Thread(target=self._drop_answers, daemon=True).start()
         self._due: list[tuple[float, int, str, Message]] = []
         self._numbers = itertools.count()
         self._changed = threading.Condition()
@@ -56,25 +62,32 @@ class LightAgents:
         eventually("the agents", lambda: int(cluster.fetch("/metrics/snapshot").json()[active]) == count, 120)
 
     def _send(self, agent: str, kind: str, body: bytes) -> None:
-        sender = {"Libprocess-From": f"{agent}@{self._address}"}
-        fetch(self._port, f"/master/mesos.internal.{kind}", body, sender)
+        head = f"POST /master/mesos.internal.{kind} HTTP/1.1\r\nLibprocess-From: {agent}@{self._address}\r\n"
+        self._link.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
+
+    def _drop_answers(self) -> None:
+        with suppress(OSError):
+            while self._link.recv(1 << 16):
+                pass
 
     def _run(self, agent: str, message: bytes) -> None:
         fields = {number: value for number, _, value, _ in codec._scan(message)}
         framework = codec.decode("mesos.v1.FrameworkInfo", fields[2], PROTOBUF)
         task = codec.decode("mesos.v1.TaskInfo", fields[4], PROTOBUF)
-        sent = {"timestamp": time.time(), "uuid": codec.b64(uuid.uuid4().bytes)}
         status = {"task_id": task["task_id"], "agent_id": task["agent_id"], "source": "SOURCE_EXECUTOR"}
-        update = sent | {
-            "framework_id": framework["id"],
-            "slave_id": task["agent_id"],
-            "status": sent | status | {"state": "TASK_FINISHED"},
-            "latest_state": "TASK_FINISHED",
-        }
-        end = time.monotonic() + float(task["command"]["value"].split()[-1])
-        with self._changed:
-            heapq.heappush(self._due, (end, next(self._numbers), agent, update))
-            self._changed.notify()
+        delays = dict.fromkeys(self._at_start, 0.0)
+        delays["TASK_FINISHED"] = float(task["command"]["value"].split()[-1])
+        for state, delay in delays.items():
+            sent = {"timestamp": time.time(), "uuid": codec.b64(uuid.uuid4().bytes)}
+            update = sent | {
+                "framework_id": framework["id"],
+                "slave_id": task["agent_id"],
+                "status": sent | status | {"state": state},
+                "latest_state": state,
+            }
+            with self._changed:
+                heapq.heappush(self._due, (time.monotonic() + delay, next(self._numbers), agent, update))
+                self._changed.notify()
 
     def _finish_tasks(self) -> None:
         while True:

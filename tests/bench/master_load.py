@@ -1,92 +1,127 @@
-"""The row about what an idle proxy costs a real master."""
+"""The rows about what the proxy costs a real master. Each gives nothing without MESOS_BIN."""
 
+import itertools
 import os
-import socketserver
 import tempfile
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterator
 from unittest import mock
 
-from lab import MESOS_BIN, Lab, eventually, fetch
-from lab.cluster import RealCluster
-from sim.codec import delimited, to_protobuf
+from lab import MESOS_BIN, Driver, Lab, Message, task
+from lab.scheduler import LONG
 
-from .figures import Figure, Settings
-from .large_cluster import RESOURCES
-from .rig import Process
+from .figures import Figure, Settings, medians
+from .light_agents import LightAgents
+from .rig import Process, Reply
+from .workload import guards
 
-AGENTS = 1000
-POLL_SECONDS = 30  # the proxy's, at that size and under a policy that needs no view
+FLAGS = {"MESOS_AGENT_PING_TIMEOUT": "10mins", "MESOS_QUIET": "true"}
+RULES = "\nrules: [{name: all, role: spark}]"
+POLL_SECONDS = 30  # the proxy's, at 1,000 agents and under a policy that needs no view
 VISIT_SECONDS = 3
 WINDOWS = {  # their length, and the failover time-out of the frameworks that come and go
     "idle": (POLL_SECONDS, 0),
     "frameworks with a week's time-out come and go": (POLL_SECONDS, 7 * 86400),
-    "frameworks with an hour's time-out come and go": (3 * VISIT_SECONDS, 3600),
+    "frameworks with an hour's time-out come and go": (POLL_SECONDS, 3600),
 }
+_TASK_NUMBERS = itertools.count()
+
+UseOffers = Callable[[Driver, list[Message]], None]
 
 
-class _Deaf(socketserver.BaseRequestHandler):
-    def handle(self) -> None:
-        with suppress(OSError):
-            while self.request.recv(1 << 16):
-                pass
+class Master(Process):
+    """A real master with so many agents, behind a proxy if there is a policy. Frameworks dial `port`."""
+
+    def __init__(self, cleanup: ExitStack, agents: int, policy: str | None) -> None:
+        self.lab = Lab(Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="bench-"))), cleanup)
+        cluster = self.lab.start_cluster(allocation_interval=1)
+        super().__init__(cluster.master_pid)
+        each = "cpus:32;mem:131072;disk:1000000;ports:[31000-32000]"
+        LightAgents(cleanup, cluster, agents, each, ("TASK_STARTING", "TASK_RUNNING"))
+        self.agents, self.port = agents, cluster.port
+        if policy is not None:
+            proxy = self.lab.proxy(policy)
+            proxy.await_metric("eligible_agents", agents, rule="all")
+            self.port = proxy.port
 
 
-def _register_agents(cleanup: ExitStack, cluster: RealCluster) -> None:
-    """They send RegisterSlaveMessage, and nothing after it."""
-    server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Deaf)
-    server.daemon_threads = True
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    cleanup.callback(server.server_close)
-    cleanup.callback(server.shutdown)
-    capabilities = b"".join(delimited(4, bytes([8, kind])) for kind in (1, 2, 3, 4, 6, 7, 8))
-    for number in range(AGENTS):
-        info = to_protobuf("mesos.v1.AgentInfo", {"hostname": f"host{number}", "resources": RESOURCES})
-        body = delimited(1, info) + delimited(2, b"1.11.0") + capabilities
-        body += delimited(5, delimited(1, os.urandom(16)))  # the version of its resources
-        sender = {"Libprocess-From": f"slave({number})@127.0.0.1:{server.server_address[1]}"}
-        fetch(cluster.port, "/master/mesos.internal.RegisterSlaveMessage", body, sender)
-    active = "master/slaves_active"
-    eventually("the agents", lambda: int(cluster.fetch("/metrics/snapshot").json()[active]) == AGENTS, 120)
+@contextmanager
+def _two_masters(agents: int, policy: str) -> Iterator[list[Master]]:
+    """One behind a proxy, and one with none."""
+    with mock.patch.dict(os.environ, FLAGS), ExitStack() as one, ExitStack() as other:
+        with ThreadPoolExecutor() as pool:
+            masters = list(pool.map(Master, (one, other), (agents, agents), (policy, None)))
+        yield masters
 
 
-def _busy_percent(lab: Lab, master: Process, port: int, seconds: int, failover_timeout: int) -> float:
-    """Unless the time-out is zero, frameworks that have it subscribe at the port and disconnect."""
+def _per_offer(master: Master, driver: Driver, use: UseOffers) -> Reply:
+    """The master's CPU in microseconds, while a driver that holds every agent and wants no more uses them."""
+    driver.send("REVIVE")
+    driver.wait("every agent", lambda: len(driver.hosts()) == master.agents)
+    driver.send("SUPPRESS")
+    driver.sync()
+    offers, before = list(driver.offers.values()), master.cpu()
+    use(driver, offers)
+    driver.sync()
+    master.rest(busy_share=0.3)  # its allocator runs apart from the calls
+    return {"cost": 1e6 * (master.cpu() - before) / len(offers)}
+
+
+def _driver_costs(settings: Settings, agents: int, use: UseOffers) -> list[float]:
+    with _two_masters(agents, guards() + RULES) as masters:
+        sides = {m: partial(_per_offer, m, m.lab.driver("job", port=m.port), use) for m in masters}
+        return [run["cost"] for run in medians(settings.runs, sides).values()]
+
+
+def master_declines(settings: Settings) -> Iterator[Figure]:
+    """A real master's CPU for an offer that a driver declines in a message of its own, as Spark does"""
+
+    def decline(driver: Driver, offers: list[Message]) -> None:
+        for offer in offers:
+            driver.decline(offer, LONG)
+
+    if MESOS_BIN:
+        proxied, alone = _driver_costs(settings, 500, decline)
+        what = "The master's CPU for a driver's declined offer"
+        yield Figure(what, proxied, "µs", alone, "with no proxy", at_most=0.8)
+
+
+def master_tasks(settings: Settings) -> Iterator[Figure]:
+    """A real master's CPU for a driver's task, from its launch to the last of three acknowledgements"""
+
+    def launch(driver: Driver, offers: list[Message]) -> None:
+        names = [f"task-{next(_TASK_NUMBERS)}" for _ in offers]
+        for name, offer in zip(names, offers):
+            driver.launch(offer, task(offer, name, "cpus:1;mem:128", "sleep 0"))
+        for name in names:
+            driver.status(name, "TASK_FINISHED")
+
+    if MESOS_BIN:
+        proxied, alone = _driver_costs(settings, 100, launch)
+        what = "The master's CPU for a driver's short task"
+        yield Figure(what, proxied, "µs", alone, "with no proxy", at_most=1.25)
+
+
+def _busy_percent(master: Master, seconds: int, failover_timeout: int) -> float:
+    """Unless the time-out is zero, frameworks that have it subscribe and disconnect."""
     before, start = master.cpu(), time.monotonic()
     for step in range(1, seconds // VISIT_SECONDS + 1):
         if failover_timeout:
-            framework = lab.new_framework("job", port, failover_timeout=failover_timeout, roles=["x"])
-            framework.subscribe(suppressed_roles=["x"]).close()
+            job = master.lab.new_framework("job", master.port, failover_timeout=failover_timeout, roles=["x"])
+            job.subscribe(suppressed_roles=["x"]).close()
         time.sleep(max(0, start + step * VISIT_SECONDS - time.monotonic()))
     return 100 * (master.cpu() - before) / (time.monotonic() - start)
 
 
-def _loads(proxied: bool) -> list[float]:
-    """Of a new master, in each window."""
-    with ExitStack() as cleanup:
-        lab = Lab(Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="bench-"))), cleanup)
-        cluster = lab.start_cluster(allocation_interval=1)
-        assert isinstance(cluster, RealCluster)
-        _register_agents(cleanup, cluster)
-        master, port = Process(cluster.master_pid), cluster.port
-        if proxied:
-            proxy = lab.proxy("rules: [{name: all, role: spark}]")
-            proxy.await_metric("eligible_agents", AGENTS, rule="all")
-            port = proxy.port
-        loads = [_busy_percent(lab, master, port, *window) for window in WINDOWS.values()]
-    return loads
-
-
 def master_load(_: Settings) -> Iterator[Figure]:
-    """A real master's CPU behind a proxy whose policy needs no view; nothing without MESOS_BIN"""
+    """A real master's CPU, idle and while frameworks come and go, behind a proxy that needs no view"""
     if not MESOS_BIN:
         return
-    flags = {"MESOS_AGENT_PING_TIMEOUT": "10mins", "MESOS_QUIET": "true"}
-    with mock.patch.dict(os.environ, flags), ThreadPoolExecutor() as pool:
-        proxied, alone = pool.map(_loads, (True, False))
-    for what, load, beside in zip(WINDOWS, proxied, alone):
-        yield Figure(f"The master's CPU behind a proxy, {what}", load, "%", beside, "with none", at_most=1.2)
+    with _two_masters(1000, RULES) as masters, ThreadPoolExecutor() as pool:
+        for what, window in WINDOWS.items():
+            load, beside = pool.map(lambda master: _busy_percent(master, *window), masters)
+            yield Figure(f"The master's CPU, {what}", load, "%", beside, "with no proxy", at_most=1.2)

@@ -74,6 +74,7 @@ def _under_load(frameworks: int, seconds: int) -> tuple[list[int], int]:
             visitors.ask("await", (second + 1) * rig.shown(USUAL_EVENT_SIZE))
             visitors.ask("calls", *visitor, 1, "teardown")
             rig.master.ask("drop", *visitor)
+            visitors.ask("close", *visitor)
             rig.proxy.admin("/metrics")
             samples.append(rig.middle.memory())
         launches = frameworks * seconds

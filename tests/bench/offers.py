@@ -3,22 +3,22 @@
 import subprocess
 from contextlib import ExitStack
 from functools import partial
-from typing import Iterator
+from typing import Any, Iterator
 
-from lab import JSON, PROTOBUF
+from lab import JSON
 from sim import codec
 
 from .calls import ENCODINGS
 from .figures import Figure, Settings, medians
-from .rig import PROXY_CORE, TOOLS, Reply, Rig
+from .rig import PROXY_CORE, TOOLS, Protocol, Reply, Rig
 from .workload import offers_event
 
 EVENT_SIZE = 80
 FRAMEWORKS = 8
 
 
-def _declining_rig(cleanup: ExitStack, encoding: str, agents: int = 5000, guarded: bool = False) -> Rig:
-    rig = Rig(cleanup, encoding=encoding, agents=agents, guarded=guarded)
+def _declining_rig(cleanup: ExitStack, **options: Any) -> Rig:
+    rig = Rig(cleanup, **options)
     rig.load.ask("subscribe", 0, FRAMEWORKS)
     rig.load.ask("mode", "decline")
     return rig
@@ -35,7 +35,7 @@ def timed_offers(rig: Rig, count: int) -> Reply:
 
 
 def _timed_baseline(rig: Rig, kind: str, count: int) -> Reply:
-    (file := rig.folder / "event").write_bytes(event := offers_event(rig.encoding, EVENT_SIZE))
+    (file := rig.folder / "event").write_bytes(event := offers_event(rig.encoding, EVENT_SIZE, rig.marathon))
     command = ["taskset", "-c", PROXY_CORE, TOOLS / "bench_baseline", kind, file, count // EVENT_SIZE]
     spent = float(subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout)
     given, written = (
@@ -46,30 +46,38 @@ def _timed_baseline(rig: Rig, kind: str, count: int) -> Reply:
     return {"cost": 1e6 * spent / count}
 
 
-def _beside_baselines(settings: Settings, encoding: str, count: int, *kinds: str) -> dict[str, float]:
+def _beside_parser(settings: Settings, what: str, at_most: float | None = None, **options: Any) -> Figure:
     with ExitStack() as cleanup:
-        rig = _declining_rig(cleanup, encoding, guarded=settings.guarded)
-        sides = {kind: partial(_timed_baseline, rig, kind, count) for kind in kinds}
-        runs = medians(settings.runs, sides | {"proxy": partial(timed_offers, rig, count)})
-    return {side: run["cost"] for side, run in runs.items()}
+        rig = _declining_rig(cleanup, guarded=settings.guarded, **options)
+        count, parser = (32_000, "rapidjson") if rig.encoding == JSON else (64_000, "arena")
+        sides = {
+            "proxy": partial(timed_offers, rig, count),
+            "parser": partial(_timed_baseline, rig, parser, count),
+        }
+        proxy, alone = (run["cost"] for run in medians(settings.runs, sides).values())
+    return Figure(f"CPU per offer, {what}", proxy, "µs", alone, "one parse and write", at_most=at_most)
 
 
 def protobuf_offers(settings: Settings) -> Iterator[Figure]:
     """CPU per offer, beside only parsing and serialising it with protobuf"""
-    costs = _beside_baselines(settings, PROTOBUF, 64_000, "arena")
-    yield Figure("CPU per offer, protobuf", costs["proxy"], "µs", costs["arena"], "on an arena", at_most=1.5)
+    yield _beside_parser(settings, "protobuf", at_most=1.5)
 
 
 def json_offers(settings: Settings) -> Iterator[Figure]:
     """CPU per offer, beside only parsing and writing it with RapidJSON"""
-    costs = _beside_baselines(settings, JSON, 32_000, "rapidjson")
-    yield Figure("CPU per offer, JSON", costs["proxy"], "µs", costs["rapidjson"], "RapidJSON", at_most=2)
+    yield _beside_parser(settings, "JSON", at_most=1.5, encoding=JSON)
+
+
+def other_offers(settings: Settings) -> Iterator[Figure]:
+    """CPU per offer for a driver, and with ports as scattered as Marathon leaves them"""
+    yield _beside_parser(settings, "for a driver", protocol=Protocol.DRIVER)
+    yield _beside_parser(settings, "with eleven ranges of ports", marathon=True)
 
 
 def many_agents(settings: Settings) -> Iterator[Figure]:
     """Cost per offer at 50,000 agents, beside a tenth of them"""
     with ExitStack() as cleanup:
-        rigs = {agents: _declining_rig(cleanup, PROTOBUF, agents) for agents in (50_000, 5000)}
+        rigs = {agents: _declining_rig(cleanup, agents=agents) for agents in (50_000, 5000)}
         runs = medians(settings.runs, {n: partial(timed_offers, rig, 64_000) for n, rig in rigs.items()})
     large, small = (run["cost"] for run in runs.values())
     yield Figure("CPU per offer, 50,000 agents", large, "µs", small, "5,000 agents", at_most=1.2)

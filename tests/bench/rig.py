@@ -4,6 +4,7 @@ import json
 import os
 import select
 import shutil
+import socket
 import subprocess
 import tempfile
 import time
@@ -12,7 +13,7 @@ from contextlib import ExitStack
 from enum import Enum
 from pathlib import Path
 
-from lab import PATIENCE, PROTOBUF, PROXY_BIN, Proxy, eventually, fetch
+from lab import PATIENCE, PROTOBUF, PROXY_BIN, Authority, Proxy, eventually
 from lab.net import free_port
 from sim.codec import CALL, EVENT
 
@@ -35,8 +36,8 @@ defaults
     timeout client 1h
     timeout server 1h
 listen mesos
-    bind 127.0.0.1:{port}
-    server master 127.0.0.1:{master}
+    bind 127.0.0.1:{port} {bind}
+    server master 127.0.0.1:{master} {server}
 """
 
 
@@ -44,6 +45,15 @@ class Between(Enum):
     NOTHING = "direct"
     HAPROXY = "haproxy"
     PROXY = "proxy"
+
+
+class Protocol(Enum):
+    """Between the frameworks and the proxy or HAProxy. The master is always dialled in plain HTTP/1.1."""
+
+    HTTP1 = "HTTP/1.1"
+    HTTP2 = "HTTP/2"
+    TLS = "HTTP/1.1 in TLS"
+    DRIVER = "the driver protocol"
 
 
 class Process:
@@ -116,36 +126,53 @@ class Rig:
         agents: int = 5000,
         rules: int = 1,
         guarded: bool = False,
+        protocol: Protocol = Protocol.HTTP1,
+        marathon: bool = False,
     ) -> None:
         self._cleanup, self.encoding, self.governed = cleanup, encoding, between is Between.PROXY
         self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-        for name, template in workload.templates(encoding).items():
+        self.marathon, self._driver_port = marathon, free_port(cleanup) if protocol is Protocol.DRIVER else 0
+        for name, template in workload.templates(encoding, marathon, self._driver_port).items():
             (self.folder / name).write_bytes(template)
         self.port = master_port = free_port(cleanup)
         self.master = Tool(cleanup, LOAD_CORE, TOOLS / "bench_master", self.folder, master_port, agents)
         self.master.ask("stats")
         self.middle: Process = self.master  # what the load source talks to
+        config = bind = dial = ""
+        if protocol is Protocol.HTTP2:
+            bind = dial = "proto h2"
+        elif protocol is Protocol.TLS:
+            certificate, key = Authority(self.folder).issue("proxy")
+            (both := self.folder / "both.pem").write_text(certificate.read_text() + key.read_text())
+            bind, dial = f"ssl crt {both}", "ssl verify none"
+            tls = f"{{certificate_file: {certificate}, key_file: {key}}}"
+            config = f"listeners: [{{name: main, address: '127.0.0.1:$port', tls: {tls}}}]"
         if between is Between.HAPROXY:
-            self.port = free_port(cleanup)
-            (config := self.folder / "haproxy.cfg").write_text(
-                _HAPROXY_CONFIG.format(port=self.port, master=master_port)
-            )
-            self.middle = Tool(cleanup, PROXY_CORE, HAPROXY, "-q", "-db", "-f", config)
-            eventually("HAProxy", lambda: fetch(self.port, "/version").status == 200)
+            self.middle = self._put_haproxy_in_front(PROXY_CORE, bind=bind)
         elif between is Between.PROXY:
-            self.proxy = Proxy(
-                cleanup, self.folder / "proxy", f"127.0.0.1:{master_port}", workload.policy(rules, guarded)
-            )
+            policy = workload.policy(rules, guarded)
+            self.proxy = Proxy(cleanup, self.folder / "proxy", f"127.0.0.1:{master_port}", policy, config)
             self.proxy.start()
             assert self.proxy.process
             self.port, self.middle = self.proxy.port, Process(self.proxy.process.pid)
             self.middle.pin(PROXY_CORE)
             self.proxy.await_metric("eligible_agents", agents * workload.FIT_SHARE, rule="team-0")
+        if dial:  # the load source speaks neither HTTP/2 nor TLS
+            self._put_haproxy_in_front(LOAD_CORE, server=dial)
         self.load = self.new_load()
         self._stocked = 0
 
+    def _put_haproxy_in_front(self, core: int, bind: str = "", server: str = "") -> Tool:
+        behind, self.port = self.port, free_port(self._cleanup)
+        (config := self.folder / f"haproxy-{self.port}.cfg").write_text(
+            _HAPROXY_CONFIG.format(port=self.port, master=behind, bind=bind, server=server)
+        )
+        haproxy = Tool(self._cleanup, core, HAPROXY, "-q", "-db", "-f", config)
+        eventually("HAProxy", lambda: socket.create_connection(("127.0.0.1", self.port))).close()
+        return haproxy
+
     def new_load(self) -> Tool:
-        return Tool(self._cleanup, LOAD_CORE, TOOLS / "bench_load", self.folder, self.port)
+        return Tool(self._cleanup, LOAD_CORE, TOOLS / "bench_load", self.folder, self.port, self._driver_port)
 
     def shown(self, offers: int) -> int:
         """How many of so many offers reach a framework."""
@@ -176,4 +203,4 @@ class Rig:
 
     def checked_events(self) -> Counter[str]:
         """The same for the frameworks' events."""
-        return self._check(self.load, EVENT)
+        return self._check(self.load, workload.DRIVER_MESSAGE if self._driver_port else EVENT)

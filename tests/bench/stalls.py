@@ -21,6 +21,12 @@ from .rig import LOAD_CORE, Process, Reply, Tool
 LEAST_STALL = 0.05  # a shorter one counts as this
 LEAST_CPU = 0.05
 LONG_PATIENCE = 120
+# Every policy here also reclaims, claims an agent, since none has a CPU free, and keeps accounts by a label.
+ALWAYS = """
+guards: [{name: shares, limits: {total: {cpus: 100000000}, reclaim: {among: framework, after: 2m}}}]
+reservations: [{name: training, role: r0, each: {cpus: 16}}]
+accounting: {labels: [team]}
+"""
 
 
 class Scene:
@@ -38,7 +44,7 @@ class Scene:
         cleanup = self._cleanup
         self.master = LargeMaster(cleanup, agents, **cluster)
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
-        self.proxy = Proxy(cleanup, folder / "proxy", self.master.address, policy).start()
+        self.proxy = Proxy(cleanup, folder / "proxy", self.master.address, policy + ALWAYS).start()
         assert self.proxy.process
         self.process = Process(self.proxy.process.pid)
         meter = Path(__file__).with_name("stall_meter.py")
@@ -46,6 +52,10 @@ class Scene:
         with self.measuring(first):
             self.master.gives_snapshots.set()
             self.await_log("the cluster view is known")
+        self.wait("the claim", lambda: self.proxy.series("claimed_agents", rule="training") == [1])
+
+    def write_policy(self, policy: str) -> None:
+        self.proxy.write_policy(policy + ALWAYS)
 
     def framework(self, name: str, **info: object) -> QuietFramework:
         return QuietFramework(self._cleanup, self.proxy.port, name, **info)
@@ -144,7 +154,7 @@ def stall_dedicated(settings: Settings) -> Iterator[Figure]:
             scene.wait("the offers", lambda: scene.proxy.metric("offers_total") == teams * each)
         assert scene.proxy.metric("offers_total", outcome="forwarded") == each
         with scene.measuring("A reload that changes every pushdown"):
-            scene.proxy.write_policy(policy.replace("team == t0000", "team == none"))
+            scene.write_policy(policy.replace("team == t0000", "team == none"))
             calls = scene.master.calls
             scene.wait("the updates", lambda: sum(c["type"] == "UPDATE_FRAMEWORK" for c in calls) >= teams)
 
@@ -160,10 +170,10 @@ def stall_volumes(settings: Settings) -> Iterator[Figure]:
         for number in range(frameworks):
             scene.framework(f"db{number}", role="db")
         with scene.measuring("The volume guard lets a reload pass"):
-            scene.proxy.write_policy("rules: [{name: stores, role: db}]")
+            scene.write_policy("rules: [{name: stores, role: db}]")
             scene.await_log("reloaded")
         with scene.measuring("The volume guard refuses a reload"):
-            scene.proxy.write_policy("rules: [{name: stores, role: bd}]")
+            scene.write_policy("rules: [{name: stores, role: bd}]")
             scene.await_log("abandon_volumes: [db]")
         assert f"and {frameworks * volumes - 100} more" in scene.proxy.log()
 

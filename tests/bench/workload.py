@@ -14,6 +14,7 @@ from sim.state import OPERATOR_EVENT, domain
 MIX = "decline accept acknowledge decline acknowledge reconcile decline kill acknowledge decline".split()
 FIT_SHARE = 7 / 8  # of the agents, as tools/master.cpp makes them
 ASKED_ROLE, PARENT_ROLE, REAL_ROLE = "dev", "prod", "prod/analytics"
+DRIVER_MESSAGE = "a message for a driver"
 IMAGE = "registry.example.com/worker:1.4"
 
 # The tools fill in a serial number for each @X@X@X@X.
@@ -21,21 +22,29 @@ _MASTER = "bf22f9d2-9df1-4b54-8f12-0362391004fc"
 _FRAMEWORK, _OFFER, _AGENT = ({"value": f"{_MASTER}-{x}{4 * ('@' + x)}"} for x in "FOS")
 _TASK = {"value": "worker.7bdde24d-d38e-418b-T@T@T@T@T"}
 _HOST = "node-S@S@S@S@S.example.com"
+# Under a limit the proxy keeps to a filter, and this master offers an agent again within a moment.
+_FILTER = {"refuse_seconds": 0.002}
 _UUID = "s/nAsAjOQGGu68D5E7yW1A=="
-_TOTAL = f"cpus({REAL_ROLE}):2;mem({PARENT_ROLE}):8192;cpus:14;mem:57344;disk:400000;ports:[31000-32000]"
+_SCALARS = f"cpus({REAL_ROLE}):2;mem({PARENT_ROLE}):8192;cpus:14;mem:57344;disk:400000"
+_TOTAL = _SCALARS + ";ports:[31000-32000]"
+# As many ports, on an agent whose tasks have taken ten at random, as Marathon's do.
+_SCATTERED = _SCALARS + ";ports:[" + ",".join(f"{31000 + 92 * n}-{31090 + 92 * n}" for n in range(11)) + "]"
 _BASELINE = Path(__file__).parents[2] / "deploy/examples/baseline.yaml"
 _LIMIT = "\n  - {name: shares, limits: {per_framework: {cpus: 100000000}}}"
 _REST = {"disk": 400000, "ports": 1001}
 
 
+def guards() -> str:
+    """The example's baseline guard, and a limit that is never reached."""
+    # The example ends with an audited guard, below a comment of its own.
+    return _BASELINE.read_text().rpartition("\n\n  #")[0] + _LIMIT
+
+
 def policy(rules: int = 1, guarded: bool = False) -> str:
     """Role, constraints and container in each rule; redaction is always on. A power of ten of rules share
-    out the frameworks by the last digits of their names, and the lowest numbers match last. `guarded` adds
-    the example's baseline guard, and a limit that is never reached."""
-    # The example ends with an audited guard, below a comment of its own.
-    guards = _BASELINE.read_text().rpartition("\n\n  #")[0] + _LIMIT if guarded else ""
+    out the frameworks by the last digits of their names, and the lowest numbers match last."""
     digits = len(str(rules)) - 1
-    return f"{guards}\nrules:\n" + "".join(
+    return f"{guards() if guarded else ''}\nrules:\n" + "".join(
         f"""
   - name: team-{number}
     match: {{name: "bench-*{f'{number:0{digits}}' if digits else ''}"}}
@@ -62,7 +71,7 @@ def _attributes(appclass: str) -> list[Message]:
     ]
 
 
-def _offer(appclass: str) -> Message:
+def _offer(appclass: str, marathon: bool) -> Message:
     address = {"hostname": _HOST, "ip": "192.0.2.17", "port": 5051}
     return {
         "id": _OFFER,
@@ -71,7 +80,7 @@ def _offer(appclass: str) -> Message:
         "hostname": _HOST,
         "url": {"scheme": "http", "address": address, "path": "/slave(1)"},
         "domain": domain("west", "west-a"),
-        "resources": _allocated(_TOTAL, REAL_ROLE),
+        "resources": _allocated(_SCATTERED if marathon else _TOTAL, REAL_ROLE),
         "attributes": _attributes(appclass),
         "allocation_info": {"role": REAL_ROLE},
     }
@@ -102,7 +111,29 @@ def _status(state: str) -> Message:
     }
 
 
-def _calls() -> dict[str, Message]:
+def _as_marathon_launches(task: Message) -> Message:
+    """What Marathon adds to the task of an app with a port, a health check and an artifact."""
+    own = {"ID": "/shop/worker", "VERSION": "2026-01-05T09:30:00.000Z", "DOCKER_IMAGE": IMAGE}
+    own |= {f"RESOURCE_{name}": "1.0" for name in ("CPUS", "MEM", "DISK", "GPUS")}
+    own |= {"LABELS": "TEAM", "LABEL_TEAM": "analytics", "ENFORCE_GROUP_ROLE": "FALSE"}
+    variables = {f"MARATHON_APP_{name}": value for name, value in own.items()}
+    variables |= dict.fromkeys(("PORT", "PORT0", "PORTS", "PORT_10000", "PORT_HTTP"), "31000")
+    variables |= {"HOST": _HOST, "MESOS_TASK_ID": _TASK["value"], "JAVA_OPTS": "-Xmx3g -XX:+UseG1GC"}
+    port = {"number": 31000, "name": "http", "protocol": "tcp", "labels": labels(**{"network-scope": "host"})}
+    times = {f"{name}_seconds": 15.0 for name in ("delay", "interval", "timeout", "grace_period")}
+    command = {
+        "uris": [{"value": "https://files.example.com/worker.tgz", "extract": True, "cache": False}],
+        "environment": {"variables": [{"name": name, "value": value} for name, value in variables.items()]},
+    }
+    return task | {
+        "command": task["command"] | command,
+        "discovery": {"visibility": "FRAMEWORK", "name": "worker.shop", "ports": {"ports": [port]}},
+        "health_check": times | {"type": "HTTP", "http": {"scheme": "http", "port": 31000, "path": "/up"}},
+        "kill_policy": {"grace_period": {"nanoseconds": 30 * 10**9}},
+    }
+
+
+def _calls(marathon: bool) -> dict[str, Message]:
     task = {
         "name": "worker",
         "task_id": _TASK,
@@ -115,11 +146,11 @@ def _calls() -> dict[str, Message]:
         "container": {"type": "DOCKER", "docker": {"image": IMAGE, "network": "HOST"}},
         "labels": labels(team="analytics"),
     }
-    launch = tagged("LAUNCH", {"task_infos": [task]})
+    launch = tagged("LAUNCH", {"task_infos": [_as_marathon_launches(task) if marathon else task]})
     which = {"task_id": _TASK, "agent_id": _AGENT}
     bodies: dict[str, Message] = {
         "accept": {"offer_ids": [_OFFER], "operations": [launch], "filters": {"refuse_seconds": 1.0}},
-        "decline": {"offer_ids": [_OFFER], "filters": {"refuse_seconds": 5.0}},
+        "decline": {"offer_ids": [_OFFER], "filters": _FILTER},
         "acknowledge": which | {"uuid": _UUID},
         "kill": which,
         "reconcile": {"tasks": [which]},
@@ -161,7 +192,7 @@ def _operator_events() -> dict[str, Message]:
     }
 
 
-def templates(encoding: str) -> dict[str, bytes]:
+def templates(encoding: str, marathon: bool, driver_port: int) -> dict[str, bytes]:
     """For the tools, by name. They are written with Mesos's whole schema, and none of the proxy's code."""
 
     def item(kind: str, message: Message) -> bytes:
@@ -174,21 +205,30 @@ def templates(encoding: str) -> dict[str, bytes]:
             return {f"{name}_start": data[:-1] + f',"{name}":{{"{items}":['.encode(), f"{name}_end": b"]}}"}
         return {f"{name}_start": data + codec.delimited(field, b"")[:1], f"{name}_end": b""}
 
+    filters = codec.encode("mesos.v1.Filters", _FILTER, encoding)
+    driver = f"scheduler-@F@F@F@F@127.0.0.1:{driver_port}"
     agent = "mesos.v1.master.Response.GetAgents.Agent"
     return {
-        **{name: codec.encode(CALL, call, encoding) for name, call in _calls().items()},
+        **{name: codec.encode(CALL, call, encoding) for name, call in _calls(marathon).items()},
         **{name: codec.encode(EVENT, event, encoding) for name, event in _events().items()},
         **{name: codec.to_protobuf(OPERATOR_EVENT, event) for name, event in _operator_events().items()},
         **around("offers", EVENT, {}, 3, "offers"),
         **around("decline", CALL, {"framework_id": _FRAMEWORK}, 5, "offer_ids"),
-        "offer": item("Offer", _offer("batch")),
-        "unfit_offer": item("Offer", _offer("web")),
+        "offer": item("Offer", _offer("batch", marathon)),
+        "unfit_offer": item("Offer", _offer("web", marathon)),
+        "decline_filter": b"" if encoding == JSON else codec.delimited(2, filters),
+        "decline_end": b'],"filters":%b}}' % filters if encoding == JSON else b"",
         "declined_id": item("OfferID", _OFFER),
         "agent": codec.to_protobuf(agent, _agent("batch")),
         "unfit_agent": codec.to_protobuf(agent, _agent("web")),
         "request_head": (
             "POST /api/v1/scheduler HTTP/1.1\r\nHost: 127.0.0.1\r\nUser-Agent: bench\r\n"
             f"Content-Type: {encoding}\r\nAccept: {encoding}\r\n"
+        ).encode(),
+        "driver_head": (
+            f"POST /master/mesos.scheduler.Call HTTP/1.1\r\nUser-Agent: libprocess/{driver}\r\n"
+            f"Libprocess-From: {driver}\r\nConnection: Keep-Alive\r\nHost: \r\n"
+            "Transfer-Encoding: chunked\r\n\r\n"
         ).encode(),
         "stream_head": (
             f"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\nContent-Type: {encoding}\r\n"
@@ -197,9 +237,9 @@ def templates(encoding: str) -> dict[str, bytes]:
     }
 
 
-def offers_event(encoding: str, size: int) -> bytes:
+def offers_event(encoding: str, size: int, marathon: bool = False) -> bytes:
     """As the master sends it, but for the serial numbers."""
-    offers = [_offer("batch" if index % 8 < 8 * FIT_SHARE else "web") for index in range(size)]
+    offers = [_offer("batch" if index % 8 < 8 * FIT_SHARE else "web", marathon) for index in range(size)]
     return codec.encode(EVENT, tagged("OFFERS", {"offers": offers}), encoding)
 
 
@@ -222,12 +262,20 @@ def _check_task(task: Message, governed: bool) -> None:
     assert roles == {REAL_ROLE if governed else ASKED_ROLE}, task
 
 
+def _decoded(kind: str, data: bytes, encoding: str) -> Message:
+    if kind != DRIVER_MESSAGE:
+        return codec.decode(kind, data, encoding)
+    if f"{_MASTER}-O".encode() not in data:  # the load source takes only offers and its registration
+        return {"type": "SUBSCRIBED"}
+    return tagged("OFFERS", codec.decode("mesos.internal.ResourceOffersMessage", data, encoding))
+
+
 def check(samples: Path, kind: str, encoding: str, governed: bool) -> Counter[str]:
     """Checks a tool's samples of calls or events. Counts messages by type, and `offers` shown or returned."""
     counts: Counter[str] = Counter()
     for sample in samples.iterdir():
         count = int(sample.name.partition("-")[2])
-        message = codec.decode(kind, sample.read_bytes(), encoding)
+        message = _decoded(kind, sample.read_bytes(), encoding)
         body = message.get(message["type"].lower(), {})
         counts[message["type"]] += count
         counts["offers"] += count * len(body.get("offers", body.get("offer_ids", [])))

@@ -1,9 +1,12 @@
-// usage: bench_load TEMPLATES PORT
+// usage: bench_load TEMPLATES PORT [DRIVER_PORT]
 //
-// Frameworks, each with one call at a time. FIRST and END give a range of their numbers.
+// Frameworks, each with one call at a time. With DRIVER_PORT they are v0 drivers that listen there. FIRST
+// and END give a range of their numbers.
 //
 //   subscribe FIRST END          replies when all have subscribed
 //   calls FIRST END COUNT MIX... each makes so many calls, from these templates in turn; replies at the end
+//   depth COUNT                  from now on each has up to so many calls unanswered
+//   close FIRST END              closes their connections
 //   halt                         ends `calls` early, and has no reply of its own
 //   await COUNT                  replies when so many offers have come in all, and no call is due
 //   mode hold|decline|launch     what to do with offers: `launch` uses one an event and declines the rest
@@ -12,6 +15,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
 #include <deque>
 #include <map>
 
@@ -25,7 +29,11 @@ using Clock = std::chrono::steady_clock;
 
 class Load {
  public:
-  Load(const char* templates, int port) : templates_(templates), port_(port) {}
+  Load(const char* templates, int port, int driver_port)
+      : templates_(templates), port_(port), driver_port_(driver_port) {
+    if (driver_port != 0)
+      listen_on(driver_port, [this](int descriptor) { dialled_.emplace_back(descriptor, *this); });
+  }
 
   void obey(std::istream& line) {
     std::string command;
@@ -35,8 +43,16 @@ class Load {
     if (command == "subscribe") {
       for (line >> first >> end; first < end; ++first) {
         ++pending_;
-        Stream& stream = frameworks_.try_emplace(first, *this, first).first->second.stream;
-        write_request(stream.output(), "", filled("subscribe", {.framework = first}));
+        Framework& framework = frameworks_.try_emplace(first, *this, first).first->second;
+        write_request(framework.stream.output(), framework, filled("subscribe", {.framework = first}));
+      }
+    } else if (command == "depth") {
+      line >> depth_;
+    } else if (command == "close") {
+      for (line >> first >> end; first < end; ++first) {
+        Framework& framework = frameworks_.at(first);
+        framework.stream.close();
+        if (framework.line) framework.line->close();
       }
     } else if (command == "calls") {
       start_calls(line);
@@ -81,6 +97,7 @@ class Load {
     explicit Stream(Framework& owner) : Peer(dial(owner.load.port_)), framework(owner) {}
 
     void on_input(std::string_view& input) override {
+      if (framework.load.driver_port_ != 0) return input.remove_prefix(input.size());  // a mere 202
       if (id.empty()) {
         const auto response = take_message(input);
         if (!response) return;
@@ -118,18 +135,41 @@ class Load {
     explicit Line(Framework& owner) : Peer(dial(owner.load.port_)), framework(owner) {}
 
     void on_input(std::string_view& input) override {
-      const auto response = take_message(input);
-      if (!response) return;
-      if (!response->head.starts_with("HTTP/1.1 202")) {
-        fail("a call: " + std::string(response->head) + std::string(response->body));
+      while (const auto response = take_message(input)) {
+        if (!response->head.starts_with("HTTP/1.1 202"))
+          fail("a call: " + std::string(response->head) + std::string(response->body));
+        framework.load.on_answer(framework);
       }
-      framework.load.on_answer(framework);
     }
     void on_close() override {
-      if (framework.busy) fail("a call got no answer");
+      if (!framework.sent.empty()) fail("a call got no answer");
     }
 
     Framework& framework;
+  };
+
+  // Each message for a driver is a request whose body is one chunk.
+  struct DialledBack final : Peer {
+    DialledBack(int descriptor, Load& owner) : Peer(descriptor), load(owner) {}
+
+    void on_input(std::string_view& input) override {
+      constexpr std::string_view kStart = "POST /scheduler-";
+      constexpr std::string_view kEnd = "\r\n0\r\n\r\n";
+      for (std::string_view rest = input; const auto request = take_message(rest); input = rest) {
+        const std::size_t line = rest.find('\n');
+        if (line == std::string_view::npos) return;
+        const std::size_t size = std::strtoul(rest.data(), nullptr, 16);
+        if (rest.size() <= line + size + kEnd.size()) return;
+        if (request->head.find(".ResourceOffersMessage ") == std::string_view::npos &&
+            request->head.find(".FrameworkRegisteredMessage ") == std::string_view::npos)
+          fail("a driver got " + std::string(request->head));
+        load.on_event(load.frameworks_.at(serial_at(request->head, kStart.size())),
+                      rest.substr(line + 1, size));
+        rest.remove_prefix(line + 1 + size + kEnd.size());
+      }
+    }
+
+    Load& load;
   };
 
   struct Framework {
@@ -142,10 +182,9 @@ class Load {
     std::deque<Serials> offers;
     std::deque<std::string> due;  // calls in answer to events
     long calls_left = 0;
-    std::size_t place = 0;  // in the mix
-    Clock::time_point sent;
+    std::size_t place = 0;               // in the mix
+    std::deque<Clock::time_point> sent;  // of the calls that are unanswered
     bool subscribed = false;
-    bool busy = false;
   };
 
   void start_calls(std::istream& line) {
@@ -169,9 +208,17 @@ class Load {
     return body_;
   }
 
-  void write_request(std::string& out, std::string_view stream_id, std::string_view body) {
+  void write_request(std::string& out, const Framework& framework, std::string_view body) {
+    if (driver_port_ != 0) {
+      templates_["driver_head"].append(out, {.framework = framework.number});
+      char size[20];
+      out.append(size, std::snprintf(size, sizeof size, "%zx\r\n", body.size()));
+      out.append(body).append("\r\n0\r\n\r\n");
+      return;
+    }
     templates_["request_head"].append(out);
-    if (!stream_id.empty()) out.append("Mesos-Stream-Id: ").append(stream_id).append("\r\n");
+    if (const std::string& id = framework.stream.id; !id.empty())
+      out.append("Mesos-Stream-Id: ").append(id).append("\r\n");
     out.append("Content-Length: ").append(std::to_string(body.size())).append("\r\n\r\n").append(body);
   }
 
@@ -187,24 +234,24 @@ class Load {
   }
 
   void next_call(Framework& framework) {
-    if (framework.busy || (framework.due.empty() && framework.calls_left == 0)) return;
-    if (!framework.line) framework.line.emplace(framework);
-    std::string& out = framework.line->output();
-    if (framework.due.empty()) {
-      --framework.calls_left;
-      write_request(out, framework.stream.id, call_from(framework, mix_[framework.place++ % mix_.size()]));
-    } else {
-      write_request(out, framework.stream.id, framework.due.front());
-      framework.due.pop_front();
+    while (framework.sent.size() < depth_ && (!framework.due.empty() || framework.calls_left > 0)) {
+      if (!framework.line) framework.line.emplace(framework);
+      std::string& out = framework.line->output();
+      if (framework.due.empty()) {
+        --framework.calls_left;
+        write_request(out, framework, call_from(framework, mix_[framework.place++ % mix_.size()]));
+      } else {
+        write_request(out, framework, framework.due.front());
+        framework.due.pop_front();
+      }
+      framework.sent.push_back(Clock::now());
+      ++pending_;
     }
-    framework.busy = true;
-    framework.sent = Clock::now();
-    ++pending_;
   }
 
   void on_answer(Framework& framework) {
-    round_trips_.push_back(std::chrono::duration<double>(Clock::now() - framework.sent).count());
-    framework.busy = false;
+    round_trips_.push_back(std::chrono::duration<double>(Clock::now() - framework.sent.front()).count());
+    framework.sent.pop_front();
     --pending_;
     next_call(framework);
   }
@@ -234,12 +281,16 @@ class Load {
     std::string ids;
     const Template& id = templates_["declined_id"];
     for (const Serials& offer : framework.offers) id.append(ids, offer);
+    templates_["decline_filter"].append(ids);
     framework.due.push_back(templates_.wrap("decline", ids, {.framework = framework.number}));
     framework.offers.clear();
   }
 
   Templates templates_;
   int port_;
+  int driver_port_;
+  std::deque<DialledBack> dialled_;
+  std::size_t depth_ = 1;
   Shapes shapes_;
   std::map<long, Framework> frameworks_;
   std::string mode_ = "hold";
@@ -259,7 +310,7 @@ class Load {
 
 int main(int argc, char** argv) {
   using namespace mpp::bench;
-  if (argc != 3) fail("usage: bench_load TEMPLATES PORT");
-  Load load(argv[1], std::stoi(argv[2]));
+  if (argc != 3 && argc != 4) fail("usage: bench_load TEMPLATES PORT [DRIVER_PORT]");
+  Load load(argv[1], std::stoi(argv[2]), argc == 4 ? std::stoi(argv[3]) : 0);
   Peer::run([&](std::istream& line) { load.obey(line); }, [&] { load.reply_if_done(); });
 }

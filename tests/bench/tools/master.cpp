@@ -182,8 +182,10 @@ class Master {
       respond(client, "application/x-protobuf", of_type(10) + delimited(11, ""));
     } else if (call == of_type(28)) {
       respond(client, "application/x-protobuf", of_type(18) + "\x9a\x01" + sized(delimited(1, "")));
+    } else if (call == of_type(2)) {
+      respond(client, "application/x-protobuf", of_type(2) + delimited(3, ""));
     } else {
-      fail("an operator call other than SUBSCRIBE, GET_AGENTS, GET_FRAMEWORKS and GET_QUOTA");
+      fail("an operator call other than SUBSCRIBE, GET_AGENTS, GET_FRAMEWORKS, GET_QUOTA and GET_FLAGS");
     }
   }
 
