@@ -50,7 +50,8 @@ void DialBack::send(const google::protobuf::Message& message) {
                  to_.id, kInternalPackage, message.GetDescriptor()->name(), from_, to_.address.text());
   if (const std::size_t size = message.ByteSizeLong(); size > 0) {
     fmt::format_to(std::back_inserter(out), "Transfer-Encoding: chunked\r\n\r\n{:x}\r\n", size);
-    message.AppendPartialToString(&out);
+    out.resize(out.size() + size);
+    message.SerializeWithCachedSizesToArray(reinterpret_cast<std::uint8_t*>(&out[out.size() - size]));
     out += "\r\n0\r\n";
   }
   out += "\r\n";

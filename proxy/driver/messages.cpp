@@ -155,12 +155,15 @@ DriverReader reader_for(std::string_view name) {
       name.substr(kInternalPackage.size()));
 }
 
-using MessageForDriver = std::unique_ptr<google::protobuf::Message>;
-
 MessageForDriver offers_message(mesos::Event::Offers& offers, const DriverContext& context) {
-  auto message = std::make_unique<mesos::ResourceOffersMessage>();
+  // It only borrows the offers: moving them off the event's arena would copy them.
+  std::shared_ptr<mesos::ResourceOffersMessage> message(
+      new mesos::ResourceOffersMessage, [](mesos::ResourceOffersMessage* done) {
+        done->mutable_offers()->UnsafeArenaExtractSubrange(0, done->offers_size(), nullptr);
+        delete done;
+      });
   for (mesos::Offer& offer : *offers.mutable_offers()) {
-    *message->add_offers() = std::move(offer);
+    message->mutable_offers()->UnsafeArenaAddAllocated(&offer);
     // A driver crashes without one pid for each offer. An agent's would take its messages past the proxy.
     // libmesos sends framework messages to this pid for ever. With an empty one it sends them to its master
     // of the moment, but logs a warning for each offer that it answers.

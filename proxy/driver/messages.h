@@ -38,9 +38,10 @@ struct DriverContext {
   Time now;
 };
 
-// What a master would send a driver for this event, which is gutted. Null for SUBSCRIBED, whose message
-// depends on how the driver asked, and for events that a driver has no form for.
-[[nodiscard]] std::unique_ptr<google::protobuf::Message> driver_message_for(mesos::Event& event,
-                                                                            const DriverContext& context);
+using MessageForDriver = std::shared_ptr<const google::protobuf::Message>;
+
+// What a master would send a driver for this event, which is gutted and must outlive the message. Null for
+// SUBSCRIBED, whose message depends on how the driver asked, and for events that a driver has no form for.
+[[nodiscard]] MessageForDriver driver_message_for(mesos::Event& event, const DriverContext& context);
 
 }  // namespace mpp

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include <charconv>
 #include <cstring>
 
 namespace mpp::net {
@@ -41,8 +42,14 @@ Address Address::local_of(int socket) {
 
 std::string Address::ip() const {
   char text[INET6_ADDRSTRLEN] = "";
-  inet_ntop(is_ipv6() ? AF_INET6 : AF_INET, bytes().data(), text, sizeof text);
-  return text;
+  if (is_ipv6()) return inet_ntop(AF_INET6, bytes().data(), text, sizeof text);
+  // Each message of a driver needs several of these, and inet_ntop makes them with sprintf.
+  char* end = text;
+  for (const unsigned char byte : bytes()) {
+    end = std::to_chars(end, end + 3, byte).ptr;
+    *end++ = '.';
+  }
+  return {text, end - 1};
 }
 
 std::uint16_t Address::port() const {
