@@ -70,36 +70,35 @@ class Connection::Impl final : public std::enable_shared_from_this<Impl>, privat
   }
 
   void on_end(const std::string& error) override {
-    if (error.empty() && parser_ && parser_->ends_at_close()) return on_response();
+    if (error.empty() && parser_.in_message() && parser_.ends_at_close()) return on_response();
     fail(error.empty() ? "the server closed the connection" : error);
   }
 
   // False when the input is used up.
   bool step(std::string_view& input) {
-    if (!parser_) {
+    if (!parser_.in_message()) {
       if (input.empty()) return false;
       if (awaited.empty()) {
         fail("the server answered a request that was not sent");
         return false;
       }
       using Kind = Http1Parser::Kind;
-      parser_.emplace(awaited.front().head_only ? Kind::kResponseToHead : Kind::kResponse,
-                      kResponseHeadBytes);
+      parser_.begin(awaited.front().head_only ? Kind::kResponseToHead : Kind::kResponse);
     }
-    switch (parser_->next(input)) {
+    switch (parser_.next(input)) {
       case Http1Parser::Step::kNeedMore:
         return false;
       case Http1Parser::Step::kHead:
-        on_head(parser_->head());
+        on_head(parser_.head());
         break;
       case Http1Parser::Step::kBody:
-        on_body(parser_->body());
+        on_body(parser_.body());
         break;
       case Http1Parser::Step::kDone:
         on_response();
         break;
       case Http1Parser::Step::kRefused:
-        fail(parser_->refusal());
+        fail(parser_.refusal());
         break;
     }
     return true;
@@ -125,12 +124,12 @@ class Connection::Impl final : public std::enable_shared_from_this<Impl>, privat
   }
 
   void on_response() {
-    Http1Head& head = parser_->head();
+    Http1Head& head = parser_.head();
     Result result{.response = {head.status, std::move(head.headers), ""}};
     Response& response = result.response;
     response.body.swap(body_);
     const bool last = !head.keep_alive;
-    parser_.reset();
+    parser_.end();
     streaming_ = false;
     if (response.status < 200) return;  // an interim one: the real response follows
     if (const auto refusal = decode_body(response.headers, response.body, kResponseBodyBytes)) {
@@ -179,7 +178,7 @@ class Connection::Impl final : public std::enable_shared_from_this<Impl>, privat
   ClientOptions options_;
   std::string host_;
   net::Deadline deadline_;
-  std::optional<Http1Parser> parser_;  // only while a response is arriving
+  Http1Parser parser_{kResponseHeadBytes};
   std::string body_;
   std::uint64_t queued_total_ = 0;
   int pauses_ = 0;

@@ -6,15 +6,16 @@
 #include <boost/beast/http/status.hpp>
 #include <limits>
 #include <utility>
+#include <variant>
 
 namespace mpp::http {
 
 // What is built round Beast: it gets the head only in whole lines that have passed checks which it
 // lacks, and the pieces of a chunk's framing are held here until they make up a line.
-class Http1Parser::Impl {
+class Http1Parser::Message {
  public:
-  explicit Impl(std::size_t header_bytes) : header_bytes_(header_bytes) {}
-  virtual ~Impl() = default;
+  explicit Message(std::size_t header_bytes) : header_bytes_(header_bytes) {}
+  virtual ~Message() = default;
 
   Step next(std::string_view& input) {
     if (!head_done_) return read_head(input);
@@ -127,9 +128,9 @@ class Http1Parser::Impl {
 };
 
 template <bool kIsRequest>
-class Http1Parser::Beast final : public Impl, private boost::beast::http::basic_parser<kIsRequest> {
+class Http1Parser::Beast final : public Message, private boost::beast::http::basic_parser<kIsRequest> {
  public:
-  Beast(std::size_t header_bytes, bool skip_body) : Impl(header_bytes) {
+  Beast(std::size_t header_bytes, bool skip_body) : Message(header_bytes) {
     this->header_limit(std::numeric_limits<std::uint32_t>::max());
     this->body_limit(std::numeric_limits<std::uint64_t>::max());
     this->skip(skip_body);
@@ -195,21 +196,33 @@ class Http1Parser::Beast final : public Impl, private boost::beast::http::basic_
   void on_finish_impl(Error&) override {}
 };
 
-Http1Parser::Http1Parser(Kind kind, std::size_t header_bytes) {
-  if (kind == Kind::kRequest) {
-    impl_ = std::make_unique<Beast<true>>(header_bytes, false);
-  } else {
-    impl_ = std::make_unique<Beast<false>>(header_bytes, kind == Kind::kResponseToHead);
-  }
-}
+struct Http1Parser::Storage {
+  std::variant<std::monostate, Beast<true>, Beast<false>> parser;
+};
+
+Http1Parser::Http1Parser(std::size_t header_bytes)
+    : header_bytes_(header_bytes), storage_(std::make_unique<Storage>()) {}
 
 Http1Parser::~Http1Parser() = default;
 
-Http1Parser::Step Http1Parser::next(std::string_view& input) { return impl_->next(input); }
-bool Http1Parser::ends_at_close() const { return impl_->ends_at_close(); }
-Http1Head& Http1Parser::head() { return impl_->head; }
-std::string_view Http1Parser::body() const { return impl_->body; }
-const MessageError& Http1Parser::refusal() const { return *impl_->refusal; }
+void Http1Parser::begin(Kind kind) {
+  if (kind == Kind::kRequest) {
+    message_ = &storage_->parser.emplace<Beast<true>>(header_bytes_, false);
+  } else {
+    message_ = &storage_->parser.emplace<Beast<false>>(header_bytes_, kind == Kind::kResponseToHead);
+  }
+}
+
+void Http1Parser::end() {
+  message_ = nullptr;
+  storage_->parser.emplace<std::monostate>();
+}
+
+Http1Parser::Step Http1Parser::next(std::string_view& input) { return message_->next(input); }
+bool Http1Parser::ends_at_close() const { return message_->ends_at_close(); }
+Http1Head& Http1Parser::head() { return message_->head; }
+std::string_view Http1Parser::body() const { return message_->body; }
+const MessageError& Http1Parser::refusal() const { return *message_->refusal; }
 
 std::string_view reason_phrase(int status) {
   const auto phrase = boost::beast::http::obsolete_reason(boost::beast::http::int_to_status(status));

@@ -23,8 +23,8 @@ struct Http1Head {
   bool expects_continue = false;
 };
 
-// Parses one HTTP/1 message from bytes that may be cut anywhere. It does no I/O, and copies nothing
-// but an unfinished head or chunk line. The size of the body is the caller's to bound.
+// Parses the HTTP/1 messages of one connection from bytes that may be cut anywhere. It does no I/O, and
+// copies nothing but an unfinished head or chunk line. The size of a body is the caller's to bound.
 class Http1Parser {
  public:
   enum class Kind { kRequest, kResponse, kResponseToHead };
@@ -36,8 +36,13 @@ class Http1Parser {
     kRefused,   // see refusal()
   };
 
-  Http1Parser(Kind kind, std::size_t header_bytes);
+  explicit Http1Parser(std::size_t header_bytes);
   ~Http1Parser();
+
+  // These two bracket each message. What follows may be used only between them.
+  void begin(Kind kind);
+  void end();
+  [[nodiscard]] bool in_message() const { return message_ != nullptr; }
 
   // Takes from the front of `input` up to the next step. Not to be called after kDone or kRefused.
   [[nodiscard]] Step next(std::string_view& input);
@@ -49,11 +54,14 @@ class Http1Parser {
   [[nodiscard]] const MessageError& refusal() const;
 
  private:
-  class Impl;
+  class Message;
   template <bool kIsRequest>
   class Beast;
+  struct Storage;
 
-  std::unique_ptr<Impl> impl_;
+  std::size_t header_bytes_;
+  std::unique_ptr<Storage> storage_;  // Beast cannot be reset, so each message's parser is built in this
+  Message* message_ = nullptr;
 };
 
 }  // namespace mpp::http

@@ -139,26 +139,26 @@ class Http1Server final : public ServerConnection {
 
   void parse(std::string_view& input) {
     while (!last_request_read_ && !socket_.ending()) {
-      if (!parser_) {
+      if (!parser_.in_message()) {
         // RFC 9112, 2.2: some clients send an empty line after a body.
         input.remove_prefix(std::min(input.size(), input.find_first_not_of("\r\n")));
         if (input.empty() || blocked()) return;
-        parser_.emplace(Http1Parser::Kind::kRequest, limits_.header_bytes);
+        parser_.begin(Http1Parser::Kind::kRequest);
       }
-      switch (parser_->next(input)) {
+      switch (parser_.next(input)) {
         case Http1Parser::Step::kNeedMore:
           return;
         case Http1Parser::Step::kHead:
-          on_head(parser_->head());
+          on_head(parser_.head());
           break;
         case Http1Parser::Step::kBody:
-          on_body(parser_->body());
+          on_body(parser_.body());
           break;
         case Http1Parser::Step::kDone:
           on_request();
           break;
         case Http1Parser::Step::kRefused:
-          refuse(parser_->refusal());
+          refuse(parser_.refusal());
           break;
       }
     }
@@ -176,7 +176,7 @@ class Http1Server final : public ServerConnection {
   }
 
   void on_request() {
-    Http1Head& head = parser_->head();
+    Http1Head& head = parser_.head();
     Request request{.method = std::move(head.method), .headers = std::move(head.headers)};
     std::optional<MessageError> refusal = body_.finish(request.body);
     if (!refusal) refusal = set_target(request, head.target);
@@ -193,7 +193,7 @@ class Http1Server final : public ServerConnection {
 
   void refuse(const MessageError& refusal, AnswerStyle style = {.keep_alive = false}) {
     socket_.core().report(refusal.word);
-    const Response response = refusal.response();  // before the parser goes, which may own the refusal
+    const Response response = refusal.response();  // before the message ends, which may own the refusal
     end_request(style);
     if (client_lost_) return;
     answers_.push_back({.style = style});
@@ -201,7 +201,7 @@ class Http1Server final : public ServerConnection {
   }
 
   void end_request(AnswerStyle style) {
-    parser_.reset();
+    parser_.end();
     body_.clear();
     continue_due_ = false;
     last_request_read_ = !style.keep_alive;
@@ -219,7 +219,8 @@ class Http1Server final : public ServerConnection {
       socket_.stream().write("HTTP/1.1 100 Continue\r\n\r\n");
     }
     socket_.set_paused(backlog_.size() >= kBacklogBytes);
-    const bool awaits_client = (parser_ || !socket_.proven()) && !continue_due_ && !last_request_read_;
+    const bool awaits_client =
+        (parser_.in_message() || !socket_.proven()) && !continue_due_ && !last_request_read_;
     if (!awaits_client) {
       socket_.deadline().clear();
     } else if (!socket_.deadline().is_set()) {
@@ -258,7 +259,7 @@ class Http1Server final : public ServerConnection {
 
   Accepted& socket_;
   const Limits& limits_;
-  std::optional<Http1Parser> parser_;  // only while a request is arriving
+  Http1Parser parser_{limits_.header_bytes};
   RequestBody body_;
   std::string backlog_;  // input that waits while blocked
   std::vector<Answer> answers_;

@@ -132,6 +132,7 @@ void Link::on_master_event(const EventStream& stream, mesos::Event& event) {
     if (protocol_of(arrival_.peer).rate_limited_by_master)
       owner_.rate_limits().note_master(event.subscribed().master_info().id());
     stream_id_ = stream.id();
+    head_.reset();
     // Now, so that a framework that is served has its descriptors when the process runs out.
     calls_ = std::make_unique<http::Connection>(context_.loop, master_);
   }
@@ -143,18 +144,24 @@ void Link::on_stream_end(const EventStream& stream, const http::Result& result) 
 }
 
 std::size_t Link::send(const mesos::Call& call, const CallOrigin& origin) {
-  http::Request request =
-      scheduler_request(call, json_or_protobuf(origin.json), stream_id_, authorization(origin));
-  if (call.type() == mesos::Call::RECONCILE_OPERATIONS)
-    request.headers.add("Accept", wire::content_type(json_or_protobuf(origin.json_answer)));
+  CallHead head{.body = json_or_protobuf(origin.json), .authorization = authorization(origin)};
+  if (call.type() == mesos::Call::RECONCILE_OPERATIONS) head.answer = json_or_protobuf(origin.json_answer);
+  if (head == head_) {
+    wire::encode(call, head.body, request_.body);
+  } else {
+    request_ = scheduler_request(call, head.body, stream_id_, head.authorization);
+    if (head.answer) request_.headers.add("Accept", wire::content_type(*head.answer));
+    head_ = std::move(head);
+  }
   // One that closed while idle has lost nothing.
   if (!calls_ || (calls_->is_closed() && calls_->outstanding() == 0))
     calls_ = std::make_unique<http::Connection>(context_.loop, master_);
-  calls_->send(request, [this, type = call.type()](http::Result&& result) {
+  calls_->send(request_, [this, type = call.type()](http::Result&& result) {
     const bool is_text = !is_answered_in_body(type, result.response.status);
     machine_.on_answer(read(std::move(result), is_text), now());
   });
-  return request.body.size();
+  const std::string sent = std::exchange(request_.body, {});
+  return sent.size();
 }
 
 void Link::drop_calls() {

@@ -57,6 +57,14 @@ class Link final : public std::enable_shared_from_this<Link>, private Actions, p
   void on_secrets_change() { machine_.on_secrets_change(now()); }
 
  private:
+  // All in which the heads of one subscription's requests can differ.
+  struct CallHead {
+    wire::Encoding body;
+    std::optional<wire::Encoding> answer;
+    std::string authorization;
+    bool operator==(const CallHead&) const = default;
+  };
+
   std::optional<MasterAbilities> choose_master() override;
   void probe(bool ask_holder, const CallOrigin& origin) override;
   void open_stream(const mesos::Call& subscribe, const CallOrigin& origin) override;
@@ -96,6 +104,8 @@ class Link final : public std::enable_shared_from_this<Link>, private Actions, p
   std::unique_ptr<EventStream> stream_;
   std::unique_ptr<EventStream> former_stream_;
   std::unique_ptr<http::Connection> calls_;
+  std::optional<CallHead> head_;  // of `request_`, which serves one call after another
+  http::Request request_;
   std::shared_ptr<void> pending_;  // a probe, a flush or a teardown; dropping it cancels the callback
   net::Timer timer_;
   Time timer_due_ = Time::max();  // Time::min() while a step is deferred

@@ -9,6 +9,7 @@ namespace mpp::net {
 namespace {
 
 constexpr auto kFinishPatience = std::chrono::seconds(10);
+constexpr std::size_t kKeptOutputBytes = 1 << 10;  // enough for most calls and answers
 
 // OpenSSL reports through both, and clears neither.
 void clear_tls_errors() {
@@ -162,7 +163,8 @@ void Stream::flush() {
   output_start_ += put.bytes;
   output_ended_ = output_ended_ || put.ended;
   if (output_ended_ || queued_bytes() == 0) {
-    std::string().swap(output_);
+    output_.clear();
+    if (output_.capacity() > kKeptOutputBytes) output_.shrink_to_fit();
     output_start_ = 0;
   } else if (output_start_ >= queued_bytes()) {
     output_.erase(0, std::exchange(output_start_, 0));

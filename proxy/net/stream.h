@@ -17,7 +17,7 @@
 namespace mpp::net {
 
 // A TCP connection, plain or TLS, accepted or dialled. It reads into the loop's one buffer, writes
-// once at the end of a turn, and holds no buffer while idle. Destroying it closes it at once.
+// once at the end of a turn, and holds at most 1 KiB while idle. Destroying it closes it at once.
 //
 // It must not be destroyed inside a call to its handler: close() it and retire its owner.
 class Stream {

@@ -23,10 +23,6 @@ std::string principal_mismatch(const std::string& authenticated, const std::stri
          "' set in `FrameworkInfo`";
 }
 
-wire::Encoding body_encoding(const http::Request& request) {
-  return *wire::encoding_of(request.headers.get("Content-Type"));
-}
-
 // Every other call names its stream.
 bool may_be_subscription(const http::Request& request) {
   return request.method == "POST" && !request.headers.has(kStreamIdHeader);
@@ -39,6 +35,21 @@ bool is_stream_of(const Subscriber& subscriber, std::string_view stream_id) {
 
 }  // namespace
 
+// A request, with the headers that every call needs.
+struct SchedulerFrontEnd::Incoming {
+  http::Request& request;
+  const Caller& caller;
+  std::optional<std::string_view> stream_id = request.headers.find(kStreamIdHeader);
+  // Set once it has passed `check_head`.
+  std::optional<wire::Encoding> encoding = wire::encoding_of(request.headers.get("Content-Type"));
+
+  [[nodiscard]] bool is_json() const { return encoding == wire::Encoding::kJson; }
+  // To pass on to the master.
+  [[nodiscard]] std::string authorization() const {
+    return std::string(caller.verified ? "" : request.headers.get("Authorization"));
+  }
+};
+
 struct SchedulerFrontEnd::LargeCall {
   http::Request request;
   Caller caller;
@@ -50,24 +61,25 @@ struct SchedulerFrontEnd::LargeCall {
 
 void SchedulerFrontEnd::receive(http::Request& request, const Caller& caller,
                                 const std::function<Arrival()>& arrival, http::ExchangePtr exchange) {
-  ErrorResponse refusal = check_head(request);
+  const Incoming in{request, caller};
+  ErrorResponse refusal = check_head(in);
   if (!refusal && (request.body.size() > kLargeCallBytes || large_calls_.bytes() > 0)) {
-    const std::string_view stream = request.headers.get(kStreamIdHeader);
+    const std::string_view stream = in.stream_id.value_or("");
     const bool waits = request.body.size() > kLargeCallBytes || large_calls_.load(stream).count > 0;
     if (waits && is_subscribed(stream)) {
-      refusal = parse_later(request, caller, exchange);
+      refusal = parse_later(in, exchange);
       if (!refusal) return;
     }
   }
-  if (!refusal && request.body.size() > kLargestSubscription) refusal = refuse_stranger(request);
+  if (!refusal && request.body.size() > kLargestSubscription) refusal = refuse_stranger(in);
   const MessageArena::Lease<mesos::Call> call(context_.arena);
   if (!refusal) {
-    const auto unreadable = wire::decode_untrusted(request.body, body_encoding(request), *call, nesting());
-    refusal = check_call(request, caller, unreadable, *call);
+    const auto unreadable = wire::decode_untrusted(request.body, *in.encoding, *call, nesting());
+    refusal = check_call(in, unreadable, *call);
   }
   if (!refusal) {
-    refusal = call->type() == mesos::Call::SUBSCRIBE ? subscribe(request, caller, *call, arrival(), exchange)
-                                                     : forward(request, caller, *call, exchange);
+    refusal = call->type() == mesos::Call::SUBSCRIBE ? subscribe(in, *call, arrival(), exchange)
+                                                     : forward(in, *call, exchange);
   }
   if (!refusal) return;
   const bool subscription =
@@ -99,12 +111,12 @@ void SchedulerFrontEnd::note_unauthenticated(const http::Request& request, const
                                       : "authentication failed: it sent no principal and secret");
 }
 
-SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::parse_later(http::Request& request, const Caller& caller,
+SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::parse_later(const Incoming& in,
                                                                 http::ExchangePtr& exchange) {
   constexpr std::size_t kTeardownBytes = 1 << 10;
   const config::Limits& limits = context_.config.limits;
-  const std::string stream(request.headers.get(kStreamIdHeader));
-  const std::size_t bytes = request.body.size();
+  const std::string stream(in.stream_id.value_or(""));
+  const std::size_t bytes = in.request.body.size();
   const net::Lanes::Load own = large_calls_.load(stream);
   // A lost TEARDOWN would leak tasks, so the limit on bytes spares small calls.
   if (own.count > limits.queued_calls || (bytes >= kTeardownBytes && own.bytes > limits.body_bytes) ||
@@ -113,12 +125,13 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::parse_later(http::Request& r
     context_.metrics.count_limit("queued_calls");
     return http::text_response(503, "Too many calls are waiting for a large one to be read");
   }
-  auto large = std::make_unique<LargeCall>(LargeCall{std::move(request), caller, std::move(exchange)});
-  auto parse = [&into = *large, &worker = large_calls_.worker(), deepest = nesting()] {
+  auto large = std::make_unique<LargeCall>(LargeCall{std::move(in.request), in.caller, std::move(exchange)});
+  auto parse = [&into = *large, &worker = large_calls_.worker(), encoding = *in.encoding,
+                deepest = nesting()] {
     into.whole = new_large_message<mesos::Call>(worker);
     mesos::Call& call = *into.whole;
     const std::string body = std::move(into.request.body);  // to free it on this thread
-    into.unreadable = wire::decode_untrusted(body, body_encoding(into.request), call, deepest);
+    into.unreadable = wire::decode_untrusted(body, encoding, call, deepest);
     if (!into.unreadable)
       split_reconcile(call, [&] { return into.parts.emplace_back(call.New(call.GetArena())); });
     if (into.parts.empty()) into.parts.push_back(&call);
@@ -128,14 +141,15 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::parse_later(http::Request& r
 }
 
 Job SchedulerFrontEnd::forward_parts(std::unique_ptr<LargeCall> large) {
+  const Incoming in{large->request, large->caller};
   for (mesos::Call* part : large->parts) {
     http::ExchangePtr exchange = large->exchange;
-    ErrorResponse refusal = check_call(large->request, large->caller, large->unreadable, *part);
+    ErrorResponse refusal = check_call(in, large->unreadable, *part);
     if (!refusal) {
       // A SUBSCRIBE is refused there, since it has a stream id.
       refusal = part->type() == mesos::Call::SUBSCRIBE
-                    ? subscribe(large->request, large->caller, *part, {}, exchange)
-                    : forward(large->request, large->caller, *part, exchange, part == large->parts.back());
+                    ? subscribe(in, *part, {}, exchange)
+                    : forward(in, *part, exchange, part == large->parts.back());
     }
     if (refusal) co_return refuse(large->request, part->type(), *refusal, *exchange);
     co_yield Job::kPause;
@@ -157,26 +171,24 @@ bool SchedulerFrontEnd::is_subscribed(std::string_view stream_id) const {
                              [&](const auto& entry) { return is_stream_of(*entry.second, stream_id); });
 }
 
-SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::check_head(const http::Request& request) const {
+SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::check_head(const Incoming& in) const {
+  const http::Request& request = in.request;
   // The loss of a leader may be a false alarm, so a framework whose stream still works goes on.
-  if (!context_.master.up() && !request.headers.has(kStreamIdHeader)) return no_leader();
+  if (!context_.master.up() && !in.stream_id) return no_leader();
   if (request.method != "POST") {
     http::Response response = http::text_response(
         405, "405 Method Not Allowed. Expecting one of { 'POST' }, but received '" + request.method + "'.");
     response.headers.add("Allow", "POST");
     return response;
   }
-  const auto type = request.headers.find("Content-Type");
-  if (!type) return bad_request("Expecting 'Content-Type' to be present");
-  if (!wire::encoding_of(*type)) {
-    return http::text_response(415, "Expecting 'Content-Type' of application/json or application/x-protobuf");
-  }
-  return std::nullopt;
+  if (in.encoding) return std::nullopt;
+  if (!request.headers.has("Content-Type")) return bad_request("Expecting 'Content-Type' to be present");
+  return http::text_response(415, "Expecting 'Content-Type' of application/json or application/x-protobuf");
 }
 
 SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::check_call(
-    const http::Request& request, const Caller& caller, const std::optional<wire::DecodeError>& unreadable,
-    const mesos::Call& call) {
+    const Incoming& in, const std::optional<wire::DecodeError>& unreadable, const mesos::Call& call) {
+  const Caller& caller = in.caller;
   if (unreadable) {
     if (unreadable->cause == wire::DecodeError::Cause::kTooManyValues) {
       context_.metrics.count_limit("body_bytes");
@@ -187,8 +199,7 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::check_call(
   }
 
   auto error = call_error(call);
-  if (!error && call.has_accept() && body_encoding(request) == wire::Encoding::kJson)
-    error = launched_id_error(call.accept());
+  if (!error && call.has_accept() && in.is_json()) error = launched_id_error(call.accept());
   const mesos::FrameworkInfo& info = call.subscribe().framework_info();
   if (!error && call.type() == mesos::Call::SUBSCRIBE && caller.verified && info.has_principal() &&
       info.principal() != *caller.principal) {
@@ -197,7 +208,7 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::check_call(
   if (error) return bad_request("Failed to validate scheduler::Call: " + *error);
 
   if ((call.type() == mesos::Call::SUBSCRIBE || call.type() == mesos::Call::RECONCILE_OPERATIONS) &&
-      !wire::accepted_encoding(request.headers.find("Accept"))) {
+      !wire::accepted_encoding(in.request.headers.find("Accept"))) {
     return http::text_response(406,
                                "Expecting 'Accept' to allow 'application/x-protobuf' or 'application/json'");
   }
@@ -205,8 +216,8 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::check_call(
 }
 
 // Parsing a large body takes much memory, so only a framework that is subscribed may send one.
-SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::refuse_stranger(const http::Request& request) {
-  if (!request.headers.has(kStreamIdHeader)) {
+SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::refuse_stranger(const Incoming& in) {
+  if (!in.stream_id) {
     context_.metrics.count_limit("body_bytes");
     return http::text_response(413, "The call is too large: without a 'Mesos-Stream-Id' header it may have " +
                                         std::to_string(kLargestSubscription) + " bytes");
@@ -214,29 +225,27 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::refuse_stranger(const http::
   return http::text_response(403, std::string(kNotSubscribedText));
 }
 
-SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::subscribe(const http::Request& request,
-                                                              const Caller& caller, mesos::Call& call,
+SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::subscribe(const Incoming& in, mesos::Call& call,
                                                               Arrival arrival, http::ExchangePtr& exchange) {
-  if (request.headers.has(kStreamIdHeader)) {
-    return bad_request("Subscribe calls should not include the 'Mesos-Stream-Id' header");
-  }
+  if (in.stream_id) return bad_request("Subscribe calls should not include the 'Mesos-Stream-Id' header");
+  const Caller& caller = in.caller;
   if (caller.principal) arrival.peer.set_principal(*caller.principal);
   if (caller.opaque) arrival.peer.set_opaque_credentials(true);
-  arrival.peer.set_json(body_encoding(request) == wire::Encoding::kJson);
-  arrival.events = *wire::accepted_encoding(request.headers.find("Accept"));
+  arrival.peer.set_json(in.is_json());
+  arrival.events = *wire::accepted_encoding(in.request.headers.find("Accept"));
   // A master that does not authenticate would leave it out, and then let anybody take the id.
   if (caller.verified) call.mutable_subscribe()->mutable_framework_info()->set_principal(*caller.principal);
   auto subscriber = std::make_unique<Subscriber>(*this, call.subscribe().framework_info().id().value(),
                                                  std::move(arrival), std::move(exchange));
   Link& link = subscriber->link();
   subscribers_.emplace(subscriber.get(), std::move(subscriber));
-  link.subscribe(call.subscribe(), std::string(caller.verified ? "" : request.headers.get("Authorization")));
+  link.subscribe(call.subscribe(), in.authorization());
   return std::nullopt;
 }
 
-SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::forward(const http::Request& request,
-                                                            const Caller& caller, mesos::Call& call,
+SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::forward(const Incoming& in, mesos::Call& call,
                                                             http::ExchangePtr& exchange, bool last_part) {
+  const Caller& caller = in.caller;
   const std::string& id = call.framework_id().value();
   const auto found = by_framework_.find(id);
   const FrameworkRecord* record = nullptr;
@@ -259,16 +268,16 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::forward(const http::Request&
     return http::text_response(403, std::string(driver ? kNotHttpText : kNotSubscribedText));
   }
 
-  const auto given = request.headers.find(kStreamIdHeader);
-  if (!given) return bad_request("All non-subscribe calls should include the 'Mesos-Stream-Id' header");
-  if (!is_stream_of(*found->second, *given)) {
-    return bad_request("The stream ID '" + std::string(*given) + "' included in this request " +
+  if (!in.stream_id)
+    return bad_request("All non-subscribe calls should include the 'Mesos-Stream-Id' header");
+  if (!is_stream_of(*found->second, *in.stream_id)) {
+    return bad_request("The stream ID '" + std::string(*in.stream_id) + "' included in this request " +
                        std::string(kWrongStreamText) + ' ' + id);
   }
 
   const mesos::Call::Type type = call.type();
   const wire::Encoding answer = type == mesos::Call::RECONCILE_OPERATIONS
-                                    ? *wire::accepted_encoding(request.headers.find("Accept"))
+                                    ? *wire::accepted_encoding(in.request.headers.find("Accept"))
                                     : wire::Encoding::kProtobuf;
   auto reply = [exchange = std::move(exchange), type, answer, last_part](int status, std::string_view text) {
     if (!last_part && status == 202) return;
@@ -278,11 +287,10 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::forward(const http::Request&
     if (status == 401) return exchange->respond(unauthorized({}, std::string(text)));
     exchange->respond(text.empty() ? http::Response{status} : http::text_response(status, std::string(text)));
   };
-  found->second->link().call(
-      call, {.json = body_encoding(request) == wire::Encoding::kJson,
-             .json_answer = answer == wire::Encoding::kJson,
-             .authorization = std::string(caller.verified ? "" : request.headers.get("Authorization")),
-             .reply = std::move(reply)});
+  found->second->link().call(call, {.json = in.is_json(),
+                                    .json_answer = answer == wire::Encoding::kJson,
+                                    .authorization = in.authorization(),
+                                    .reply = std::move(reply)});
   return std::nullopt;
 }
 

@@ -31,24 +31,24 @@ class SchedulerFrontEnd {
  private:
   friend class Subscriber;
   using ErrorResponse = std::optional<http::Response>;
+  struct Incoming;
   struct LargeCall;
 
-  [[nodiscard]] ErrorResponse check_head(const http::Request& request) const;
-  [[nodiscard]] ErrorResponse check_call(const http::Request& request, const Caller& caller,
+  [[nodiscard]] ErrorResponse check_head(const Incoming& in) const;
+  [[nodiscard]] ErrorResponse check_call(const Incoming& in,
                                          const std::optional<wire::DecodeError>& unreadable,
                                          const mesos::Call& call);
   [[nodiscard]] bool is_subscribed(std::string_view stream_id) const;
   [[nodiscard]] int nesting() const;
   void refuse(const http::Request& request, mesos::Call::Type type, const http::Response& refusal,
               http::Exchange& exchange);
-  [[nodiscard]] ErrorResponse parse_later(http::Request& request, const Caller& caller,
-                                          http::ExchangePtr& exchange);
+  [[nodiscard]] ErrorResponse parse_later(const Incoming& in, http::ExchangePtr& exchange);
   Job forward_parts(std::unique_ptr<LargeCall> large);
-  [[nodiscard]] ErrorResponse refuse_stranger(const http::Request& request);
-  [[nodiscard]] ErrorResponse subscribe(const http::Request& request, const Caller& caller, mesos::Call& call,
-                                        Arrival arrival, http::ExchangePtr& exchange);
-  [[nodiscard]] ErrorResponse forward(const http::Request& request, const Caller& caller, mesos::Call& call,
-                                      http::ExchangePtr& exchange, bool last_part = true);
+  [[nodiscard]] ErrorResponse refuse_stranger(const Incoming& in);
+  [[nodiscard]] ErrorResponse subscribe(const Incoming& in, mesos::Call& call, Arrival arrival,
+                                        http::ExchangePtr& exchange);
+  [[nodiscard]] ErrorResponse forward(const Incoming& in, mesos::Call& call, http::ExchangePtr& exchange,
+                                      bool last_part = true);
   // Destroys it.
   void remove(Subscriber& subscriber);
 

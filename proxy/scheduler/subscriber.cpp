@@ -4,6 +4,7 @@
 
 #include "proxy/master/scheduler_api.h"
 #include "proxy/scheduler/front_end.h"
+#include "proxy/wire/codec.h"
 #include "proxy/wire/json_text.h"
 #include "proxy/wire/recordio.h"
 
@@ -79,8 +80,8 @@ void Subscriber::cut_off() {
 
 void Subscriber::write(const mesos::Event& event) {
   std::string& record = owner_.record_;
-  wire::append_record(event, encoding_, record);
-  exchange_->write(record);
+  wire::encode(event, encoding_, record);
+  exchange_->write({wire::record_prefix(record), record});
   record.clear();
   if (record.capacity() > kKeptRecordBytes) record.shrink_to_fit();
   quiet_.set(kQuietTime);

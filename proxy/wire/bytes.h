@@ -6,7 +6,8 @@
 #include <memory>
 #include <string_view>
 
-// Protobuf's wire format, read and written with no message in between.
+// Protobuf's wire format, read and written with no message in between. protozero would not do: it throws at
+// groups and at field numbers that a master passes over, and it leaves out empty messages.
 namespace mpp::wire {
 
 enum class WireType { kVarint = 0, kFixed64 = 1, kBytes = 2, kGroup = 3, kGroupEnd = 4, kFixed32 = 5 };
@@ -118,7 +119,7 @@ struct WireField {
 };
 
 // A group, which Mesos never uses, is skipped whole.
-inline bool take_field(std::string_view& in, WireField& field) {
+[[gnu::noinline]] inline bool take_any_field(std::string_view& in, WireField& field) {
   std::size_t groups = 0;
   do {
     std::uint64_t tag = 0;
@@ -151,6 +152,19 @@ inline bool take_field(std::string_view& in, WireField& field) {
     if (!sound) return false;
   } while (groups > 0);
   return true;
+}
+
+// Most fields are short texts or messages, with one byte for the tag and one for the length.
+inline bool take_field(std::string_view& in, WireField& field) {
+  if (in.size() < 2) return !in.empty() && take_any_field(in, field);
+  const auto tag = static_cast<unsigned char>(in[0]);
+  const auto size = static_cast<unsigned char>(in[1]);
+  if ((tag | size) >= 0x80 || static_cast<WireType>(tag & 7) != WireType::kBytes)
+    return take_any_field(in, field);
+  field.number = tag >> 3;
+  field.type = WireType::kBytes;
+  in.remove_prefix(2);
+  return take_bytes(in, size, field.bytes);
 }
 
 }  // namespace mpp::wire

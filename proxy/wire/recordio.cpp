@@ -50,14 +50,6 @@ std::string RecordReader::keep(std::string_view record) {
   return record.data() == pieces_.data() ? std::exchange(pieces_, {}) : std::string(record);
 }
 
-void append_record(std::string_view record, std::string& out) {
-  out.append(std::to_string(record.size())).append(1, '\n').append(record);
-}
-
-void append_record(const google::protobuf::Message& message, Encoding encoding, std::string& out) {
-  const std::size_t start = out.size();
-  encode(message, encoding, out);
-  out.insert(start, std::to_string(out.size() - start) + '\n');
-}
+std::string record_prefix(std::string_view record) { return std::to_string(record.size()) + '\n'; }
 
 }  // namespace mpp::wire

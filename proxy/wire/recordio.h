@@ -5,8 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "proxy/wire/codec.h"
-
 namespace mpp::wire {
 
 // Cuts a stream into records, each of which is a decimal byte count, "\n" and that many bytes.
@@ -41,8 +39,7 @@ class RecordReader {
   std::string error_;
 };
 
-// Each appends one record to `out`.
-void append_record(std::string_view record, std::string& out);
-void append_record(const google::protobuf::Message& message, Encoding encoding, std::string& out);
+// What goes in front of a record in a stream.
+[[nodiscard]] std::string record_prefix(std::string_view record);
 
 }  // namespace mpp::wire

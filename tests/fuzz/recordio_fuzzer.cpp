@@ -33,7 +33,7 @@ void check_stream(std::string_view input) {
   require(records == read_in_pieces(input, input.size()), "it does not matter where a stream is split");
 
   std::string written;
-  for (const std::string& record : records) wire::append_record(record, written);
+  for (const std::string& record : records) written += wire::record_prefix(record) + record;
   std::vector<std::string> again = read_in_pieces(written, piece_size);
   again.pop_back();
   require(again == records, "what is written is read back");

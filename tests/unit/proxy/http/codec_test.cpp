@@ -12,26 +12,26 @@ namespace {
 // What the parser makes of the pieces, as "head|fields|body;" for each message.
 std::string transcript(Http1Parser::Kind kind, const std::vector<std::string>& pieces) {
   std::string seen;
-  std::optional<Http1Parser> parser;
+  Http1Parser parser(128);
   for (std::string_view input : pieces) {
-    while (parser || !input.empty()) {
-      if (!parser) parser.emplace(kind, 128);
-      const auto step = parser->next(input);
+    while (parser.in_message() || !input.empty()) {
+      if (!parser.in_message()) parser.begin(kind);
+      const auto step = parser.next(input);
       if (step == Http1Parser::Step::kNeedMore) break;
-      if (step == Http1Parser::Step::kRefused) return std::to_string(parser->refusal().status);
-      if (step == Http1Parser::Step::kBody) seen += parser->body();
+      if (step == Http1Parser::Step::kRefused) return std::to_string(parser.refusal().status);
+      if (step == Http1Parser::Step::kBody) seen += parser.body();
       if (step == Http1Parser::Step::kHead) {
-        const Http1Head& head = parser->head();
+        const Http1Head& head = parser.head();
         seen += head.status != 0 ? std::to_string(head.status) : head.method + " " + head.target;
         seen += (head.keep_alive ? "|" : " close|") + head.headers.lines() + "|";
       }
       if (step == Http1Parser::Step::kDone) {
         seen += ";";
-        parser.reset();
+        parser.end();
       }
     }
   }
-  return seen + (parser && parser->ends_at_close() ? "<close>" : "");
+  return seen + (parser.in_message() && parser.ends_at_close() ? "<close>" : "");
 }
 
 void expect_at_every_split(Http1Parser::Kind kind, const std::string& bytes, const std::string& expected) {

@@ -14,7 +14,7 @@ namespace {
 TEST(RecordIo, GivesTheSameRecordsWhereverTheStreamIsSplit) {
   const std::vector<std::string> records = {"12\n3", "", std::string(40, 'x'), "é"};
   std::string stream;
-  for (const std::string& record : records) append_record(record, stream);
+  for (const std::string& record : records) stream += record_prefix(record) + record;
   ASSERT_TRUE(stream.starts_with("4\n12\n30\n40\nx"));
   for (std::size_t size = 1; size <= stream.size(); ++size) {
     RecordReader reader(40);
