@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "policy/cluster/share_label.h"
+#include "policy/engine/offers/stages.h"
 #include "policy/mesos/repeated.h"
 #include "policy/protocol/own_events.h"
 
@@ -70,12 +71,13 @@ Decision OfferAnswers::find_offers(const mesos::Call::Accept& accept, std::vecto
       return invalid("Aggregated offers must be allocated to the same role");
   }
   const Terms& terms = *framework_.terms;
-  const Decision tenancy = judge_tenancy({*cluster_.circumstances,
-                                          terms,
-                                          &terms.roles.at(found.front()->lens->shown),
-                                          framework_.id(),
-                                          {.id = found.front()->agent_id},
-                                          now});
+  // A claim on the agent is no obstacle: it has rescinded the earlier offers, and has cut these.
+  const Decision tenancy = offer_stage::whole_agent({*cluster_.circumstances,
+                                                     terms,
+                                                     &terms.roles.at(found.front()->lens->shown),
+                                                     framework_.id(),
+                                                     {.id = found.front()->agent_id},
+                                                     now});
   if (tenancy.passes()) return {};
   return {.reason = Reason::kAgent,
           .retry = true,

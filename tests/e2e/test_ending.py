@@ -170,6 +170,20 @@ def test_a_reservation_empties_an_agent_and_evict_after_ends_the_rest(lab: Lab, 
     assert proxy.metric("tasks_ended_total", rule="training", reason="evict_after") == 1
 
 
+def test_others_can_launch_on_what_a_claim_does_not_keep(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a", "", "cpus:3;mem:1024;disk:1000")
+    proxy = lab.proxy()
+    batch = lab.framework("batch")
+    batch.run("large", "cpus:1;mem:32;disk:1000")
+    batch.send("SUPPRESS")
+    batch.sync()
+    batch.decline(list(batch.offers.values()), 0)
+    proxy.reload("reservations: [{name: scratch, role: ml, each: {disk: 500}}]")
+    proxy.await_metric("claimed_agents", 1)
+    batch.send("REVIVE")
+    batch.run("small", "cpus:1;mem:32")
+
+
 def test_an_agent_is_emptied_for_a_framework_that_needs_a_whole_one(lab: Lab, cluster: Cluster) -> None:
     cluster.add_agent("a", "", "cpus:2;mem:1024")
     offers = "{first_pick: true, whole_agent: true}"
