@@ -143,6 +143,7 @@ def test_pipelined_calls_keep_their_order(lab: Lab) -> None:
 def test_a_call_is_written_anew_in_its_own_encoding(lab: Lab, cluster: Cluster) -> None:
     proxy = lab.proxy()
     framework = lab.framework(encoding=PROTOBUF, credential=("alice", "first"))
+    framework.sync()  # a call whose headers the next one must not inherit
     call = {"type": "KILL", "framework_id": framework.info["id"], "kill": {"task_id": {"value": "t"}}}
     headers = {
         "Content-Type": JSON,
