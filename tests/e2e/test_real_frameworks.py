@@ -8,7 +8,7 @@ import pytest
 from lab import PATIENCE, Cluster, Lab, Proxy, amounts, eventually
 from lab.flink import FLINK_HOME, Flink
 from lab.jvm import ended, host_of, in_time, running
-from lab.singularity import AGENT_PORT, SINGULARITY_HOME, Singularity
+from lab.singularity import AGENT_PORT, Singularity, needs_singularity
 
 pytestmark = pytest.mark.real
 
@@ -53,12 +53,12 @@ def await_limit(cluster: Cluster, proxy: Proxy) -> set[str]:
     return await_tasks(cluster, 2)
 
 
-@pytest.mark.skipif(not SINGULARITY_HOME, reason="needs SINGULARITY_HOME")
+@needs_singularity
 def test_singularity_runs_a_worker_up_to_its_limit_and_across_restarts(lab, cluster, proxy, zookeeper):
     for host in (WEB, BATCH):  # so that its requests reach nobody else's agent
         lab.cleanup.enter_context(socket.socket()).bind((host, AGENT_PORT))
     singularity = Singularity(lab, zookeeper.port, "singularity", proxy.address).start()
-    singularity.deploy_worker("worker", 1, cpus=1)
+    singularity.deploy("worker", command="sleep 1000")
     singularity.scale("worker", 3)
     before = await_limit(cluster, proxy)
     assert cluster.roles("Singularity") == ["batch"]

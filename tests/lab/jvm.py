@@ -22,8 +22,8 @@ JAVA_OPTIONS = ["-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Djava.net.prefe
 
 
 def in_time(what: str, probe: Callable[[], T | None]) -> T:
-    """`eventually`, with time for a JVM to start."""
-    return eventually(what, probe, 6 * PATIENCE)
+    """`eventually`, with time for a JVM to start, and with few questions that would slow it down."""
+    return eventually(what, probe, 6 * PATIENCE, longest_pause=1)
 
 
 def running(cluster: Cluster, prefix: str = "") -> list[Message]:

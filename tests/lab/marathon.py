@@ -2,12 +2,18 @@
 
 import os
 
+import pytest
+
 from sim.codec import Message
 
 from .jvm import JAVA_BIN, JAVA_OPTIONS, JavaService
 from .lab import Lab
 
 MARATHON_HOME = os.environ.get("MARATHON_HOME", "")
+needs_marathon = pytest.mark.skipif(
+    not MARATHON_HOME or "MESOS_NATIVE_JAVA_LIBRARY" not in os.environ,
+    reason="needs MARATHON_HOME and MESOS_NATIVE_JAVA_LIBRARY",
+)
 
 
 class Marathon(JavaService):
@@ -21,10 +27,11 @@ class Marathon(JavaService):
             *("--http_address", "127.0.0.1"),
             *("--http_port", str(self.port)),
             *("--mesos_authentication_principal", "marathon"),
-            # On a busy machine it would give up its lead, its start or a deployment within seconds.
+            # On a busy machine it would give up its lead, its start, a volume or a deployment within seconds.
             *("--zk_session_timeout", "30000"),
             *("--zk_timeout", "60000"),
             *("--max_actor_startup_time", "60000"),
+            *("--task_reservation_timeout", "300000"),
             *("--launch_queue_request_timeout", "60000"),
             *flags,
         ]
@@ -57,6 +64,10 @@ class Marathon(JavaService):
             self.api("POST", "/v2/pods", service)
         else:
             self.api("PUT", f"/v2/apps{service['id']}?force=true", service)
+
+    def await_failure(self, app_id: str) -> Message:
+        found = self.await_page("a failure", f"/v2/apps{app_id}", lambda p: "lastTaskFailure" in p["app"])
+        return dict(found["app"]["lastTaskFailure"])
 
     def task_ids(self, app_id: str) -> set[str]:
         """Of the app's tasks that Marathon takes to be running."""

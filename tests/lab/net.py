@@ -22,7 +22,9 @@ def free_port(cleanup: ExitStack) -> int:
     return int(cleanup.enter_context(reserve_port()).getsockname()[1])
 
 
-def eventually(what: str, probe: Callable[[], T | None], patience: float = PATIENCE) -> T:
+def eventually(
+    what: str, probe: Callable[[], T | None], patience: float = PATIENCE, longest_pause: float = 0.2
+) -> T:
     """Asks until the answer is true, and returns it. A server that is not up counts as no."""
     deadline, pause = time.monotonic() + patience, 0.005
     while True:
@@ -34,7 +36,7 @@ def eventually(what: str, probe: Callable[[], T | None], patience: float = PATIE
             last = repr(error)
         assert time.monotonic() < deadline, f"timed out waiting for {what}; the last answer was {last}"
         time.sleep(pause)
-        pause = min(pause * 1.5, 0.2)
+        pause = min(pause * 1.5, longest_pause)
 
 
 class Answer(NamedTuple):
