@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -13,17 +12,11 @@ from lab import Cluster, Lab, amounts, fetch, run_command
 from lab.balancer import start_balancer
 from lab.cluster import master_version
 from lab.jvm import ended, host_of, in_time, running
-from lab.marathon import MARATHON_HOME, Marathon, app, pod, resident
-from lab.steps import cpus, explain
+from lab.marathon import Marathon, app, needs_marathon, pod, resident
+from lab.steps import cpus, explain, grab
 from sim.state import Options
 
-pytestmark = [
-    pytest.mark.real,
-    pytest.mark.skipif(
-        not MARATHON_HOME or "MESOS_NATIVE_JAVA_LIBRARY" not in os.environ,
-        reason="needs MARATHON_HOME and MESOS_NATIVE_JAVA_LIBRARY",
-    ),
-]
+pytestmark = [pytest.mark.real, needs_marathon]
 
 RULE = """
 rules:
@@ -134,8 +127,7 @@ def test_under_the_baseline_a_root_marathons_tasks_run_as_nobody_or_are_refused(
 
     host_path = {"containerPath": "host", "hostPath": "/etc", "mode": "RO"}
     marathon.submit(app("/nosy", container={"type": "MESOS", "volumes": [host_path]}))
-    page = marathon.await_page("the refusal", "/v2/apps/nosy", lambda page: "lastTaskFailure" in page["app"])
-    failure = page["app"]["lastTaskFailure"]
+    failure = marathon.await_failure("/nosy")
     assert failure["state"] == "TASK_FAILED" and "/etc" in failure["message"]
     assert "https://wiki.example/mesos" in failure["message"]
 
@@ -225,6 +217,32 @@ def test_marathon_restarts_what_max_run_time_ended_and_keeps_the_volume(lab, clu
     name = database["task_id"]["value"]
     in_time("a write to the same volume", lambda: name in starts_on_the_volume(lab))
     assert starts_on_the_volume(lab)[0] == services.starts[0] != name
+    in_time("only the new pod's executor", lambda: len(cluster.executors()) == 1)
+
+
+def test_marathon_restarts_what_reclaim_ended_and_its_resident_task_is_spared(lab, cluster, new_marathon):
+    proxy = lab.proxy("""
+        rules:
+          - name: shared
+            constraints: [env == prod]
+            limits: {total: {cpus: 3}, reclaim: {among: framework, after: 2s}}
+        """)
+    marathon = new_marathon().start(proxy.address)
+    marathon.deploy(app("/web", 5))
+    marathon.deploy(resident("/db"))  # the youngest, which would go first but for its volume
+    web, database = marathon.task_ids("/web"), marathon.task_ids("/db")
+
+    newcomer = lab.framework("newcomer")
+    grab(cluster, [newcomer], 1.5)
+    in_time("Marathon to miss three tasks", lambda: len(marathon.task_ids("/web")) == 2)
+    marathon.await_page("it wants offers", "/v2/queue", lambda page: page["queue"])
+    lab.settle()
+    assert len(ended(cluster)) == 3 and ended(cluster) < web and cpus(running(cluster)) == 3
+
+    newcomer.send("TEARDOWN")
+    in_time("five tasks again", lambda: len(marathon.task_ids("/web")) == 5)
+    assert proxy.metric("tasks_ended_total", rule="shared", reason="reclaim") == 3
+    assert marathon.task_ids("/db") == database == set(starts_on_the_volume(lab))
 
 
 @pytest.mark.parametrize("cluster", ["outages"], indirect=True)
@@ -339,18 +357,3 @@ def test_a_marathon_without_a_role_moves_into_one_and_out_again(lab, cluster, ne
     marathon.deploy(app("/after"))
     assert [roles_of(task) for task in running(cluster)] == [{"*"}, {"*"}, {"production"}]
     assert cluster.roles("marathon") == ["*"] and not ended(cluster)
-
-
-def test_what_the_proxy_ends_is_restarted_and_a_volume_is_kept(lab, cluster, new_marathon):
-    proxy = lab.proxy(RULE)
-    marathon = new_marathon().start(proxy.address)
-    services = Services(lab, marathon)
-    age = time.time() - max(task["statuses"][0]["timestamp"] for task in running(cluster))
-    proxy.reload(RULE + f"guards: [{{name: short, tasks: {{max_run_time: {int(age) + 10}s}}}}]")
-    in_time("five ends", lambda: proxy.metric("tasks_ended_total", rule="short") >= 5)
-    proxy.reload(RULE)
-    in_time("five new tasks", lambda: len(services.running_ids() - services.ids) == 5)
-    [restarted] = in_time("the resident task", lambda: marathon.task_ids("/db") - services.ids)
-    in_time("a write to the same volume", lambda: starts_on_the_volume(lab)[-1] == restarted)
-    assert starts_on_the_volume(lab)[0] == services.starts[0]
-    in_time("only the new pod's executor", lambda: len(cluster.executors()) == 1)

@@ -190,7 +190,13 @@ def test_two_real_shells_end_up_with_half_of_a_limit_each_and_both_give_right_re
         flags = f"--conf=spark.mesos.principal={principal}", "--conf=spark.mesos.secret=secret"
         shells.append(start_spark(lab, [], "spark-shell", f"--master=mesos://{proxy.address}", *flags))
         eventually(f"{expected} CPUs", lambda: list(running().values()) == expected, 8 * PATIENCE)
-    typed = 'println("SUM " + sc.parallelize(1 to 1000, 2).reduce(_ + _))\n:quit\n'
+        # The first shell loses this cache with its executor.
+        cached = lab.folder / f"cached-{principal}"
+        print("val numbers = sc.parallelize(1 to 1000, 2).cache(); numbers.count;",
+              f'new java.io.File("{cached}").createNewFile', file=shells[-1].stdin, flush=True)
+        eventually("its first job", cached.exists, 8 * PATIENCE)
+    assert list(running().values()) == [2, 2]
+    typed = 'println("SUM " + numbers.reduce(_ + _))\n:quit\n'
     for shell in shells:
         assert "SUM 500500" in shell.communicate(typed, timeout=8 * PATIENCE)[0]
     assert proxy.metric("tasks_ended_total") == 1
