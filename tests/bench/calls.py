@@ -106,7 +106,8 @@ def _beside_haproxy(settings: Settings, mix: list[str], depth: int = 1, **option
             rig.load.ask("subscribe", 0, CONNECTIONS)
             rig.load.ask("depth", depth)
         sides = {side: partial(timed_calls, rig, CONNECTIONS, 500, mix) for side, rig in rigs.items()}
-        return list(medians(settings.runs, sides).values())
+        runs = medians(settings.runs, sides)
+    return list(runs.values())
 
 
 def _rate(what: str, ours: Reply, theirs: Reply, at_least: float | None = None) -> Figure:
