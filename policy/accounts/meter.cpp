@@ -19,9 +19,12 @@ constexpr absl::CivilDay kDayZero(1970, 1, 1);
 
 Time time_of(const mesos::TaskStatus& status) { return Time(from_seconds(status.timestamp())); }
 
-// A status that an agent repeats to a new master can follow the one that ended the task.
+// A status that an agent repeats to a new master can follow the one that ended the task. An executor on the
+// HTTP API need not put a time into a status, and the master's copy then has none.
 std::optional<Time> end_time_of(const mesos::Task& task) {
-  const auto ends = [](const mesos::TaskStatus& status) { return is_terminal(status.state()); };
+  const auto ends = [](const mesos::TaskStatus& status) {
+    return is_terminal(status.state()) && status.has_timestamp();
+  };
   const auto last = std::find_if(task.statuses().rbegin(), task.statuses().rend(), ends);
   if (!is_terminal(task.state()) || last == task.statuses().rend()) return std::nullopt;
   return time_of(*last);
@@ -128,13 +131,15 @@ void Meter::task_ended(const EndedTask& ended) {
   const bool known = governor_.view().known();
   const Time from = reading_ && ended.key <= read_up_to_ ? *reading_ : read_until_;
   const Time end = std::min(known ? event_end_ : open_gap().start, task.missing_since);
+  has_news_ = true;
+  // Only the state has told of it, so it is charged as the master lists it.
+  if (task.started == Time() && (!known || task.missing())) return;
   charge_task(ended.key, task, &ended.charges, from, end);
-  // One that only the state has told of is unknown but for its shares, and is charged as the master lists it.
-  if ((!known || task.missing()) && task.started != Time()) {
+  if (recovery_) recovery_->charged.insert(ended.key);
+  if (!known || task.missing()) {
     unheard_[ended.key] = {payer_of(ended.key.first, task.footprint->role, &ended.charges, task.labels.get()),
                            amounts_held(task, &ended.charges), std::max({from, end, task.started})};
   }
-  has_news_ = true;
 }
 
 void Meter::executor_counted(const KnownExecutor& executor, int sign) {
@@ -174,23 +179,21 @@ Meter::Gap& Meter::open_gap() {
 }
 
 void Meter::snapshot_taken(std::shared_ptr<const Listing> snapshot, bool was_known, Time now) {
-  if (was_known) {
-    // All other ends were heard, so this gap has no length.
-    if (!unheard_.empty())
-      ended_gaps_.push_back({.start = now,
-                             .unheard = std::exchange(unheard_, {}),
-                             .snapshot = std::move(snapshot),
-                             .end = now});
-    return;
-  }
+  if (was_known && !recovery_ && unheard_.empty()) return;
   Gap& gap = open_gap();
+  if (was_known) gap.start = now;
   gap.unheard = std::exchange(unheard_, {});
   gap.snapshot = std::move(snapshot);
   gap.end = now_ = now;
-  if (!governor_.view().complete()) {
+  const bool complete = governor_.view().complete();
+  if (!complete && !was_known) {
     if (!is_catching_up()) catching_up_from_ = gap.start;
     catching_up_until_ = now + kTimeToCatchUp;
   }
+  gap.follows_another = recovery_ != nullptr;
+  if (!recovery_) recovery_ = std::make_shared<Recovery>(Recovery{gap.start, {}});
+  gap.start = recovery_->start;
+  gap.recovery = complete ? std::exchange(recovery_, nullptr) : recovery_;
   ended_gaps_.push_back(*std::exchange(gap_, std::nullopt));
   has_news_ = true;
 }
@@ -214,10 +217,12 @@ Job Meter::charge_gap(Gap gap) {
     const auto unheard = gap.unheard.find({framework, task.task_id().value()});
     if (unheard != gap.unheard.end() && end > unheard->second.from) {
       charge(unheard->second.payer, unheard->second.amounts, unheard->second.from, end);
-      gap.unheard.erase(unheard);
+      gap.recovery->charged.insert(gap.unheard.extract(unheard).key());
       return;
     }
     if (end <= gap.start) return;
+    if (!gap.recovery->charged.emplace(framework, task.task_id().value()).second && gap.follows_another)
+      return;
     const KnownTask known = as_known(task, governor_.view().footprint(framework, task.resources()));
     const std::string& role = known.footprint->role;
     const Charges* charges = charges_in(framework, role);
@@ -228,7 +233,8 @@ Job Meter::charge_gap(Gap gap) {
     if (const mesos::FrameworkInfo* info = payer.rule.empty() ? find_in(completed, framework) : nullptr)
       payer = {clipped(info->name()), clipped(info->principal()), clipped(info->user()), clipped(role)};
     set_labels(payer, *governor_.policy(), known.labels.get());
-    charge(payer, amounts_held(known, charges), std::max(time_of(task.statuses(0)), gap.start), end);
+    const auto first = std::ranges::find_if(task.statuses(), &mesos::TaskStatus::has_timestamp);
+    charge(payer, amounts_held(known, charges), std::max(time_of(*first), gap.start), end);
   };
   co_yield parse_in_steps<mesos::Task>(gap.snapshot->completed_tasks, take_task);
   // A task stays among these until its framework has acknowledged its end.

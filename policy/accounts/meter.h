@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -63,6 +64,12 @@ class Meter {
     Amounts amounts;
     Time from;
   };
+  // From the start of a gap until every agent has returned. Any snapshot of that time may be the first to
+  // tell of a task's end.
+  struct Recovery {
+    Time start;
+    std::set<TaskKey> charged;  // the tasks whose end is counted
+  };
   struct Gap {
     Time start;
     std::map<Usage::HolderKey, Payer> payers;  // the master may remove their frameworks meanwhile
@@ -70,6 +77,8 @@ class Meter {
     std::vector<EndedExecutor> executors;
     std::shared_ptr<const Listing> snapshot;
     Time end;
+    std::shared_ptr<Recovery> recovery;
+    bool follows_another = false;  // in that recovery
   };
 
   [[nodiscard]] Payer payer_of(const std::string& framework, const std::string& role, const Charges* charges,
@@ -97,6 +106,7 @@ class Meter {
   std::map<ExecutorKey, RunningExecutor> executors_;
   std::map<TaskKey, UnheardEnd> unheard_;  // since the last snapshot
   std::optional<Gap> gap_;
+  std::shared_ptr<Recovery> recovery_;
   std::deque<Gap> ended_gaps_;
   // The day that was last charged to, and its bounds.
   absl::TimeZone zone_;

@@ -130,6 +130,8 @@ void AccountKeeper::report(std::string_view query, Reply reply) {
 void AccountKeeper::start_reading() {
   unstored_ = unstored_ || meter_.has_news();
   being_answered_ = std::exchange(questions_, {});
+  // It would charge the tasks of a missing agent up to now, and they may turn out to have ended.
+  if (meter_.is_catching_up() && !governor_.view().complete()) return on_read();
   job_ = meter_.read(loop_.now(), reading_);
   reader_.start(in_steps(job_), [this] { on_read(); });
 }

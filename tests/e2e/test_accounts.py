@@ -118,7 +118,9 @@ def test_a_task_that_ends_during_a_master_failover_counts_until_its_end(lab: Lab
         proxy.start().await_metric("cluster_view_known", 1)
     time.sleep(4 * SLACK)  # to be counted
     cluster.finish_task("t")
-    time.sleep(2 * SLACK)  # not to be counted
+    time.sleep(2 * SLACK)  # not to be counted, even if a report is asked for meanwhile
+    if proxy_is != "down":
+        accounts(proxy)
     cluster.return_agent("a")
     if proxy_is == "down":
         proxy.start()

@@ -6,6 +6,7 @@ import http.client
 import json
 import os
 import threading
+import time
 import uuid
 from contextlib import suppress
 from typing import Any
@@ -22,7 +23,8 @@ def call(kind: str, body: dict[str, Any]) -> http.client.HTTPResponse:
 
 def report(task_id: str, state: str, **more: str) -> None:
     status = {"task_id": {"value": task_id}, "state": state, "source": "SOURCE_EXECUTOR", **more}
-    call("UPDATE", {"status": status | {"uuid": base64.b64encode(uuid.uuid4().bytes).decode()}}).close()
+    unique = base64.b64encode(uuid.uuid4().bytes).decode()
+    call("UPDATE", {"status": {**status, "uuid": unique, "timestamp": time.time()}}).close()
 
 
 def pipe_of(task_id: str) -> str:

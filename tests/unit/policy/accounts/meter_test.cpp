@@ -174,6 +174,37 @@ TEST_F(MeterTest, WhatEndsInAFailoverCountsUntilItsEndHoweverTheNewMasterTellsOf
   EXPECT_EQ(read(), 2 * (9 + 30 + 40 + 50));
 }
 
+TEST_F(MeterTest, ATaskWhoseStatusesHaveNoTimeCountsWhileTheProxyKnowsIt) {
+  const std::string untimed = " statuses {task_id {value: 't'} state: TASK_RUNNING}";
+  start();
+  run_until(5);
+  snapshot("tasks {" + task("t") + untimed + '}');
+  run_until(10);
+  fail_over_until(20);
+  run_until(30);
+  const std::string running = task("t");
+  hear("type: TASK_ADDED task_added {task {" + running.substr(0, running.find("state:")) +
+       "state: TASK_FINISHED" + untimed + " statuses {task_id {value: 't'} state: TASK_FINISHED}}}");
+  EXPECT_EQ(read(), 2 * (30 - 5));
+}
+
+TEST_F(MeterTest, AProxyThatStartsInAFailoverChargesEachEndOnceWhicheverSnapshotHasIt) {
+  const char* awaited = "recovered_agents {hostname: 'a' id {value: 'a'}}";
+  now_ = at(20);
+  start();
+  std::string ended = "completed_tasks {" + task("first", 0, 5) + '}';
+  snapshot(ended, "", awaited);
+  run_until(30);
+  hear("type: TASK_ADDED task_added {task {" + task("heard", 0, 11) + "}}");
+  ended += " tasks {" + task("heard", 0, 11) + "} tasks {" + task("second", 0, 17) + '}';
+  snapshot(ended, "", awaited);
+  run_until(40);
+  ended += " completed_tasks {" + task("last", 2, 35) + '}';
+  snapshot(ended);
+  snapshot(ended);
+  EXPECT_EQ(read(), 2 * (5 + 11 + 17 + 33));
+}
+
 TEST_F(MeterTest, ASecondFailoverLosesNothingOfTheFirst) {
   start();
   snapshot();
