@@ -31,8 +31,9 @@ TEST_F(RunTimeTest, ATaskIsEndedWhenDueAndItsFrameworkIsToldWhy) {
             "Ended by guard 'short': the task has run for longer than tasks.max_run_time, 1m. Use the queue");
   EXPECT_THAT(pass(1h), IsEmpty());
   EXPECT_THAT(findings, ElementsAre("short max_run_time t"));
-  archived.erase("use_is_whole/");
-  EXPECT_EQ(archived.size(), 1) << "only the framework is left";
+  EXPECT_THAT(archived,
+              ElementsAre(::testing::Key(HasSubstr("former_policy/")), ::testing::Key("framework/f")))
+      << "only the framework and its policy are left";
 }
 
 TEST_F(RunTimeTest, ATaskCountsFromItsLaunchWhateverItsAgentsClockSays) {
