@@ -23,7 +23,7 @@ class Ledgers final : ClusterView::Observer {
       : pools(archive, archived),
         usage(view, pools, std::move(charges_of)),
         tasks(usage, archive, [this](const std::string& agent) { last_known.note_change(agent); }),
-        unlisted(view, tasks, archive),
+        unlisted(view, usage, tasks, archive),
         executors(usage, view, archive),
         former_holders(usage, archive),
         last_known(usage, tasks, reservations, view, archive) {

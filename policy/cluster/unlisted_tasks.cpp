@@ -75,6 +75,7 @@ void UnlistedTasks::erase_framework(const std::string& framework_id) {
 }
 
 Job UnlistedTasks::note_ended(const Listing& snapshot) {
+  if (snapshot.tasks.empty() || has_unknown_sizes()) co_yield sums_.read(snapshot);
   if (tasks_.empty()) co_return;
   const auto note = [this](const mesos::Task& task) {
     if (is_terminal(task.state())) forget({task.framework_id().value(), task.task_id().value()});
@@ -93,15 +94,28 @@ void UnlistedTasks::snapshot_taken() {
     ledger_.task_counted(key, counted, 1);  // in place of the launch
     archive_.put(unlisted_key(key), unlisted_bytes(key, counted));
   }
+  for (const auto& [key, task] : tasks_) {
+    if (task.counted) sums_.take_away(key.first, *task.counted->footprint);
+  }
+  sums_.count_rest();
+}
+
+bool UnlistedTasks::has_unknown_sizes() const {
+  const auto is_unknown = [](const auto& entry) { return entry.second.unlisted && !entry.second.counted; };
+  return sums_.any_framework() != nullptr || std::ranges::any_of(tasks_, is_unknown);
+}
+
+bool UnlistedTasks::wants_snapshot(Time now) const {
+  return now - view_.snapshot_time() >= kLaunchDelay && has_unknown_sizes();
 }
 
 std::string UnlistedTasks::problem() const {
   const auto found = std::ranges::find_if(tasks_, [](const auto& entry) { return entry.second.unlisted; });
-  if (found == tasks_.end()) return "";
-  const std::string& framework_id = found->first.first;
-  return "the master does not list running tasks of framework " + words::printable(framework_id) +
-         ", so limits and pools count only those that the proxy has launched; its operator principal needs " +
-         (view_.framework(framework_id) ? "the ACL view_tasks" : "the ACLs view_frameworks and view_tasks");
+  const std::string* framework_id = found == tasks_.end() ? sums_.any_framework() : &found->first.first;
+  if (!framework_id) return "";
+  return "the master does not list running tasks of framework " + words::printable(*framework_id) +
+         ", so pools and limits may count too little; its operator principal needs " +
+         (view_.framework(*framework_id) ? "the ACL view_tasks" : "the ACLs view_frameworks and view_tasks");
 }
 
 }  // namespace mpp

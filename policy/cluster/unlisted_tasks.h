@@ -6,6 +6,7 @@
 
 #include "policy/cluster/cluster_view.h"
 #include "policy/cluster/task_ledger.h"
+#include "policy/cluster/unlisted_sums.h"
 
 namespace mpp {
 
@@ -14,8 +15,8 @@ namespace mpp {
 // until its terminal update.
 class UnlistedTasks {
  public:
-  UnlistedTasks(const ClusterView& view, TaskLedger& ledger, Archive& archive)
-      : view_(view), ledger_(ledger), archive_(archive) {}
+  UnlistedTasks(const ClusterView& view, Usage& usage, TaskLedger& ledger, Archive& archive)
+      : view_(view), ledger_(ledger), archive_(archive), sums_(view, usage) {}
 
   // Throws std::runtime_error if a stored entry is damaged.
   void restore(const Archived& archived);
@@ -28,6 +29,8 @@ class UnlistedTasks {
   Job note_ended(const Listing& snapshot);
   void snapshot_taken();
 
+  // No event tells when the hidden tasks of unknown size change.
+  [[nodiscard]] bool wants_snapshot(Time now) const;
   // Names the ACL that is missing. Empty while the master lists all.
   [[nodiscard]] std::string problem() const;
 
@@ -39,9 +42,12 @@ class UnlistedTasks {
     std::optional<KnownTask> counted = {};  // only the size of one that the proxy has launched is known
   };
 
+  [[nodiscard]] bool has_unknown_sizes() const;
+
   const ClusterView& view_;
   TaskLedger& ledger_;
   Archive& archive_;
+  UnlistedSums sums_;
   std::map<TaskKey, Heard> tasks_;  // that run and are not in the view, for most of them only for a moment
 };
 

@@ -144,7 +144,8 @@ bool Governor::wants_snapshot(Time now) const {
     return true;
   if (!claims.needs_tasks) return false;
   const auto is_unwatched = [&](const std::string& framework) { return !sessions().contains(framework); };
-  return view().in_doubt() || ledgers_.tasks.overdue(now) || ledgers_.wants_executors(now, is_unwatched);
+  return view().in_doubt() || ledgers_.tasks.overdue(now) || ledgers_.unlisted.wants_snapshot(now) ||
+         ledgers_.wants_executors(now, is_unwatched);
 }
 
 }  // namespace mpp

@@ -95,3 +95,17 @@ def test_a_task_that_the_masters_acls_hide_counts_against_the_limit(lab: Lab) ->
     job.kill("t")
     offer_with(job, "cpus", 3)
     proxy.await_metric("policy_in_force", 1)
+
+
+def test_a_hidden_task_that_the_proxy_did_not_launch_counts_against_the_limit(lab: Lab) -> None:
+    cluster = lab.start_cluster(hides_tasks=True)
+    cluster.add_agent("a")
+    job = lab.framework(port=cluster.port, failover_timeout=LONG)
+    job.run("t", "cpus:2;mem:32")
+    proxy = lab.proxy("rules: [{name: r, limits: {total: {cpus: 3}}}]")
+    proxy.logged("needs the ACL view_tasks")
+    job.port = proxy.port
+    assert amounts(job.resubscribe().offer())["cpus"] == 1
+    job.kill("t")
+    offer_with(job, "cpus", 3)
+    proxy.await_metric("policy_in_force", 1)
