@@ -13,6 +13,9 @@ namespace {
 constexpr std::string_view kOwnersKeys = "owners/";
 // A list of an agent's resources that comes this soon after an operation may have been made before it.
 constexpr std::chrono::minutes kOperationDelay{1};
+// The master may refuse a DESTROY, and an UNRESERVE may leave a rest. So what was given up keeps its owner
+// until the agent's totals lack it, or, without the operator API, until it has not been seen for this long.
+constexpr std::chrono::days kGivenUpLife{14};
 
 const Reservation& last_reservation(const mesos::Resource& resource) {
   return resource.reservations().empty() ? resource.reservation() : *resource.reservations().rbegin();
@@ -129,6 +132,9 @@ Owners::OnAgent& Owners::entry_for(const mesos::Offer& offer) {
 void Owners::store(OnAgent& entry, Time now) {
   entry.changed = now;
   const std::string id = entry.agent.id().value();
+  std::erase_if(entry.holdings, [&](const auto& held) {
+    return held.second.has_given_up_at() && held.second.given_up_at() < epoch_seconds(now - kGivenUpLife);
+  });
   if (entry.holdings.empty()) {
     agents_.erase(id);
     return archive_ ? archive_->erase(std::string(kOwnersKeys) + id) : void();
@@ -142,12 +148,17 @@ void Owners::store(OnAgent& entry, Time now) {
 void Owners::note_offer(const mesos::Offer& offer, Time now) {
   OnAgent* changed = nullptr;
   for (const mesos::Resource& resource : offer.resources()) {
-    if (!is_volume(resource)) continue;
-    OnAgent& entry = entry_for(offer);
-    const auto [holding, added] = entry.holdings.try_emplace(holding_key(resource));
-    if (!added) continue;
-    holding->second = holding_of(resource);
-    changed = &entry;
+    if (!is_claimed(resource)) continue;
+    const std::string key = holding_key(resource);
+    OnAgent* entry = find_in(agents_, offer.agent_id().value());
+    OwnersRecord::Holding* holding = entry ? find_in(entry->holdings, key) : nullptr;
+    if (holding && holding->has_given_up_at()) {
+      holding->clear_given_up_at();
+      changed = entry;
+    } else if (!holding && is_volume(resource)) {
+      changed = &entry_for(offer);
+      changed->holdings[key] = holding_of(resource);
+    }
   }
   if (changed) store(*changed, now);
 }
@@ -163,13 +174,20 @@ void Owners::note_accept(const mesos::Call::Accept& accept, const std::string& o
   for (const auto& [resource, given_up] : steps) {
     const std::string key = holding_key(*resource);
     if (given_up) {
-      changed = entry.holdings.erase(key) > 0 || changed;
+      OwnersRecord::Holding* holding = find_in(entry.holdings, key);
+      if (holding) holding->set_given_up_at(epoch_seconds(now));
+      changed = changed || holding != nullptr;
       continue;
     }
     // The master refuses to make it in another's name, or to make a volume twice.
     const std::string_view maker = principal_of_claim(*resource);
     if (!principal.empty() && !maker.empty() && maker != principal) continue;
     OwnersRecord::Holding& holding = entry.holdings[key];
+    if (holding.has_given_up_at()) {  // it is used after all, or made anew
+      holding.clear_given_up_at();
+      if (is_volume(*resource)) holding.clear_asked_roles();
+      changed = true;
+    }
     if (is_volume(*resource) ? !holding.asked_roles().empty()
                              : std::ranges::count(holding.asked_roles(), role) > 0) {
       continue;

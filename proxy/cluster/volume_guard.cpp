@@ -35,7 +35,9 @@ Job recall_volumes(const Owners& owners, ClusterView& recalled) {
     *agent.mutable_agent_info() = seen->agent;
     // An agent with neither CPUs nor memory would be offered to nobody.
     *agent.add_total_resources() = scalar_resource("cpus", to_milli(1));
-    for (const auto& held : seen->holdings) *agent.add_total_resources() = held.second.resource();
+    for (const auto& [key, holding] : seen->holdings) {
+      if (!holding.has_given_up_at()) *agent.add_total_resources() = holding.resource();
+    }
     add_agent(recalled, std::move(agent));
   }
 }

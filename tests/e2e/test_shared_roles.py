@@ -51,7 +51,20 @@ def test_only_the_role_that_made_them_is_offered_volumes_and_labelled_reservatio
     stand_aside(cluster, cassandra)
     recover(cluster, kafka)
     kafka.send("REVIVE")
-    assert len(claims(kafka.offer())) == 3
+    kafka.offer(where=lambda offer: len(claims(offer)) == 3)  # a master may offer the rest apart
+
+
+def test_what_a_partial_unreserve_leaves_keeps_its_owner(lab: Lab, cluster: Cluster) -> None:
+    cluster.add_agent("a", resources=AGENT)
+    lab.proxy(POLICY)
+    kafka = service(lab, "kafka")
+    cpus = reserved("cpus:4", "kafka", resource_id="1")
+    kafka.accept(kafka.offer(), tagged("RESERVE", {"resources": cpus}))
+    part = reserved("cpus:1", "kafka", resource_id="1")
+    kafka.accept(kafka.offer(where=claims), tagged("UNRESERVE", {"resources": part}))
+    kafka.offer(where=lambda offer: [r["scalar"]["value"] for r in claims(offer)] == [3])
+    stand_aside(cluster, kafka)
+    assert [claims_shown_to(lab, role) for role in ("cassandra", "kafka")] == [0, 1]
 
 
 def test_a_volume_that_the_proxy_did_not_see_made_goes_by_its_principal(lab: Lab, cluster: Cluster) -> None:
