@@ -60,9 +60,14 @@ bool may_end(const Entry& entry, const RoleTerms& role, const FrameworkRecord& f
              const TaskUnit& unit, Time now) {
   const mesos::FrameworkInfo& info = framework.asked().framework_info();
   if (matches(role.rule->match, {info, framework.peer(), &role.asked}) == Matched::kInDoubt) return false;
+  const auto user_in_doubt = [&](const auto& part) {
+    return framework.user_unconfirmed() && !part.match.user.empty();
+  };
+  if (user_in_doubt(*role.rule)) return false;
   if (!entry.is_guard) return true;
 
   const auto& guard = static_cast<const Guard&>(entry);
+  if (user_in_doubt(guard) || std::ranges::any_of(guard.except, user_in_doubt)) return false;
   const Applicant who{info, framework.peer(), &role.real, &role.rule->name};
   const auto is_named = [&](const Pattern& pattern) {
     return std::ranges::any_of(

@@ -13,6 +13,11 @@ namespace {
 
 using AcceptOperation = mesos::Offer::Operation;
 
+bool inherits_framework_user(std::span<mesos::TaskInfo* const> tasks, const mesos::ExecutorInfo* executor) {
+  if (executor && executor->has_command()) return !executor->command().has_user();
+  return std::ranges::any_of(tasks, [](const mesos::TaskInfo* task) { return !task->command().has_user(); });
+}
+
 // Tells the administrator and the framework of what is refused.
 class Refuser {
  public:
@@ -138,6 +143,14 @@ class AcceptPlanner {
     launch.launch.agent_release = agent && agent->release().known() ? agent->release() : framework_.master;
     if (!role_.trials.empty()) audit(launch);
     std::vector<Decision> objections = judge_launch(launch);
+    if (inherits_framework_user(tasks, executor) &&
+        rule_rests_on_unconfirmed_user(framework_.record, *framework_.terms->policy, role_)) {
+      objections.push_back({.reason = Reason::kIdentity,
+                            .entry = role_.rule,
+                            .text =
+                                "the choice of rule depends on the framework's user, which the master has "
+                                "not confirmed: set command.user"});
+    }
     if (!objections.empty()) {
       binder_.roll_back();
       shares_.roll_back();

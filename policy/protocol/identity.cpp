@@ -73,6 +73,19 @@ bool depends_on_user(const Policy& policy) {
          std::ranges::any_of(policy.guards, excepts_by_user);
 }
 
+bool rule_rests_on_unconfirmed_user(const FrameworkRecord& record, const Policy& policy,
+                                    const RoleTerms& role) {
+  if (!record.user_unconfirmed()) return false;
+  const Applicant applicant{record.asked().framework_info(), record.peer(), &role.asked};
+  for (const Rule& rule : policy.rules) {
+    if (rule.audit) continue;
+    Match any_user = rule.match;
+    any_user.user.clear();
+    if (matches(any_user, applicant) != Matched::kNo) return !rule.match.user.empty();
+  }
+  return false;
+}
+
 std::optional<mesos::FrameworkInfo> with_unknown_user(const FrameworkRecord& record, const RoleTerms& role) {
   if (!record.user_unconfirmed()) return std::nullopt;
   const auto forbids_root = [](const EntryInForce& one) {

@@ -22,6 +22,9 @@ namespace mpp {
 // master has not confirmed the framework's user, that is left empty, which the checks take for root.
 [[nodiscard]] std::optional<mesos::FrameworkInfo> with_unknown_user(const FrameworkRecord& record,
                                                                     const RoleTerms& role);
+// Whether the role would have another rule, were the framework's unconfirmed user another.
+[[nodiscard]] bool rule_rests_on_unconfirmed_user(const FrameworkRecord& record, const Policy& policy,
+                                                  const RoleTerms& role);
 // Whether some `match` has `id`, which a new framework only gets with SUBSCRIBED.
 [[nodiscard]] bool depends_on_id(const Policy& policy);
 

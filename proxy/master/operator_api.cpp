@@ -34,14 +34,14 @@ OperatorApi::Reply read_listed_reply(std::string&& body, net::Worker& worker) {
 
 // Why such a master is not to get this call. Empty if it may.
 std::string unfit_for(const MasterAbilities& master, const mesos::OperatorCall& call) {
-  if (!master.known()) return "";
-  if (call.has_update_quota()) return master.lacks(MasterAbilities::Feature::kUpdateQuota);
-  if (call.has_teardown()) return master.lacks(MasterAbilities::Feature::kOperatorTeardown);
   if (call.has_reserve_resources() && master.has(MasterAbilities::Defect::kReservationWithoutScalars) &&
       std::ranges::none_of(call.reserve_resources().resources(), &mesos::Resource::has_scalar)) {
     return "a reservation without a scalar resource, such as cpus, can abort this version of the master "
            "(MESOS-9555)";
   }
+  if (!master.known()) return "";  // a call that it lacks does no harm
+  if (call.has_update_quota()) return master.lacks(MasterAbilities::Feature::kUpdateQuota);
+  if (call.has_teardown()) return master.lacks(MasterAbilities::Feature::kOperatorTeardown);
   return "";
 }
 
@@ -137,7 +137,9 @@ OperatorApi::Call OperatorApi::send(const mesos::OperatorCall& call, Read read,
     return pending;
   }
   if (const std::string unfit = unfit_for(master_.abilities(), call); !unfit.empty()) {
-    loop_.defer([finish, unfit] { finish({Reply::Outcome::kRefused, unfit}); });
+    // An unknown version may be read in a moment.
+    const auto outcome = master_.abilities().known() ? Reply::Outcome::kRefused : Reply::Outcome::kNotDone;
+    loop_.defer([finish, outcome, unfit] { finish({outcome, unfit}); });
     return pending;
   }
   pending->fetch = http::fetch(loop_, *master_.leader(), request(call), std::chrono::seconds(60),

@@ -120,6 +120,19 @@ def test_a_user_that_the_master_has_not_confirmed_may_be_root(lab, version):
     assert "root" in turned_down(job, "t")
 
 
+def test_a_task_does_not_inherit_an_unconfirmed_user_on_which_the_rule_depends(lab):
+    cluster = start(lab, "1.6.2", **CLOSED)
+    first = lab.framework(port=cluster.port, user="root", failover_timeout=LONG)
+    lab.proxy("rules: [{name: r, match: {user: root}, reject: not as root}]")
+    job = lab.framework(id=first.id, user="nobody", failover_timeout=LONG)
+    job.launch(offer := job.offer(), task(offer, "t"))
+    assert "set command.user" in turned_down(job, "t")
+    named = task(offer := job.offer(), "named")
+    named["command"]["user"] = "nobody"
+    job.launch(offer, named)
+    job.status("named")
+
+
 def test_a_framework_id_with_a_slash_does_not_reach_the_master(lab):
     start(lab, "1.6.2")
     lab.proxy()
@@ -152,8 +165,9 @@ def test_a_limit_holds_across_a_failover_of_a_master_whose_events_abort_it(lab):
     offer_with(job, "cpus", 3)
 
 
-def test_ports_alone_are_not_reserved_on_a_master_that_this_would_abort(lab):
-    start(lab, "1.7.1")
+@pytest.mark.parametrize("version", ["1.7.1", "0.0.0"], ids=["1.7.1", "unknown"])
+def test_ports_alone_are_not_reserved_on_a_master_that_this_would_abort(lab, version):
+    start(lab, version)
     lab.proxy("reservations: [{name: p, role: web, count: 1, each: {ports: 2}}]").logged("MESOS-9555")
 
 
