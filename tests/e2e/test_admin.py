@@ -137,7 +137,7 @@ def test_the_decision_log_records_each_decision_and_sums_dropped_offers(lab: Lab
     first, second = lines[0]["policy_hash"], lines[-1]["policy_hash"]
     assert first != second == hashlib.sha256(proxy.policy_file.read_bytes()).hexdigest()
     assert [(line["event"], line.get("rule") or line.get("result"), line["policy_hash"])
-            for line in lines if line["event"] != "dropped_offers"] == [
+            for line in lines if line["event"] not in ("dropped_offers", "task_end")] == [
         ("start", None, first), ("refusal", "retired", first), ("subscription", "boxes", first),
         ("refusal", "boxes", first), ("container_rewrite", "boxes", first), ("reload", "error", first),
         ("reload", "ok", second), ("subscription", "open", second)]

@@ -9,7 +9,7 @@ from lab import Lab
 from lab.scheduler import Scheduler
 from lab.steps import explain
 
-RATE, CALLS = 10, 15
+RATE, CALLS = 2, 5  # so slow that a busy machine still sends faster
 
 
 def seconds_for_calls(job: Scheduler) -> float:
@@ -24,7 +24,7 @@ def test_calls_beyond_the_rate_are_delayed_and_explained(lab: Lab, kind: str) ->
     proxy = lab.proxy(f"guards: [{{name: slow, calls_per_second: {RATE}}}]")
     assert seconds_for_calls(getattr(lab, kind)()) >= (CALLS - 2) / RATE
     assert proxy.metric("calls_delayed_total", rule="slow", reason="calls_per_second") > 0
-    assert "calls_per_second of guard 'slow' (line 2) passes on 10 a second" in explain(proxy, "demo")
+    assert "calls_per_second of guard 'slow' (line 2) passes on 2 a second" in explain(proxy, "demo")
 
 
 def test_the_masters_rate_limits_bind_a_driver_even_after_its_rejection(lab: Lab) -> None:
@@ -34,7 +34,7 @@ def test_the_masters_rate_limits_bind_a_driver_even_after_its_rejection(lab: Lab
     driver = lab.driver(principal="spark")
     proxy.reload("unmatched: reject")
     assert seconds_for_calls(driver) >= (CALLS - 1) / RATE
-    assert "the master's --rate_limits allow 10 a second" in explain(proxy, "demo")
+    assert "the master's --rate_limits allow 2 a second" in explain(proxy, "demo")
     assert proxy.metric("calls_delayed_total", reason="rate_limits") > 0
 
 

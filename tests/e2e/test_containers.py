@@ -195,6 +195,7 @@ def test_a_wildcard_reaches_no_other_registry(lab: Lab) -> None:
     assert "nginx.other.example/app" in framework.refused("t")
 
 
+@pytest.mark.since("1.8", "Task.health_check")
 def test_a_command_check_that_would_become_root_needs_the_rules_consent(lab: Lab, cluster: Cluster) -> None:
     framework = governed(lab, "containerizer: mesos")
     check = {"type": "COMMAND", "command": {"shell": False, "value": "ready", "arguments": ["-q"]}}

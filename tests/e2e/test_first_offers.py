@@ -31,6 +31,7 @@ def test_a_quota_is_not_spent_on_an_agent_that_the_policy_forbids(lab, cluster, 
 
 
 @POLICIES
+@pytest.mark.since("1.11", "offer_constraints")
 def test_no_forbidden_agent_is_offered_after_a_restart(lab, cluster, subscribe, policy):
     add_agents(cluster)
     proxy = lab.proxy(policy)
