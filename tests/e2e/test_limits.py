@@ -107,6 +107,7 @@ def test_the_tasks_of_a_framework_that_is_away_count(lab, cluster, restart):
 
 
 @pytest.mark.parametrize("restart", [False, True], ids=["same-proxy", "restarted"])
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_tasks_in_a_role_that_the_framework_has_dropped_count(lab, cluster, restart):
     proxy = lab.proxy(FIVE)
     job = user_of_three(lab, roles=["old"])
