@@ -348,6 +348,7 @@ class RealCluster(Cluster):
                 "launcher_dir": MESOS_BIN,
                 "isolation": "posix/cpu,posix/mem",
                 "runtime_dir": str(self._folder / f"runtime-{hostname}"),
+                "fetcher_cache_dir": str(self._folder / f"cache-{hostname}"),
                 "systemd_enable_support": "false",
                 "switch_user": json.dumps(self.options.switch_user),
                 "registration_backoff_factor": "10ms",
