@@ -127,7 +127,11 @@ std::size_t Link::send(const mesos::Call& call, const CallOrigin& /*origin*/) {
   proxy_.observer_.on_sent(call);
   if (!calls_ || calls_->address != address_) calls_ = connect();
   master_.call(calls_, stream_id_, call,
-               [this](const MasterAnswer& given) { machine_->on_answer(given, now()); });
+               [this, updates = call.has_update_framework()](const MasterAnswer& given) {
+                 if (updates && given.status == 200 && line_)
+                   line_->declined.clear();  // filters go with the former role
+                 machine_->on_answer(given, now());
+               });
   return 1;
 }
 

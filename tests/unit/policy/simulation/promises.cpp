@@ -80,8 +80,12 @@ int Promises::seats_taken() const {
   }));
 }
 
-void Promises::check_launch(const Task& task) const {
+void Promises::check_launch(const Task& task) {
   if (!RuleKeys::governs(task.framework.name())) return;
+  if (const auto sent = launches_.find(task.id());
+      sent != launches_.end() && policies_.size() > 1 && sent->second <= policies_.rbegin()[1].until) {
+    used_at_reload_ += task.cpus();  // it was on its way then
+  }
   const int used = cpus_under_rule() - forgotten_cpus();
   promise(lately([&](const RuleKeys& keys) { return is_within(used, most_cpus(keys)); }),
           "task " + task.id() + " passes the total: " + std::to_string(used) + " CPUs are in use");

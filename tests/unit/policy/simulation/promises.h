@@ -41,7 +41,7 @@ class Promises {
   void on_rest();
 
   // Safety, at each step that could break it.
-  void check_launch(const Task& task) const;
+  void check_launch(const Task& task);
   void check_shown(const Line& line, const mesos::Offer& offer, const std::list<LinePtr>& lines) const;
   void check_kill(const Task& task) const;
   void check_removal(const Task& task) const;

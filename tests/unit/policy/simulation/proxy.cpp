@@ -69,11 +69,11 @@ void ViewFeed::step() {
   ClusterView& view = process.governor.view();
   const bool events = !process.leader->abilities.has(MasterAbilities::Defect::kOperatorEvents);
   const std::size_t awaited = view.awaited_agents().size();
-  const bool due = !events || !view.known() || process.governor.wants_snapshot(now) ||
+  const bool due = !events || !stream_ || !view.known() || process.governor.wants_snapshot(now) ||
                    (!view.complete() && (awaited == 0 || awaited != awaited_));
   if (due && now >= next_snapshot_) {
     next_snapshot_ = now + (view.known() ? 2000ms : 200ms);
-    proxy_.master_.close(stream_);
+    proxy_.master_.close(std::exchange(stream_, nullptr));
     ask(
         [this, &view](const auto& state, Time asked) {
           proxy_.timeline_.trace([] { return "proxy: takes a snapshot"; });
@@ -139,12 +139,12 @@ Proxy::~Proxy() { end_process({}); }
 void Proxy::write_policy(const std::string& text) {
   policy_ = text;
   if (!process_) return;
+  for (const LinePtr& line : lines_) line->declined.clear();
+  observer_.on_policy();  // first, as the reload itself may show offers
   const auto policy = testing::policy_of(policy_);
   if (policy->hash != process_->governor.policy()->hash)
     process_->governor.set_policy(policy, timeline_.now());
   disk_.put(kPolicyKey, policy_);
-  for (const LinePtr& line : lines_) line->declined.clear();
-  observer_.on_policy();
 }
 
 void Proxy::start() {

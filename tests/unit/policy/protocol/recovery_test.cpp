@@ -1,0 +1,46 @@
+// What the simulation of faults has found, each in a few steps.
+
+#include <gtest/gtest.h>
+
+#include "policy/engine/resolve.h"
+#include "policy/protocol/absence.h"
+#include "tests/unit/policy/protocol/rig.h"
+
+namespace mpp::testing {
+namespace {
+
+TEST(Recovery, APolicyThatIsReplacedDuringASubscriptionIsStoredForThatFramework) {
+  Rig rig("rules: [{name: team, role: one}]");
+  const auto former = rig.governor->policy();
+  rig.reload("rules: [{name: team, role: two}]");
+  auto record =
+      proto<FrameworkRecord>("peer {} asked {framework_info {name: 'job' user: 'u' id {value: 'job'}}}");
+  const auto terms = resolve(former, record, rig.now);
+  rig.governor->frameworks().put(record, terms);
+  EXPECT_TRUE(rig.archived.contains("former_policy/" + former->hash));
+}
+
+TEST(Recovery, AFrameworkIsNotGivenUpTheFirstTimeThatAMasterDoesNotKnowIt) {
+  const Absence::Times times{std::chrono::hours(24), std::chrono::minutes(5)};
+  Absence absence;
+  absence.begin(Time(), times);
+  const Time first = Time() + times.absence_timeout;
+  EXPECT_FALSE(absence.note_unknown(first, times));
+  EXPECT_FALSE(absence.wants_listing(first + std::chrono::minutes(4)));
+  EXPECT_TRUE(absence.note_unknown(first + times.absence_timeout, times));
+}
+
+TEST(Recovery, ADriversReviveIsStoredBeforeTheMasterGetsIt) {
+  Rig rig("rules: [{name: team}]");
+  Tenant job(rig, "job", "", "suppressed_roles: '*'", proto<Peer>("driver_pid: 'driver@127.0.0.1:1'"));
+  const auto waits_for_disk = [&] {
+    auto call = proto<mesos::Call>("type: REVIVE framework_id {value: 'job'}");
+    OfferAnswers::Held held;
+    return job.session.on_call(call, held, rig.now).durable;
+  };
+  EXPECT_TRUE(waits_for_disk());
+  EXPECT_FALSE(waits_for_disk());
+}
+
+}  // namespace
+}  // namespace mpp::testing
