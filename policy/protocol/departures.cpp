@@ -36,6 +36,8 @@ void Departures::expire(Time now) {
   std::vector<std::string> expired;
   for (const auto& [id, record] : frameworks_.records()) {
     if (!record.has_left_at() || is_subscribed_(id)) continue;
+    // Its tasks may have outlived its time-out, and only the view can tell. They count under its limits.
+    if (!ledgers_.view.known() && ledgers_.usage.is_limited(id)) continue;
     const Duration timeout = from_seconds(record.asked().framework_info().failover_timeout());
     // It may have gone straight to the master, and may come back with its executors.
     if (now > Time(from_seconds(record.left_at())) + timeout + kMargin && !ledgers_.view.framework(id) &&
