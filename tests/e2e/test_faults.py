@@ -23,6 +23,7 @@ RUNS = {SEED + number: min(50, FAULTS - done) for number, done in enumerate(rang
 
 
 @pytest.mark.parametrize("seed", RUNS)
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_no_fault_loses_a_task_or_an_offer_or_lets_a_launch_past_the_policy(lab: Lab, seed: int) -> None:
     workload = Workload(lab, seed)
     checks = Checks(workload)

@@ -61,6 +61,7 @@ def test_an_update_into_a_rejecting_rule_is_forbidden_and_the_old_rule_stays(
     assert cluster.roles("Spark") == ["named"] and proxy.metric("frameworks", rule="by-name") == 1
 
 
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_an_update_chooses_the_rule_anew(lab: Lab, cluster: Cluster) -> None:
     lab.proxy(RULES)
     assert lab.framework("plain").update({"name": "Spark"}).status == 200
@@ -95,6 +96,7 @@ def test_a_user_that_the_master_kept_before_the_proxy_came_is_not_replaced(
     eventually("the role of user bob", lambda: cluster.roles(direct.id) == ["rest"])
 
 
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_a_kept_user_is_found_out_without_the_operator_api(lab: Lab) -> None:
     cluster = lab.start_cluster(operator_credentials={"operator": "secret"})
     lab.proxy("rules: [{name: trusted, match: {user: carol}, role: trusted}, {name: rest, role: rest}]")

@@ -114,6 +114,7 @@ def test_use_is_summed_by_team(lab, cluster):
     eventually("the team's account", lambda: "\nred," in run_command(*words, *admin).stdout)
 
 
+@pytest.mark.since("1.9", "UPDATE_FRAMEWORK")
 def test_a_running_driver_keeps_its_executor_while_the_proxy_is_backed_out(lab, cluster):
     cluster.add_agent("a", "appclass:spark")
     cluster.add_agent("b", "appclass:web")

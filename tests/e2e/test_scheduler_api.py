@@ -48,7 +48,8 @@ def refusals(framework: Framework) -> dict[str, tuple[int, str]]:
         name: fetch(framework.port, PATH, json.dumps(call).encode() if call else None, headers)
         for name, (call, headers) in cases.items()
     }
-    return {name: (answer.status, answer.text[:14]) for name, answer in answers.items()}
+    # Releases word their 405 differently.
+    return {name: (one.status, one.status == 405 or one.text[:14]) for name, one in answers.items()}
 
 
 def test_bad_requests_get_what_a_master_gives(lab: Lab, cluster: Cluster) -> None:

@@ -22,7 +22,11 @@ def proxy(lab: Lab, cluster: Cluster) -> Proxy:
     return started
 
 
-@pytest.mark.parametrize("policy", [MOVED, IN_ROLE % ("db", "r2")], ids=["role", "agent"])
+@pytest.mark.parametrize(
+    "policy",
+    [pytest.param(MOVED, marks=pytest.mark.since("1.9", "UPDATE_FRAMEWORK")), IN_ROLE % ("db", "r2")],
+    ids=["role", "agent"],
+)
 def test_a_reload_is_refused_until_the_volumes_are_abandoned(
     cluster: Cluster, proxy: Proxy, policy: str
 ) -> None:
