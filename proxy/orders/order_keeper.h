@@ -73,9 +73,9 @@ class OrderKeeper {
   std::shared_ptr<const Policy> in_force_;
   Governor* governor_ = nullptr;
   ClusterOperator* cluster_ = nullptr;
-  std::map<std::string, StandingOrder> orders_;  // by name
+  std::map<std::string, StandingOrder> orders_;                 // by name
   std::map<std::string, std::optional<std::string>> changing_;  // those being stored, with the former record
-  std::deque<ShownTasks> listings_;              // the newest last
+  std::deque<ShownTasks> listings_;                             // the newest last
   net::Timer timer_;
 };
 

@@ -162,7 +162,12 @@ def test_the_last_known_use_stands_while_an_agent_has_yet_to_return(lab, cluster
     newcomer.offer()
     lab.settle(newcomer)
     assert cpus(newcomer.offers.values()) <= 2
+    # Until the next snapshot, the agent's tasks count beside its stored use, and offers are rescinded.
+    stand_aside(cluster, newcomer)
     cluster.return_agent("a1")
+    eventually("the proxy to see the agent", lambda: "2  in the cluster" in explain(proxy, "newcomer"))
+    lab.settle(newcomer)
+    newcomer.send("REVIVE")
     grab(cluster, [newcomer], 2)
     assert cpus(live_tasks(cluster, job)) == 3
 
