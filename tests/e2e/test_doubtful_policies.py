@@ -47,7 +47,7 @@ def test_a_role_that_misses_the_running_frameworks_fails_a_strict_check(
 
 
 @pytest.mark.parametrize("rules", ["", "rules: [{name: r, mode: audit}]\n"])
-def test_a_policy_with_no_enforced_rule_calls_no_agent_unused(cluster: Cluster, tmp_path: Path, rules) -> None:
+def test_with_no_enforced_rule_no_agent_is_called_unused(cluster: Cluster, tmp_path: Path, rules) -> None:
     cluster.add_agent("a")
     policy = rules + "guards: [{name: g, tasks: {max: {cpus: 4}}}]"
     status, said = check(tmp_path, policy, "--master", cluster.address)

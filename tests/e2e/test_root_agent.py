@@ -284,7 +284,7 @@ def test_no_task_gets_a_real_time_priority(lab: Lab) -> None:
     limit = {"type": "RLMT_RTPRIO", "soft": 99, "hard": 99}
     container = {"type": "MESOS", "rlimit_info": {"rlimits": [limit]}}
     site.start("open", command("grep 'realtime priority' /proc/self/limits"), container=container)
-    # Root can raise the limit only with CAP_SYS_RESOURCE, which a machine that is itself a container may lack.
+    # Root needs CAP_SYS_RESOURCE to raise the limit, and may lack that in a container.
     assert " 99 " in site.output("open") or "Failed to set RLMT_RTPRIO" in site.output("open", "stderr")
 
     site.guard()
