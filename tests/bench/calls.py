@@ -28,10 +28,11 @@ def timed_calls(rig: Rig, frameworks: int, each: int, mix: list[str] = MIX) -> R
     processes = {"cpu": rig.middle, "load_cpu": rig.load, "master_cpu": rig.master}
     before = {name: process.cpu() for name, process in processes.items()}
     reply = rig.load.ask("calls", 0, frameworks, each, *mix)
+    spent = {name: process.cpu() - before[name] for name, process in processes.items()}
     # The proxy answers a DECLINE, and any call of a driver, before the master has it.
     rig.await_returned(stats["returned"] + offers)
     rig.middle.rest()
-    spent = {name: process.cpu() - before[name] for name, process in processes.items()}
+    in_all = rig.middle.cpu() - before["cpu"]
 
     arrived = rig.checked_calls()
     requests = arrived["DECLINE"]
@@ -39,7 +40,7 @@ def timed_calls(rig: Rig, frameworks: int, each: int, mix: list[str] = MIX) -> R
     assert arrived == made, arrived
     assert set(rig.checked_events()) <= {"HEARTBEAT", "offers"}
     return reply | {
-        "per_cpu_second": reply["calls"] / spent["cpu"],
+        "per_cpu_second": reply["calls"] / in_all,
         "per_second": reply["calls"] / reply["seconds"],
         "joined": made["DECLINE"] / requests,
         "busy": 100 * spent["cpu"] / reply["seconds"],
