@@ -14,8 +14,8 @@ using Archived = std::map<std::string, std::string, std::less<>>;
 class Archive {
  public:
   virtual ~Archive() = default;
-  virtual void put(std::string /*key*/, std::string /*value*/) {
-  }  // NOLINT(performance-unnecessary-value-param)
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps both
+  virtual void put(std::string /*key*/, std::string /*value*/) {}
   virtual void erase(const std::string& /*key*/) {}
 };
 
