@@ -279,8 +279,7 @@ def test_docker_is_asked_for_no_right_in_an_ordinary_option(site: Site) -> None:
     assert len(site.agent.docker_runs()) == 1
 
 
-def test_no_task_gets_a_real_time_priority(lab: Lab) -> None:
-    site = Site(lab, isolators="posix/rlimits")
+def test_no_task_gets_a_real_time_priority(site: Site) -> None:
     limit = {"type": "RLMT_RTPRIO", "soft": 99, "hard": 99}
     container = {"type": "MESOS", "rlimit_info": {"rlimits": [limit]}}
     site.start("open", command("grep 'realtime priority' /proc/self/limits"), container=container)
