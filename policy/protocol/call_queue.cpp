@@ -59,7 +59,7 @@ void CallQueue::interrupt() {
   actions_.drop_calls();
   Entries unanswered = std::exchange(sent_, {});
   unanswered.remove_if([this](Entry& entry) {
-    session_.on_unanswered(entry.held);
+    session_.on_unanswered(entry.type, entry.held);
     entry.request_bytes = 0;
     if (entry.original.empty()) {
       answer(entry, 503, "The connection to the master was lost; the call may or may not have taken effect");

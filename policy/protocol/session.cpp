@@ -275,7 +275,11 @@ void Session::on_answer(mesos::Call::Type type, const OfferAnswers::Held& held, 
   if (!taken || held.effects || type == mesos::Call::UPDATE_FRAMEWORK) conclude(now);
 }
 
-void Session::on_unanswered(const OfferAnswers::Held& held) { answers_.keep(held, shared_.sessions.now); }
+void Session::on_unanswered(mesos::Call::Type type, const OfferAnswers::Held& held) {
+  answers_.keep(held, shared_.sessions.now);
+  // The filters that it was to lift may remain.
+  if (type == mesos::Call::REVIVE && !torn_down_) suppression_.note_long_filter();
+}
 
 // An error would abort a driver, so its call counts as lost on the way.
 void Session::on_dropped(const mesos::Call& call, Time now) {

@@ -83,7 +83,7 @@ class Session {
   void on_answer(mesos::Call::Type type, const OfferAnswers::Held& held, int status, std::string& text,
                  Time now);
   // The master may or may not have taken that call.
-  void on_unanswered(const OfferAnswers::Held& held);
+  void on_unanswered(mesos::Call::Type type, const OfferAnswers::Held& held);
   // A driver sees no answer, so these two tell it in events: of a call that found the queue full, and of the
   // answer to its UPDATE_FRAMEWORK.
   void on_dropped(const mesos::Call& call, Time now);

@@ -87,7 +87,7 @@ class Party final : public SessionHost {
   std::size_t choose(std::size_t count) { return take_choice(script_, count); }
 
   void give_up_calls() {
-    for (const auto& [call, held] : std::exchange(in_flight_, {})) session_->on_unanswered(held);
+    for (const auto& [call, held] : std::exchange(in_flight_, {})) session_->on_unanswered(call.type(), held);
   }
 
   mesos::FrameworkInfo any_info() {

@@ -176,6 +176,16 @@ TEST(Machine, ADriverIsSubscribedAgainAndOnlyItsHarmlessCallsAreRepeated) {
   EXPECT_EQ(job.did(), "probe >SUBSCRIBE(grace) close-former >RECONCILE >KILL");
 }
 
+TEST(Machine, AfterALostReviveTheFiltersStillCountAsSet) {
+  MachineRig rig;
+  Wire job(rig);
+  job.subscribe("", kDriver);
+  job.call("type: REVIVE");
+  EXPECT_FALSE(rig.governor->records().begin()->second.filtered());
+  job.answered(0, "the connection broke");
+  EXPECT_TRUE(rig.governor->records().begin()->second.filtered());
+}
+
 TEST(Machine, ADriverDoesNotTakeBackWhatAnotherSchedulerHasTaken) {
   MachineRig rig;
   Wire job(rig);
