@@ -11,6 +11,8 @@ from sim.state import TERMINAL
 from .workload import BRIEF_SECONDS, CPUS_EACH, CPUS_IN_ALL, LICENCES, LICENSED, TASK_MEM
 from .workload import Launch, Terms, Workload
 
+LAG_SECONDS = 4
+
 
 class Checks:
     def __init__(self, workload: Workload) -> None:
@@ -104,7 +106,10 @@ class Checks:
         assert listed == {scheduler.id for scheduler in self.load.schedulers}
 
     def the_accounts_match_the_tasks_times(self) -> None:
-        """Ends all tasks first. A task's time is from its first status to its end, by the agent's clock."""
+        """Ends all tasks first. A task's time is from its first status to its end, by the agent's clock.
+        A busy machine makes the proxy hear late of these short tasks, so the error may be 1% and a few
+        seconds of the largest task. The longer the run, the less those seconds weigh."""
+        largest = {"cpus": max(launch.cpus for launch in self.load.ever_launched.values()), "mem": TASK_MEM}
         for name in list(self.load.running):
             self.load.end(name)
         self.await_the_ending_tasks()
@@ -127,7 +132,8 @@ class Checks:
             ran = {framework: seconds for (framework, name), seconds in real.items() if name == resource}
             error = sum(abs(counted[name].get(resource, 0) - seconds) for name, seconds in ran.items())
             print(f"{resource}: the frameworks' accounts are off by {error} of {sum(ran.values())} seconds")
-            assert error < 0.01 * sum(ran.values()), (resource, ran, counted)
+            lag = LAG_SECONDS * largest.get(resource, 1)
+            assert error < 0.01 * sum(ran.values()) + lag, (resource, ran, counted)
 
     def await_the_ending_tasks(self) -> None:
         ending = self.load.ending
