@@ -101,5 +101,5 @@ def test_a_large_message_is_parsed_only_for_a_subscribed_driver(lab: Lab) -> Non
     for driver, parsed in (lab.new_driver("stranger"), 0), (lab.driver(), 1):
         headers = {"Libprocess-From": driver.pid}
         assert fetch(proxy.port, "/master/mesos.scheduler.Call", b"\xff" * 5_000_000, headers).status == 202
-        assert proxy.metric("driver_errors_total", reason="malformed") == parsed
+        proxy.await_metric("driver_errors_total", parsed, reason="malformed")
     proxy.logged("too large for a driver that has not subscribed")
