@@ -19,17 +19,6 @@ constexpr absl::CivilDay kDayZero(1970, 1, 1);
 
 Time time_of(const mesos::TaskStatus& status) { return Time(from_seconds(status.timestamp())); }
 
-// A status that an agent repeats to a new master can follow the one that ended the task. An executor on the
-// HTTP API need not put a time into a status, and the master's copy then has none.
-std::optional<Time> end_time_of(const mesos::Task& task) {
-  const auto ends = [](const mesos::TaskStatus& status) {
-    return is_terminal(status.state()) && status.has_timestamp();
-  };
-  const auto last = std::find_if(task.statuses().rbegin(), task.statuses().rend(), ends);
-  if (!is_terminal(task.state()) || last == task.statuses().rend()) return std::nullopt;
-  return time_of(*last);
-}
-
 // An unreachable task keeps only its shares. One from before its rule had a `per_task` pool has no label for
 // that pool, and counts all the same.
 Amounts amounts_held(const KnownTask& task, const Charges* charges) {
@@ -184,7 +173,7 @@ void Meter::snapshot_taken(std::shared_ptr<const Listing> snapshot, bool was_kno
   if (was_known) gap.start = now;
   gap.unheard = std::exchange(unheard_, {});
   gap.snapshot = std::move(snapshot);
-  gap.end = now_ = now;
+  gap.end = heard_until_ = now_ = now;
   const bool complete = governor_.view().complete();
   if (!complete && !was_known) {
     if (!is_catching_up()) catching_up_from_ = gap.start;
@@ -255,11 +244,11 @@ Job Meter::read(Time now, std::optional<Charged>& out) {
     co_yield std::move(gap);
   }
   // An agent that has yet to return may have tasks of which this process has never heard.
-  if (!governor_.view().known() || !governor_.view().ever_complete()) co_return;
+  if (!governor_.view().ever_complete() || (recovery_ && !governor_.view().known())) co_return;
 
-  reading_ = now_;
+  reading_ = std::max(heard_until_, read_until_);
   has_news_ = false;
-  charge_idle_reservations(now_);
+  charge_idle_reservations(*reading_);
   const auto read_task = [this](auto entry) {
     const auto& [key, task] = *entry;
     charge_task(key, task, charges_in(key.first, task.footprint->role), read_until_, *reading_);

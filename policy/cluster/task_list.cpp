@@ -30,6 +30,17 @@ bool is_unconfirmed_end(const mesos::TaskStatus& status) {
           status.reason() == mesos::TaskStatus::REASON_AGENT_DISCONNECTED);
 }
 
+// A status that an agent repeats to a new master can follow the one that ended the task. An executor on the
+// HTTP API need not put a time into a status, and the master's copy then has none.
+std::optional<Time> end_time_of(const mesos::Task& task) {
+  const auto ends = [](const mesos::TaskStatus& status) {
+    return is_terminal(status.state()) && status.has_timestamp();
+  };
+  const auto last = std::find_if(task.statuses().rbegin(), task.statuses().rend(), ends);
+  if (!is_terminal(task.state()) || last == task.statuses().rend()) return std::nullopt;
+  return Time(from_seconds(last->timestamp()));
+}
+
 Job TaskList::take_listed(const Listing& snapshot, const FootprintOf& footprint_of) {
   ++snapshots_;
   ended_.clear();
@@ -39,11 +50,17 @@ Job TaskList::take_listed(const Listing& snapshot, const FootprintOf& footprint_
     // An unreachable task of a framework without PARTITION_AWARE is listed as TASK_LOST.
     if (list != &snapshot.completed_tasks &&
         !(unreachable ? is_gone_for_good(task) : is_terminal(task.state()))) {
-      add(task, footprint_of(task), !unreachable);
-    } else if (tasks_.contains(key_of(task))) {
-      ended_[{key_of(task), task.agent_id().value()}] = {
-          task.state(), !task.statuses().empty() && is_unconfirmed_end(*task.statuses().rbegin())};
+      return add(task, footprint_of(task), !unreachable);
     }
+    const TaskKey key = key_of(task);
+    // A task that the master has called lost may turn out to have run on.
+    const bool by_agent =
+        !task.statuses().empty() && task.statuses().rbegin()->source() != mesos::TaskStatus::SOURCE_MASTER;
+    const Time end = by_agent ? end_time_of(task).value_or(Time()) : Time();
+    if (watcher_) watcher_->task_completed(key, task.agent_id().value(), end);
+    if (!tasks_.contains(key)) return;
+    ended_[{key, task.agent_id().value()}] = {
+        task.state(), !task.statuses().empty() && is_unconfirmed_end(*task.statuses().rbegin()), end};
   };
   const std::array lists{&snapshot.completed_tasks, &snapshot.unreachable_tasks, &snapshot.pending_tasks,
                          &snapshot.tasks};
@@ -60,7 +77,7 @@ Job TaskList::drop_unlisted(const PresenceOf& presence_of, Time now) {
     const Presence agent = presence_of(task.agent_id);
     const auto last = ended_.extract({key, task.agent_id});
     if (last && !task.end_unconfirmed) {
-      end(entry, last.mapped().first, last.mapped().second);
+      end(entry, last.mapped().state, last.mapped().unconfirmed);
     } else if (task.missing_since < now - kLongestAbsence) {
       erase(entry);
     } else if (agent == Presence::kRegistered) {
@@ -101,7 +118,10 @@ void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable)
   const TaskKey key = key_of(task);
   const auto former = tasks_.find(key);
   if (former != tasks_.end() && former->second.agent_id == known.agent_id) {
-    known.started = former->second.started;
+    // The task that was known may have ended unheard, and this one have taken its id.
+    const auto last = ended_.empty() ? ended_.end() : ended_.find({key, known.agent_id});
+    if (last == ended_.end() || last->second.time <= former->second.started)
+      known.started = former->second.started;
     known.group = former->second.group;
   } else if (former != tasks_.end() && !former->second.pool_labels.empty()) {
     // A new master takes the id of a task that it has not heard of again. No task's own id has a slash.

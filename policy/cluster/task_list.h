@@ -49,6 +49,8 @@ struct KnownTask {
 
 // The master has ended a task by itself. Its agent may not have heard, and the task may still run.
 [[nodiscard]] bool is_unconfirmed_end(const mesos::TaskStatus& status);
+// By the agent's clock. Nothing if the task runs, or if the master has no time for its end.
+[[nodiscard]] std::optional<Time> end_time_of(const mesos::Task& task);
 // By then a sound agent has stopped the task, and the master has missed one that is cut off: its pings time
 // out after 90 seconds at most, by default.
 inline constexpr std::chrono::minutes kUnconfirmedEndWait{2};
@@ -72,6 +74,8 @@ class TaskList {
     virtual ~Watcher() = default;
     // Each time that the master lists a task, before it is counted. `started` is zero for a new one.
     virtual void task_listed(const TaskKey& key, KnownTask& task) = 0;
+    // A snapshot has this task as completed. A running one with the same id may follow.
+    virtual void task_completed(const TaskKey& key, const std::string& agent_id, Time end) = 0;
     virtual void task_gone(const TaskKey& key, const KnownTask& task) = 0;
   };
   using Entry = std::pair<const TaskKey, KnownTask>;
@@ -110,6 +114,11 @@ class TaskList {
 
  private:
   using Iterator = std::map<TaskKey, KnownTask>::iterator;
+  struct ListedEnd {
+    mesos::TaskState state;
+    bool unconfirmed;
+    Time time;  // zero if unknown
+  };
 
   void count(const TaskKey& key, const KnownTask& task, int sign);
   Iterator end(Iterator task, std::optional<mesos::TaskState> state, bool unconfirmed);
@@ -127,8 +136,7 @@ class TaskList {
   ByName<std::vector<const Entry*>> by_agent_;
   std::uint32_t snapshots_ = 0;
   // Those that the snapshot under way lists as ended. With the agent, since a task id can be used again.
-  std::map<std::pair<TaskKey, std::string>, std::pair<mesos::TaskState, bool>>
-      ended_;                            // and if that is unconfirmed
+  std::map<std::pair<TaskKey, std::string>, ListedEnd> ended_;
   std::map<TaskKey, Time> unconfirmed_;  // since when the agent has been connected
   Time next_expiry_;
   std::map<std::string, int, std::less<>> lost_agents_;

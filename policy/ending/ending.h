@@ -56,6 +56,9 @@ class Ending final : TaskList::Watcher {
 
  private:
   void task_listed(const TaskKey& key, KnownTask& task) override;
+  void task_completed(const TaskKey& key, const std::string& agent_id, Time end) override {
+    first_known_.on_completed(key, agent_id, end);
+  }
   void task_gone(const TaskKey& key, const KnownTask& task) override;
   void on_launch(const std::string& framework, const mesos::TaskInfo* task, const std::string& executor);
   [[nodiscard]] std::vector<TaskUnit> listed_units(const std::vector<TaskKey>& tasks) const;

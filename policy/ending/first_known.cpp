@@ -52,6 +52,11 @@ void FirstKnown::on_new(const TaskKey& key, KnownTask& task) {
   }
 }
 
+void FirstKnown::on_completed(const TaskKey& key, const std::string& agent, Time end) {
+  const FirstKnownRecord* stored = find_in(restored_, key);
+  if (stored && stored->agent_id() == agent && from_stored(stored->time()) < end) forget(key);
+}
+
 void FirstKnown::forget(const TaskKey& key) {
   around_.archive.erase(known_task_key(key));
   restored_.erase(key);

@@ -25,6 +25,8 @@ class FirstKnown {
 
   // The view is about to list a task that it did not have. Fills in what was stored of it.
   void on_new(const TaskKey& key, KnownTask& task);
+  // A task with this key ended at that time. If one was stored before then, it was that one.
+  void on_completed(const TaskKey& key, const std::string& agent, Time end);
   // The task has ended.
   void forget(const TaskKey& key);
   // A stored task that the view has yet to show has ended if its id is used again.

@@ -72,6 +72,25 @@ TEST_F(RunTimeTest, TheLaunchTimeOutlastsARestartAndPredatesTheKey) {
   EXPECT_THAT(pass(1s), ElementsAre("KILL staging"));
 }
 
+TEST_F(RunTimeTest, ATaskThatTookAnEndedOnesIdUnseenCountsFromItsOwnStart) {
+  for (const bool restarts : {true, false}) {
+    SCOPED_TRACE(restarts);
+    run("f", "t");
+    pass(50s);
+    mesos::Task& former = *state.mutable_get_tasks()->add_completed_tasks() = state.get_tasks().tasks(0);
+    former.set_state(mesos::TASK_FINISHED);
+    mesos::TaskStatus& end = *former.add_statuses() =
+        proto<mesos::TaskStatus>("task_id {value: 't'} state: TASK_FINISHED source: SOURCE_EXECUTOR");
+    end.set_timestamp(to_seconds((now - 1s).time_since_epoch()));
+    restarts ? restart() : snapshot();
+    EXPECT_THAT(pass(30s), IsEmpty());
+    restart();
+    EXPECT_THAT(pass(30s), IsEmpty());
+    EXPECT_THAT(pass(1s), ElementsAre("KILL t"));
+    killed("f", "t");
+  }
+}
+
 TEST_F(RunTimeTest, NothingIsEndedWhileTheFrameworkIsAwayOrTheViewIsIncomplete) {
   run("f", "t");
   run("bypassing", "b");
