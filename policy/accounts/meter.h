@@ -20,10 +20,10 @@ namespace mpp {
 // A task is charged when it ends, and while it runs at each *reading*, both times from its start or from the
 // last reading. So a task costs nothing until then, and only the time of the last reading has to be stored.
 //
-// No reading is taken in a *gap*, while the view is unknown: the proxy was down, or had lost the master. What
-// ran through the gap is charged at the next reading as usual. What ended in it is charged up to its start,
-// and for the rest as the master's list of completed tasks tells. So is a task that ended before its agent
-// returned to a new master.
+// In a *gap* the view is unknown: the proxy was down, or has lost the master. A reading then goes only as far
+// as the gap's start. What ran through the gap is charged at the next reading as usual. What ended in it is
+// charged up to its start, and for the rest as the master's list of completed tasks tells. So is a task that
+// ended before its agent returned to a new master.
 class Meter {
  public:
   // All use before `read_until` has been counted.

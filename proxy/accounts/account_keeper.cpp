@@ -78,7 +78,13 @@ AccountKeeper::AccountKeeper(net::Loop& loop, Governor& governor, ViewFeed& feed
   feed.listener = {
       .before_event = [this](const auto& event) { meter_.event_heard(event, loop_.now()); },
       .after_snapshot = [this](const auto& snapshot,
-                               bool was_known) { meter_.snapshot_taken(snapshot, was_known, loop_.now()); }};
+                               bool was_known) { meter_.snapshot_taken(snapshot, was_known, loop_.now()); },
+      // A new master will not know the tasks that have ended, so from now on a crash would lose their use.
+      .before_loss =
+          [this] {
+            last_stored_ = {};
+            tick();
+          }};
   timer_.start(kMeterTick);
 }
 
@@ -106,7 +112,7 @@ void AccountKeeper::tick() {
   meter_.advance(now);
   const Duration rested = now - last_stored_;
   const bool has_news = meter_.has_news() || unstored_;
-  if (!storing_ && !reader_.busy() && governor_.view().known() &&
+  if (!storing_ && !reader_.busy() &&
       (rested > kLongestAccountRest || (rested > rest_ && has_news && !meter_.is_catching_up()))) {
     last_stored_ = now;
     store_next_ = true;
@@ -137,12 +143,12 @@ void AccountKeeper::start_reading() {
 }
 
 void AccountKeeper::on_read() {
-  const bool current = reading_.has_value();
-  if (current) {
+  const bool was_read = reading_.has_value();
+  if (was_read) {
     read_until_ = reading_->until;
     worker_->run([this, charged = *std::exchange(reading_, std::nullopt)] { book_.add(charged); }, [] {});
   }
-  if (std::exchange(store_next_, false) && current) {
+  if (std::exchange(store_next_, false) && was_read) {
     unstored_ = false;
     storing_ = true;
     const DayNumber today = day_of(read_until_, zone_of(*governor_.policy()));
@@ -150,7 +156,7 @@ void AccountKeeper::on_read() {
                  [this, until = read_until_] { store_changes(until); });
   }
   for (Question& question : std::exchange(being_answered_, {})) {
-    if (!current) {
+    if (!was_read || !governor_.view().known()) {
       question.heading.add_notes(
           "The master has not reported every agent's tasks, so the latest use is not counted yet.");
     }

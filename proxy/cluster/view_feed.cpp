@@ -159,6 +159,7 @@ void ViewFeed::on_end(bool was_current, const OperatorApi::Reply& reply) {
     end_poll();
     framework_poll_.reset();
     taking_snapshot_ = false;
+    if (listener.before_loss && governor_.view().known()) listener.before_loss();
     governor_.view().lose();
   } else {
     next_.reset();

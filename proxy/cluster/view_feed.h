@@ -41,10 +41,11 @@ class ViewFeed {
   // The master was reached, and will not give the view.
   [[nodiscard]] bool refused() const { return refused_; }
 
-  // For the accounts. Either may be null.
+  // For the accounts. Each may be null.
   struct Listener {
     std::function<void(const mesos::OperatorEvent&)> before_event;
     std::function<void(const std::shared_ptr<const Listing>&, bool was_known)> after_snapshot;
+    std::function<void()> before_loss;
   } listener;
 
  private:

@@ -76,7 +76,7 @@ def test_faults_end_no_more_tasks_than_reclaim_and_evict_after_make_due(lab: Lab
 
 
 @pytest.mark.simulated
-def test_takeovers_keep_the_rules_and_leave_the_accounts_close(
+def test_takeovers_keep_the_rules_and_leave_the_accounts_within_one_per_cent(
     lab: Lab, zookeeper: ZooKeeper, path: str
 ) -> None:
     address = f"zk://127.0.0.1:{zookeeper.port}{path}"

@@ -11,8 +11,6 @@ from sim.state import TERMINAL
 from .workload import BRIEF_SECONDS, CPUS_EACH, CPUS_IN_ALL, LICENCES, LICENSED, TASK_MEM
 from .workload import Launch, Terms, Workload
 
-LOST_SECONDS = 4
-
 
 class Checks:
     def __init__(self, workload: Workload) -> None:
@@ -106,10 +104,7 @@ class Checks:
         assert listed == {scheduler.id for scheduler in self.load.schedulers}
 
     def the_accounts_match_the_tasks_times(self) -> None:
-        """Ends all tasks first. A task's time is from its first status to its end, by the agent's clock.
-        Across outages the accounts sometimes lose a second or two of these short tasks, for a cause that is
-        not known. So the error may be 1% and a few seconds of the largest task."""
-        largest = {"cpus": max(launch.cpus for launch in self.load.ever_launched.values()), "mem": TASK_MEM}
+        """Ends all tasks first. A task's time is from its first status to its end, by the agent's clock."""
         for name in list(self.load.running):
             self.load.end(name)
         self.await_the_ending_tasks()
@@ -132,8 +127,7 @@ class Checks:
             ran = {framework: seconds for (framework, name), seconds in real.items() if name == resource}
             error = sum(abs(counted[name].get(resource, 0) - seconds) for name, seconds in ran.items())
             print(f"{resource}: the frameworks' accounts are off by {error} of {sum(ran.values())} seconds")
-            lost = LOST_SECONDS * largest.get(resource, 1)
-            assert error < 0.01 * sum(ran.values()) + lost, (resource, ran, counted)
+            assert error < 0.01 * sum(ran.values()), (resource, ran, counted)
 
     def await_the_ending_tasks(self) -> None:
         ending = self.load.ending

@@ -143,6 +143,23 @@ TEST_F(MeterTest, ACrashLosesNothingThatTheMasterHasKept) {
   EXPECT_EQ(read(), 2 * (100 + 5 + 12 + 40 + 7) + 10'000);
 }
 
+TEST_F(MeterTest, AReadingAfterTheMasterIsLostKeepsWhatTheNextMasterWillNotKnow) {
+  start();
+  snapshot();
+  for (const char* id : {"through", "ended"}) launch(id);
+  run_until(9);
+  finish("ended", 9);
+  run_until(10);
+  governor_->view().lose();
+  run_until(15);
+  EXPECT_EQ(read(), 2 * (10 + 9));
+
+  now_ = at(20);
+  start();
+  snapshot("tasks {" + task("through", 0) + '}');
+  EXPECT_EQ(read(), 2 * (20 + 9));
+}
+
 TEST_F(MeterTest, WhatEndsWhileTheMasterIsLostCountsUntilItsEndOrElseUntilThatLoss) {
   start();
   snapshot(
