@@ -25,7 +25,7 @@ std::map<std::string_view, ClaimCounts> count_claims(const Policy& policy, const
   for (const auto& [agent, claim] : governor->ending().claims()) {
     ClaimCounts& counted = counts[claim.entry];
     ++counted.agents;
-    counted.longest_stall = std::max(counted.longest_stall, now - std::max(claim.since, claim.gained));
+    counted.longest_stall = std::max(counted.longest_stall, now - claim.stalled_since);
   }
   return counts;
 }
@@ -48,7 +48,8 @@ void expose_ending(Exposition& out, const Policy& policy, const Governor* govern
   const auto claims = count_claims(policy, governor, now);
   out.gauge("claimed_agents", "Agents that are being emptied for a reservation, or for a rule's frameworks.");
   for (const auto& [name, counted] : claims) out.add({{"rule", name}}, counted.agents);
-  out.gauge("claim_stall_seconds", "The longest that one of those agents has gone with nothing coming free.");
+  out.gauge("claim_stall_seconds",
+            "The longest that one of those claims has gone with nothing coming free, on whichever agent.");
   for (const auto& [name, counted] : claims) out.add({{"rule", name}}, to_seconds(counted.longest_stall));
 }
 

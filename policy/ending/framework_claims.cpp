@@ -184,7 +184,10 @@ void FrameworkClaims::search(Waiter& waiter, const Claimant& claimant, int& budg
   waiter.search.reset();
   auto claim = best ? claim_if_fit(claimant, *best, now) : std::nullopt;
   if (!claim || (!stalled && !waits)) return;
-  if (stalled) waiter.tried.add(waiter.agent, now);
+  if (stalled) {
+    claim->stalled_since = own->stalled_since;
+    waiter.tried.add(waiter.agent, now);
+  }
   release(waiter, framework);
   waiter.agent = best->id();
   waiter.showings = claimant.showings();

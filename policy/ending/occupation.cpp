@@ -91,7 +91,7 @@ void note_progress(AgentClaim& claim, const Occupation& occupation, Time now) {
   }
   for (auto& [name, least] : claim.least_missing) {
     const Milli missing = amount_in(occupation.missing, name);
-    if (missing < least) claim.gained = now;
+    if (missing < least) claim.gained = claim.stalled_since = now;
     least = std::min(least, missing);
   }
 }

@@ -80,6 +80,7 @@ void ReservationClaims::on_plan(const Policy& policy, const ReservationPlan& pla
       claim(entry, *site, now);
       if (!moves) continue;
       const std::string& left = stalled[count - shortfall.unclaimed];
+      claims_.at(site->agent).stalled_since = claims_.at(left).stalled_since;
       tried_[entry.name].add(left, now);
       release(left);
     }

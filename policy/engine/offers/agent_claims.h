@@ -26,7 +26,9 @@ struct AgentClaim {
   Time ready_since = Time::max();  // when enough had come free for the framework
 
   Amounts least_missing = {};  // the least of each resource that has been in the way
-  Time gained = {};            // when that last fell
+  Time gained = {};            // when that last fell, or was first measured
+  // Since when nothing has come free, here or on the agents from which the claim has moved.
+  Time stalled_since = since;
 
   [[nodiscard]] bool ready() const { return ready_since != Time::max(); }
 };

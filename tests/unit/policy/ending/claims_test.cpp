@@ -148,6 +148,7 @@ TEST_F(ClaimTest, AClaimThatGainsNothingMovesUnlessItWillEvict) {
   pass(2min);
   EXPECT_THAT(keep(), ElementsAre("release cpus(ml):2 on a"));
   EXPECT_EQ(claimed(), "b");
+  EXPECT_GT(now - ending().claims().at("b").stalled_since, 10min) << "or the alert would never fire";
 
   reload("reservations: [{name: r, role: ml, each: {cpus: 4}, evict_after: 1h}]");
   keep();
@@ -312,6 +313,7 @@ TEST_F(ClaimTest, WhoTakesAgentsWholeIsNotShownAPartOfOneAndItsClaimMovesOn) {
   EXPECT_EQ(shown("big", "a", "cpus:4 mem:64"), "cpus(*):4 mem(*):64");
   EXPECT_THAT(pass(11min), IsEmpty());
   EXPECT_EQ(claimed(), "b");
+  EXPECT_GT(now - ending().claims().at("b").stalled_since, 11min);
 }
 
 TEST_F(ClaimTest, NoAgentIsClaimedWhileOneFitsOrWithoutFirstPick) {
