@@ -264,7 +264,8 @@ def test_wherever_the_disk_fills_up_the_answer_tells_what_stands_after_a_crash(l
     if command == "lift":
         olga.give(*evict)
     outcomes = []
-    for room in (0, 40, 100, 250, 400, 700, 100_000):
+    # With no room left, the proxy can still replace the file by a compacted one. So the first limit is lower.
+    for room in (-100_000, 0, 40, 100, 250, 400, 700, 100_000):
         assert proxy.process
         limit = (proxy.state_dir / "state").stat().st_size + room
         resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
