@@ -17,6 +17,8 @@ class Archive {
   // NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps both
   virtual void put(std::string /*key*/, std::string /*value*/) {}
   virtual void erase(const std::string& /*key*/) {}
+  // Whether all changes so far are durable.
+  [[nodiscard]] virtual bool flushed() const { return true; }
 };
 
 }  // namespace mpp

@@ -10,6 +10,8 @@ namespace {
 
 constexpr const char* kAgentUseKeys = "agent_use/";
 constexpr const char* kUseIsWholeKey = "use_is_whole/";
+// The margins are stored as the use of this agent. It counts as awaited while any agent is.
+constexpr const char* kAnyAgent = "";
 constexpr const char* kCapacityKey = "capacity/";
 
 using StoredAmounts = google::protobuf::Map<std::string, std::int64_t>;
@@ -80,7 +82,8 @@ void LastKnownUse::note_change(const std::string& agent) {
 
 void LastKnownUse::snapshot_taken() {
   std::erase_if(restored_, [&](const auto& entry) {
-    if (view_.awaited_agents().contains(entry.first)) return false;
+    if (entry.first == kAnyAgent ? !view_.complete() : view_.awaited_agents().contains(entry.first))
+      return false;
     count_tasks(entry.first, entry.second, -1);
     changed_.insert(entry.first);
     return true;
@@ -117,6 +120,16 @@ AgentUseRecord LastKnownUse::record_of(const std::string& agent) const {
   };
   for (const TaskList::Entry* entry : view_.tasks().on_agent(agent)) add(entry->first, entry->second);
   tasks_.visit_launches(agent, add);
+  if (agent == kAnyAgent) {
+    for (const auto& [holder, margin] : margins_.all()) {
+      const auto tasks = static_cast<int>(amount_in(margin.stored, kTaskCount) / 1000);
+      if (tasks == 0) continue;
+      AgentUseRecord::Tasks& sum = sums[holder];
+      sum.set_count(sum.count() + tasks);
+      add_stored(*sum.mutable_thousandths(), margin.stored);
+      sum.mutable_thousandths()->erase(kTaskCount);
+    }
+  }
   for (auto& [key, sum] : sums) {
     sum.set_framework_id(key.first);
     sum.set_role(key.second);
@@ -131,6 +144,12 @@ AgentUseRecord LastKnownUse::record_of(const std::string& agent) const {
   return record;
 }
 
+bool LastKnownUse::covers(const Usage::HolderKey& holder, const Amounts& launched) {
+  if (margins_.take(holder, launched)) return true;
+  if (!margins_.all().at(holder).stored.empty()) store(kAnyAgent);
+  return false;
+}
+
 void LastKnownUse::store(const std::string& agent) {
   const std::string bytes = has_limits_ ? stable_bytes(record_of(agent)) : "";
   if (!bytes.empty()) {
@@ -141,6 +160,7 @@ void LastKnownUse::store(const std::string& agent) {
 }
 
 void LastKnownUse::tick() {
+  const bool was_flushed = archive_.flushed();
   follow_capacity();
   for (const std::string& framework : usage_.take_newly_governed()) {
     if (!has_limits_) break;
@@ -153,6 +173,7 @@ void LastKnownUse::tick() {
   for (int budget = kAgentsPerTick; budget > 0 && !changed_.empty(); --budget) {
     store(changed_.extract(changed_.begin()).value());
   }
+  if (changed_.empty() && margins_.on_written(was_flushed)) store(kAnyAgent);
   if (has_limits_ && view_.known() && usage_.known() && changed_.empty() && !std::exchange(whole_, true))
     archive_.put(kUseIsWholeKey, "");
 }

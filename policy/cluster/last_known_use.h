@@ -4,6 +4,7 @@
 #include <string>
 
 #include "policy/archive.h"
+#include "policy/cluster/launch_margins.h"
 #include "policy/cluster/reservation_ledger.h"
 #include "policy/cluster/task_ledger.h"
 #include "policy/cluster/use_records.pb.h"
@@ -27,6 +28,9 @@ class LastKnownUse {
   void note_change(const std::string& agent);
   // Stops counting what was stored of the agents that the master no longer waits for.
   void snapshot_taken();
+  // Whether a stored margin covers this launch. If not, the caller must `store` its agent and wait for the
+  // write.
+  [[nodiscard]] bool covers(const Usage::HolderKey& holder, const Amounts& launched);
   // Stores what is on this agent, and the launches that are on their way to it.
   void store(const std::string& agent);
   // Stores some of what has changed.
@@ -48,6 +52,7 @@ class LastKnownUse {
   std::set<std::string> stored_;     // the agents that have a record
   std::set<std::string> changed_;    // those whose record may be out of date
   ByName<AgentUseRecord> restored_;  // the records that count, by agent
+  LaunchMargins margins_;
 };
 
 }  // namespace mpp

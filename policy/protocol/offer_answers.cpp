@@ -120,7 +120,7 @@ Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time n
   if (!declined) {
     cluster_.ledgers.reservations.expect(effects.agent, {role->real, framework_.terms->principal},
                                          effects.reserved, 1, now);
-    handling.durable = hold(effects, *role, now);
+    handling.durable = hold(effects, *role, launched, now);
     held.effects = std::make_unique<AcceptEffects>(std::move(effects));
   }
   if (plan.misled_reserve) stop_borrowing(false, now);
@@ -140,7 +140,7 @@ Handling OfferAnswers::refuse(const mesos::Call::Accept& accept, const Decision&
 }
 
 // True if it has stored something that must outlast a crash.
-bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role, Time now) {
+bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role, const Amounts& launched, Time now) {
   Ledgers& ledgers = cluster_.ledgers;
   const std::string& id = framework_.id();
   bool durable = !effects.executors.empty() || !effects.reserved_in_pools.empty();
@@ -157,12 +157,15 @@ bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role, Time now)
     ledgers.tasks.launched({id, task_id}, task, !ledgers.view.known() && !role.limited);
     if (!role.trials.empty()) audit_limits(task_id, task, role);
   }
-  if (!effects.reserved.empty()) ledgers.last_known.note_change(effects.agent);
   if (!effects.tasks.empty() && role.rule->offers.whole_agent && !framework_.record.takes_agents()) {
     framework_.record.set_takes_agents(true);
     framework_.store();
     durable = true;
   }
+  // If the proxy and the master both fail now, only the stored use tells the next proxy what the agent holds.
+  durable = durable || !effects.reserved.empty() ||
+            (role.limited && !ledgers.last_known.covers({id, role.real}, launched));
+  if (durable) ledgers.last_known.store(effects.agent);
   return durable;
 }
 

@@ -32,8 +32,7 @@ class Store final : public Archive {
   void put(std::string key, std::string value) override;
   void erase(const std::string& key) override;
 
-  // Whether all changes so far are durable, so that a flush would have nothing to wait for.
-  [[nodiscard]] bool flushed() const { return durable_ == changes_; }
+  [[nodiscard]] bool flushed() const override { return durable_ == changes_; }
   // Calls `done` on a later turn of the loop, in the order of the flushes: with true once all changes
   // so far are durable, with false if writing fails or has hung for five seconds.
   void flush(std::function<void(bool durable)> done);

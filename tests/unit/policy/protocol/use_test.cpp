@@ -122,21 +122,64 @@ TEST(Use, WhatIsOnAnAgentThatHasYetToReturnCountsAndOffersGoOn) {
   }
 }
 
-TEST(Use, ALaunchThatTheMasterNeverToldOfCountsAfterBothHaveFailed) {
+TEST(Use, ALaunchCountsAfterTheProxyAndTheMasterHaveBothFailedAtOnce) {
   RoomRig rig("total: {cpus: 5}");
   {
     Tenant job(rig, "job");
     mesos::Call call = Tenant::launch_call(job.offer("a").value(), "t", "cpus:3");
     call.mutable_framework_id()->set_value(job.name);
     OfferAnswers::Held held;
-    rig.governor->view().lose();
-    EXPECT_FALSE(job.session.on_call(call, held, rig.now).durable);
+    EXPECT_TRUE(job.session.on_call(call, held, rig.now).durable);
   }
-  rig.pass(100ms);
   fail_over_without_first_agent(rig);
   rig.start(kTotalOfFive);
   rig.snapshot();
   EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
+}
+
+// Launches tasks of 0.01 CPUs, and gives the number of those that had to wait for the store.
+int launch_burst(Rig& rig, Tenant& job, int tasks) {
+  int waited = 0;
+  for (int number = 0; number < tasks; ++number) {
+    mesos::Call call = Tenant::launch_call(job.offer("a").value(), "t" + std::to_string(number), "cpus:0.01");
+    call.mutable_framework_id()->set_value(job.name);
+    OfferAnswers::Held held;
+    waited += job.session.on_call(call, held, rig.now).durable;
+    std::string text;
+    job.session.on_answer(mesos::Call::ACCEPT, held, 202, text, rig.now);
+  }
+  return waited;
+}
+
+TEST(Use, ABurstOfLaunchesWaitsForFewWritesAndCountsAfterBothHaveFailed) {
+  RoomRig rig("total: {cpus: 5}");
+  {
+    Tenant job(rig, "job");
+    EXPECT_EQ(launch_burst(rig, job, 100), 7) << "five, the 16th and the 49th";
+  }
+  fail_over_without_first_agent(rig);
+  for (int crashes = 0; crashes < 2; ++crashes) {
+    rig.start(kTotalOfFive);
+    rig.snapshot();
+    rig.pass(1s);
+    EXPECT_EQ(room_for_newcomer(rig), "cpus(*):3.04") << "49 tasks are stored, and a margin of 147";
+  }
+  rig.cluster.mutable_get_agents()->clear_recovered_agents();
+  rig.add_agent("a");
+  EXPECT_EQ(room_for_newcomer(rig), "cpus(*):5");
+}
+
+TEST(Use, TheMarginOfABurstGoesOnceItsLaunchesAreStored) {
+  RoomRig rig("total: {cpus: 5}");
+  {
+    Tenant job(rig, "job");
+    launch_burst(rig, job, 100);
+    for (int ticks = 0; ticks < 2; ++ticks) rig.pass(100ms);
+  }
+  fail_over_without_first_agent(rig);
+  rig.start(kTotalOfFive);
+  rig.snapshot();
+  EXPECT_EQ(room_for_newcomer(rig), "cpus(*):4");
 }
 
 TEST(Use, OffersWaitForAgentsWhoseUseWasNeverKnown) {

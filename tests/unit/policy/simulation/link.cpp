@@ -146,7 +146,7 @@ void Link::tear_down() {
 }
 
 bool Link::flush() {
-  if (proxy_.disk_.synced()) return true;
+  if (proxy_.disk_.flushed()) return true;
   flushing_ = std::make_shared<bool>();
   proxy_.disk_.when_synced([this, wanted = std::weak_ptr(flushing_)] {
     if (!wanted.expired()) machine_->on_stored(now());
@@ -181,7 +181,7 @@ void Link::answer(const CallOrigin& /*origin*/, mesos::Call::Type type, int stat
       if (!alive.expired()) line->on_revived(number);
     };
     // A driver sees no answer, and a crash loses its REVIVE until that is stored.
-    line_->driver_pid.empty() || proxy_.disk_.synced() ? taken() : proxy_.disk_.when_synced(taken);
+    line_->driver_pid.empty() || proxy_.disk_.flushed() ? taken() : proxy_.disk_.when_synced(taken);
   }
   revives_.pop_front();
 }

@@ -86,12 +86,11 @@ void Promises::check_launch(const Task& task) {
       sent != launches_.end() && policies_.size() > 1 && sent->second <= policies_.rbegin()[1].until) {
     used_at_reload_ += task.cpus();  // it was on its way then
   }
-  const int used = cpus_under_rule() - forgotten_cpus();
+  const int used = cpus_under_rule();
   promise(lately([&](const RuleKeys& keys) { return is_within(used, most_cpus(keys)); }),
           "task " + task.id() + " passes the total: " + std::to_string(used) + " CPUs are in use");
   promise(lately([&](const RuleKeys& keys) {
-            return is_within(cpus_of_framework(task.framework_id()) - forgotten_cpus(),
-                             keys.cpus_per_framework);
+            return is_within(cpus_of_framework(task.framework_id()), keys.cpus_per_framework);
           }),
           "task " + task.id() + " passes the limit per framework");
   promise(lately([&](const RuleKeys& keys) { return is_within(seats_taken(), keys.seats); }),
@@ -121,7 +120,7 @@ void Promises::check_shown(const Line& line, const mesos::Offer& offer,
             return keys.seats > 0 || keys.total_cpus == 0 || keys.reclaim;
           }),
           subject + " shows what its own filter has refused");
-  int held = cpus_under_rule() - forgotten_cpus();
+  int held = cpus_under_rule();
   for (const LinePtr& other : lines) {
     for (const auto& [id, one] : other->offered) held += RuleKeys::governs(other->name) ? one.cpus : 0;
   }
@@ -147,28 +146,6 @@ void Promises::on_sent(const mesos::Call& call) {
   }
   const auto killed = cluster_.tasks.find(call.kill().task_id().value());
   if (killed != cluster_.tasks.end() && is_due(killed->second)) due_kills_.insert(killed->first);
-}
-
-void Promises::on_proxy_end() {
-  constexpr Duration kTimeToStore = 800ms;  // the slowest tick, and the slowest write
-  std::erase_if(launches_,
-                [&](const auto& launch) { return launch.second < timeline_.now() - kTimeToStore; });
-  unstored_.merge(launches_);
-}
-
-void Promises::on_rest() {
-  std::erase_if(unstored_, [&](const auto& launch) { return launch.second > last_failover_; });
-}
-
-// The one exception to limits, which docs/limits.md states: neither the next proxy nor the next master knew
-// of these.
-int Promises::forgotten_cpus() const {
-  if (unstored_.empty()) return 0;
-  return cluster_.cpus_in_use([&](const Task& task) {
-    const auto launch = unstored_.find(task.id());
-    return launch != unstored_.end() && launch->second <= last_failover_ &&
-           RuleKeys::governs(task.framework.name());
-  });
 }
 
 void Promises::check_kill(const Task& task) const {

@@ -36,9 +36,6 @@ class Promises {
 
   void on_policy(const RuleKeys& keys);
   void on_sent(const mesos::Call& call);
-  void on_proxy_end();
-  void on_failover() { last_failover_ = timeline_.now(); }
-  void on_rest();
 
   // Safety, at each step that could break it.
   void check_launch(const Task& task);
@@ -62,7 +59,6 @@ class Promises {
   [[nodiscard]] int most_cpus(const RuleKeys& keys) const;
   [[nodiscard]] int cpus_under_rule() const;
   [[nodiscard]] int cpus_of_framework(const std::string& id) const;
-  [[nodiscard]] int forgotten_cpus() const;
   [[nodiscard]] int seats_taken() const;
   void check_waiting(const Scheduler& scheduler) const;
 
@@ -71,9 +67,7 @@ class Promises {
   const std::list<Scheduler>& schedulers_;
   std::vector<InForce> policies_;
   std::set<std::string> due_kills_;       // such a KILL is repeated, whatever the policy by then
-  std::map<std::string, Time> launches_;  // when this process sent them
-  std::map<std::string, Time> unstored_;  // those of the last moment of a former process
-  Time last_failover_;
+  std::map<std::string, Time> launches_;  // when the proxy sent them
   int used_at_reload_ = 0;
 };
 

@@ -189,7 +189,6 @@ void Proxy::stop(Stop how) {
 void Proxy::end_process(Duration unnoticed) {
   if (!process_) return;
   timeline_.trace([] { return "proxy: ends"; });
-  observer_.on_end();
   for (Link& link : process_->links) link.abandon(unnoticed);
   process_->links.clear();
   process_.reset();

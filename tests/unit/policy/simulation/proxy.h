@@ -46,8 +46,8 @@ class Disk final : public Archive {
 
   void put(std::string key, std::string value) override { write(std::move(key), std::move(value)); }
   void erase(const std::string& key) override { write(key, std::nullopt); }
-  [[nodiscard]] bool synced() const { return pending_.empty(); }
-  // For a disk that is not synced.
+  [[nodiscard]] bool flushed() const override { return pending_.empty(); }
+  // For a disk that is not flushed.
   void when_synced(Step step) { waiting_.push_back(std::move(step)); }
   // Only the oldest `count` of the pending writes become durable, and those of one moment all or none.
   void sync(std::size_t count);
@@ -72,7 +72,6 @@ class Proxy {
   struct Observer {
     std::function<void(const Line&, const mesos::Offer&)> on_shown;
     std::function<void(const mesos::Call&)> on_sent;  // to the master
-    Step on_end;                                      // of a process
     Step on_policy;                                   // a process has put the last policy in force
   };
   enum class Stop { kPlanned, kCrash, kHostDies };

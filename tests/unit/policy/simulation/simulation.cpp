@@ -17,18 +17,13 @@ Simulation::Simulation(std::uint64_t seed, bool tracing)
               {.on_launch = [this](const Task& task) { promises_.check_launch(task); },
                .on_kill = [this](const Task& task) { promises_.check_kill(task); },
                .on_removal = [this](const Task& task) { promises_.check_removal(task); },
-               .on_leader =
-                   [this] {
-                     promises_.on_failover();
-                     proxy_.on_leader_change();
-                   }}),
+               .on_leader = [this] { proxy_.on_leader_change(); }}),
       proxy_(timeline_, master_, operator_api_,
              {.on_shown =
                   [this](const Line& line, const mesos::Offer& offer) {
                     promises_.check_shown(line, offer, proxy_.lines());
                   },
               .on_sent = [this](const mesos::Call& call) { promises_.on_sent(call); },
-              .on_end = [this] { promises_.on_proxy_end(); },
               .on_policy = [this] { promises_.on_policy(keys_); }}) {
   for (int index = 1 + timeline_.below(3); index >= 0; --index) {
     const std::string id = "a" + std::to_string(index);
@@ -177,7 +172,6 @@ void Simulation::come_to_rest() {
     timeline_.run_for(5s);
   }
   promises_.check_rest(master_);
-  promises_.on_rest();
 }
 
 }  // namespace mpp::simulation
