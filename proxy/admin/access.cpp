@@ -57,7 +57,7 @@ std::optional<http::Response> AdminAccess::refusal(Audience audience, const http
 bool AdminAccess::tests_secret(Audience audience, const http::Request& request) const {
   if (audience == Audience::kAnybody || !request.headers.has("Authorization")) return false;
   if (audience == Audience::kOperators) return !refusal_of_any_operator(request);
-  return (!token.empty() || operators) && !reads_without_secret(request);
+  return (token || operators) && !reads_without_secret(request);
 }
 
 std::optional<std::string> AdminAccess::operator_of(const http::Request& request) const {
@@ -67,14 +67,15 @@ std::optional<std::string> AdminAccess::operator_of(const http::Request& request
 }
 
 bool AdminAccess::reads_without_secret(const http::Request& request) const {
-  return !request.peer->certificate_names.empty() || (token.empty() && !client_certificates && on_loopback &&
+  return !request.peer->certificate_names.empty() || (!token && !client_certificates && on_loopback &&
                                                       names_this_host(request.headers.get("Host"), host));
 }
 
 std::optional<http::Response> AdminAccess::reader_refusal(const http::Request& request) const {
   if (reads_without_secret(request) || operator_of(request)) return std::nullopt;
-  if (!token.empty()) {
-    if (same_secret(offered_token(request.headers.get("Authorization")), token)) return std::nullopt;
+  if (token) {
+    if (!token->empty() && same_secret(offered_token(request.headers.get("Authorization")), *token))
+      return std::nullopt;
     return ask_for_credentials("the token of admin.token_file, as a bearer token or a password");
   }
   if (operators && (client_certificates || !on_loopback)) return ask_for_credentials(kOperatorCredentials);

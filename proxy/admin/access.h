@@ -21,7 +21,7 @@ struct AdminAccess {
   bool tls = false;
   std::string host;                     // as configured, which may be a name
   std::vector<std::string> advertised;  // further names of this machine
-  std::string token;                    // empty if none is configured
+  std::optional<std::string> token;     // empty while its file cannot be read
   bool client_certificates = false;
   std::optional<Secrets> operators;
   bool operators_unreadable = false;  // so there are none

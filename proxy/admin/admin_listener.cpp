@@ -52,7 +52,7 @@ AdminListener::AdminListener(net::Loop& loop, const config::Config& config, Metr
   gate_.set_on_loopback(address_.is_loopback());
   spdlog::info("the status page and metrics are at {}://{}/", tls_ ? "https" : "http", address_.text());
   const AdminAccess& access = gate_.access();
-  if (!access.on_loopback && access.token.empty() && !access.client_certificates && !access.operators) {
+  if (!access.on_loopback && !access.token && !access.client_certificates && !access.operators) {
     spdlog::warn(
         "the admin listener is beyond loopback without admin.token_file or admin.tls.client_ca_file, so it "
         "serves only /metrics, /health and /ready");

@@ -28,17 +28,18 @@ AdminGate::AdminGate(net::Loop& loop, const config::Config& config)
   for (const config::ListenerConfig& listener : config.listeners) {
     if (listener.advertise) access_.advertised.push_back(listener.advertise->host);
   }
-  reload_token();
+  if (!token_file_.empty()) access_.token = config::or_throw(load_token(token_file_));
   if (!operators_file_.empty())
     access_.operators = Secrets(config::or_throw(load_operators(operators_file_)), std::nullopt);
 }
 
-void AdminGate::reload_token() {
-  if (!token_file_.empty()) access_.token = config::or_throw(load_token(token_file_));
-}
-
 // To delete the file is a way to withdraw every secret, and an edit with a typo may be meant to withdraw one.
-void AdminGate::reload_operators() {
+void AdminGate::reload() {
+  if (!token_file_.empty()) {
+    const auto token = load_token(token_file_);
+    access_.token = token ? *token : "";
+    if (!token) spdlog::error("no token is taken until admin.token_file is mended: {}", token.error());
+  }
   if (operators_file_.empty()) return;
   const auto loaded = load_operators(operators_file_);
   access_.operators = Secrets(loaded ? *loaded : Credentials(), std::nullopt);

@@ -31,10 +31,8 @@ class AdminGate {
 
   void set_on_loopback(bool on_loopback) { access_.on_loopback = on_loopback; }
   [[nodiscard]] const AdminAccess& access() const { return access_; }
-  // Throws as the constructor does, and then keeps the old.
-  void reload_token();
-  // If the file is gone or malformed, that is logged and nobody is an operator.
-  void reload_operators();
+  // A file that is gone or malformed is logged, and lets nobody in.
+  void reload();
 
   void admit(Audience audience, Call call, Handler handler);
 

@@ -207,8 +207,7 @@ class Serving {
       if (listener.tls) attempt([&] { listener.tls->reload(); });
     }
     attempt([this] { gateway_.master().reload_tls(); });
-    attempt([this] { admin_.gate().reload_token(); });
-    admin_.gate().reload_operators();
+    admin_.gate().reload();
     attempt([this] { admin_.reload_tls(); });
     attempt([this] { gateway_.driver_tls().reload(); });
     if (Gateway::Active* active = gateway_.active()) {

@@ -49,6 +49,10 @@ def test_a_token_serves_scripts_browsers_and_explain_and_can_be_changed(lab: Lab
     proxy.signal(signal.SIGHUP)
     eventually("the new token", lambda: given("Bearer other") == {200})
     assert given("Bearer s3cret") == {401}
+
+    (proxy.folder / "token").unlink()
+    proxy.logged("no token is taken until admin.token_file is mended")
+    assert statuses(port, GUARDED) == given("Bearer other") == given("Bearer ") == {401}
     assert "s3cret" not in proxy.log()
 
 
