@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import time
 
 import pytest
@@ -98,6 +99,32 @@ def test_a_crash_loses_nothing_of_tasks_that_run_through_it_or_end_in_it(lab: La
         first, *_, last = (status["timestamp"] for status in cluster.task(name)["statuses"])
         counted = accounts(proxy, "label:team")[name]["matlab"] / 2
         assert last - first - SLACK < counted < last - start + SLACK, name
+
+
+def test_a_crash_just_after_a_failover_loses_nothing_that_ended_before_it(lab: Lab) -> None:
+    cluster = lab.start_cluster(outages=True)
+    cluster.add_agent("a")
+    proxy = lab.proxy(POLICY)
+    job = lab.framework("job", principal="ann", failover_timeout=LONG)
+    for name in ("first", "t"):
+        job.run(name, "cpus:1;mem:32", executor=executor(name, "cpus:1;mem:32"), labels=labels(team=name))
+    time.sleep(4 * SLACK)  # to be counted
+    for name in ("first", "t"):  # the second end comes too soon after the first to be stored for its own sake
+        cluster.finish_task(name)
+        end = job.status(name, "TASK_FINISHED")["timestamp"]
+        proxy.await_metric("pool_used", 2 * (name == "first"))
+    cluster.fail_over(missing=["a"])
+
+    def stored_until() -> float:
+        state = (proxy.state_dir / "state").read_bytes()
+        return float(re.findall(rb"accounted_until.{1,8}?(\d{10}\.\d{6})", state, re.DOTALL)[-1])
+
+    eventually("the accounts to be stored while the agent is missing", lambda: stored_until() > end)
+    proxy.restart(kill=True)
+    cluster.return_agent("a")
+    eventually("a reading", lambda: "notes" not in proxy.admin("/api/accounts?days=1").json())
+    ran = end - job.statuses("t")[0]["timestamp"]
+    assert accounts(proxy, "label:team")["t"]["cpus"] == pytest.approx(ran, abs=SLACK)
 
 
 @pytest.mark.parametrize("proxy_is", ["running", "down", "restarted"])
