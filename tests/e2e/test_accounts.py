@@ -117,7 +117,7 @@ def test_a_crash_just_after_a_failover_loses_nothing_that_ended_before_it(lab: L
 
     def stored_until() -> float:
         state = (proxy.state_dir / "state").read_bytes()
-        return float(re.findall(rb"accounted_until.{1,8}?(\d{10}\.\d{6})", state, re.DOTALL)[-1])
+        return float(re.findall(rb"accounted_until(\d{10}\.\d{6})", state, re.DOTALL)[-1])
 
     eventually("the accounts to be stored while the agent is missing", lambda: stored_until() > end)
     proxy.restart(kill=True)
