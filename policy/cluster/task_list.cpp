@@ -27,7 +27,7 @@ TaskKey key_of(const mesos::Task& task) { return {task.framework_id().value(), t
 bool is_unconfirmed_end(const mesos::TaskStatus& status) {
   return status.source() == mesos::TaskStatus::SOURCE_MASTER &&
          (status.reason() == mesos::TaskStatus::REASON_FRAMEWORK_REMOVED ||
-          status.reason() == mesos::TaskStatus::REASON_AGENT_DISCONNECTED);
+          status.reason() == mesos::TaskStatus::REASON_AGENT_DISCONNECTED || status.has_unreachable_time());
 }
 
 // A status that an agent repeats to a new master can follow the one that ended the task. An executor on the
@@ -76,7 +76,11 @@ Job TaskList::drop_unlisted(const PresenceOf& presence_of, Time now) {
     if (task.listed.snapshot == snapshots_) return;
     const Presence agent = presence_of(task.agent_id);
     const auto last = ended_.extract({key, task.agent_id});
-    if (last && !task.end_unconfirmed) {
+    // Without PARTITION_AWARE, Mesos 1.4 lists an unreachable task as completed. The master has it killed
+    // when its agent returns, but a new master takes it back.
+    const bool unreachable = last && last.mapped().state == mesos::TASK_LOST && last.mapped().unconfirmed &&
+                             agent != Presence::kRegistered;
+    if (last && !unreachable && !task.end_unconfirmed) {
       end(entry, last.mapped().state, last.mapped().unconfirmed);
     } else if (task.missing_since < now - kLongestAbsence) {
       erase(entry);

@@ -2,18 +2,21 @@
 
 import pytest
 
-from lab import Cluster, Lab, Proxy, amounts, eventually, executor, task
+from lab import MESOS_BIN, Cluster, Lab, Proxy, amounts, eventually, executor, task
+from lab.cluster import master_version
 from lab.scheduler import LONG, Scheduler
 from lab.steps import offer_such, offer_with, recover, turned_down
 
 POLICY = "pools: {ip: {items: [192.0.2.10]}}\nrules: [{name: all, pools: {ip: {}}}]"
 ADDRESS = "cpus:0.1;mem:32;ip:{192.0.2.10}"
 AWARENESS = pytest.mark.parametrize("capabilities", [[], ["PARTITION_AWARE"]], ids=["unaware", "aware"])
+# Mesos 1.4 lists the unreachable task of a framework without PARTITION_AWARE as completed.
+RELEASES = pytest.mark.parametrize("cluster", [master_version()] + ["1.4.3"] * (not MESOS_BIN), indirect=True)
 
 
 @pytest.fixture
-def cluster(lab: Lab) -> Cluster:
-    made = lab.start_cluster(outages=True)
+def cluster(lab: Lab, request: pytest.FixtureRequest) -> Cluster:
+    made = lab.start_cluster(outages=True, version=getattr(request, "param", master_version()))
     made.add_agent("away")
     made.add_agent("here")
     return made
@@ -53,6 +56,7 @@ def lose_sight_of_the_task(cluster: Cluster, proxy: Proxy, job: Scheduler, resta
     proxy.await_metric("cluster_view_known", 1)
 
 
+@RELEASES
 @pytest.mark.parametrize("restart", ["never", "before-the-failover", "after-the-failover", "down-throughout"])
 def test_a_share_that_a_new_master_has_never_heard_of_stays_taken(cluster, proxy, subscribe, restart):
     job = holder(subscribe)
@@ -78,6 +82,7 @@ def test_a_forgotten_share_returns_when_its_agent_is_marked_gone(lab, cluster, p
     take_the_address(job, "second", "here")
 
 
+@RELEASES
 def test_a_forgotten_share_returns_when_its_agent_comes_back_without_the_task(lab, cluster, proxy):
     job = holder(lab.framework)
     lose_sight_of_the_task(cluster, proxy, job)
@@ -85,6 +90,19 @@ def test_a_forgotten_share_returns_when_its_agent_comes_back_without_the_task(la
     cluster.finish_task("first")
     cluster.return_agent("away")
     take_the_address(job, "second", "here")
+
+
+@RELEASES
+def test_a_share_stays_taken_when_its_agent_returns_to_the_same_master(lab, cluster, proxy):
+    """Mesos 1.4 then has the task killed, and tells nobody when it has ended."""
+    job = holder(lab.framework)
+    cluster.partition_agent("away")
+    proxy.restart(kill=True)
+    cluster.return_agent("away")
+    proxy.restart(kill=True)
+    recover(cluster, job)
+    proxy.await_metric("cluster_view_known", 1)
+    assert proxy.metric("pool_used", pool="ip") == 1
 
 
 def test_a_share_returns_if_its_task_ended_while_the_proxy_was_down(lab, cluster, proxy):

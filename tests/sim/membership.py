@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from dataclasses import replace
 
 from . import tasks, versions
 from .codec import Message
@@ -53,6 +54,9 @@ def admit_agent(state: State, agent: Agent) -> None:
     """An agent registers, or returns after a partition or a failover. Operators hear of its tasks before
     they hear of it, but for those of frameworks that the master first learns of now. They never hear of
     its executors."""
+    for task in [task for task in agent.tasks if task.doomed]:
+        tasks.forget(state, task)
+        agent.executors.pop((task.framework.id, task.executor_id), None)
     was, agent.status, agent.awaited = agent.status, "active", False
     state.agents[agent.id] = agent
 
@@ -61,7 +65,7 @@ def admit_agent(state: State, agent: Agent) -> None:
         if task.unacknowledged:
             task.forwarded = task.unacknowledged[0]["state"]
         state.publish("TASK_ADDED", {"task": tasks.describe_task(task)})
-        if was == "unreachable":
+        if was == "unreachable" and not state.options.is_before(1, 5):
             reason, message = "REASON_AGENT_REREGISTERED", "Unreachable agent re-reregistered"
             state.report(task.framework, task.info, task.state, reason, message)
 
@@ -101,6 +105,9 @@ def lose_agent(state: State, agent: Agent, status: str) -> None:
             task.unreachable = True
             if status == "unreachable":
                 task.statuses[-1]["unreachable_time"] = {"nanoseconds": time.time_ns()}
+            if not aware and state.options.is_before(1, 5):
+                task.unreachable, task.doomed = False, True
+                task.framework.completed.append(replace(task, state="TASK_LOST"))
     agent.status = status
     for offer in list(agent.offers.values()):
         state.withdraw(offer, rescind=True)
@@ -135,7 +142,7 @@ def forget_leadership(state: State) -> None:
         framework.suppressed.clear()
         framework.completed.clear()
         for task in framework.tasks.values():
-            task.unreachable = False
+            task.unreachable = task.doomed = False
         if not framework.tasks and all(
             key[0] != framework.id for a in state.agents.values() for key in a.executors
         ):

@@ -144,6 +144,7 @@ class Task:
     executor_id: str  # empty for a command task
     state: str = "TASK_STAGING"
     unreachable: bool = False  # listed as such; a new leader knows nothing of it
+    doomed: bool = False  # a 1.4 leader has it as completed, and ends it when its agent returns
     statuses: list[Message] = field(default_factory=list)
     unacknowledged: deque[Message] = field(default_factory=deque)
     forwarded: str = ""  # the state of the agent's last update that the master sent on

@@ -162,11 +162,11 @@ def acknowledge(state: State, framework: Framework, body: Message) -> None:
         and task.unacknowledged[0]["uuid"] == body["uuid"]
     ):
         if task.unacknowledged.popleft()["state"] in TERMINAL:
-            _forget(state, task)
+            forget(state, task)
         forward(state, task)
 
 
-def _forget(state: State, task: Task) -> None:
+def forget(state: State, task: Task) -> None:
     task.unacknowledged.clear()
     task.agent.tasks.remove(task)
     del task.framework.tasks[task.id]
@@ -196,7 +196,7 @@ def declare(state: State, task: Task, new: str, reason: str, message: str) -> No
         )
         state.report(task.framework, task.info, new, reason, message)
     if new in TERMINAL:
-        _forget(state, task)
+        forget(state, task)
     else:
         task.state = running
 

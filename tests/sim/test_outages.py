@@ -84,6 +84,16 @@ def test_a_new_leader_knows_nothing_of_an_unreachable_agents_tasks(
     assert owner.statuses("t")[-1]["reason"] == "REASON_AGENT_REREGISTERED"
 
 
+def test_only_mesos_1_4_lists_an_unreachable_task_as_completed(cluster: Cluster, owner: Framework) -> None:
+    cluster.partition_agent("a1")
+    key = "completed_tasks" if cluster.options.is_before(1, 5) else "unreachable_tasks"
+    [lost] = cluster.operate("GET_TASKS")[key]
+    assert lost["state"] == "TASK_LOST" and "unreachable_time" in lost["statuses"][-1]
+    cluster.fail_over()
+    cluster.return_agent("a1")
+    cluster.task("t", "TASK_RUNNING")
+
+
 @pytest.mark.since("1.9", "ending the tasks of an unreachable agent that is gone")
 def test_operators_hear_nothing_when_the_agent_of_a_lost_task_is_marked_gone(
     lab: Lab, cluster: Cluster, owner: Framework
