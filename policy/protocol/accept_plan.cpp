@@ -5,6 +5,7 @@
 #include "policy/engine/launch_stages.h"
 #include "policy/mesos/executor_digest.h"
 #include "policy/mesos/repeated.h"
+#include "policy/protocol/disputed_claims.h"
 #include "policy/protocol/identity.h"
 #include "policy/protocol/own_events.h"
 
@@ -224,6 +225,8 @@ class AcceptPlanner {
     if (!error && (error = binder_.convert(operation)) && asked.has_reserve()) {
       plan_.misled_reserve = plan_.misled_reserve || would_bind_as_shown(asked);
     }
+    if (!error)
+      error = disputed_claim_error(operation, plan_.effects.agent, framework_, role_, ledgers_.view);
     if (error) {
       binder_.roll_back();
       conversion_failed_ = true;

@@ -21,6 +21,7 @@ class GovernedFramework {
   // Empty until the master has given one.
   [[nodiscard]] const std::string& id() const { return info().id().value(); }
   [[nodiscard]] const Protocol& protocol() const { return protocol_of(record.peer()); }
+  [[nodiscard]] const FrameworkRegistry& registry() const { return registry_; }
 
   void store() {
     if (registered) registry_.put(record, terms);

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import Cluster, Framework, Lab, Message, reserved, resources, tagged, volume
+from lab import Cluster, Framework, Lab, Message, reserved, resources, tagged, task, volume
 from lab.scheduler import LONG
 from lab.steps import recover, stand_aside
 
@@ -77,6 +77,55 @@ def test_a_volume_that_the_proxy_did_not_see_made_goes_by_its_principal(lab: Lab
     assert shown == [0, 1, 1]
     proxy.reload("rules: [{name: data, role: data, reveal: [data]}]")
     assert claims_shown_to(lab, "cassandra", principal="cassandra") == 1
+
+
+def older_volume(cluster: Cluster, role: str, principal: str = "") -> Message:
+    """Makes one at the master, and gives it as a framework in this role sees it."""
+    cluster.add_agent("a")
+    disk = reserved("disk:32", "data", principal)
+    cluster.reserve("a", disk)
+    cluster.create_volumes("a", volume(disk[0], "logs", principal))
+    return volume(reserved("disk:32", role, principal)[0], "logs", principal)
+
+
+def survives_a_destroy(job: Framework, logs: Message) -> bool:
+    job.accept(job.offer(where=claims), tagged("DESTROY", {"volumes": [logs]}))
+    return bool(claims(job.offer(where=lambda o: any(r.get("reservations") for r in o["resources"]))))
+
+
+@pytest.mark.parametrize("principal", ["", "ops"], ids=["no-principal", "same-principal"])
+@pytest.mark.parametrize("direct", [False, True], ids=["mapped", "at-the-master"])
+def test_an_older_volume_that_may_be_another_roles_cannot_be_destroyed(lab, cluster, direct, principal):
+    who = {"principal": principal} if principal else {}
+    logs = older_volume(cluster, "cassandra", principal)
+    proxy = lab.proxy(POLICY)
+    owner = service(lab, "data", port=cluster.port, **who) if direct else service(lab, "kafka", **who)
+    owner.offer(where=claims)
+    stand_aside(cluster, owner)
+    proxy.await_metric("ungoverned_frameworks", int(direct))
+    assert survives_a_destroy(service(lab, "cassandra", **who), logs)
+    proxy.logged("may be another framework's")
+
+
+def test_an_older_volume_belongs_to_the_role_that_launches_a_task_on_it(lab: Lab, cluster: Cluster) -> None:
+    logs = older_volume(cluster, "kafka")
+    lab.proxy(POLICY)
+    stand_aside(cluster, service(lab, "cassandra"))
+    kafka = service(lab, "kafka")
+    broker = task(offer := kafka.offer(where=claims), "broker")
+    broker["resources"].append(logs)
+    kafka.launch(offer, broker)
+    kafka.status("broker")
+    kafka.kill("broker")
+    assert not survives_a_destroy(kafka, logs)
+
+
+@pytest.mark.parametrize("role, principal", [("kafka", "ops"), ("cassandra", "ann")])
+def test_an_older_volume_that_no_other_role_can_have_made_can_be_destroyed(lab, cluster, role, principal):
+    logs = older_volume(cluster, "kafka", "ops")
+    lab.proxy(POLICY)
+    stand_aside(cluster, service(lab, role, principal=principal))
+    assert not survives_a_destroy(service(lab, "kafka", principal="ops"), logs)
 
 
 @pytest.mark.parametrize("change", ["role: other", "role: data, constraints: [rack == r2]"])
