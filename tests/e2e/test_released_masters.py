@@ -187,3 +187,24 @@ def test_a_driver_with_a_principal_moves_in_and_out_of_a_master_that_drops_its_m
     proxy.stop()
     if MESOS_BIN:
         lab.driver(port=cluster.port, id=direct.id, credential=("ann", "secret")).kill("t")
+
+
+@pytest.mark.real
+def test_a_driver_backs_out_by_the_manual_after_the_master_has_dropped_its_principals_metrics(lab):
+    cluster = start(lab, master_version(), credentials={"ann": "secret"})
+    ann = {"credential": ("ann", "secret"), "failover_timeout": LONG}
+
+    def has_metrics() -> bool:
+        return "frameworks/ann/messages_received" in cluster.fetch("/metrics/snapshot").json()
+
+    (lab.folder / "own").write_text("ann secret\n")
+    proxy = lab.proxy(config="credentials_file: ../own")
+    job = lab.driver(**ann)
+    job.run("t")
+    proxy.stop()
+    assert has_metrics()
+    lab.driver("other", port=cluster.port, **ann).send("TEARDOWN")
+    eventually("the master to drop the metrics", lambda: not has_metrics())
+    lab.framework("as-mesos-execute", port=cluster.port, **ann).send("TEARDOWN")
+    assert has_metrics()
+    lab.driver(port=cluster.port, id=job.id, **ann).kill("t")
