@@ -9,8 +9,10 @@ from contextlib import closing
 import pytest
 
 from lab import JSON, PATIENCE, PROTOBUF, Cluster, Framework, Lab, fetch
+from lab.cluster import master_version
 from lab.framework import PATH
 from lab.net import connect
+from sim.state import Options
 
 SUBSCRIBE = {"type": "SUBSCRIBE", "subscribe": {"framework_info": {"user": "root", "name": "raw"}}}
 
@@ -44,6 +46,8 @@ def refusals(framework: Framework) -> dict[str, tuple[int, str]]:
         "no stream id": (decline, typed),
         "another stream id": (decline, typed | {"Mesos-Stream-Id": str(uuid.uuid4())}),
     }
+    if Options(version=master_version()).is_before(1, 5):  # which has no such call
+        del cases["unacceptable operations"]
     answers = {
         name: fetch(framework.port, PATH, json.dumps(call).encode() if call else None, headers)
         for name, (call, headers) in cases.items()
