@@ -58,7 +58,10 @@ class ClusterView {
   // Any event but SUBSCRIBED.
   void apply(const mesos::OperatorEvent& event);
   // The event stream has ended.
-  void lose() { known_ = false; }
+  void lose() {
+    known_ = false;
+    tasks_.note_loss();
+  }
   void learn_master(const mesos::MasterInfo& master);
 
   [[nodiscard]] bool known() const { return known_; }

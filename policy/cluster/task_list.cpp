@@ -53,11 +53,14 @@ Job TaskList::take_listed(const Listing& snapshot, const FootprintOf& footprint_
       return add(task, footprint_of(task), !unreachable);
     }
     const TaskKey key = key_of(task);
-    // A task that the master has called lost may turn out to have run on.
-    const bool by_agent =
-        !task.statuses().empty() && task.statuses().rbegin()->source() != mesos::TaskStatus::SOURCE_MASTER;
-    const Time end = by_agent ? end_time_of(task).value_or(Time()) : Time();
-    if (watcher_) watcher_->task_completed(key, task.agent_id().value(), end);
+    // A task that the master has called lost may turn out to have run on, and an executor can write any time.
+    Time end = end_time_of(task).value_or(Time());
+    if (end <= unheard_since_ || end > now_ ||
+        task.statuses().rbegin()->source() == mesos::TaskStatus::SOURCE_MASTER) {
+      end = {};
+    } else if (watcher_) {
+      watcher_->task_completed(key, task.agent_id().value(), end);
+    }
     if (!tasks_.contains(key)) return;
     ended_[{key, task.agent_id().value()}] = {
         task.state(), !task.statuses().empty() && is_unconfirmed_end(*task.statuses().rbegin()), end};
@@ -95,6 +98,7 @@ Job TaskList::drop_unlisted(const PresenceOf& presence_of, Time now) {
   };
   co_yield visit_in_steps(tasks_, judge);
   ended_.clear();
+  unheard_since_ = Time::max();
   const auto drop_unused = [this](auto entry) {
     if (entry->second.expired()) footprints_.erase(entry);
   };
@@ -124,9 +128,10 @@ void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable)
   if (former != tasks_.end() && former->second.agent_id == known.agent_id) {
     // The task that was known may have ended unheard, and this one have taken its id.
     const auto last = ended_.empty() ? ended_.end() : ended_.find({key, known.agent_id});
-    if (last == ended_.end() || last->second.time <= former->second.started)
+    if (last == ended_.end() || last->second.time <= former->second.started) {
       known.started = former->second.started;
-    known.group = former->second.group;
+      known.group = former->second.group;
+    }
   } else if (former != tasks_.end() && !former->second.pool_labels.empty()) {
     // A new master takes the id of a task that it has not heard of again. No task's own id has a slash.
     KnownTask displaced = former->second;
@@ -138,6 +143,7 @@ void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable)
     const double first =
         task.statuses().empty() ? 0 : task.statuses(0).timestamp();  // an executor may set none
     known.started = first > 0 ? Time(from_seconds(first)) : now_;
+    if (now_ != Time()) known.started = std::min(known.started, now_);
   }
   put(key, std::move(known));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <memory>
@@ -74,7 +75,7 @@ class TaskList {
     virtual ~Watcher() = default;
     // Each time that the master lists a task, before it is counted. `started` is zero for a new one.
     virtual void task_listed(const TaskKey& key, KnownTask& task) = 0;
-    // A snapshot has this task as completed. A running one with the same id may follow.
+    // A snapshot shows that a task ended while no events came. A running one with the same id may follow.
     virtual void task_completed(const TaskKey& key, const std::string& agent_id, Time end) = 0;
     virtual void task_gone(const TaskKey& key, const KnownTask& task) = 0;
   };
@@ -88,6 +89,8 @@ class TaskList {
   void set_watcher(Watcher* watcher) { watcher_ = watcher; }
   // The time at which tasks are added from now on.
   void set_time(Time now) { now_ = now; }
+  // No events come from now until the next snapshot.
+  void note_loss() { unheard_since_ = std::min(unheard_since_, now_); }
   // The two halves of a snapshot. The second needs to know what has become of each agent.
   Job take_listed(const Listing& snapshot, const FootprintOf& footprint_of);
   Job drop_unlisted(const PresenceOf& presence_of, Time now);
@@ -117,7 +120,7 @@ class TaskList {
   struct ListedEnd {
     mesos::TaskState state;
     bool unconfirmed;
-    Time time;  // zero if unknown
+    Time time;  // zero unless it ended while no events came
   };
 
   void count(const TaskKey& key, const KnownTask& task, int sign);
@@ -129,6 +132,7 @@ class TaskList {
   Observer* observer_;
   Watcher* watcher_ = nullptr;
   Time now_;
+  Time unheard_since_;  // Time::max() while events come
   // Each lasts as long as a task has it, and keeps the table alive.
   using LabelSets = std::map<TaskLabels, std::weak_ptr<const TaskLabels>>;
   std::shared_ptr<LabelSets> label_sets_ = std::make_shared<LabelSets>();

@@ -76,7 +76,9 @@ TEST_F(RunTimeTest, ATaskThatTookAnEndedOnesIdUnseenCountsFromItsOwnStart) {
   for (const bool restarts : {true, false}) {
     SCOPED_TRACE(restarts);
     run("f", "t");
-    pass(50s);
+    pass(40s);
+    view().lose();
+    pass(10s);
     mesos::Task& former = *state.mutable_get_tasks()->add_completed_tasks() = state.get_tasks().tasks(0);
     former.set_state(mesos::TASK_FINISHED);
     mesos::TaskStatus& end = *former.add_statuses() =
@@ -89,6 +91,20 @@ TEST_F(RunTimeTest, ATaskThatTookAnEndedOnesIdUnseenCountsFromItsOwnStart) {
     EXPECT_THAT(pass(1s), ElementsAre("KILL t"));
     killed("f", "t");
   }
+}
+
+TEST_F(RunTimeTest, AnEndedNamesakeWithAFalseTimeDoesNotRestartATasksClock) {
+  run("f", "t");
+  mesos::Task& former = *state.mutable_get_tasks()->add_completed_tasks() = state.get_tasks().tasks(0);
+  former.set_state(mesos::TASK_FINISHED);
+  mesos::TaskStatus& end = *former.add_statuses() =
+      proto<mesos::TaskStatus>("task_id {value: 't'} state: TASK_FINISHED source: SOURCE_EXECUTOR");
+  end.set_timestamp(to_seconds((now + 10s).time_since_epoch()));
+  pass(30s);
+  snapshot();
+  end.set_timestamp(end.timestamp() * 1000);
+  restart();
+  EXPECT_THAT(pass(31s), ElementsAre("KILL t"));
 }
 
 TEST_F(RunTimeTest, NothingIsEndedWhileTheFrameworkIsAwayOrTheViewIsIncomplete) {
