@@ -65,6 +65,7 @@ void ReservationClaims::on_plan(const Policy& policy, const ReservationPlan& pla
       AgentClaim latest = claim_for(entry, site, held->since);
       if (fresh || !own.framework.empty()) newly_claimed_.insert(site.agent);
       if (fresh || !own.framework.empty() || own.need.may_stay != site.may_stay || own.role != entry.role) {
+        latest.stalled_since = fresh || !own.framework.empty() ? now : own.stalled_since;
         own = std::move(latest);
       } else {
         own.need = std::move(latest.need);

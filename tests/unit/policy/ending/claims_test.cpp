@@ -155,6 +155,9 @@ TEST_F(ClaimTest, AClaimThatGainsNothingMovesUnlessItWillEvict) {
   EXPECT_THAT(pass(30min), IsEmpty());
   keep();
   EXPECT_EQ(claimed(), "b");
+  restart();
+  keep();
+  EXPECT_LT(now - ending().claims().at("b").stalled_since, 1min) << "what it gained before is not stored";
 }
 
 TEST_F(ClaimTest, EvictAfterEndsTheYoungestTasksThatAreNeededAndCountsAcrossARestart) {
