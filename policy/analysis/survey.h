@@ -45,7 +45,7 @@ void survey_volumes(Survey& survey);
 void survey_tasks(Survey& survey, const ClusterView::State& state);
 // The running tasks that would be ended, and each `reclaim` over tasks that have volumes.
 void survey_ends(Survey& survey);
-// Those who hold more than a limit or a quota allows.
+// Those who hold more than a limit or a quota allows, and each `reclaim` whose total is the whole cluster.
 void survey_limits(Survey& survey);
 // The agents whose own flags defeat what an entry forbids.
 using FlagsByAgent = std::map<std::string, mesos::AgentFlags>;  // by the agent's id

@@ -34,6 +34,22 @@ std::string name_holder(const Bound& bound, const Usage::Holder& holder, const C
   return "the use of all its frameworks";
 }
 
+void warn_of_totals_that_never_fill(Survey& survey) {
+  const Amounts cluster = survey.view.agent_list().active_totals();
+  for (const Entry* entry : entries_of(*survey.policy)) {
+    for (const Limit& limit : entry->limits) {
+      for (const auto& [name, most] : limit.most) {
+        const Milli all = amount_in(cluster, name);
+        if (!limit.reclaim || all == 0 || most < all) continue;
+        survey.warn(limit.place,
+                    title_of(*entry) + " cannot reclaim " + name +
+                        ", as a newcomer starts on what lies outside the 'total'; set that below the " +
+                        milli_text(all) + " that the agents have");
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Survey::Survey(std::shared_ptr<const Policy> loaded, const ClusterView::State& state, Time time)
@@ -50,6 +66,7 @@ Survey::Survey(std::shared_ptr<const Policy> loaded, const ClusterView::State& s
 }
 
 void survey_limits(Survey& survey) {
+  warn_of_totals_that_never_fill(survey);
   Ledgers& ledgers = survey.ledgers;
   // A framework with no task still holds its reservations.
   std::vector<std::shared_ptr<Usage::Holder>> held;

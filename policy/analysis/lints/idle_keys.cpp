@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 
 #include "policy/analysis/lints/lints.h"
 #include "policy/cluster/charges.h"
@@ -127,6 +128,30 @@ bool forbids_privileged_to_all(const Guard& guard) {
          guard.match.rule.empty();
 }
 
+bool may_apply_to(const Entry& entry, const Rule& rule) {
+  const auto names_it = [&](const Pattern& pattern) { return pattern.matches(rule.name); };
+  return entry.match.rule.empty() || std::ranges::any_of(entry.match.rule, names_it);
+}
+
+// A limit on a pool that none of the entry's frameworks use, or that is too small for one of their tasks.
+void lint_pool_limit(LintRun& run, const Entry& entry, const std::string& pool, Milli most) {
+  bool used = false;
+  for (const Rule& rule :
+       entry.is_guard ? std::span(run.policy.rules) : std::span(static_cast<const Rule*>(&entry), 1)) {
+    const auto use = std::ranges::find(rule.pools, pool, &PoolUse::pool);
+    if (use == rule.pools.end() || !may_apply_to(entry, rule)) continue;
+    used = true;
+    if (most == 0 || use->per_task <= most) continue;
+    run.warn(entry, "allows no task of rule " + words::quote(rule.name) + ": each takes " +
+                        milli_text(use->per_task) + " of pool " + words::quote(pool) + ", and the limit is " +
+                        milli_text(most));
+  }
+  if (!used) {
+    run.warn(entry, "has a limit on pool " + words::quote(pool) +
+                        ", which its frameworks do not use; name the pool under their rule's 'pools'");
+  }
+}
+
 void lint_pools(LintRun& run) {
   std::map<std::string_view, const Pool*> pools;
   for (const Pool& pool : run.policy.pools) pools[pool.name] = &pool;
@@ -138,6 +163,13 @@ void lint_pools(LintRun& run) {
       if (use.per_task <= capacity) continue;
       run.warn(rule, "gets no offers: each task takes " + milli_text(use.per_task) + " of pool " +
                          words::quote(use.pool) + ", which has " + milli_text(capacity));
+    }
+  }
+  for (const Entry* entry : entries_of(run.policy)) {
+    for (const Limit& limit : entry->limits) {
+      for (const auto& [name, most] : limit.most) {
+        if (pools.contains(name) && !unused.contains(name)) lint_pool_limit(run, *entry, name, most);
+      }
     }
   }
   for (const auto& [name, pool] : unused) {

@@ -245,6 +245,18 @@ TEST(Lint, FindsKeysWithoutEffect) {
        "exists}",
        ""},
       {"pools: {p: {amount: 1}}", "limits nobody"},
+      {"pools: {p: {amount: 9}}\nrules: {name: a, pools: {p: {per_task: 3}}, limits: {per_framework: {p: "
+       "2}}}",
+       "allows no task of rule 'a'"},
+      {"pools: {p: {amount: 10}}\nrules: {name: a, pools: {p: {per_task: 1}}}\nguards: {name: g, limits: "
+       "{total: {p: 5%}}}",
+       "and the limit is 0.5"},
+      {"pools: {p: {amount: 9}}\nrules: {name: a, pools: {p: {per_task: 3}}, limits: {per_framework: {p: "
+       "3}}}",
+       ""},
+      {"pools: {p: {amount: 9}}\nrules: [{name: a, match: {name: a}, pools: {p: {}}}, {name: b, limits: "
+       "{total: {p: 2}}}]",
+       "which its frameworks do not use"},
       {"quotas: {ml/train: {guarantee: {cpus: 1}}}", "no quota for a nested role; give it to 'ml'"},
       {"quotas: {ml/train: {limit: {cpus: 1}}}", ""},
   });

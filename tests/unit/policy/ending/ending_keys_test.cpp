@@ -66,6 +66,17 @@ TEST(EndingKeys, CheckWarnsOfReclaimAmongWhatAFrameworkCanInvent) {
   }
 }
 
+TEST(EndingKeys, CheckWarnsOfReclaimUnderATotalAsLargeAsTheCluster) {
+  EndingRig rig("rules: [{name: r, limits: {total: {cpus: 8}, reclaim: {among: principal, after: 1m}}}]");
+  for (const auto& [agent, warning] :
+       {std::pair{"a", "set that below the 8 that the agents have"}, {"b", ""}}) {
+    rig.add_agent(agent, "cpus:8");
+    Survey survey(rig.policy, rig.state, rig.now);
+    survey_limits(survey);
+    expect_warning(survey.warnings, warning);
+  }
+}
+
 TEST(EndingKeys, CheckWarnsOfReclaimOverTasksWithVolumes) {
   EndingRig rig("rules: [{name: r, limits: {total: {cpus: 8}, reclaim: {among: principal, after: 1m}}}]");
   rig.add_agent("a", "cpus:8");
