@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 
@@ -17,8 +18,10 @@ class Archive {
   // NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps both
   virtual void put(std::string /*key*/, std::string /*value*/) {}
   virtual void erase(const std::string& /*key*/) {}
-  // Whether all changes so far are durable.
-  [[nodiscard]] virtual bool flushed() const { return true; }
+  // How many changes have been made, and how many of those are durable.
+  [[nodiscard]] virtual std::uint64_t changes() const { return 0; }
+  [[nodiscard]] virtual std::uint64_t durable_changes() const { return 0; }
+  [[nodiscard]] bool flushed() const { return durable_changes() == changes(); }
 };
 
 }  // namespace mpp

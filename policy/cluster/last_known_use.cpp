@@ -160,7 +160,6 @@ void LastKnownUse::store(const std::string& agent) {
 }
 
 void LastKnownUse::tick() {
-  const bool was_flushed = archive_.flushed();
   follow_capacity();
   for (const std::string& framework : usage_.take_newly_governed()) {
     if (!has_limits_) break;
@@ -169,12 +168,17 @@ void LastKnownUse::tick() {
   }
   if (has_limits_ && view_.snapshot_time() == Time()) return;
 
-  constexpr int kAgentsPerTick = 200;
-  for (int budget = kAgentsPerTick; budget > 0 && !changed_.empty(); --budget) {
-    store(changed_.extract(changed_.begin()).value());
+  if (round_.empty() && archive_.durable_changes() >= round_end_) {
+    if (margins_.begin_round()) store(kAnyAgent);
+    round_.swap(changed_);
   }
-  if (changed_.empty() && margins_.on_written(was_flushed)) store(kAnyAgent);
-  if (has_limits_ && view_.known() && usage_.known() && changed_.empty() && !std::exchange(whole_, true))
+  constexpr int kAgentsPerTick = 200;
+  for (int budget = kAgentsPerTick; budget > 0 && !round_.empty(); --budget) {
+    store(round_.extract(round_.begin()).value());
+    round_end_ = archive_.changes();
+  }
+  if (has_limits_ && view_.known() && usage_.known() && changed_.empty() && round_.empty() &&
+      !std::exchange(whole_, true))
     archive_.put(kUseIsWholeKey, "");
 }
 

@@ -52,6 +52,8 @@ class LastKnownUse {
   std::set<std::string> stored_;     // the agents that have a record
   std::set<std::string> changed_;    // those whose record may be out of date
   ByName<AgentUseRecord> restored_;  // the records that count, by agent
+  std::set<std::string> round_;      // those of `changed_` that are being stored, over one tick or several
+  std::uint64_t round_end_ = 0;      // the archive's changes when the last round was done
   LaunchMargins margins_;
 };
 

@@ -1,11 +1,12 @@
 #include "policy/cluster/launch_margins.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace mpp {
 namespace {
 
-// Fewer tasks than these within two writes are no burst: each waits, and the stored use stays exact.
+// Fewer tasks than these within two rounds are no burst: each waits, and the stored use stays exact.
 constexpr Milli kLeastBurst = Milli{5} * 1000;
 constexpr int kMarginFactor = 3;
 
@@ -27,12 +28,11 @@ bool LaunchMargins::take(const Usage::HolderKey& holder, const Amounts& launched
   return false;
 }
 
-bool LaunchMargins::on_written(bool former_is_durable) {
+bool LaunchMargins::begin_round() {
   bool shrunk = false;
   for (auto entry = margins_.begin(); entry != margins_.end();) {
     Margin& margin = entry->second;
-    if (former_is_durable) margin.unwritten = margin.latest;
-    margin.latest.clear();
+    margin.unwritten = std::exchange(margin.latest, {});
     // Only a margin that is far too large is cut, since each change is a write.
     if (amount_in(margin.stored, kTaskCount) > amount_in(margin.unwritten, kTaskCount) * kMarginFactor * 4) {
       for (auto& [name, amount] : margin.stored)

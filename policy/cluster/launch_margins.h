@@ -13,15 +13,15 @@ class LaunchMargins {
  public:
   struct Margin {
     Amounts stored;  // with kTaskCount
-    // The launches that may be in no durable record of an agent: all, and those since the last `on_written`.
+    // The launches that may be in no durable record of an agent: all, and those since the last `begin_round`.
     Amounts unwritten, latest;
   };
 
   // Counts a launch in. False if it does not fit; the margin may then have grown.
   [[nodiscard]] bool take(const Usage::HolderKey& holder, const Amounts& launched);
-  // Every launch so far has been handed to the archive. `former_is_durable`: so is all that the archive had
-  // at the last call. True if a margin has shrunk.
-  [[nodiscard]] bool on_written(bool former_is_durable);
+  // The records of all agents that have changed are about to be stored, and those of the last such round are
+  // durable. True if a margin has shrunk.
+  [[nodiscard]] bool begin_round();
 
   [[nodiscard]] const std::map<Usage::HolderKey, Margin>& all() const { return margins_; }
 

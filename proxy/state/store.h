@@ -32,7 +32,8 @@ class Store final : public Archive {
   void put(std::string key, std::string value) override;
   void erase(const std::string& key) override;
 
-  [[nodiscard]] bool flushed() const override { return durable_ == changes_; }
+  [[nodiscard]] std::uint64_t changes() const override { return changes_; }
+  [[nodiscard]] std::uint64_t durable_changes() const override { return durable_; }
   // Calls `done` on a later turn of the loop, in the order of the flushes: with true once all changes
   // so far are durable, with false if writing fails or has hung for five seconds.
   void flush(std::function<void(bool durable)> done);
@@ -57,8 +58,8 @@ class Store final : public Archive {
   std::optional<StateLog> log_;  // the worker's, while there is one
   std::function<void()> on_error_;
   Changes gathered_;
-  std::uint64_t changes_ = 0;  // how many were made
-  std::uint64_t durable_ = 0;  // how many of those are written
+  std::uint64_t changes_ = 0;
+  std::uint64_t durable_ = 0;
   bool writing_ = false;
   bool failing_ = false;
   std::deque<Flush> waiting_;

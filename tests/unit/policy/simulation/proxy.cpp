@@ -22,6 +22,7 @@ void Disk::write(std::string key, std::optional<std::string> value) {
       for (const Step& step : std::exchange(waiting_, {})) step();
     });
   }
+  ++changes_;
   pending_.emplace_back(timeline_.now(), std::move(key), std::move(value));
 }
 

@@ -46,7 +46,8 @@ class Disk final : public Archive {
 
   void put(std::string key, std::string value) override { write(std::move(key), std::move(value)); }
   void erase(const std::string& key) override { write(key, std::nullopt); }
-  [[nodiscard]] bool flushed() const override { return pending_.empty(); }
+  [[nodiscard]] std::uint64_t changes() const override { return changes_; }
+  [[nodiscard]] std::uint64_t durable_changes() const override { return changes_ - pending_.size(); }
   // For a disk that is not flushed.
   void when_synced(Step step) { waiting_.push_back(std::move(step)); }
   // Only the oldest `count` of the pending writes become durable, and those of one moment all or none.
@@ -59,6 +60,7 @@ class Disk final : public Archive {
 
   Timeline& timeline_;
   Archived durable_;
+  std::uint64_t changes_ = 0;
   std::vector<std::tuple<Time, std::string, std::optional<std::string>>> pending_;
   std::vector<Step> waiting_;
 };
