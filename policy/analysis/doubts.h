@@ -19,9 +19,9 @@ using Doubt = std::optional<std::string>;
 // `takes_regex`: the key also takes {regex: ...}.
 [[nodiscard]] Doubt glob_doubt(std::string_view glob, bool takes_regex = false);
 [[nodiscard]] Doubt regex_doubt(std::string_view regex);
-// Of ${NAME}, {{ name }} and the like. With `filled`, the key fills in {user}, {principal} and {role}.
+// For ${NAME}, {{ name }} and the like. With `filled`, the key fills in {user}, {principal} and {role}.
 [[nodiscard]] Doubt template_doubt(std::string_view text, bool filled);
-// Of a role that a rule hands out.
+// For the value of a rule's `role`.
 [[nodiscard]] Doubt target_doubt(std::string_view target);
 
 // "cpus" for "cpu", "CPUs" or "cores". Nothing for a name that is right, or like none of Mesos's own.
@@ -29,9 +29,10 @@ using Doubt = std::optional<std::string>;
 [[nodiscard]] Doubt resource_doubt(std::string_view name);
 [[nodiscard]] Doubt memory_doubt(const Amounts& amounts);
 
-// Of what a template prints for a list or for a variable that is not set, such as u'ann' or <no value>.
+// For what a template prints for a list or for a variable that is not set, such as u'ann' or <no value>.
 [[nodiscard]] Doubt printed_value_doubt(std::string_view text);
-// Of a pattern under `key` that is empty, or that holds several names. `quoted`: its writer meant the spaces.
+// For a pattern under `key` that is empty, or that holds several names. `quoted`: its writer meant the
+// spaces.
 [[nodiscard]] Doubt run_together_doubt(std::string_view key, std::string_view text, bool quoted);
 
 }  // namespace mpp

@@ -50,9 +50,9 @@ Job find_starved_frameworks(const Governor& governor, Time now) {
   for (auto entry = governor.sessions().begin(); entry != governor.sessions().end();) {
     id = entry->first;
     const OfferHistory& history = entry->second->offers().history();
-    const std::uint64_t before = history.unfinished_looks();
+    const std::uint64_t before = history.unfinished_searches();
     (void)entry->second->starved(now);
-    const bool finished = history.unfinished_looks() == before;
+    const bool finished = history.unfinished_searches() == before;
     co_yield Job::kPause;
     entry = finished ? governor.sessions().upper_bound(id) : governor.sessions().lower_bound(id);
   }

@@ -33,7 +33,7 @@ std::vector<Warning> lint(const Policy& policy, Time now) {
   lint_rule_order(run);
   lint_roles(run);
   lint_guards(run, now);
-  lint_idle_keys(run);
+  lint_ineffective_keys(run);
   lint_overruled_keys(run);
   lint_reclaim(run);
   lint_constraints(run);

@@ -8,13 +8,13 @@ namespace mpp {
 namespace {
 
 // Roles that a framework in `real` may have asked for, as far as the policy's text tells.
-std::vector<std::string> origins_of(const Policy& policy, const std::string& real) {
+std::vector<std::string> possible_asked_roles(const Policy& policy, const std::string& real) {
   std::vector<std::string> origins;
   for (const Rule& rule : policy.rules) {
     for (const auto& [asked, target] : rule.role.by_role) {
-      if (target.starts_with('{') || may_give(target, real)) origins.push_back(asked);
+      if (target.starts_with('{') || may_map_to(target, real)) origins.push_back(asked);
     }
-    if (!rule.role.all.starts_with('{') && !may_give(rule.role.all, real)) continue;
+    if (!rule.role.all.starts_with('{') && !may_map_to(rule.role.all, real)) continue;
     for (const Pattern& pattern : rule.match.role) origins.push_back(pattern.text());
     for (const std::string_view part : words::split(real, '/')) origins.emplace_back(part);
     origins.emplace_back(kDefaultRole);
@@ -22,8 +22,8 @@ std::vector<std::string> origins_of(const Policy& policy, const std::string& rea
   return origins;
 }
 
-bool comes_to(const Policy& policy, const FrameworkRecord& record, const std::string& asked,
-              const std::string& real) {
+bool maps_to(const Policy& policy, const FrameworkRecord& record, const std::string& asked,
+             const std::string& real) {
   const Applicant applicant{record.asked().framework_info(), record.peer(), &asked};
   const Rule& rule = *choose_rule(policy, applicant).rule;
   return &rule != &policy.unmatched && !rule.reject && map_role(rule.role, applicant).real == real;
@@ -34,9 +34,9 @@ std::shared_ptr<const Policy> presume_asked_roles(const Policy& policy, Framewor
   auto former = std::make_shared<Policy>();
   auto& mapping = former->rules.emplace_back().role.by_role;
   const auto presume = [&](std::string& role) {
-    if (comes_to(policy, record, role, role)) return;
-    for (const std::string& origin : origins_of(policy, role)) {
-      if (!comes_to(policy, record, origin, role) || !mapping.emplace(origin, role).second) continue;
+    if (maps_to(policy, record, role, role)) return;
+    for (const std::string& origin : possible_asked_roles(policy, role)) {
+      if (!maps_to(policy, record, origin, role) || !mapping.emplace(origin, role).second) continue;
       role = origin;
       return;
     }
@@ -49,7 +49,7 @@ std::shared_ptr<const Policy> presume_asked_roles(const Policy& policy, Framewor
 
 }  // namespace
 
-bool may_give(std::string target, const std::string& role) {
+bool may_map_to(std::string target, const std::string& role) {
   for (const std::string_view placeholder : {"{user}", "{principal}", "{role}"}) {
     for (std::size_t at = 0; (at = target.find(placeholder)) != std::string::npos;)
       target.replace(at, placeholder.size(), "*");
@@ -78,7 +78,7 @@ PresumedFrameworks presume_frameworks(const std::shared_ptr<const Policy>& polic
   return frameworks;
 }
 
-bool hangs_on_connection(const Match& match, const Applicant& applicant) {
+bool depends_on_connection(const Match& match, const Applicant& applicant) {
   if (match.source.empty() && match.listener.empty() && match.certificate.empty()) return false;
   Match rest = match;
   rest.source.clear();
@@ -87,10 +87,10 @@ bool hangs_on_connection(const Match& match, const Applicant& applicant) {
   return matches(rest, applicant) == Matched::kYes;
 }
 
-const Rule* rule_in_question(const Policy& policy, const Rule& chosen, const Applicant& applicant) {
+const Rule* earlier_rule_by_connection(const Policy& policy, const Rule& chosen, const Applicant& applicant) {
   for (const Rule& rule : policy.rules) {
     if (&rule == &chosen) break;
-    if (!rule.audit && hangs_on_connection(rule.match, applicant)) return &rule;
+    if (!rule.audit && depends_on_connection(rule.match, applicant)) return &rule;
   }
   return nullptr;
 }

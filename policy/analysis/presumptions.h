@@ -11,7 +11,7 @@
 namespace mpp {
 
 // Whether a rule's `role`, with its placeholders filled in somehow, may come to this real role.
-[[nodiscard]] bool may_give(std::string target, const std::string& role);
+[[nodiscard]] bool may_map_to(std::string target, const std::string& role);
 
 // If the policy maps `dev` to `test`, a framework in `test` is assumed to have asked the proxy for `dev`.
 struct PresumedFramework {
@@ -31,9 +31,9 @@ using PresumedFrameworks = std::map<std::string, PresumedFramework, std::less<>>
                                                     const ClusterView::State& state, Time now);
 
 // Whether the match has `source`, `listener` or `certificate`, and all its other keys hold.
-[[nodiscard]] bool hangs_on_connection(const Match& match, const Applicant& applicant);
+[[nodiscard]] bool depends_on_connection(const Match& match, const Applicant& applicant);
 // A rule before `chosen` that might match, depending on the connection. Null if there is none.
-[[nodiscard]] const Rule* rule_in_question(const Policy& policy, const Rule& chosen,
-                                           const Applicant& applicant);
+[[nodiscard]] const Rule* earlier_rule_by_connection(const Policy& policy, const Rule& chosen,
+                                                     const Applicant& applicant);
 
 }  // namespace mpp

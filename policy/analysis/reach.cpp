@@ -21,7 +21,7 @@ std::string sample_matching(const Patterns& patterns, std::string_view wanted) {
 }
 
 // A framework that matches the rule, and comes as close to the real role `owner` as the rule lets it.
-FrameworkRecord stand_in(const Rule& rule, std::string_view owner) {
+FrameworkRecord made_up_framework(const Rule& rule, std::string_view owner) {
   using Capability = mesos::FrameworkInfo::Capability;
   const std::string_view name = owner == kDefaultRole ? "any" : owner.substr(owner.rfind('/') + 1);
   FrameworkRecord record;
@@ -59,15 +59,17 @@ bool Reach::same_frameworks(const Reach& other) const {
 }
 
 bool Reach::is_offered(const Terms& terms, const RoleTerms& role, const ClusterView::Agent& agent) const {
-  OfferCase offer{cluster_.circumstances(), terms, &role, "", {}, now_, rule_.audit ? &rule_ : nullptr};
+  OfferCase offer{cluster_.cluster_context(), terms, &role, "", {}, now_, rule_.audit ? &rule_ : nullptr};
   return judge_idle_agent(offer, agent).passes();
 }
 
-bool Reach::is_offered_to_stand_in(std::string_view owner, const ClusterView::Agent& agent) {
-  const std::shared_ptr<const Terms>* terms = find_in(stand_ins_, owner);
+bool Reach::is_offered_to_made_up(std::string_view owner, const ClusterView::Agent& agent) {
+  const std::shared_ptr<const Terms>* terms = find_in(made_up_, owner);
   if (!terms) {
-    terms = &stand_ins_.emplace(owner, resolve_under(cluster_.policy(), rule_, stand_in(rule_, owner), now_))
-                 .first->second;
+    terms =
+        &made_up_
+             .emplace(owner, resolve_under(cluster_.policy(), rule_, made_up_framework(rule_, owner), now_))
+             .first->second;
   }
   return std::ranges::any_of((*terms)->roles,
                              [&](const auto& role) { return is_offered(**terms, role.second, agent); });
@@ -82,7 +84,7 @@ bool Reach::includes(const ClusterView::Agent& agent) {
   std::set<std::string_view> owners{kDefaultRole};
   for (const mesos::Resource& resource : agent.total_resources()) owners.insert(owner_of(resource));
   return std::ranges::any_of(owners,
-                             [&](std::string_view owner) { return is_offered_to_stand_in(owner, agent); });
+                             [&](std::string_view owner) { return is_offered_to_made_up(owner, agent); });
 }
 
 }  // namespace mpp

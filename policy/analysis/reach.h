@@ -6,7 +6,7 @@
 #include <tuple>
 #include <vector>
 
-#include "policy/engine/circumstances.h"
+#include "policy/engine/cluster_context.h"
 #include "policy/engine/terms.h"
 
 namespace mpp {
@@ -36,13 +36,13 @@ class Reach {
 
   [[nodiscard]] bool is_offered(const Terms& terms, const RoleTerms& role,
                                 const ClusterView::Agent& agent) const;
-  [[nodiscard]] bool is_offered_to_stand_in(std::string_view owner, const ClusterView::Agent& agent);
+  [[nodiscard]] bool is_offered_to_made_up(std::string_view owner, const ClusterView::Agent& agent);
 
   const IdleCluster& cluster_;
   const Rule& rule_;
   Time now_;
   std::map<Kind, Sample> samples_;
-  ByName<std::shared_ptr<const Terms>> stand_ins_;  // the made-up frameworks, by the role that they aim at
+  ByName<std::shared_ptr<const Terms>> made_up_;  // the made-up frameworks, by the role that they aim at
 };
 
 }  // namespace mpp

@@ -12,7 +12,7 @@ constexpr Patterns Match::*kPatternKeys[] = {&Match::name, &Match::principal, &M
                                              &Match::role, &Match::listener,  &Match::certificate,
                                              &Match::id};
 constexpr std::size_t kLongestAffix = 128;  // the bits of an address
-const std::string kUnfiled;
+const std::string kAlwaysTried;
 
 template <typename T, typename Covers>
 bool list_covers(const std::vector<T>& wide, const std::vector<T>& narrow, Covers covers) {
@@ -53,16 +53,16 @@ std::string bits_of(const Network& network) {
   return bits.substr(0, static_cast<std::size_t>(network.bits));
 }
 
-std::string starts_file(const std::string& key, std::string_view start) {
+std::string prefix_key(const std::string& key, std::string_view start) {
   return key + '<' + std::string(start.substr(0, kLongestAffix));
 }
 
-std::string ends_file(const std::string& key, std::string_view end) {
+std::string suffix_key(const std::string& key, std::string_view end) {
   return key + '>' + std::string(end.substr(end.size() - std::min(end.size(), kLongestAffix)));
 }
 
 // The index key: the text that every value which matches the pattern starts with, or ends with.
-std::string file_of(const std::string& key, const Pattern& pattern) {
+std::string index_key(const std::string& key, const Pattern& pattern) {
   const std::string_view text = pattern.text();
   if (pattern.is_regex()) {
     const auto* special =
@@ -70,22 +70,22 @@ std::string file_of(const std::string& key, const Pattern& pattern) {
     std::string_view start(text.begin(), special);
     const bool last_is_optional = text.find_first_of("*?{") == start.size() && !start.empty();
     start.remove_suffix(last_is_optional ? 1 : 0);
-    return start.empty() || text.find('|') != std::string_view::npos ? kUnfiled : starts_file(key, start);
+    return start.empty() || text.find('|') != std::string_view::npos ? kAlwaysTried : prefix_key(key, start);
   }
   const std::string_view start = text.substr(0, text.find_first_of("*?\\"));
   const std::string_view end = text.substr(text.find_last_of("*?\\") + 1);
-  if (start.empty() && end.empty()) return kUnfiled;
-  return start.size() >= end.size() ? starts_file(key, start) : ends_file(key, end);
+  if (start.empty() && end.empty()) return kAlwaysTried;
+  return start.size() >= end.size() ? prefix_key(key, start) : suffix_key(key, end);
 }
 
-std::set<std::string> files_of(const KeyValues& given) {
-  std::set<std::string> files;
+std::set<std::string> index_keys(const KeyValues& given) {
+  std::set<std::string> slots;
   if (given.patterns) {
-    for (const Pattern& pattern : *given.patterns) files.insert(file_of(given.key, pattern));
+    for (const Pattern& pattern : *given.patterns) slots.insert(index_key(given.key, pattern));
   } else {
-    for (const Network& network : *given.networks) files.insert(starts_file(given.key, bits_of(network)));
+    for (const Network& network : *given.networks) slots.insert(prefix_key(given.key, bits_of(network)));
   }
-  return files;
+  return slots;
 }
 
 }  // namespace
@@ -111,39 +111,39 @@ bool match_covers(const Match& wide, const Match& narrow) {
 RuleIndex::RuleIndex(const Policy& policy) : policy_(policy) {
   for (const Rule& rule : policy.rules) {
     if (rule.audit) continue;
-    // Under the key that the fewest rules share: many have one principal, and a role each.
-    std::set<std::string> best = {kUnfiled};
+    // Index it by the key of `match` that the fewest rules share, as many rules may name one principal.
+    std::set<std::string> best = {kAlwaysTried};
     std::size_t fewest = SIZE_MAX;
     for (const KeyValues& given : keys_given(rule.match)) {
-      std::set<std::string> files = files_of(given);
+      std::set<std::string> slots = index_keys(given);
       std::size_t others = 0;
-      for (const std::string& file : files) others += filed_[file].size();
-      if (others >= fewest || files.contains(kUnfiled)) continue;
+      for (const std::string& slot : slots) others += by_index_key_[slot].size();
+      if (others >= fewest || slots.contains(kAlwaysTried)) continue;
       fewest = others;
-      best = std::move(files);
+      best = std::move(slots);
     }
-    for (const std::string& file : best) filed_[file].push_back(&rule);
+    for (const std::string& slot : best) by_index_key_[slot].push_back(&rule);
   }
 }
 
 const Rule& RuleIndex::covering(const Match& match) const {
   const Rule* first = nullptr;
-  const auto search = [&](const std::string& file) {
-    const auto found = filed_.find(file);
-    if (found == filed_.end()) return;
+  const auto search = [&](const std::string& slot) {
+    const auto found = by_index_key_.find(slot);
+    if (found == by_index_key_.end()) return;
     for (const Rule* rule : found->second) {
       if (first && rule >= first) return;
       if (match_covers(rule->match, match)) first = rule;
     }
   };
-  search(kUnfiled);
+  search(kAlwaysTried);
   // A rule that covers a list of patterns covers its first, so only that one is looked up.
   for (const KeyValues& given : keys_given(match)) {
     const std::string text =
         given.patterns ? given.patterns->front().text() : bits_of(given.networks->front());
     for (std::size_t size = 0; size <= std::min(text.size(), kLongestAffix); ++size) {
-      search(starts_file(given.key, std::string_view(text).substr(0, size)));
-      if (given.patterns) search(ends_file(given.key, std::string_view(text).substr(text.size() - size)));
+      search(prefix_key(given.key, std::string_view(text).substr(0, size)));
+      if (given.patterns) search(suffix_key(given.key, std::string_view(text).substr(text.size() - size)));
     }
   }
   return first ? *first : policy_.unmatched;

@@ -25,7 +25,7 @@ class RuleIndex {
 
  private:
   const Policy& policy_;
-  std::unordered_map<std::string, std::vector<const Rule*>> filed_;  // each in the order of the policy
+  std::unordered_map<std::string, std::vector<const Rule*>> by_index_key_;  // each in the order of the policy
 };
 
 }  // namespace mpp

@@ -26,7 +26,7 @@ mesos::TaskInfo task_info_of(const mesos::Task& task, bool has_command) {
   if (details.has_health_check()) *info.mutable_health_check() = details.health_check();
   if (!has_command) return info;
 
-  // Both containerizers run an option without a shell alike, whatever the ENTRYPOINT. And a check's
+  // Both containerizers can run this command, whatever the image's ENTRYPOINT. And a check's
   // variables can be converted only if its task has them too.
   mesos::CommandInfo& command = *info.mutable_command();
   command.set_shell(false);

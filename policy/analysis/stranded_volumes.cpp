@@ -48,7 +48,7 @@ VolumeObstacle volume_obstacle(const IdleCluster& cluster, const Terms& terms, c
       continue;
     }
     mesos::Offer shown;
-    OfferCase offer{cluster.circumstances(), terms, &role, "", {}, kAlways, nullptr, &shown};
+    OfferCase offer{cluster.cluster_context(), terms, &role, "", {}, kAlways, nullptr, &shown};
     const Decision decision = judge_offer_of(offer, agent);  // an agent that is inactive now may return
     if (decision.passes()) return {};
     obstacle = {"the agent would be hidden, as it " + agent_text(decision, offer.agent), role.rule};
@@ -57,7 +57,7 @@ VolumeObstacle volume_obstacle(const IdleCluster& cluster, const Terms& terms, c
 }
 
 // Frameworks with the same text are offered the same idle agents under both policies, so only one is judged.
-std::string likeness_of(const FrameworkRecord& record, const Terms& before, const Terms& after) {
+std::string offer_signature(const FrameworkRecord& record, const Terms& before, const Terms& after) {
   std::ostringstream text;
   const auto add = [&](const std::string& part) { text << part.size() << ':' << part; };
   for (const Terms* terms : {&before, &after}) {
@@ -137,14 +137,14 @@ Job find_stranded_volumes(std::shared_ptr<const Policy> before, std::shared_ptr<
 
   const IdleCluster old_cluster(before, view);
   const IdleCluster new_cluster(after, view);
-  std::map<std::string, std::vector<StrandedVolumes>> by_likeness;
+  std::map<std::string, std::vector<StrandedVolumes>> by_signature;
   std::string id;
   for (auto entry = frameworks.begin(); entry != frameworks.end(); entry = frameworks.upper_bound(id)) {
     id = entry->first;
     const std::string name = entry->second.asked().framework_info().name();
     const PolicyAndTerms was{old_cluster, resolve(before, entry->second, kAlways)};
     const PolicyAndTerms would_be{new_cluster, resolve(after, entry->second, kAlways)};
-    const auto alike = by_likeness.try_emplace(likeness_of(entry->second, *was.terms, *would_be.terms));
+    const auto alike = by_signature.try_emplace(offer_signature(entry->second, *was.terms, *would_be.terms));
     if (alike.second) co_yield judge_volumes(was, would_be, owners, alike.first->second);
     for (const StrandedVolumes& found : alike.first->second) {
       stranded.push_back(found);

@@ -15,7 +15,7 @@
 
 namespace mpp {
 
-// The volumes of one role from which one cause cuts one framework off.
+// Persistent volumes of one role that a framework would no longer be offered, all for the same cause.
 struct StrandedVolumes {
   static constexpr std::size_t kMostNamed = 100;
   struct Volumes {

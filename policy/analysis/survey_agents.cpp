@@ -74,7 +74,7 @@ class Vocabulary {
       if (hint.empty() && !attributes_.empty()) hint = "; they have " + words::some_of(attributes_);
       return warn("no agent has the attribute " + words::quote(condition.name) + hint);
     }
-    // Each value is tried alone and without its negation: a slip in one of a list hides well.
+    // Each value is tried alone and without its negation, to find a typo in `rack in (r1, rr2)`.
     Condition alone{condition.subject, condition.name, condition.test, false, {}, condition.regex};
     for (const Condition::Value& value : condition.values) {
       alone.values = {value};
@@ -159,7 +159,7 @@ void count_for_rules(Survey& survey) {
   const Policy& policy = *survey.policy;
   const RuleIndex index(policy);
   const IdleCluster cluster(survey.policy, survey.view);
-  // How far an agent gets.
+  // Who can be offered an agent: nobody, only unmatched frameworks, or those of some rule.
   enum Use { kIdle, kForUnmatched, kForRule };
   std::vector<Use> uses(survey.view.agent_list().places().size());
   for (auto& [rule, reach] : reaches_of(survey, cluster)) {

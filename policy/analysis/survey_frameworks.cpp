@@ -62,7 +62,8 @@ class FrameworkSurveyor {
       if (in_force.entry != role.rule)
         changes.push_back("guard " + words::quote(in_force.entry->name) + " applies to it");
     }
-    if (const Rule* other = rule_in_question(*terms.policy, *role.rule, {info, record.peer(), &role.asked})) {
+    if (const Rule* other =
+            earlier_rule_by_connection(*terms.policy, *role.rule, {info, record.peer(), &role.asked})) {
       changes.push_back("rule " + words::quote(other->name) +
                         " may match it first, depending on its connection");
     }
@@ -76,7 +77,7 @@ class FrameworkSurveyor {
     std::size_t offered = 0;
     std::set<std::string_view> hidden;  // by the policy, and not by the master
     for (const auto& [agent_id, agent] : view_.agents()) {
-      OfferCase offer{cluster_.circumstances(), terms, &role, id, {}, now_};
+      OfferCase offer{cluster_.cluster_context(), terms, &role, id, {}, now_};
       const Decision decision = judge_idle_agent(offer, agent);
       offered += decision.passes();
       if (!decision.passes() && row_of(decision.reason).kind == ReasonRow::Kind::kDrop)

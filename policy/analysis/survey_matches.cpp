@@ -16,8 +16,8 @@ void warn_of_rejections(Survey& survey) {
   for (const auto& [id, framework] : survey.frameworks) {
     const mesos::FrameworkInfo& info = framework.record.asked().framework_info();
     for (const auto& [asked, role] : framework.terms->roles) {
-      if (role.admitted() || rule_in_question(*framework.terms->policy, *role.rule,
-                                              {info, framework.record.peer(), &asked}) != nullptr)
+      if (role.admitted() || earlier_rule_by_connection(*framework.terms->policy, *role.rule,
+                                                        {info, framework.record.peer(), &asked}) != nullptr)
         continue;
       cut_off[role.rule].push_back(
           words::quote(info.name()) +
@@ -40,7 +40,7 @@ struct KeyUse {
   std::vector<std::pair<Pattern, Place>> named;
 };
 
-void warn_of_slips(Survey& survey, const std::string& key, const KeyUse& use) {
+void warn_of_typos(Survey& survey, const std::string& key, const KeyUse& use) {
   // A value that the policy names elsewhere is meant to be another one, as with team1 and team2.
   std::set<std::string> unnamed = use.running;
   unnamed.erase("");
@@ -85,7 +85,7 @@ std::map<std::string, KeyUse> uses_by_key(const Survey& survey) {
   return uses;
 }
 
-// A guard goes by the real role, and by that role alone.
+// A guard's `match.role` sees the real role, and does not cover the roles below it.
 void warn_of_roles_that_guards_miss(Survey& survey) {
   std::set<std::string> real;
   std::map<std::string, std::string> mapped;  // by asked role
@@ -117,7 +117,7 @@ void warn_of_roles_that_guards_miss(Survey& survey) {
 
 void survey_matches(Survey& survey) {
   warn_of_rejections(survey);
-  for (const auto& [key, use] : uses_by_key(survey)) warn_of_slips(survey, key, use);
+  for (const auto& [key, use] : uses_by_key(survey)) warn_of_typos(survey, key, use);
   warn_of_roles_that_guards_miss(survey);
 }
 

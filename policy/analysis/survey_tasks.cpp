@@ -70,15 +70,16 @@ const Entry& entry_that_sets_user(const RoleTerms& role) {
 }
 
 // Why the entry may not apply after all, or nothing.
-std::string connection_doubt(const Policy& policy, const Entry& entry, const RoleTerms& role,
-                             const Applicant& framework) {
+std::string why_entry_may_not_apply(const Policy& policy, const Entry& entry, const RoleTerms& role,
+                                    const Applicant& framework) {
   if (!entry.is_guard || !entry.match.rule.empty()) {
-    if (const Rule* other = rule_in_question(policy, *role.rule, framework))
+    if (const Rule* other = earlier_rule_by_connection(policy, *role.rule, framework))
       return "its connection puts it under rule " + words::quote(other->name);
   }
   if (!entry.is_guard) return "";
   for (const Exception& exception : static_cast<const Guard&>(entry).except) {
-    if (hangs_on_connection(exception.match, {framework.info, framework.peer, &role.real, &role.rule->name}))
+    if (depends_on_connection(exception.match,
+                              {framework.info, framework.peer, &role.real, &role.rule->name}))
       return "the exception on " + to_text(exception.place) + " covers its connection";
   }
   return "";
@@ -169,7 +170,7 @@ class TaskSurvey {
     const Entry& entry = *objection.entry;
     const KeyedText objected = keyed_text(objection);
     Group& group = groups_[{entry.place.line, entry.name, std::string(objected.key)}];
-    const std::string doubt = connection_doubt(policy_, entry, role, framework);
+    const std::string doubt = why_entry_may_not_apply(policy_, entry, role, framework);
     for (const mesos::TaskInfo& task : launch.tasks) {
       Row& row = add_row(group, entry, launch, task, framework);
       row.set_key(std::string(objected.key));

@@ -15,7 +15,7 @@ bool may_have_other_rule(const Policy& policy, const FrameworkRecord& record, co
     if (&rule == volume.rule) break;
     Match own = rule.match;
     const bool by_connection = !own.source.empty() || !own.listener.empty() || !own.certificate.empty();
-    const bool by_role = may_give(rule.role.all, volume.role) &&
+    const bool by_role = may_map_to(rule.role.all, volume.role) &&
                          std::ranges::any_of(own.role, [](const Pattern& p) { return p.is_regex(); });
     own.source.clear();
     own.listener.clear();

@@ -130,7 +130,7 @@ class Trial : SessionHost, Findings, Archive {
         if (pass(event)) return event.offers().offers(0);
       }
       mesos::Offer shown;
-      OfferCase idle{governor_.circumstances(), terms, &role, kTrialFramework, {}, now_, nullptr, &shown};
+      OfferCase idle{governor_.cluster_context(), terms, &role, kTrialFramework, {}, now_, nullptr, &shown};
       if (const Decision decision = judge_idle_agent(idle, agent); !decision.passes()) {
         outcome_.dropped.emplace(info.hostname(), "it " + agent_text(decision, idle.agent));
       }

@@ -38,7 +38,8 @@ Job ClusterView::take_snapshot(const Listing& snapshot, Time requested) {
   std::map<std::string, std::string> returning = awaited_;
   co_yield take_awaited(snapshot, none);
   recovering_ = recovering_ || !awaited_.empty();
-  // Those stay awaited until they are among the agents, or the volume guard would find them nowhere.
+  // An agent that has returned stays awaited until it is in `agents_`, so that the volume guard always finds
+  // it.
   std::erase_if(returning, [&](const auto& entry) { return !awaited_.insert(entry).second; });
 
   std::unordered_set<std::string> listed;

@@ -11,7 +11,7 @@ namespace {
 
 using RoleAccess = DedicatedAccess::Access;
 
-// Whether a role that starts with `start`, and goes on with any text, can be `role` or lie below it.
+// For a target such as `team/{user}`, whose `start` is `team/`: whether it can give `role` or one below it.
 RoleAccess access_by_start(std::string_view start, std::string_view role) {
   if (start.empty()) return RoleAccess::kPossible;
   const bool reaches = role.starts_with(start) || start.starts_with(std::string(role) + '/');

@@ -108,7 +108,7 @@ bool ExecutorLedger::note_offer(const std::string& framework, const mesos::Offer
   bool described = true;
   for (const mesos::ExecutorID& id : offer.executor_ids()) {
     listed.insert(id.value());
-    const KnownExecutor& executor = heard_of(framework, agent, id.value(), offer.resources(), now);
+    const KnownExecutor& executor = note_running(framework, agent, id.value(), offer.resources(), now);
     if (executor.described() || executor.launched < view_.snapshot_time()) continue;
     described = false;
     last_undescribed_ = std::max(last_undescribed_, executor.launched);
@@ -127,12 +127,12 @@ void ExecutorLedger::note_task(const mesos::Task& task, Time now) {
   const Name name(task.framework_id().value(), task.agent_id().value(), task.executor_id().value());
   // The operator's stream may lag behind the framework's, which has told of the executor's end.
   if (const KnownExecutor* known = find_in(executors_, name); known && known->stored) return;
-  heard_of(task.framework_id().value(), task.agent_id().value(), task.executor_id().value(), task.resources(),
-           now);
+  note_running(task.framework_id().value(), task.agent_id().value(), task.executor_id().value(),
+               task.resources(), now);
 }
 
-KnownExecutor& ExecutorLedger::heard_of(const std::string& framework, const std::string& agent,
-                                        const std::string& id, const Resources& in_its_role, Time now) {
+KnownExecutor& ExecutorLedger::note_running(const std::string& framework, const std::string& agent,
+                                            const std::string& id, const Resources& in_its_role, Time now) {
   KnownExecutor* known = find_in(executors_, Name(framework, agent, id));
   if (known && (known->stored || known->runs())) {
     set_ended(*known, Time::max());

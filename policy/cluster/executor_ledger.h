@@ -80,8 +80,8 @@ class ExecutorLedger {
 
   void take_listed(const mesos::OperatorResponse::GetExecutors::Executor& running, Time requested);
   KnownExecutor& put(KnownExecutor executor);
-  KnownExecutor& heard_of(const std::string& framework, const std::string& agent, const std::string& id,
-                          const Resources& in_its_role, Time now);
+  KnownExecutor& note_running(const std::string& framework, const std::string& agent, const std::string& id,
+                              const Resources& in_its_role, Time now);
   void forget_first_tasks(KnownExecutor& executor);
   void set_ended(KnownExecutor& executor, Time ended);
   void count(const KnownExecutor& executor, int sign);

@@ -42,7 +42,7 @@ const FrameworkRecord* FormerHolders::record(const std::string& framework, const
 }
 
 void FormerHolders::prune() {
-  // A framework that is installed again and again leaves one behind for each rule, and not one each time.
+  // Keep one record for each role, principal and rule, however often a framework is installed anew.
   std::set<std::pair<Reserver, std::string>> kept;
   for (auto entry = all_.end(); entry != all_.begin();) {
     const Usage::Holder& holder = *(--entry)->second.holder;

@@ -9,7 +9,7 @@ namespace mpp {
 namespace {
 
 constexpr const char* kAgentUseKeys = "agent_use/";
-constexpr const char* kUseIsWholeKey = "use_is_whole/";
+constexpr const char* kAllStoredKey = "use_is_whole/";
 // The margins are stored as the use of this agent. It counts as awaited while any agent is.
 constexpr const char* kAnyAgent = "";
 constexpr const char* kCapacityKey = "capacity/";
@@ -37,8 +37,8 @@ std::string stable_bytes(const AgentUseRecord& record) {
 }  // namespace
 
 void LastKnownUse::restore(const Archived& archived) {
-  whole_ = has_limits_ && archived.contains(kUseIsWholeKey);
-  if (!has_limits_) archive_.erase(kUseIsWholeKey);
+  all_stored_ = has_limits_ && archived.contains(kAllStoredKey);
+  if (!has_limits_) archive_.erase(kAllStoredKey);
   read_archived<AgentUseRecord>(archived, kAgentUseKeys, [&](std::string_view id, AgentUseRecord record) {
     const std::string& agent = *stored_.emplace(id).first;
     changed_.insert(agent);
@@ -68,7 +68,7 @@ void LastKnownUse::follow_policy(const Policy& policy) {
     has_limits_ = has_limits_ || !entry->limits.empty();
     for (const Limit& limit : entry->limits) has_percentages_ = has_percentages_ || !limit.percent.empty();
   }
-  if (!has_limits_ && std::exchange(whole_, false)) archive_.erase(kUseIsWholeKey);
+  if (!has_limits_ && std::exchange(all_stored_, false)) archive_.erase(kAllStoredKey);
   if (had_limits != has_limits_) {
     changed_.insert(stored_.begin(), stored_.end());
     for (const auto& [id, agent] : view_.agents()) note_change(id);
@@ -88,7 +88,7 @@ void LastKnownUse::snapshot_taken() {
     changed_.insert(entry.first);
     return true;
   });
-  if (view_.complete() || whole_) usage_.note_known();
+  if (view_.complete() || all_stored_) usage_.note_known();
   follow_capacity();
 }
 
@@ -178,8 +178,8 @@ void LastKnownUse::tick() {
     round_end_ = archive_.changes();
   }
   if (has_limits_ && view_.known() && usage_.known() && changed_.empty() && round_.empty() &&
-      !std::exchange(whole_, true))
-    archive_.put(kUseIsWholeKey, "");
+      !std::exchange(all_stored_, true))
+    archive_.put(kAllStoredKey, "");
 }
 
 }  // namespace mpp

@@ -48,7 +48,7 @@ class LastKnownUse {
   Archive& archive_;
   bool has_limits_ = false;
   bool has_percentages_ = false;
-  bool whole_ = false;               // every agent's use is stored, and the archive says so
+  bool all_stored_ = false;          // every agent's use is stored, and the archive says so
   std::set<std::string> stored_;     // the agents that have a record
   std::set<std::string> changed_;    // those whose record may be out of date
   ByName<AgentUseRecord> restored_;  // the records that count, by agent

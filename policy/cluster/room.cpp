@@ -30,7 +30,7 @@ Room::~Room() {
   end_turn();
   recount();
   std::erase(queue_.to_wake_, this);
-  if (queue_.launcher_ == this) queue_.launcher_ = nullptr;
+  if (queue_.last_to_launch_ == this) queue_.last_to_launch_ = nullptr;
   const auto [first, last] = queue_.rooms_.equal_range(holder_.get());
   queue_.rooms_.erase(std::find_if(first, last, [&](const auto& entry) { return entry.second == this; }));
 }
@@ -105,7 +105,7 @@ bool Room::overdrawn() const {
   });
 }
 
-// A parked offer keeps its agent from the framework whose turn it is, and from all others.
+// The master cannot offer a parked offer's agent to anybody, so nothing is parked during another's turn.
 bool Room::may_park() const {
   if (overdraft_) return false;
   if (offers_ > 0 || queue_.turns_.empty()) return true;
@@ -150,7 +150,8 @@ void Room::recount() {
 }
 
 void Room::note_arrivals(bool any_parked) {
-  if (queue_.launcher_ == this && offers_ == 0 && !any_parked && !wait_.any()) queue_.launcher_ = nullptr;
+  if (queue_.last_to_launch_ == this && offers_ == 0 && !any_parked && !wait_.any())
+    queue_.last_to_launch_ = nullptr;
   if (std::exchange(awaits_offer_, false)) {  // even after its turn, this shows that the master has offers
     for (const Usage::Account* account : holder_->accounts) {
       if (RoomQueue::Line* line = find_in(queue_.lines_, account->key)) line->empty_turns = 0;
@@ -162,7 +163,7 @@ void Room::note_arrivals(bool any_parked) {
 }
 
 bool Room::note_shown(Time now) {
-  standing_.last_shown = now;
+  precedence_.last_shown = now;
   if (turn_ && turn_->end != Time::max()) turn_->size.clear();
   if (!overdraft_ || overdraft_->state == Overdraft::State::kShown) return false;
   overdraft_->state = Overdraft::State::kShown;
@@ -170,26 +171,26 @@ bool Room::note_shown(Time now) {
 }
 
 void Room::note_declined(const Amounts& charge, Time now) {
-  if (queue_.launcher_ == this && allows_an_offer(charge)) queue_.launcher_ = nullptr;
+  if (queue_.last_to_launch_ == this && allows_an_offer(charge)) queue_.last_to_launch_ = nullptr;
   if (queue_.lines_.empty()) return;  // nobody has waited lately
-  standing_.last_declined = now;
-  standing_.declined = charge;
+  precedence_.last_declined = now;
+  precedence_.declined = charge;
 }
 
 void Room::note_long_filter() {
-  if (queue_.launcher_ != this && !queue_.lines_.empty()) queue_.launcher_passed_over_ = true;
+  if (queue_.last_to_launch_ != this && !queue_.lines_.empty()) queue_.others_declined_ = true;
 }
 
 void Room::note_launch(Time now) {
-  queue_.launcher_ = this;
-  standing_.last_declined = standing_.first_until = {};
+  queue_.last_to_launch_ = this;
+  precedence_.last_declined = precedence_.first_until = {};
   wait_.since = wait_.any() ? now : Time::max();
   end_turn();
 }
 
 void Room::wait_for_any(const Amounts& size, Time now) {
   const bool known = std::exchange(wait_.for_any, true);
-  note_evidence(size, now);
+  note_wanted_size(size, now);
   if (!known) requeue();
 }
 
@@ -197,17 +198,17 @@ void Room::wait_for_more(const Amounts& cut_to, const Amounts& size, Time until,
   const Amounts known = wait_.more_than;
   lower_bounds(wait_.more_than, cut_to);
   wait_.more_than_until = std::max(wait_.more_than_until, until);
-  note_evidence(size, now);
+  note_wanted_size(size, now);
   if (known != wait_.more_than) requeue();
 }
 
-void Room::wait_for_leftovers(const Amounts& size, Time now) {
-  wait_.for_leftovers = true;
-  note_evidence(size, now);
+void Room::wait_for_better_offer(const Amounts& size, Time now) {
+  wait_.for_better_offer = true;
+  note_wanted_size(size, now);
   requeue();
 }
 
-void Room::note_evidence(const Amounts& size, Time now) {
+void Room::note_wanted_size(const Amounts& size, Time now) {
   raise_amounts(wait_.size, size);
   wait_.since = std::min(wait_.since, now);
   if (wait_.ticket == 0) wait_.ticket = ++queue_.tickets_;
@@ -215,7 +216,7 @@ void Room::note_evidence(const Amounts& size, Time now) {
 
 void Room::note_revive() {
   wait_.more_than.clear();
-  wait_.for_leftovers = false;
+  wait_.for_better_offer = false;
   requeue();
 }
 
@@ -238,12 +239,12 @@ bool Room::is_enough(const Amounts& room) const {
     const Milli* left = find_in(room, cut.first);
     return !left || *left > cut.second;
   };
-  return allows_an_offer(room) && (wait_.for_any || wait_.for_leftovers || wait_.parked ||
+  return allows_an_offer(room) && (wait_.for_any || wait_.for_better_offer || wait_.parked ||
                                    std::ranges::any_of(wait_.more_than, has_grown));
 }
 
-// It stands only in the lines of the accounts that are short, so that a large shared limit does not look at
-// all the frameworks that are at their own.
+// A framework queues only under the limits that lack room for it. So when a shared `total` frees room, the
+// frameworks that are at their `per_principal` are not looked at.
 void Room::requeue() {
   dequeue();
   if (!wait_.any() || turn_ || overdraft_) return;
@@ -265,7 +266,7 @@ void Room::dequeue() {
   std::erase(queue_.ready_, this);
 }
 
-void Room::take_turn() {
+void Room::grant_turn() {
   dequeue();
   turn_ = Turn{.size = wait_.size, .revives = !wait_.parked, .answered = wait_.parked};
   for (std::size_t index = 0; index < holder_->accounts.size(); ++index) {
@@ -277,10 +278,10 @@ void Room::take_turn() {
     }
   }
   queue_.turns_.push_back(this);
-  keep_room();
+  hold_room_for_turn();
 }
 
-void Room::keep_room() {
+void Room::hold_room_for_turn() {
   if (turn_->size.empty() || (!kept_.empty() && !has_less_than(kept_, turn_->size))) return;
   Amounts room = free();
   for (auto& [name, amount] : room)
@@ -320,7 +321,7 @@ Room::Verdict Room::review(bool wants_offers, const Amounts* parked, Time now) {
     end_turn();
   }
   if (!wait_.more_than.empty() && now >= wait_.more_than_until) note_revive();
-  if (parked) note_evidence(*parked, now);
+  if (parked) note_wanted_size(*parked, now);
   if (const bool has_parked = parked != nullptr; std::exchange(wait_.parked, has_parked) != has_parked)
     requeue();
   if (turn_ && turn_->answered && !parked) end_turn();

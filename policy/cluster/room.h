@@ -16,7 +16,7 @@ inline constexpr std::chrono::seconds kTurn{1};
 
 class RoomQueue;
 
-// One offer beyond a full limit; see RoomQueue::grant_overdraft.
+// One offer that `limits.reclaim` shows although the total is full; see RoomQueue::grant_overdraft.
 struct Overdraft {
   enum class State {
     kAwaitingOffer,
@@ -50,13 +50,13 @@ class Room {
   ~Room();
 
   [[nodiscard]] const Usage::Holder& holder() const { return *holder_; }
-  // What use leaves, under one of the holder's bounds and under all.
+  // The limit less what is in use: under one of the holder's bounds, and the least under all of them.
   [[nodiscard]] Amounts left_under(std::size_t bound) const;
   [[nodiscard]] Amounts left() const;
-  // What use, outstanding offers and the turns of others leave. It may be below zero.
+  // The same, less outstanding offers and the room kept for other frameworks' turns. It may be below zero.
   [[nodiscard]] Amounts free_under(std::size_t bound) const;
   [[nodiscard]] Amounts free() const;
-  // What a launch may take of tasks and pools: also what the framework's other offers were to have.
+  // How many tasks, and how much of each pool, a launch may take: `free`, plus the framework's own offers.
   [[nodiscard]] Amounts for_launch() const;
   [[nodiscard]] bool allows_an_offer(const Amounts& room) const;
   [[nodiscard]] bool fits(const Amounts& charge) const;
@@ -74,7 +74,7 @@ class Room {
   // True if it is the offer of an overdraft.
   [[nodiscard]] bool note_shown(Time now);
   void note_declined(const Amounts& charge, Time now);
-  // It has returned an offer that the master will not repeat soon.
+  // The framework has declined an offer for more than 5 seconds.
   void note_long_filter();
   void note_launch(Time now);
   // The proxy has declined an offer for lack of room, and is to revive the framework as soon as there is any.
@@ -82,9 +82,9 @@ class Room {
   // The framework has declined an offer that was cut to `cut_to`, and is to be revived when there is more of
   // some resource. At `until` its filter ends anyway.
   void wait_for_more(const Amounts& cut_to, const Amounts& size, Time until, Time now);
-  // The same as `wait_for_any`, for an offer that is too poor for an overdraft. The role is not suppressed,
+  // The same as `wait_for_any`, for an offer too small to spend an overdraft on. The role is not suppressed,
   // so that the master tells when it has a better one.
-  void wait_for_leftovers(const Amounts& size, Time now);
+  void wait_for_better_offer(const Amounts& size, Time now);
   void end_overdraft(Overdraft::State outcome, Amounts launched = {});
   // The master's filters are being lifted for another reason.
   void note_revive();
@@ -113,7 +113,7 @@ class Room {
 
   struct Wait {
     bool for_any = false;
-    bool for_leftovers = false;
+    bool for_better_offer = false;
     bool parked = false;
     Amounts more_than;
     Time more_than_until;
@@ -122,17 +122,17 @@ class Room {
     std::uint64_t ticket = 0;        // the order among equals
     std::vector<std::string> lines;  // the accounts that are short of room for it
 
-    [[nodiscard]] bool any() const { return for_any || for_leftovers || parked || !more_than.empty(); }
+    [[nodiscard]] bool any() const { return for_any || for_better_offer || parked || !more_than.empty(); }
   };
   struct Turn {
-    Amounts size;                    // it is kept room until it has this much, or is shown an offer
+    Amounts size;                    // room is kept for it up to this much, until it is shown an offer
     bool revives;                    // it has no parked offer to be shown
     bool answered;                   // the master has made an offer
     Time end = Time::max();          // while it has yet to begin
     std::vector<std::string> lines;  // all its accounts
   };
   // What decides its place among those that wait.
-  struct Standing {
+  struct Precedence {
     Time last_shown;
     Time last_declined;
     Amounts declined;  // that offer's charge
@@ -144,11 +144,11 @@ class Room {
   [[nodiscard]] Amounts least(Amounts (Room::*under)(std::size_t) const) const;
   [[nodiscard]] bool overdraws(std::size_t bound) const;
   [[nodiscard]] bool is_enough(const Amounts& room) const;
-  void note_evidence(const Amounts& size, Time now);
+  void note_wanted_size(const Amounts& size, Time now);
   void dequeue();
   void revive();
-  void take_turn();
-  void keep_room();
+  void grant_turn();
+  void hold_room_for_turn();
   [[nodiscard]] bool is_partial_turn() const;
   void end_turn();
   void recount();
@@ -162,7 +162,7 @@ class Room {
   Amounts counted_;  // in the accounts: the larger of those two
   Wait wait_;
   std::optional<Turn> turn_;
-  Standing standing_;
+  Precedence precedence_;
   std::shared_ptr<Overdraft> overdraft_;  // until it has a final state
   bool wants_offers_ = true;
   bool revive_due_ = false;

@@ -7,15 +7,15 @@ namespace {
 
 // Each REVIVE makes the master go through all its agents. Room that comes free in small pieces is gathered.
 constexpr std::chrono::milliseconds kBetweenPartialTurns{100};
-constexpr std::chrono::milliseconds kBetweenHastenings{50};
-// For so long after it has declined an offer, a framework gets no more than that before the others do.
+constexpr std::chrono::milliseconds kBetweenTriggers{50};
+// For so long after a decline, a framework goes to the back of the queue, unless a larger offer is free.
 // Otherwise one that holds nothing and declines with no filter would always be first.
 constexpr std::chrono::seconds kBehindAfterDecline{5};
 
 }  // namespace
 
 void RoomQueue::hand_out(Time now) {
-  // Those who are told may give room up at once. A few rounds do for that, and the next call for the rest.
+  // A framework that is woken may free room at once. After four rounds, the rest waits for the next call.
   for (int round = 0; round < 4; ++round) {
     decide(now);
     if (to_wake_.empty()) break;
@@ -45,27 +45,27 @@ void RoomQueue::decide(Time now) {
   }
   const Usage::Changes changes = usage_.take_changes();
   for (const std::string& key : changes.drawn) {
-    if (const Usage::Account* account = find_in(usage_.accounts(), key)) recall_offers(*account);
+    if (const Usage::Account* account = find_in(usage_.accounts(), key)) wake_overdrawn(*account);
   }
-  if (!changes.freed.empty()) std::ranges::for_each(turns_, &Room::keep_room);
+  if (!changes.freed.empty()) std::ranges::for_each(turns_, &Room::hold_room_for_turn);
   grant_turns(changes.freed, now);
   for (Room* room : turns_) {
     if (room->turn_->end == Time::max()) begin_turn(*room, now);
   }
-  hasten_master(now);
+  trigger_allocation(now);
   for (const Usage::HolderKey& key : changes.idled) {
     if (Room* room = room_of(find_in(usage_.holders(), key))) wake(*room);
   }
 }
 
 RoomQueue::Rank RoomQueue::rank(const Room& room, const Amounts& free, Time now) const {
-  const Room::Standing& standing = room.standing_;
+  const Room::Precedence& precedence = room.precedence_;
   const auto exceeds_declined = [&](const auto& left) {
     return std::min(left.second, amount_in(room.wait_.size, left.first)) >
-           amount_in(standing.declined, left.first);
+           amount_in(precedence.declined, left.first);
   };
   const bool behind =
-      now < standing.last_declined + kBehindAfterDecline && std::ranges::none_of(free, exceeds_declined);
+      now < precedence.last_declined + kBehindAfterDecline && std::ranges::none_of(free, exceeds_declined);
   double held = 0;
   const Usage::Holder& holder = *room.holder_;
   for (std::size_t index = 0; index < holder.accounts.size(); ++index) {
@@ -73,11 +73,11 @@ RoomQueue::Rank RoomQueue::rank(const Room& room, const Amounts& free, Time now)
     const Amounts* own = find_in(account.by_principal, holder.charges.principal);
     if (own && holder.charges.bounds[index].binds) held = std::max(held, fullness(*own, account.most));
   }
-  return {now < standing.first_until ? 0 : behind ? 2 : 1, held, standing.last_shown, room.wait_.ticket};
+  return {now < precedence.first_until ? 0 : behind ? 2 : 1, held, precedence.last_shown, room.wait_.ticket};
 }
 
 void RoomQueue::grant_turns(const std::set<std::string>& freed, Time now) {
-  // What one account has free rules most of its line out at little cost. A pool's depends on the role.
+  // An account's free room is worked out once for all who wait for it. That of a pool depends on the role.
   struct Source {
     const Usage::Holder* holder;
     std::size_t bound;
@@ -113,7 +113,7 @@ void RoomQueue::grant_turns(const std::set<std::string>& freed, Time now) {
       room->requeue();
       continue;
     }
-    room->take_turn();
+    room->grant_turn();
     if (source) source->free = usage_.free(*source->holder, source->bound);
   }
 }
@@ -131,8 +131,8 @@ void RoomQueue::begin_turn(Room& room, Time now) {
   for (const std::string& key : turn.lines) revive_more(lines_[key], now);
 }
 
-// The master may have nothing for those in line either, and a second for each would add up. So after a turn
-// that brought no offer one more is revived, then three, then seven. No room is kept for them.
+// The master may have no offer for the next in the queue either, and each turn takes a second. So after a
+// turn that brought no offer one more is revived, then three, then seven. No room is kept for them.
 void RoomQueue::revive_more(const Line& line, Time now) {
   if (line.empty_turns == 0) return;
   std::vector<std::pair<Rank, Room*>> next;
@@ -149,21 +149,22 @@ void RoomQueue::revive_more(const Line& line, Time now) {
 // limit the idle ones need more allocations to decline all agents, since offers wait for room and turns lift
 // filters. A REVIVE starts an allocation at once. So while they decline, one that the master has yet to get
 // to is revived again: the last that launched, or one whose turn it is.
-void RoomQueue::hasten_master(Time now) {
-  if (now < next_hastening_ || !std::exchange(launcher_passed_over_, false)) return;
+void RoomQueue::trigger_allocation(Time now) {
+  if (now < next_trigger_ || !std::exchange(others_declined_, false)) return;
   const auto lacks_only_an_offer = [](const Room& room) {
     return room.wants_offers_ && !room.wait_.any() && room.offers_ == 0 && room.allows_an_offer(room.left());
   };
-  Room* chosen = launcher_ != nullptr && lacks_only_an_offer(*launcher_) ? launcher_ : nullptr;
+  Room* chosen =
+      last_to_launch_ != nullptr && lacks_only_an_offer(*last_to_launch_) ? last_to_launch_ : nullptr;
   for (Room* room : turns_) {
     if (chosen == nullptr && room->awaits_offer_ && lacks_only_an_offer(*room)) chosen = room;
   }
   if (chosen == nullptr) return;
-  next_hastening_ = now + kBetweenHastenings;
+  next_trigger_ = now + kBetweenTriggers;
   chosen->revive();
 }
 
-void RoomQueue::recall_offers(const Usage::Account& account) {
+void RoomQueue::wake_overdrawn(const Usage::Account& account) {
   if (account.offered.empty()) return;
   const Usage::Holder& any = **account.holders.begin();
   const std::size_t bound = any.index_of(account);
@@ -213,7 +214,7 @@ std::shared_ptr<const Overdraft> RoomQueue::grant_overdraft(const Usage::Holder&
 }
 
 void RoomQueue::put_first(const Usage::Holder& holder, Time until) {
-  if (Room* room = room_of(&holder)) room->standing_.first_until = until;
+  if (Room* room = room_of(&holder)) room->precedence_.first_until = until;
 }
 
 // A framework that subscribes again has two for a moment, of which the later counts.

@@ -25,9 +25,9 @@ class RoomQueue {
   // A framework in one real role that an account has too little room for.
   struct Waiter {
     const Usage::Holder* holder;
-    Time since;           // it has waited without a launch; turns that it did not use do not restart this
-    Amounts more_than;    // it declined offers that were cut to this; empty if it would take any room
-    bool only_leftovers;  // the master has no offer for it on which an overdraft could be spent
+    Time since;               // it has waited without a launch; turns that it did not use do not restart this
+    Amounts more_than;        // it declined offers that were cut to this; empty if it would take any room
+    bool lacks_usable_offer;  // the master has no offer for it on which an overdraft could be spent
   };
   // The longest waiting first. One whose turn it is does not wait meanwhile.
   [[nodiscard]] std::vector<Waiter> waiters(const Usage::Account& account) const;
@@ -41,7 +41,7 @@ class RoomQueue {
   [[nodiscard]] std::shared_ptr<const Overdraft> grant_overdraft(const Usage::Holder& holder,
                                                                  const Usage::Account& account, Amounts most,
                                                                  Duration patience, Time now);
-  // Whenever it waits, it is first, until that time or its next launch.
+  // Puts the framework first in every queue, until that time or its next launch.
   void put_first(const Usage::Holder& holder, Time until);
 
  private:
@@ -64,8 +64,8 @@ class RoomQueue {
   void grant_turns(const std::set<std::string>& freed, Time now);
   void begin_turn(Room& room, Time now);
   void revive_more(const Line& line, Time now);
-  void hasten_master(Time now);
-  void recall_offers(const Usage::Account& account);
+  void trigger_allocation(Time now);
+  void wake_overdrawn(const Usage::Account& account);
   void wake(Room& room);
 
   Usage& usage_;
@@ -74,9 +74,9 @@ class RoomQueue {
   std::vector<Room*> ready_;  // they wait, and had room when they began to
   std::vector<Room*> turns_;  // the oldest first
   std::deque<Room*> to_wake_;
-  Room* launcher_ = nullptr;           // the last that launched, until its next offer
-  bool launcher_passed_over_ = false;  // others have since declined offers for long
-  Time next_hastening_;
+  Room* last_to_launch_ = nullptr;  // the last that launched, until its next offer
+  bool others_declined_ = false;    // others have since declined offers for long
+  Time next_trigger_;
   std::uint64_t tickets_ = 0;
   Time next_cleaning_;
 };

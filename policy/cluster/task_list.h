@@ -38,7 +38,7 @@ struct KnownTask {
   bool has_volume = false;       // a persistent one
   // It holds a share, and the master has ended it without word from its agent. It is listed as unreachable.
   bool end_unconfirmed = false;
-  // The last snapshot that had it. That makes no difference between two tasks.
+  // The number of the last snapshot that listed it. Comparisons of tasks ignore it.
   struct Listed {
     std::uint32_t snapshot;
     bool operator==(const Listed& /*other*/) const { return true; }

@@ -55,7 +55,7 @@ void UnlistedTasks::on_status(const std::string& framework_id, const mesos::Task
   if (is_terminal(state) || state == mesos::TASK_UNKNOWN) {
     if (!is_refused_launch(status)) forget(key);  // that is of another launch with this id
   } else if (state != mesos::TASK_UNREACHABLE && !view_.tasks().all().contains(key)) {
-    tasks_.try_emplace(key, Heard{status.agent_id().value(), now});
+    tasks_.try_emplace(key, ReportedTask{status.agent_id().value(), now});
   }
 }
 

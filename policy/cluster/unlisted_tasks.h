@@ -35,7 +35,7 @@ class UnlistedTasks {
   [[nodiscard]] std::string problem() const;
 
  private:
-  struct Heard {
+  struct ReportedTask {
     std::string agent_id;
     Time since;
     bool unlisted = false;
@@ -48,7 +48,8 @@ class UnlistedTasks {
   TaskLedger& ledger_;
   Archive& archive_;
   UnlistedSums sums_;
-  std::map<TaskKey, Heard> tasks_;  // that run and are not in the view, for most of them only for a moment
+  std::map<TaskKey, ReportedTask>
+      tasks_;  // that run and are not in the view, for most of them only for a moment
 };
 
 }  // namespace mpp

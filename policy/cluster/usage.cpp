@@ -343,7 +343,7 @@ void Usage::count_tenant(const std::string& agent, const Holder& holder, int sig
   const auto tenant = std::ranges::find(tenants, &holder, &Tenants::value_type::first);
   if (tenant == tenants.end()) {
     tenants.emplace_back(&holder, sign);
-    if (has_whole_agent_holders()) moved_into_.insert(agent);
+    if (has_whole_agent_holders()) newly_shared_.insert(agent);
   } else if ((tenant->second += sign) == 0) {
     tenants.erase(tenant);
     if (tenants.empty()) tenants_.erase(agent);

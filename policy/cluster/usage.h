@@ -25,8 +25,8 @@ class Usage {
     std::string key;
     Amounts most;                   // with percentages worked out
     Amounts used;                   // resources, and where a bound names them also kTaskCount and pools
-    bool among_principals = false;  // several can have a part in it,
-    ByName<Amounts> by_principal;   // and these are their parts of `used`
+    bool among_principals = false;  // it covers several principals
+    ByName<Amounts> by_principal;   // then: each one's part of `used`
     Amounts offered;                // for a pool, by real role
     std::set<const Holder*> holders;
   };
@@ -129,7 +129,9 @@ class Usage {
   [[nodiscard]] Changes take_changes() { return std::exchange(changes_, {}); }
   // The agents on which another framework has got a task or an executor since the last call, if a rule has
   // `whole_agent`.
-  [[nodiscard]] std::unordered_set<std::string> take_moved_into() { return std::exchange(moved_into_, {}); }
+  [[nodiscard]] std::unordered_set<std::string> take_newly_shared_agents() {
+    return std::exchange(newly_shared_, {});
+  }
   // Notes a change that the pool ledger has seen.
   void note_pools(bool freed, bool drawn);
 
@@ -169,7 +171,7 @@ class Usage {
   int whole_agent_holders_ = 0;
   int whole_agent_launchers_ = 0;
   Changes changes_;
-  std::unordered_set<std::string> moved_into_;
+  std::unordered_set<std::string> newly_shared_;
 };
 
 }  // namespace mpp

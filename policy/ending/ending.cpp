@@ -35,7 +35,7 @@ void Ending::set_policy(const Policy& policy, Time now) {
   reservation_claims_.on_policy();
 }
 
-Ending::Changes Ending::tick(const Circumstances& cluster, Time now) {
+Ending::Changes Ending::tick(const ClusterContext& cluster, Time now) {
   news_.tick(now);
   first_known_.tick(now);
   run_times_.tick(cluster.policy, now);

@@ -31,7 +31,7 @@ class Ending final : TaskList::Watcher {
   ~Ending() override;
 
   // Call after the ledgers' tick.
-  [[nodiscard]] Changes tick(const Circumstances& cluster, Time now);
+  [[nodiscard]] Changes tick(const ClusterContext& cluster, Time now);
   // Call with each new policy.
   void set_policy(const Policy& policy, Time now);
 

@@ -55,7 +55,7 @@ Amounts amounts_asked_by(const RoleTerms& role, const AgentFacts& agent, const A
 // The claim that the framework would have on this agent, if it would be offered the agent when idle.
 std::optional<AgentClaim> FrameworkClaims::claim_if_fit(const Claimant& claimant, const KnownAgent& agent,
                                                         Time now) const {
-  const Circumstances idle{cluster_->policy, cluster_->claims, cluster_->view, cluster_->pools};
+  const ClusterContext idle{cluster_->policy, cluster_->summary, cluster_->view, cluster_->pools};
   const Terms& terms = *claimant.terms();
   for (const auto& [asked, role] : terms.roles) {
     if (!may_claim(role) || !claimant.wants(role)) continue;
@@ -85,7 +85,7 @@ Time FrameworkClaims::rests_until(std::string_view framework) const {
   return waiter ? waiter->rests_until : Time();
 }
 
-void FrameworkClaims::tick(const Circumstances& cluster, Time now) {
+void FrameworkClaims::tick(const ClusterContext& cluster, Time now) {
   cluster_ = &cluster;
   const auto& claimants = around_.first_picks.claimants();
   for (auto entry = waiters_.begin(); entry != waiters_.end();) {

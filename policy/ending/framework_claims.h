@@ -24,7 +24,7 @@ class FrameworkClaims {
 
   // The framework has made use of an offer.
   void on_operation(const std::string& framework);
-  void tick(const Circumstances& cluster, Time now);
+  void tick(const ClusterContext& cluster, Time now);
 
   // It has declined an agent that was kept for it, and none is claimed for it before this time.
   [[nodiscard]] Time rests_until(std::string_view framework) const;
@@ -63,7 +63,7 @@ class FrameworkClaims {
   const EndingSurroundings& around_;
   AgentClaims& claims_;
   std::unordered_set<std::string>& newly_claimed_;
-  const Circumstances* cluster_ = nullptr;              // during a tick
+  const ClusterContext* cluster_ = nullptr;             // during a tick
   std::map<std::string, Waiter, std::less<>> waiters_;  // by framework
 };
 

@@ -111,7 +111,7 @@ void Reclaims::offer(const Total& total) {
     const Attempt* last = find_in(state.attempts, waiter.holder->framework);
     const bool rests = last && last->outcome != ReclaimOutcome::kNothingToEnd &&
                        total.now - last->time < total.reclaim.after;
-    if (!rests && !waiter.only_leftovers && total.now - waiter.since >= total.reclaim.after)
+    if (!rests && !waiter.lacks_usable_offer && total.now - waiter.since >= total.reclaim.after)
       due.emplace_back(last ? last->time : Time(), &waiter);
   }
   std::erase_if(state.attempts, [&](const auto& one) {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "policy/cluster/ledgers.h"
-#include "policy/engine/circumstances.h"
+#include "policy/engine/cluster_context.h"
 #include "policy/findings.h"
 #include "policy/protocol/framework_registry.h"
 

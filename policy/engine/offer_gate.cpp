@@ -148,7 +148,7 @@ double OfferGate::note_dropped(const std::string& agent, const RoleTerms* terms,
     if (seconds > kMastersDefaultFilter) role->room.note_long_filter();
   } else if (role && notes->wastes_overdraft) {
     seconds = filter_seconds({.reason = Reason::kLimit, .lasting = true});
-    role->room.wait_for_leftovers(notes->size(), now);
+    role->room.wait_for_better_offer(notes->size(), now);
   } else if (role && (decision.reason == Reason::kLimit || decision.reason == Reason::kPoolEmpty)) {
     role->room.wait_for_any(notes->size(), now);
     role->parked.track_agents();

@@ -17,7 +17,7 @@ namespace mpp {
 struct LiveCluster {
   Ledgers& ledgers;
   FirstPicks& first_picks;
-  const std::unique_ptr<Circumstances>& circumstances;  // replaced with each policy
+  const std::unique_ptr<ClusterContext>& context;  // replaced with each policy
 };
 
 // What the policy has to remember between one framework's offers: its room under limits, its claim to first

@@ -51,11 +51,11 @@ void try_audited(const OfferCase& passed, const RoleTerms& role, const Entry& au
 
 }  // namespace
 
-AgentFacts agent_of(const mesos::Offer& offer, const Circumstances& cluster) {
+AgentFacts agent_of(const mesos::Offer& offer, const ClusterContext& cluster) {
   AgentFacts facts = facts_of(offer);
   facts.offered = nullptr;
   if (const auto* agent =
-          cluster.claims.needs_view && cluster.view.known() ? cluster.view.agent(facts.id) : nullptr) {
+          cluster.summary.needs_view && cluster.view.known() ? cluster.view.agent(facts.id) : nullptr) {
     facts.totals = &agent->totals();
   }
   return facts;
@@ -96,7 +96,7 @@ void audit_offer(const OfferCase& passed, const std::string& real, const mesos::
                  const OnAuditedOffer& tell) {
   const std::vector<RoleTerms>& trials = passed.role->trials;
   for (const RoleTerms& trial : trials) try_audited(passed, trial, *trial.audited, real, shown, tell);
-  for (const Rule* claiming : passed.cluster.claims.audited) {
+  for (const Rule* claiming : passed.cluster.summary.audited) {
     if (std::ranges::find(trials, claiming, &RoleTerms::audited) != trials.end()) continue;
     try_audited(passed, *passed.role, *claiming, real, shown, tell);
   }

@@ -11,7 +11,7 @@
 namespace mpp {
 
 // The facts of an offer's agent, with its totals where they are known and may matter.
-[[nodiscard]] AgentFacts agent_of(const mesos::Offer& offer, const Circumstances& cluster);
+[[nodiscard]] AgentFacts agent_of(const mesos::Offer& offer, const ClusterContext& cluster);
 
 // The stages that need no offer.
 [[nodiscard]] Decision judge_agent(const OfferCase& offer);

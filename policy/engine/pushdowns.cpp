@@ -5,7 +5,7 @@
 
 namespace mpp {
 
-RolePushdown Pushdowns::work_out(const RoleTerms& role, const Circumstances& cluster) {
+RolePushdown Pushdowns::work_out(const RoleTerms& role, const ClusterContext& cluster) {
   RolePushdown pushdown;
   ConstraintGroups groups;
   for (const EntryInForce& in_force : role.entries) {
@@ -13,7 +13,7 @@ RolePushdown Pushdowns::work_out(const RoleTerms& role, const Circumstances& clu
     raise_amounts(pushdown.least, least_offer(in_force.entry->constraints));
   }
   ConstraintGroups unclaimed;
-  for (const Rule* other : cluster.claims.dedicating) {
+  for (const Rule* other : cluster.summary.dedicating) {
     if (other->audit || other->name == role.rule->name) continue;
     const auto [left, fresh] = unclaimed_by_.try_emplace(other);
     if (fresh) left->second = push_down_negation(other->dedicated, cluster.view);
@@ -27,7 +27,7 @@ RolePushdown Pushdowns::work_out(const RoleTerms& role, const Circumstances& clu
   return pushdown;
 }
 
-Pushdown Pushdowns::of(const Terms& terms, const Circumstances& cluster) {
+Pushdown Pushdowns::of(const Terms& terms, const ClusterContext& cluster) {
   Pushdown all;
   for (const auto& [real, joined] : terms.by_real) {
     const RoleTerms& role = *terms.for_real(real);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "policy/engine/circumstances.h"
+#include "policy/engine/cluster_context.h"
 #include "policy/engine/terms.h"
 
 namespace mpp {
@@ -23,12 +23,12 @@ using Pushdown = std::map<std::string, RolePushdown, std::less<>>;
 // Works a pushdown out once for all roles that have the same entries.
 class Pushdowns {
  public:
-  [[nodiscard]] Pushdown of(const Terms& terms, const Circumstances& cluster);
+  [[nodiscard]] Pushdown of(const Terms& terms, const ClusterContext& cluster);
   // The policy, the view's repeated attributes or the agents kept for `first_pick` have changed.
   void clear() { *this = {}; }
 
  private:
-  [[nodiscard]] RolePushdown work_out(const RoleTerms& role, const Circumstances& cluster);
+  [[nodiscard]] RolePushdown work_out(const RoleTerms& role, const ClusterContext& cluster);
 
   std::map<const Rule*, ConstraintGroups> unclaimed_by_;  // the agents that a rule's `dedicated` leaves
   std::map<std::vector<const Entry*>, RolePushdown> known_;

@@ -177,7 +177,7 @@ class Explainer {
         if ((role.rule == terms.rule) != own_rule) continue;
         if (role.admitted()) add_to(groups, role);
         for (const RoleTerms& trial : role.trials) add_to(trials, trial);
-        for (const Rule* rule : governor_.circumstances().claims.audited) {
+        for (const Rule* rule : governor_.cluster_context().summary.audited) {
           if (!role.admitted() || bystanders.size() >= kMostFunnels ||
               std::ranges::count(role.trials, rule, &RoleTerms::audited) > 0)
             continue;

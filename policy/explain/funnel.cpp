@@ -149,8 +149,8 @@ class Funnel {
 
   [[nodiscard]] Passage try_role(const RoleTerms& role, const ClusterView::Agent& agent) const {
     Passage passage;
-    OfferCase offer{governor_.circumstances(), terms_,       &role,         draft_.id, {},
-                    draft_.evidence.now,       role.audited, &passage.shown};
+    OfferCase offer{governor_.cluster_context(), terms_,       &role,         draft_.id, {},
+                    draft_.evidence.now,         role.audited, &passage.shown};
     const Decision decision = judge_idle_agent(offer, agent);
     for (std::size_t index = 0; index < constraints_.size(); ++index) {
       if (!holds(constraints_[index], offer.agent)) passage.failed.push_back(index);

@@ -6,30 +6,30 @@
 namespace mpp {
 
 void Absence::begin(Time now, const Times& times) {
-  if (left_ == Time::max()) left_ = next_look_ = now + times.absence_timeout;
+  if (left_ == Time::max()) left_ = next_listing_ = now + times.absence_timeout;
 }
 
 void Absence::note_departure(Time now, Duration own_timeout) {
   left_ = now;
-  next_look_ = now + own_timeout;
+  next_listing_ = now + own_timeout;
   by_operator_ = true;
 }
 
 void Absence::postpone(Duration time) {
   left_ += time;
-  next_look_ += time;
+  next_listing_ += time;
 }
 
-bool Absence::note_locked_out(Time now) {
+bool Absence::note_missing_credentials(Time now) {
   by_operator_ = true;
-  if (std::exchange(locked_out_, true)) return false;
-  next_look_ = now;
+  if (std::exchange(lacks_credentials_, true)) return false;
+  next_listing_ = now;
   return true;
 }
 
 bool Absence::note_unknown(Time now, const Times& times) {
   if (std::exchange(unknown_, true)) return has_left(now);
-  next_look_ = now + times.absence_timeout;
+  next_listing_ = now + times.absence_timeout;
   return false;
 }
 
@@ -37,7 +37,7 @@ Absence::Step Absence::decide(const FrameworkRecord& record, const ListedFramewo
                               bool secret_withdrawn, const Times& times, Time now) {
   const double own = record.asked().framework_info().failover_timeout();
   const double grace = to_seconds(times.failover_grace);
-  next_look_ = now + times.absence_timeout / 5;
+  next_listing_ = now + times.absence_timeout / 5;
 
   if (own >= grace || (listed && listed->framework_info().failover_timeout() != grace))
     return Step::kMarkLeft;
@@ -50,7 +50,7 @@ Absence::Step Absence::decide(const FrameworkRecord& record, const ListedFramewo
   if (!by_operator_ || !listed) return Step::kRestoreTimeout;
   const Time expiry = left_ + from_seconds(own);
   if (now >= expiry) return Step::kTearDown;
-  next_look_ = std::min(next_look_, expiry);
+  next_listing_ = std::min(next_listing_, expiry);
   return Step::kWait;
 }
 

@@ -69,7 +69,8 @@ class Refuser {
   Time now_;
 };
 
-// Views of one role differ only in whether they borrow, and that one shows all that the other does.
+// Two offers to one role differ at most in whether hidden reservations show as unreserved. Take one that
+// does.
 const std::shared_ptr<const Lens>& widest_lens(std::span<HeldOffer* const> offers) {
   const auto borrowing =
       std::ranges::find_if(offers, [](const HeldOffer* offer) { return offer->lens->borrows; });
@@ -223,7 +224,7 @@ class AcceptPlanner {
     Binder::Error error = reserving ? reservation_error(operation.reserve().resources()) : std::nullopt;
     if (!error && reserving) error = shares_.reserve(operation.reserve().resources());
     if (!error && (error = binder_.convert(operation)) && asked.has_reserve()) {
-      plan_.misled_reserve = plan_.misled_reserve || would_bind_as_shown(asked);
+      plan_.reserved_hidden_part = plan_.reserved_hidden_part || would_bind_as_shown(asked);
     }
     if (!error)
       error = disputed_claim_error(operation, plan_.effects.agent, framework_, role_, ledgers_.view);

@@ -28,8 +28,9 @@ struct AcceptEffects {
 struct AcceptPlan {
   AcceptEffects effects;
   std::vector<mesos::Event> refusals;
-  bool retry_due = false;       // a task was refused that may run on a later offer
-  bool misled_reserve = false;  // a RESERVE failed only because hidden reservations were shown as unreserved
+  bool retry_due = false;  // a task was refused that may run on a later offer
+  bool reserved_hidden_part =
+      false;  // a RESERVE failed only because hidden reservations were shown as unreserved
 };
 
 // Rewrites an ACCEPT of these offers, which are of one agent and one role. Each launch and each other

@@ -44,7 +44,7 @@ enum class Notice {
   kSilentDriver,    // offers were taken back from a driver that has sent nothing since a restart
 };
 
-// Of one FrameworkMachine. An arrow names the input that reports the result.
+// What one FrameworkMachine can ask for. An arrow names the machine's method that gets the result.
 class Actions {
  public:
   virtual ~Actions() = default;
@@ -78,7 +78,7 @@ class Actions {
   // Once for each call of the framework's.
   virtual void answer(const CallOrigin& origin, mesos::Call::Type type, int status,
                       std::string_view text) = 0;
-  // The last that the client hears.
+  // Ends the client's subscription. Nothing is delivered after it.
   virtual void end(const SubscriptionEnd& ending) = 0;
 
   // -> step, soon after the present input
@@ -88,11 +88,11 @@ class Actions {
 
   // The credentials with which it subscribed are no longer in credentials_file.
   [[nodiscard]] virtual bool secret_withdrawn() const = 0;
-  // `text` goes on a sentence that starts with "framework ID".
+  // The log puts "framework ID" before `text`.
   virtual void notice(Notice notice, std::string_view text) = 0;
 };
 
-// Of all machines together.
+// What the machines of all frameworks can ask for together.
 class SharedActions {
  public:
   virtual ~SharedActions() = default;
@@ -100,8 +100,8 @@ class SharedActions {
   [[nodiscard]] virtual bool has_leader() const = 0;
   // The operator API has failed, so the cluster view will not be known soon.
   [[nodiscard]] virtual bool view_failed() const = 0;
-  // The operator's GET_FRAMEWORKS, unless one is under way. -> Machines::on_listing, unless it fails in
-  // passing
+  // The operator's GET_FRAMEWORKS, unless one is under way. -> Machines::on_listing, unless it fails for
+  // a reason that will pass
   virtual void list_frameworks() = 0;
 };
 

@@ -151,7 +151,7 @@ void CallQueue::add(mesos::Call& call, CallOrigin origin) {
   const int items = joinable_items(call);
   const bool joins = continues_run(call, entry, items);
   if (!joins) {
-    run_.ripe = true;
+    run_.closed = true;
     pump();
   }
 
@@ -187,7 +187,7 @@ void CallQueue::pump() {
   while (can_send()) {
     if (mesos::Call own; session_.next_call(own, now())) {
       send_own(own);
-    } else if (waiting_.empty() || (waiting_.front().run == run_.number && !run_.ripe && in_flight()) ||
+    } else if (waiting_.empty() || (waiting_.front().run == run_.number && !run_.closed && in_flight()) ||
                !take_turn(waiting_.front())) {
       return;
     } else {
@@ -242,7 +242,8 @@ std::optional<CallQueue::Failure> CallQueue::on_answer(MasterAnswer answered) {
   const SubscriptionState state = subscription_state_in(answered);
   if (state == SubscriptionState::kNoLeader) return Failure{"the master no longer leads"};
 
-  // Such an answer is no verdict on the call. Taken for one, it would abort a driver or undo a reload.
+  // A lost stream or a refused credential says nothing about the call itself. Where the framework does not
+  // see the answer, treating it as a refusal would abort a driver or undo a reload.
   const Entry& first = sent_.front();
   const bool taken = answered.status / 100 == 2;
   const bool unseen = first.own || first.answered || !first.original.empty();
@@ -259,7 +260,7 @@ std::optional<CallQueue::Failure> CallQueue::on_answer(MasterAnswer answered) {
   request.splice(request.end(), sent_, sent_.begin(),
                  std::find_if(std::next(sent_.begin()), sent_.end(), starts_request));
   sent_bytes_ -= first.request_bytes;
-  run_.ripe = true;
+  run_.closed = true;
   if (taken && !first.origin.authorization.empty() && !first.own) authorization_ = first.origin.authorization;
   session_.on_answer(first.type, first.held, answered.status, answered.text, now());
   for (const Entry& entry : request) answer(entry, answered.status, answered.text);

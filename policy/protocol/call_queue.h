@@ -77,7 +77,7 @@ class CallQueue {
   struct Run {
     std::uint64_t number = 0;
     int items = 0;        // offers or tasks
-    bool ripe = false;    // it goes now, without waiting for more calls to join it
+    bool closed = false;  // it is sent now, without waiting for more calls to join it
     double filter = 0.0;  // of its DECLINEs
   };
 

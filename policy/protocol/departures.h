@@ -19,7 +19,7 @@ class Departures {
   Departures(FrameworkRegistry& frameworks, Ledgers& ledgers, IsSubscribed is_subscribed)
       : frameworks_(frameworks), ledgers_(ledgers), is_subscribed_(std::move(is_subscribed)) {}
 
-  // Its own failover time-out is back in effect.
+  // The master has the framework's own failover time-out again, in place of the grace.
   void mark_left(const std::string& id, Time now);
   // The master does not know it. If agents may yet bring its tasks back, it only counts as having left.
   void forget(const std::string& id, Time now);

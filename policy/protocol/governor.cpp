@@ -86,20 +86,20 @@ void Governor::tick(Time now) {
   sweep(now);
 
   const bool released = ledgers_.tick(now);
-  Ending::Changes ended = ending_->tick(circumstances(), now);
+  Ending::Changes ended = ending_->tick(cluster_context(), now);
   for (const std::string& id : ended.frameworks) {
     if (Session* const* session = find_in(sessions(), id)) (*session)->on_cluster_change({}, false, now);
   }
-  auto moved_into = ledgers_.usage.take_moved_into();
-  moved_into.merge(ended.agents);
-  if (released || !moved_into.empty()) {
-    for (const auto& [id, session] : sessions()) session->on_cluster_change(moved_into, released, now);
+  auto newly_shared = ledgers_.usage.take_newly_shared_agents();
+  newly_shared.merge(ended.agents);
+  if (released || !newly_shared.empty()) {
+    for (const auto& [id, session] : sessions()) session->on_cluster_change(newly_shared, released, now);
   }
-  std::vector<std::string> rung;
+  std::vector<std::string> due;
   auto& alarms = sessions_.alarms;
   for (; !alarms.empty() && alarms.begin()->first <= now; alarms.erase(alarms.begin()))
-    rung.push_back(alarms.begin()->second);
-  for (const std::string& id : rung) {
+    due.push_back(alarms.begin()->second);
+  for (const std::string& id : due) {
     if (Session* const* session = find_in(sessions(), id)) (*session)->on_alarm(now);
   }
   departures_.take_removals();
@@ -114,9 +114,9 @@ void Governor::sweep(Time now) {
   if (sweep_.empty() && std::exchange(sweep_again_, false)) {
     for (const auto& [id, record] : records()) sweep_.push_back(id);
   }
-  // Looking costs little beside an update, so more sessions may be looked at than updated.
+  // A session that needs no UPDATE_FRAMEWORK costs a tenth of one that does.
   // A pushdown has a test for each rule with `dedicated`, so many such rules make both dearer.
-  const int weight = 1 + static_cast<int>(circumstances().claims.dedicating.size() / 40);
+  const int weight = 1 + static_cast<int>(cluster_context().summary.dedicating.size() / 40);
   for (int budget = kSessionsPerTick * 10; budget > 0 && !sweep_.empty(); sweep_.pop_front()) {
     Session* const* session = find_in(sessions(), sweep_.front());
     if (!session) refresh_absent(sweep_.front(), now);
@@ -138,11 +138,11 @@ SessionContext Governor::session_context() {
 }
 
 bool Governor::wants_snapshot(Time now) const {
-  const Claims& claims = circumstances().claims;
-  if ((claims.needs_tasks || claims.governs_launches) &&
+  const PolicySummary& summary = cluster_context().summary;
+  if ((summary.needs_tasks || summary.governs_launches) &&
       ledgers_.executors.undescribed_since(view().snapshot_time()))
     return true;
-  if (!claims.needs_tasks) return false;
+  if (!summary.needs_tasks) return false;
   const auto is_unwatched = [&](const std::string& framework) { return !sessions().contains(framework); };
   return view().in_doubt() || ledgers_.tasks.overdue(now) || ledgers_.unlisted.wants_snapshot(now) ||
          ledgers_.wants_executors(now, is_unwatched);

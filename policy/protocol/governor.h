@@ -48,7 +48,7 @@ class Governor {
   [[nodiscard]] const FrameworkRegistry::Records& records() const { return frameworks_.records(); }
 
   // For the engine's stages: the cluster as it is, and as if nothing ran.
-  [[nodiscard]] const Circumstances& circumstances() const { return in_force_.circumstances(); }
+  [[nodiscard]] const ClusterContext& cluster_context() const { return in_force_.cluster_context(); }
   [[nodiscard]] const IdleCluster& idle_cluster() const { return in_force_.idle_cluster(); }
   [[nodiscard]] PolicyInForce& in_force() { return in_force_; }
   [[nodiscard]] const PolicyInForce& in_force() const { return in_force_; }

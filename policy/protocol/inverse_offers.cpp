@@ -7,7 +7,7 @@
 
 namespace mpp {
 
-bool InverseOffers::concerns(const std::string& agent_id, const Circumstances& cluster, Time now) const {
+bool InverseOffers::concerns(const std::string& agent_id, const ClusterContext& cluster, Time now) const {
   const auto is_own = [&](const auto& tenant) { return tenant.first->framework == framework_.id(); };
   if (std::ranges::any_of(cluster.usage->tenants(agent_id), is_own)) return true;
   if (const ClusterView::Agent* agent = cluster.view.agent(agent_id)) {
@@ -20,9 +20,9 @@ bool InverseOffers::concerns(const std::string& agent_id, const Circumstances& c
   return !known || *known;
 }
 
-bool InverseOffers::admit(const mesos::InverseOffer& offer, const Circumstances& cluster, Time now) {
+bool InverseOffers::admit(const mesos::InverseOffer& offer, const ClusterContext& cluster, Time now) {
   if (!concerns(offer.agent_id().value(), cluster, now)) {
-    unconcerned_.push_back(offer.id().value());
+    to_accept_.push_back(offer.id().value());
     return false;
   }
   if (framework_.protocol().has_v1_events) shown_.insert(offer.id().value());
@@ -36,15 +36,15 @@ Handling InverseOffers::keep_shown(google::protobuf::RepeatedPtrField<mesos::Off
 }
 
 bool InverseOffers::next_call(mesos::Call& call) {
-  if (unconcerned_.empty()) return false;
+  if (to_accept_.empty()) return false;
   call.set_type(mesos::Call::ACCEPT_INVERSE_OFFERS);
-  move_some_ids(unconcerned_, *call.mutable_accept_inverse_offers()->mutable_inverse_offer_ids());
+  move_some_ids(to_accept_, *call.mutable_accept_inverse_offers()->mutable_inverse_offer_ids());
   return true;
 }
 
 void InverseOffers::stream_lost() {
   shown_.clear();
-  unconcerned_.clear();
+  to_accept_.clear();
 }
 
 void InverseOffers::note_offer_shown(const std::string& agent) {

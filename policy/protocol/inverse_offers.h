@@ -17,13 +17,13 @@ class InverseOffers {
   explicit InverseOffers(const GovernedFramework& framework) : framework_(framework) {}
 
   // False if it does not concern the framework, and the proxy accepts it in its place.
-  [[nodiscard]] bool admit(const mesos::InverseOffer& offer, const Circumstances& cluster, Time now);
+  [[nodiscard]] bool admit(const mesos::InverseOffer& offer, const ClusterContext& cluster, Time now);
   // True if the framework was shown it.
   [[nodiscard]] bool on_rescind(const std::string& id) { return shown_.erase(id) > 0; }
   // The master lets any framework act on any id, so only those that were shown stay in a call.
   [[nodiscard]] Handling keep_shown(google::protobuf::RepeatedPtrField<mesos::OfferID>& ids);
   [[nodiscard]] bool next_call(mesos::Call& call);
-  [[nodiscard]] bool has_call() const { return !unconcerned_.empty(); }
+  [[nodiscard]] bool has_call() const { return !to_accept_.empty(); }
   void stream_lost();
 
   // For agents that the cluster view lacks, these tell which ones the framework knows of.
@@ -32,11 +32,11 @@ class InverseOffers {
   void note_task(const std::string& agent) { knows_agent_[NameHash()(agent)] = true; }
 
  private:
-  [[nodiscard]] bool concerns(const std::string& agent_id, const Circumstances& cluster, Time now) const;
+  [[nodiscard]] bool concerns(const std::string& agent_id, const ClusterContext& cluster, Time now) const;
 
   const GovernedFramework& framework_;
   std::unordered_set<std::string> shown_;
-  std::vector<std::string> unconcerned_;
+  std::vector<std::string> to_accept_;
   std::unordered_map<std::size_t, bool> knows_agent_;  // by the hash of its id
 };
 

@@ -8,13 +8,13 @@
 namespace mpp {
 namespace {
 
-// A subscription that lasted this long was no part of a run of failures.
-constexpr Duration kSteadyTime = std::chrono::seconds(10);
+// After a subscription that lasted this long, the delay between retries starts small again.
+constexpr Duration kHealthySubscription = std::chrono::seconds(10);
 // mesos-go and others close their stream when a call fails or times out, and then subscribe again. A close
 // this soon after such a failure is put down to it.
 constexpr Duration kReactionTime = std::chrono::seconds(5);
 // A framework that has left may be about to subscribe straight at the master. Let it get there first.
-constexpr Duration kHeadStart = std::chrono::seconds(1);
+constexpr Duration kDirectSubscribeTime = std::chrono::seconds(1);
 // How long a driver that was dialled again may hold offers before its first call, and their longest filter.
 constexpr Duration kSilenceTime = std::chrono::seconds(10);
 constexpr Duration kLongestSilenceFilter = std::chrono::seconds(60);
@@ -63,7 +63,7 @@ void FrameworkMachine::step(Time time) {
     if (!has_client()) set_deadline(kFirstRetry);
   } else if (live_->session.finished()) {
     next_phase(phase_, Trigger::kFinish) ? fire(Trigger::kFinish, kLingerTime) : conclude();
-  } else if (client_ == Client::kDrivenOff && has_last_call_gone()) {
+  } else if (client_ == Client::kLeftAfterFailure && is_ready_to_leave()) {
     actions_.notice(Notice::kInfo,
                     "may have closed its stream because the proxy failed it, and keeps the failover grace");
     end();
@@ -72,12 +72,13 @@ void FrameworkMachine::step(Time time) {
   } else if (phase_ == Phase::kSubscribed) {
     if (due) take_back_offers();
     calls.pump();
-    if (has_last_call_gone()) begin_leaving();
+    if (is_ready_to_leave()) begin_leaving();
   } else if (phase_ == Phase::kLeaving) {
     calls.pump();
-    if (!calls.in_flight()) lose("the master has yet to take its own failover time-out", true);
+    if (!calls.in_flight())
+      on_subscription_lost("the master has yet to take its own failover time-out", true);
   } else if (phase_ == Phase::kDraining && (due || !calls.in_flight())) {
-    lose("the master's stream has ended", false);
+    on_subscription_lost("the master's stream has ended", false);
   }
   if (deadline_ != Time::max()) actions_.set_timer(deadline_);
 }
@@ -96,7 +97,7 @@ void FrameworkMachine::start(Client client, std::string authorization) {
 void FrameworkMachine::subscribe(const mesos::Call::Subscribe& subscribe, const Peer& peer,
                                  std::string authorization, Time time) {
   governor().advance(time);
-  standing_ = Standing::kUnconfirmed;
+  registration_ = Registration::kUnconfirmed;
   start(Client::kPresent, std::move(authorization));
   if (const auto refusal = live_->session.open(subscribe, peer, now())) {
     deliver(error_event(*refusal));
@@ -106,12 +107,12 @@ void FrameworkMachine::subscribe(const mesos::Call::Subscribe& subscribe, const 
 
 void FrameworkMachine::resume(Time time) {
   governor().advance(time);
-  start_from_record(Client::kUnheard);
+  start_from_record(Client::kRedialled);
   lost_stream_ = LostStream::kOfFormerProcess;  // a proxy whose host died has closed nothing
 }
 
 void FrameworkMachine::start_from_record(Client client) {
-  standing_ = Standing::kKnown;
+  registration_ = Registration::kKnown;
   lost_stream_ = LostStream::kNone;
   start(client, {});
   live_->session.resume(*governor().frameworks().record(id()), now());
@@ -119,7 +120,7 @@ void FrameworkMachine::start_from_record(Client client) {
 
 void FrameworkMachine::on_call(mesos::Call& call, CallOrigin origin, Time time) {
   governor().advance(time);
-  if (client_ == Client::kUnheard) client_ = Client::kPresent;
+  if (client_ == Client::kRedialled) client_ = Client::kPresent;
   const bool wants_offers =
       call.type() == mesos::Call::REVIVE || call.type() == mesos::Call::UPDATE_FRAMEWORK;
   if (client_ == Client::kAborted && wants_offers) return actions_.notice(Notice::kInactiveDriver, {});
@@ -134,7 +135,7 @@ void FrameworkMachine::on_driver_aborted(Time time) {
 }
 
 void FrameworkMachine::take_back_offers() {
-  if (client_ != Client::kUnheard && client_ != Client::kAborted) return;
+  if (client_ != Client::kRedialled && client_ != Client::kAborted) return;
   const Duration filter = client_ == Client::kAborted ? Duration::zero() : now() - since_;
   mesos::Call call;
   call.set_type(mesos::Call::DECLINE);
@@ -146,7 +147,7 @@ void FrameworkMachine::take_back_offers() {
     deliver(rescind_event(offer));
   }
   if (call.decline().offer_ids().empty()) return;
-  if (client_ == Client::kUnheard) {
+  if (client_ == Client::kRedialled) {
     actions_.notice(
         Notice::kSilentDriver,
         "has sent nothing since the proxy dialled its driver again, so its offers are taken back");
@@ -166,11 +167,12 @@ bool FrameworkMachine::on_stop() {
 void FrameworkMachine::on_client_left(Time time) {
   governor().advance(time);
   const Time lately = now() - kReactionTime;
-  // One that returns under its id and gives up waiting for SUBSCRIBED has tasks to lose. A new one has none.
+  // One that returns under its id and gives up waiting for SUBSCRIBED has tasks to on_subscription_lost. A
+  // new one has none.
   const bool kept_waiting =
       live_->session.protocol().sees_answers &&
-      (live_->calls.last_failure() > lately || (standing_ != Standing::kAnnounced && !id().empty()));
-  client_ = kept_waiting || machines_.last_outage(now()) > lately ? Client::kDrivenOff : Client::kLeft;
+      (live_->calls.last_failure() > lately || (registration_ != Registration::kAnnounced && !id().empty()));
+  client_ = kept_waiting || machines_.last_outage(now()) > lately ? Client::kLeftAfterFailure : Client::kLeft;
   wake();
 }
 
@@ -182,13 +184,13 @@ void FrameworkMachine::drop_client() {
 void FrameworkMachine::on_secrets_change(Time time) {
   governor().advance(time);
   if (!has_client() || !actions_.secret_withdrawn()) return;
-  if (live_->session.protocol().subscribes_again || standing_ == Standing::kUnconfirmed) {
+  if (live_->session.protocol().subscribes_again || registration_ == Registration::kUnconfirmed) {
     actions_.notice(Notice::kWarning,
                     "has had its secret withdrawn; closing its stream, with the failover grace");
     return end({401, "The principal's secret has been withdrawn"});
   }
   // An error would abort the driver. It waits as it does for a master, and goes on if the secret returns.
-  if (phase_ != Phase::kWaiting) lose("its secret is withdrawn", true);
+  if (phase_ != Phase::kWaiting) on_subscription_lost("its secret is withdrawn", true);
   actions_.close_former_stream();
 }
 
@@ -202,9 +204,9 @@ void FrameworkMachine::emit(mesos::Event& event) {
   if (!has_client()) return;
   if (event.type() == mesos::Event::OFFERS) {
     if (client_ == Client::kAborted) return set_deadline(Duration::zero());
-    // The master frees them when the stream closes.
+    // The proxy is stopping, and the master frees these offers when the stream closes.
     if (machines_.stopping() && !live_->session.protocol().subscribes_again) return;
-    if (client_ == Client::kUnheard && deadline_ == Time::max()) set_deadline(kSilenceTime);
+    if (client_ == Client::kRedialled && deadline_ == Time::max()) set_deadline(kSilenceTime);
   }
   actions_.deliver(event);
 }
@@ -222,13 +224,14 @@ void FrameworkMachine::on_event(mesos::Event& event, Time time) {
   }
 }
 
-// Of what still comes on the former stream, the master will not send these again.
+// An event on the stream that is being replaced. The master will not repeat these four types on the new one.
 void FrameworkMachine::on_late_event(mesos::Event& event, Time time) {
   using mesos::Event;
   const Event::Type type = event.type();
   const bool is_news = type == Event::UPDATE || type == Event::UPDATE_OPERATION_STATUS ||
                        type == Event::MESSAGE || type == Event::FAILURE;
-  if (is_news && standing_ == Standing::kAnnounced && live_->session.on_event(event, time)) emit(event);
+  if (is_news && registration_ == Registration::kAnnounced && live_->session.on_event(event, time))
+    emit(event);
 }
 
 void FrameworkMachine::on_stream_end(const MasterAnswer& answer, Time time) {
@@ -245,7 +248,7 @@ void FrameworkMachine::on_answer(MasterAnswer answer, Time time) {
   governor().advance(time);
   if (const auto failure = live_->calls.on_answer(std::move(answer))) {
     if (phase_ == Phase::kClosing) return retire();
-    return lose(failure->reason, !failure->master_lost && phase_ == Phase::kSubscribed);
+    return on_subscription_lost(failure->reason, !failure->master_lost && phase_ == Phase::kSubscribed);
   }
   step(time);
 }
@@ -256,12 +259,12 @@ void FrameworkMachine::on_leader(bool moved, Time time) {
     failures_ = 0;
     if (has_client()) retry();
   } else if (moved && live_ && phase_ != Phase::kClosing) {
-    lose("another master leads", false);
+    on_subscription_lost("another master leads", false);
   }
 }
 
 // The stream stays open until the next one is in place: with no grace, closing it kills the tasks.
-void FrameworkMachine::lose(std::string_view reason, bool renew) {
+void FrameworkMachine::on_subscription_lost(std::string_view reason, bool renew) {
   if (phase_ == Phase::kProbing || phase_ == Phase::kSubscribing) return fail_attempt({});
   live_->calls.interrupt();
   if (live_->session.finished()) return conclude();
@@ -271,13 +274,13 @@ void FrameworkMachine::lose(std::string_view reason, bool renew) {
   if (!renew) return end({503, std::string(kNoLeaderText)});
   actions_.set_stream_aside();
   live_->session.stream_lost(has_client());
-  if (now() > since_ + kSteadyTime) failures_ = 0;
-  retry(has_client() ? Duration::zero() : kHeadStart);
+  if (now() > since_ + kHealthySubscription) failures_ = 0;
+  retry(has_client() ? Duration::zero() : kDirectSubscribeTime);
 }
 
-// Twins: other machines with the same framework id, as while a framework subscribes again.
+// Several machines have one framework id while a scheduler subscribes again.
 
-bool FrameworkMachine::any_twin(const std::function<bool(FrameworkMachine&)>& test) const {
+bool FrameworkMachine::any_with_same_id(const std::function<bool(FrameworkMachine&)>& test) const {
   if (id().empty()) return false;
   const auto [first, last] = machines_.by_id().equal_range(id());
   return std::any_of(first, last, [&](const auto& entry) {
@@ -286,23 +289,25 @@ bool FrameworkMachine::any_twin(const std::function<bool(FrameworkMachine&)>& te
 }
 
 // Subscribing and closing travel on different connections, and the master could take them in any order. So
-// twins take turns, and one whose client has gone lets one with a client go first.
+// only one machine of an id subscribes at a time, and one whose client has gone lets one with a client go
+// first.
 bool FrameworkMachine::must_give_way() const {
-  return any_twin([this](const FrameworkMachine& twin) {
-    return twin.phase_ == Phase::kProbing || twin.phase_ == Phase::kSubscribing ||
-           (twin.phase_ == Phase::kWaiting && twin.has_client() && !has_client());
+  return any_with_same_id([this](const FrameworkMachine& other) {
+    return other.phase_ == Phase::kProbing || other.phase_ == Phase::kSubscribing ||
+           (other.phase_ == Phase::kWaiting && other.has_client() && !has_client());
   });
 }
 
 // Whether it is for this machine to watch over a framework on the failover grace.
-bool FrameworkMachine::is_watched() const {
+bool FrameworkMachine::should_watch_absence() const {
   const FrameworkRecord* record = governor().frameworks().record(id());
-  return standing_ != Standing::kUnconfirmed && record && !record->has_left_at() &&
-         !any_twin([](const FrameworkMachine& twin) { return twin.standing_ != Standing::kUnconfirmed; });
+  return registration_ != Registration::kUnconfirmed && record && !record->has_left_at() &&
+         !any_with_same_id(
+             [](const FrameworkMachine& other) { return other.registration_ != Registration::kUnconfirmed; });
 }
 
-bool FrameworkMachine::has_last_call_gone() const {
-  return !has_client() && standing_ != Standing::kUnconfirmed && live_->calls.empty();
+bool FrameworkMachine::is_ready_to_leave() const {
+  return !has_client() && registration_ != Registration::kUnconfirmed && live_->calls.empty();
 }
 
 }  // namespace mpp

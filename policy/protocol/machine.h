@@ -42,7 +42,7 @@ class FrameworkMachine final : private SessionHost {
   void on_late_event(mesos::Event& event, Time time);
   void on_stream_end(const MasterAnswer& answer, Time time);
   void on_answer(MasterAnswer answer, Time time);
-  // `error` is empty if it worked.
+  // The answer to the operator's TEARDOWN. `error` is empty if it worked.
   void on_torn_down(const std::string& error, Time time);
   // A leader has been found. `moved`: it is not the one that `choose_master` chose.
   void on_leader(bool moved, Time time);
@@ -72,13 +72,13 @@ class FrameworkMachine final : private SessionHost {
 
   enum class Client {
     kPresent,
-    kUnheard,    // a driver that was dialled again and has yet to send a call; it may no longer listen
-    kAborted,    // a driver that takes no offers
-    kLeft,       // of its own accord
-    kDrivenOff,  // it may have left because the proxy failed it, and so keeps the grace
-    kDropped,    // by the proxy
+    kRedialled,         // a driver that was dialled again and has yet to send a call; it may no longer listen
+    kAborted,           // a driver that takes no offers
+    kLeft,              // of its own accord
+    kLeftAfterFailure,  // it may have left because the proxy failed it, and so keeps the grace
+    kDropped,           // by the proxy
   };
-  enum class Standing {
+  enum class Registration {
     kUnconfirmed,  // the master has yet to take its SUBSCRIBE
     kKnown,        // the master knows the framework as this machine has it
     kAnnounced,    // and the client has had SUBSCRIBED
@@ -112,7 +112,7 @@ class FrameworkMachine final : private SessionHost {
   void begin_leaving();
   void fail_attempt(const MasterAnswer& answer);
   void retry(Duration extra = {});
-  void lose(std::string_view reason, bool renew);
+  void on_subscription_lost(std::string_view reason, bool renew);
   void conclude();
   void end(const SubscriptionEnd& ending = {});
   void retire();
@@ -120,18 +120,18 @@ class FrameworkMachine final : private SessionHost {
   [[nodiscard]] Governor& governor() const { return machines_.governor(); }
   [[nodiscard]] Time now() const { return governor().now(); }
   [[nodiscard]] bool has_client() const { return client_ < Client::kLeft; }
-  [[nodiscard]] bool has_last_call_gone() const;
-  [[nodiscard]] bool can_end_it_later() const;
+  [[nodiscard]] bool is_ready_to_leave() const;
+  [[nodiscard]] bool can_tear_down_later() const;
   [[nodiscard]] bool must_give_way() const;
-  [[nodiscard]] bool is_watched() const;
-  [[nodiscard]] bool any_twin(const std::function<bool(FrameworkMachine&)>& test) const;
+  [[nodiscard]] bool should_watch_absence() const;
+  [[nodiscard]] bool any_with_same_id(const std::function<bool(FrameworkMachine&)>& test) const;
 
   Machines& machines_;
   Actions& actions_;
   Machines::ById::iterator entry_;
   Phase phase_ = Phase::kAbsent;
   Client client_ = Client::kDropped;
-  Standing standing_ = Standing::kKnown;
+  Registration registration_ = Registration::kKnown;
   LostStream lost_stream_ = LostStream::kNone;
   std::unique_ptr<Live> live_;
   std::unique_ptr<mesos::Event> announcement_;  // the first SUBSCRIBED, in kStoring

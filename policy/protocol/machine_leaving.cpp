@@ -10,7 +10,7 @@ void FrameworkMachine::begin_leaving() {
   if (must_give_way()) return set_deadline(kFirstRetry);
   Session& session = live_->session;
   const Duration timeout = from_seconds(session.record().asked().framework_info().failover_timeout());
-  if (timeout > Duration::zero() && can_end_it_later()) {
+  if (timeout > Duration::zero() && can_tear_down_later()) {
     absence_.note_departure(now(), timeout);
     return end();
   }
@@ -22,7 +22,7 @@ void FrameworkMachine::begin_leaving() {
 
 // A master passes each change of a time-out on to every agent. In a large cluster, a framework that runs
 // nothing is spared that: it keeps the grace, and the proxy tears it down when its own time-out has run.
-bool FrameworkMachine::can_end_it_later() const {
+bool FrameworkMachine::can_tear_down_later() const {
   constexpr std::size_t kManyAgents = 100;
   const ClusterView& view = governor().view();
   const Negotiation& negotiation = live_->session.negotiation();
@@ -43,21 +43,21 @@ void FrameworkMachine::end(const SubscriptionEnd& ending) {
   live_->calls.set_open(false);
   live_->calls.refuse_waiting();
   const SubscriptionEnd of_stream{.lost = ending.status != 200};
-  if (has_client()) actions_.end(standing_ == Standing::kAnnounced ? of_stream : ending);
+  if (has_client()) actions_.end(registration_ == Registration::kAnnounced ? of_stream : ending);
   client_ = Client::kDropped;
 }
 
 void FrameworkMachine::retire() {
   live_.reset();
   announcement_.reset();
-  fire(is_watched() ? Trigger::kKeepGrace : Trigger::kForget);
+  fire(should_watch_absence() ? Trigger::kKeepGrace : Trigger::kForget);
 }
 
 // Absence.
 
 bool FrameworkMachine::review_absence(Duration outage) {
   if (phase_ != Phase::kAbsent) return false;
-  if (!is_watched()) fire(Trigger::kForget);
+  if (!should_watch_absence()) fire(Trigger::kForget);
   if (!machines_.actions().has_leader()) absence_ = {};
   absence_.begin(now(), machines_.absence_times());
   absence_.postpone(outage);
@@ -66,7 +66,9 @@ bool FrameworkMachine::review_absence(Duration outage) {
 
 void FrameworkMachine::on_listed(const ListedFramework* listed) {
   const auto any = [](const FrameworkMachine&) { return true; };
-  if (phase_ != Phase::kAbsent || !absence_.wants_listing(now()) || !is_watched() || any_twin(any)) return;
+  if (phase_ != Phase::kAbsent || !absence_.wants_listing(now()) || !should_watch_absence() ||
+      any_with_same_id(any))
+    return;
   switch (absence_.decide(*governor().frameworks().record(id()), listed, actions_.secret_withdrawn(),
                           machines_.absence_times(), now())) {
     case Absence::Step::kWait:

@@ -32,14 +32,14 @@ bool needs_first_view(const Governor& governor, const Terms& terms) {
     return std::ranges::any_of(role.second.entries,
                                [](const EntryInForce& one) { return !one.entry->constraints.empty(); });
   };
-  return !governor.circumstances().claims.dedicating.empty() ||
+  return !governor.cluster_context().summary.dedicating.empty() ||
          std::ranges::any_of(terms.roles, is_constrained);
 }
 
 }  // namespace
 
 void FrameworkMachine::connect() {
-  if (!has_client() && standing_ == Standing::kUnconfirmed) return end();
+  if (!has_client() && registration_ == Registration::kUnconfirmed) return end();
   if (actions_.secret_withdrawn()) return has_client() ? retry() : end();
   const std::optional<MasterAbilities> master = actions_.choose_master();
   if (!master) return fail_attempt({.written = false});
@@ -49,7 +49,7 @@ void FrameworkMachine::connect() {
   if (id().empty()) return open_stream(*master);
   // A SUBSCRIBE with an id can abort some masters, and one of those may just have taken the leader's address.
   fire(Trigger::kProbe);
-  actions_.probe(standing_ != Standing::kUnconfirmed, live_->calls.own_origin());
+  actions_.probe(registration_ != Registration::kUnconfirmed, live_->calls.own_origin());
 }
 
 // A master gives a framework to whoever subscribes last, so the proxy must not be last by mistake.
@@ -75,7 +75,7 @@ void FrameworkMachine::on_probed(const MasterAbilities& master, const MasterAnsw
     const bool agents_return = governor().view().known() && !governor().view().complete();
     if (state == kUnknown && absence_.note_unknown(now(), machines_.absence_times()) && !agents_return)
       governor().departures().forget(id(), now());
-    if (state == kRefused && absence_.note_locked_out(now())) {
+    if (state == kRefused && absence_.note_missing_credentials(now())) {
       actions_.notice(
           Notice::kWarning,
           "has left, and the master wants credentials for it. With an operator credential it is torn "
@@ -87,7 +87,7 @@ void FrameworkMachine::on_probed(const MasterAbilities& master, const MasterAnsw
 }
 
 void FrameworkMachine::open_stream(const MasterAbilities& master) {
-  const bool leaving = client_ == Client::kLeft && has_last_call_gone();
+  const bool leaving = client_ == Client::kLeft && is_ready_to_leave();
   if (leaving && absence_.has_left(now()))
     actions_.notice(Notice::kInfo, "has not returned; its own failover time-out applies");
   if (leaving) live_->session.leave(now());
@@ -111,8 +111,8 @@ void FrameworkMachine::on_first_event(mesos::Event& event) {
                          event.error().message());
     }
     // A scheduler that keeps trying has not left. The master may only refuse the role that a reload gave it.
-    (void)any_twin([this](FrameworkMachine& twin) {
-      if (has_client() && twin.phase_ == Phase::kAbsent) twin.absence_ = {};
+    (void)any_with_same_id([this](FrameworkMachine& other) {
+      if (has_client() && other.phase_ == Phase::kAbsent) other.absence_ = {};
       return false;
     });
     emit(event);
@@ -122,18 +122,18 @@ void FrameworkMachine::on_first_event(mesos::Event& event) {
   auto node = machines_.by_id().extract(entry_);
   node.key() = event.subscribed().framework_id().value();
   entry_ = machines_.by_id().insert(std::move(node));
-  (void)any_twin([](FrameworkMachine& twin) {
-    if (twin.phase_ == Phase::kAbsent) twin.fire(Trigger::kForget);
-    if (twin.live_ && twin.standing_ != Standing::kUnconfirmed) twin.live_->session.finish();
+  (void)any_with_same_id([](FrameworkMachine& other) {
+    if (other.phase_ == Phase::kAbsent) other.fire(Trigger::kForget);
+    if (other.live_ && other.registration_ != Registration::kUnconfirmed) other.live_->session.finish();
     return false;
   });
-  standing_ = std::max(standing_, Standing::kKnown);
+  registration_ = std::max(registration_, Registration::kKnown);
   lost_stream_ = LostStream::kNone;
   absence_ = {};
   since_ = now();
   fire(Trigger::kSubscribed);
   actions_.close_former_stream();
-  if (session.on_event(event, now()) && standing_ != Standing::kAnnounced)
+  if (session.on_event(event, now()) && registration_ != Registration::kAnnounced)
     announcement_ = std::make_unique<mesos::Event>(event);
   // A framework that knows its id must be known to the next proxy. If the write fails it is served
   // all the same: the store keeps trying, and a full disk must not shut every framework out.
@@ -151,7 +151,7 @@ void FrameworkMachine::serve() {
   fire(Trigger::kStored);
   live_->calls.set_open(true);
   actions_.hold_events(false);
-  standing_ = Standing::kAnnounced;
+  registration_ = Registration::kAnnounced;
   if (const auto announcement = std::move(announcement_)) emit(*announcement);
 }
 
@@ -165,20 +165,20 @@ void FrameworkMachine::fail_attempt(const MasterAnswer& answer) {
     (void)redact_text(text, session.terms()->shown_as);
     report_turned_away(governor(), session.record().asked(), session.record().peer(), Reason::kMaster,
                        "HTTP " + std::to_string(answer.status) + ": " + text);
-    if (standing_ == Standing::kUnconfirmed) return end({answer.status, text, answer.challenge});
+    if (registration_ == Registration::kUnconfirmed) return end({answer.status, text, answer.challenge});
   }
   const bool harmless = !answer.written || answer.status == 307 || answer.status == 404;
-  const bool in_time = standing_ == Standing::kUnconfirmed && now() < since_ + kRedirectTime;
+  const bool in_time = registration_ == Registration::kUnconfirmed && now() < since_ + kRedirectTime;
   if (!has_client() || !session.protocol().subscribes_again || (harmless && in_time)) return retry();
   end({503, std::string(kNoLeaderText)});
 }
 
-// The delay lies between half of a ceiling and the ceiling, so that those who failed together part ways.
+// The delay doubles from 100 ms to 5 s, less up to half, so that frameworks do not all retry at once.
 void FrameworkMachine::retry(Duration extra) {
   const Duration half = std::min(kFirstRetry * (1 << std::min(failures_++, 6)), kLongestRetry) / 2;
-  const std::size_t dice =
+  const std::size_t jitter =
       std::hash<std::string>()(id()) + static_cast<std::size_t>(now().time_since_epoch().count());
-  fire(Trigger::kRetry, extra + half + Duration(dice % static_cast<std::size_t>(half.count())));
+  fire(Trigger::kRetry, extra + half + Duration(jitter % static_cast<std::size_t>(half.count())));
 }
 
 }  // namespace mpp

@@ -12,7 +12,7 @@ namespace mpp {
 
 class FrameworkMachine;
 
-// No client is taken to give up sooner, whether the whole proxy or one answer keeps it waiting.
+// A scheduler that the proxy keeps waiting for this long may time out and close its stream.
 inline constexpr Duration kClientPatience = std::chrono::seconds(1);
 
 struct MachineOptions {
@@ -37,8 +37,8 @@ class Machines {
   void on_overload(Time now) { last_outage_ = now; }
   // It is empty if the master refuses the operator API.
   void on_listing(const mesos::OperatorResponse::GetFrameworks& listing, Time now);
-  // Before a planned stop: no call is delayed any longer, and drivers lose their offers. True if one held
-  // any.
+  // Before a planned stop: no call is delayed any longer, and drivers on_subscription_lost their offers. True
+  // if one held any.
   bool stop();
 
   // When the proxy last failed all frameworks at once. What they do because of that must not cost them tasks.

@@ -37,7 +37,7 @@ std::optional<mesos::FrameworkInfo> kept_by_master(const std::string& text, meso
   return known;
 }
 
-// Whether it asks for some of the roles that it had, and those stay what they were.
+// Whether the framework asks for a role that it had before, and each such role keeps its real role.
 bool keeps_recorded_roles(const Terms& terms, const FrameworkRecord& record) {
   bool any = false;
   for (const auto& [asked, real] : terms.real_roles()) {
@@ -61,7 +61,7 @@ std::optional<std::string> Negotiation::open(const mesos::Call::Subscribe& subsc
   *record.mutable_peer() = peer;
   *record.mutable_asked() = subscribe;
   record.mutable_asked()->mutable_unknown_fields()->Clear();
-  std::optional<std::string> stranger =
+  std::optional<std::string> wrong_owner =
       claim_identity(record, known, listed ? &listed->framework_info() : nullptr);
 
   revision_ = in_force_.revision();
@@ -81,10 +81,10 @@ std::optional<std::string> Negotiation::open(const mesos::Call::Subscribe& subsc
                       {.reason = name_of(Reason::kInvalid), .detail = *error});
     return error;
   }
-  if (stranger) {
+  if (wrong_owner) {
     framework_.report(Finding::Kind::kRejection, nullptr,
-                      {.reason = name_of(Reason::kIdentity), .detail = *stranger});
-    return stranger;
+                      {.reason = name_of(Reason::kIdentity), .detail = *wrong_owner});
+    return wrong_owner;
   }
   if (wanted_terms_ || framework_.terms->refusal.empty()) return std::nullopt;
   framework_.announce();
@@ -134,7 +134,7 @@ mesos::Call::Subscribe Negotiation::subscription(const MasterAbilities& master, 
   return real;
 }
 
-// As last heard. The framework may have gone straight to the master since, in the roles that it asks for.
+// The roles in the view and in the record. The framework may since have subscribed directly in others.
 std::set<std::string> Negotiation::roles_at_master() const {
   const auto* listed = view().known() ? view().framework(framework_.id()) : nullptr;
   const std::vector<std::string> there =
@@ -187,7 +187,7 @@ bool Negotiation::on_subscribed(const mesos::Event::Subscribed& subscribed) {
 }
 
 void Negotiation::stream_lost(bool catch_up, Time now) {
-  // A driver hears nothing of the gap, and takes its update for made.
+  // A driver does not learn that the stream was lost, and assumes that its UPDATE_FRAMEWORK took effect.
   const std::unique_ptr<Update> proposal = std::move(update_);
   if (catch_up && proposal && proposal->author == Update::Author::kFramework) take_asked(*proposal, now);
   update_due_ = false;
@@ -211,7 +211,7 @@ void Negotiation::confirm_user() {
 
 void Negotiation::learn(const mesos::FrameworkInfo& at_master) {
   mesos::FrameworkInfo& own = *framework_.record.mutable_asked()->mutable_framework_info();
-  // Terms that were made for somebody else are void.
+  // Terms that were resolved for another user or principal must not be kept as the former ones.
   wrong_identity_ = wrong_identity_ || own.user() != at_master.user() ||
                     (at_master.has_principal() && !own.has_principal() &&
                      at_master.principal() != framework_.record.peer().principal());

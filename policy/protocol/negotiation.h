@@ -75,7 +75,7 @@ class Negotiation {
     Pushdown pushdown = {};
   };
 
-  [[nodiscard]] const ClusterView& view() const { return in_force_.circumstances().view; }
+  [[nodiscard]] const ClusterView& view() const { return in_force_.cluster_context().view; }
   void subscribe_under(std::shared_ptr<const Terms> terms, Time now);
   [[nodiscard]] std::set<std::string> roles_at_master() const;
   void refuse_roles(const std::string& reason);

@@ -12,7 +12,7 @@
 namespace mpp {
 namespace {
 
-// Time enough to try a RESERVE again on offers that show only what it can truly reserve.
+// After a RESERVE of hidden reservations has failed, offers leave those out for this long.
 constexpr std::chrono::minutes kSecondChanceToReserve{10};
 
 // The master reads a negative or missing filter as its default.
@@ -72,7 +72,7 @@ Decision OfferAnswers::find_offers(const mesos::Call::Accept& accept, std::vecto
   }
   const Terms& terms = *framework_.terms;
   // A claim on the agent is no obstacle: it has rescinded the earlier offers, and has cut these.
-  const Decision tenancy = offer_stage::whole_agent({*cluster_.circumstances,
+  const Decision tenancy = offer_stage::whole_agent({*cluster_.context,
                                                      terms,
                                                      &terms.roles.at(found.front()->lens->shown),
                                                      framework_.id(),
@@ -97,7 +97,7 @@ Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time n
     accept.clear_operations();
   } else {
     plan = plan_accept(accept, offers, framework_, cluster_.ledgers, offers_.gate().spare(role->real),
-                       cluster_.circumstances->claims.needs_tasks, now);
+                       cluster_.context->summary.needs_tasks, now);
     cluster_.ledgers.view.owners().note_accept(accept, offers.front()->bytes, role->asked,
                                                framework_.terms->principal, now);
   }
@@ -107,7 +107,7 @@ Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time n
   const bool declined =
       accept.operations().empty() && effects.reserved_in_pools.empty() && effects.unreserved_in_pools.empty();
   const double asked = asked_filter(accept.filters());
-  // The framework chose its filter for what it would leave over, not for what it has to ask for again.
+  // A framework whose task was refused needs the agent again, so its long filter is cut to the default.
   const double wanted = plan.retry_due ? std::min(asked, mesos::Filters().refuse_seconds()) : asked;
   double seconds = std::numeric_limits<double>::infinity();
   const Amounts launched = amounts_launched(effects);
@@ -123,7 +123,7 @@ Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time n
     handling.durable = hold(effects, *role, launched, now);
     held.effects = std::make_unique<AcceptEffects>(std::move(effects));
   }
-  if (plan.misled_reserve) stop_borrowing(false, now);
+  if (plan.reserved_hidden_part) stop_borrowing(false, now);
   return handling;
 }
 
@@ -226,7 +226,8 @@ void OfferAnswers::on_launch_refused(const std::string& task, Time now) {
   cluster_.ledgers.executors.launch_refused(key, now);
 }
 
-// A framework that cannot be shown a refinement must only see as unreserved what it can truly reserve.
+// Offers show the real role's hidden reservations as unreserved. A framework without RESERVATION_REFINEMENT
+// cannot reserve those, so they are left out once it sends RESERVE.
 void OfferAnswers::stop_borrowing(bool for_good, Time now) {
   FrameworkRecord& record = framework_.record;
   if (record.reserves()) return;

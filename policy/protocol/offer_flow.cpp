@@ -83,7 +83,7 @@ void OfferFlow::on_revive(const std::vector<std::string>& roles, Time now) {
 
 OfferFlow::Judged OfferFlow::judge(mesos::Offer& offer, const JoinedRoles::Roles& roles,
                                    OfferGate::Occasion occasion, Time now) {
-  Circumstances cluster = *cluster_.circumstances;
+  ClusterContext cluster = *cluster_.context;
   if (occasion == OfferGate::Occasion::kRecheck) cluster.first_picks = nullptr;
   const auto admitted = std::ranges::find_if(roles, &RoleTerms::admitted);
   Judged judged{.role = admitted == roles.end() ? roles.front() : *admitted};
@@ -112,7 +112,7 @@ OfferFlow::Judged OfferFlow::judge_arrival(mesos::Offer& offer, bool roles_chang
   const auto& by_real = framework_.terms->by_real;
   cluster_.ledgers.view.owners().note_offer(offer, now);
   const bool described = cluster_.ledgers.executors.note_offer(framework_.id(), offer, now);
-  // An offer without a role does not say which of the two it is for.
+  // While the role changes, an offer without allocation_info may be for the old role or the new.
   const auto roles = offer.has_allocation_info() ? by_real.find(offer.allocation_info().role())
                      : roles_changing            ? by_real.end()
                                                  : by_real.begin();
@@ -179,8 +179,8 @@ void OfferFlow::show(const mesos::Offer& offer, Judged judged, Time now) {
 
   if (judged.redacted) framework_.report(Finding::Kind::kRewrite, &role, {"redaction", offer.hostname()});
   framework_.report(Finding::Kind::kOfferForwarded, &role, {.subject = offer.hostname()});
-  if (role.trials.empty() && cluster_.circumstances->claims.audited.empty()) return;
-  const OfferCase passed{*cluster_.circumstances, *framework_.terms, &role, framework_.id(), {}, now};
+  if (role.trials.empty() && cluster_.context->summary.audited.empty()) return;
+  const OfferCase passed{*cluster_.context, *framework_.terms, &role, framework_.id(), {}, now};
   audit_offer(passed, held.bytes, offer,
               [&](const Entry& audited, const Decision& decision, const std::string& text) {
                 const std::string_view kind =
@@ -277,8 +277,8 @@ void OfferFlow::review_tenancy(const std::unordered_set<std::string>& agents, Ti
   for (const auto& [id, held] : book_.held()) {
     if (held.spent || !agents.contains(held.agent_id)) continue;
     const OfferCase offer{
-        *cluster_.circumstances, *framework_.terms,     &framework_.terms->roles.at(held.lens->shown),
-        framework_.id(),         {.id = held.agent_id}, now};
+        *cluster_.context, *framework_.terms,     &framework_.terms->roles.at(held.lens->shown),
+        framework_.id(),   {.id = held.agent_id}, now};
     if (!judge_tenancy(offer).passes()) lost.push_back(id);
   }
   for (const std::string& id : lost) rescind(id, 0, now);

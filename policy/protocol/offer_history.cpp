@@ -24,16 +24,16 @@ void OfferHistory::note_returned(const HeldOffer& offer, bool declined, double f
                        : Declines();
 }
 
-bool OfferHistory::any_eligible(const Terms& terms, const RoleTerms& role, const Circumstances& idle,
+bool OfferHistory::any_eligible(const Terms& terms, const RoleTerms& role, const ClusterContext& idle,
                                 Time now) const {
-  constexpr int kAgentsPerLook = 256;
+  constexpr int kAgentsPerCall = 256;
   const AgentList& agents = idle.view.agent_list();
   Search& search = eligible_[role.asked];
   if (search.version != 0) {
     if (agents.places()[search.place].version == search.version) return true;
     search = {};
   }
-  int budget = kAgentsPerLook;
+  int budget = kAgentsPerCall;
   const bool finished = search.tested.update(agents, budget, [&](const KnownAgent& agent) {
     OfferCase offer{idle, terms, &role, "", {}, now};
     if (!judge_idle_agent(offer, agent).passes()) return false;
@@ -43,15 +43,15 @@ bool OfferHistory::any_eligible(const Terms& terms, const RoleTerms& role, const
     return true;
   });
   if (finished || search.version != 0) return search.any = search.version != 0;
-  ++unfinished_looks_;
+  ++unfinished_searches_;
   return search.any;
 }
 
 bool OfferHistory::unserved(Time now) const {
-  return now - std::max({last_shown_, hungry_since_, own_filters_until_}) >= kPatience;
+  return now - std::max({last_shown_, wants_offers_since_, own_filters_until_}) >= kPatience;
 }
 
-bool OfferHistory::starved(const Terms& terms, const Suppression& suppression, const Circumstances& idle,
+bool OfferHistory::starved(const Terms& terms, const Suppression& suppression, const ClusterContext& idle,
                            Time now) const {
   if (!unserved(now)) return false;
   if (!terms.refusal.empty()) return true;

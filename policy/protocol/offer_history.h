@@ -22,7 +22,7 @@ class OfferHistory {
   static constexpr std::chrono::minutes kPatience{1};
 
   // It has subscribed, or has revived a suppressed role.
-  void note_demand(Time now) { hungry_since_ = now; }
+  void note_demand(Time now) { wants_offers_since_ = now; }
   void note_revive(Time now) { own_filters_until_ = std::min(own_filters_until_, now); }
   // What former terms dropped says nothing of the new ones.
   void note_new_terms();
@@ -35,11 +35,11 @@ class OfferHistory {
   [[nodiscard]] bool unserved(Time now) const;
   // For a framework that wants offers and holds none: whether the policy has kept all offers from it for a
   // minute.
-  [[nodiscard]] bool starved(const Terms& terms, const Suppression& suppression, const Circumstances& idle,
+  [[nodiscard]] bool starved(const Terms& terms, const Suppression& suppression, const ClusterContext& idle,
                              Time now) const;
   // One call of `starved` looks at a few hundred agents, and the next goes on from there. This counts the
   // calls that did not get through all agents, and so repeated the last answer.
-  [[nodiscard]] std::uint64_t unfinished_looks() const { return unfinished_looks_; }
+  [[nodiscard]] std::uint64_t unfinished_searches() const { return unfinished_searches_; }
   // Offers in the last ten minutes from which another scheduler's reservation was withheld.
   [[nodiscard]] bool withheld_recently(Time now) const {
     return now - last_withheld_ < std::chrono::minutes(10);
@@ -47,7 +47,7 @@ class OfferHistory {
   [[nodiscard]] const Declines& declines() const { return declines_; }
 
  private:
-  // For an agent that one role may be offered.
+  // The search for any one agent that the policy lets a role have.
   struct Search {
     AgentSubset tested;
     std::size_t place = 0;      // of the one that was found,
@@ -55,10 +55,10 @@ class OfferHistory {
     bool any = true;            // the last answer
   };
 
-  [[nodiscard]] bool any_eligible(const Terms& terms, const RoleTerms& role, const Circumstances& idle,
+  [[nodiscard]] bool any_eligible(const Terms& terms, const RoleTerms& role, const ClusterContext& idle,
                                   Time now) const;
 
-  Time hungry_since_;
+  Time wants_offers_since_;
   Time own_filters_until_;
   Time last_shown_;
   Time last_withheld_;
@@ -66,7 +66,7 @@ class OfferHistory {
   Time last_briefly_dropped_;
   Declines declines_;
   mutable std::map<std::string, Search> eligible_;  // by asked role
-  mutable std::uint64_t unfinished_looks_ = 0;
+  mutable std::uint64_t unfinished_searches_ = 0;
 };
 
 }  // namespace mpp

@@ -6,10 +6,10 @@ namespace mpp {
 
 void PolicyInForce::set(std::shared_ptr<const Policy> policy, const AgentClaims& agent_claims) {
   idle_ = std::make_unique<IdleCluster>(std::move(policy), ledgers_.view);
-  const Circumstances& idle = idle_->circumstances();
-  live_ =
-      std::make_unique<Circumstances>(Circumstances{idle.policy, idle.claims, ledgers_.view, ledgers_.pools,
-                                                    &ledgers_.usage, &first_picks_, &agent_claims});
+  const ClusterContext& idle = idle_->cluster_context();
+  live_ = std::make_unique<ClusterContext>(ClusterContext{idle.policy, idle.summary, ledgers_.view,
+                                                          ledgers_.pools, &ledgers_.usage, &first_picks_,
+                                                          &agent_claims});
 }
 
 void PolicyInForce::begin_revision(Time now) {

@@ -38,7 +38,7 @@ class PolicyInForce {
   [[nodiscard]] const GovernorOptions& options() const { return options_; }
   [[nodiscard]] Pushdown pushdown(const Terms& terms) { return pushdowns_.of(terms, *live_); }
   // For the engine's stages: the cluster as it is, and as if nothing ran.
-  [[nodiscard]] const Circumstances& circumstances() const { return *live_; }
+  [[nodiscard]] const ClusterContext& cluster_context() const { return *live_; }
   [[nodiscard]] const IdleCluster& idle_cluster() const { return *idle_; }
   [[nodiscard]] LiveCluster live_cluster() { return {ledgers_, first_picks_, live_}; }
 
@@ -46,7 +46,7 @@ class PolicyInForce {
   GovernorOptions options_;
   Ledgers& ledgers_;
   std::unique_ptr<IdleCluster> idle_;
-  std::unique_ptr<Circumstances> live_;
+  std::unique_ptr<ClusterContext> live_;
   FirstPicks first_picks_;
   Pushdowns pushdowns_;
   std::uint64_t revision_ = 0;

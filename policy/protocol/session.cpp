@@ -101,7 +101,7 @@ void Session::note_departure(Time now) {
 
 void Session::on_error(const std::string& message, Time now) {
   if (finished()) return;
-  // Its successor has subscribed with a time-out of its own.
+  // Another scheduler has taken the id over, with a failover time-out of its own.
   if (framework_.registered && message == kFailedOverText) return note_departure(now);
   finish();
   if (message == "Framework has been removed") shared_.departures.note_removed(id());
@@ -140,7 +140,7 @@ bool Session::translate(mesos::Event& event, Time now) {
       return keep_if(*event.mutable_inverse_offers()->mutable_inverse_offers(),
                      [&](mesos::InverseOffer& offer) {
                        redactor_.redact(*offer.mutable_resources());
-                       return inverse_offers_.admit(offer, shared_.in_force.circumstances(), now);
+                       return inverse_offers_.admit(offer, shared_.in_force.cluster_context(), now);
                      });
     case Event::RESCIND_INVERSE_OFFER:
       return inverse_offers_.on_rescind(event.rescind_inverse_offer().inverse_offer_id().value());
@@ -170,7 +170,7 @@ bool Session::translate(mesos::Event& event, Time now) {
 bool Session::on_status(mesos::TaskStatus& status, Time now) {
   if (!reconciliation_.on_status(status, now)) return false;
   if (is_refused_launch(status)) answers_.on_launch_refused(status.task_id().value(), now);
-  if (shared_.in_force.circumstances().claims.needs_tasks || is_terminal(status.state()))
+  if (shared_.in_force.cluster_context().summary.needs_tasks || is_terminal(status.state()))
     shared_.ledgers.unlisted.on_status(id(), status, now);
   if (!shared_.ledgers.view.known() && !is_terminal(status.state()))
     inverse_offers_.note_task(status.agent_id().value());
@@ -333,9 +333,9 @@ void Session::on_alarm(Time now) {
   review(now);
 }
 
-void Session::on_cluster_change(const std::unordered_set<std::string>& moved_into, bool pools_released,
+void Session::on_cluster_change(const std::unordered_set<std::string>& newly_shared, bool pools_released,
                                 Time now) {
-  if (!moved_into.empty()) offers_.review_tenancy(moved_into, now);
+  if (!newly_shared.empty()) offers_.review_tenancy(newly_shared, now);
   if (pools_released) offers_.on_pools_released();
   review(now);
 }
@@ -372,7 +372,7 @@ bool Session::unserved(Time now) const {
 bool Session::starved(Time now) const {
   const auto lacks_room = [&](const auto& role) { return suppression_.held_back(role.first); };
   // One that has tasks is at its limit, which is normal.
-  const auto is_shut_out = [&](const auto& role) {
+  const auto lacks_first_task = [&](const auto& role) {
     const OfferGate::Role* gate = offers_.gate().role(role.first);
     if (gate == nullptr || gate->room.holder().tasks > 0) return false;
     const Room& room = gate->room;
@@ -384,9 +384,9 @@ bool Session::starved(Time now) const {
     return room.waits_for_any() && room.waiting_since() <= now - OfferHistory::kPatience;
   };
   if (!wants_offers() || !offers_.book().held().empty() || terms()->is_held()) return false;
-  if (std::ranges::any_of(terms()->by_real, is_shut_out)) return true;
+  if (std::ranges::any_of(terms()->by_real, lacks_first_task)) return true;
   return std::ranges::none_of(terms()->by_real, lacks_room) &&
-         offers_.history().starved(*terms(), suppression_, shared_.in_force.idle_cluster().circumstances(),
+         offers_.history().starved(*terms(), suppression_, shared_.in_force.idle_cluster().cluster_context(),
                                    now);
 }
 

@@ -101,7 +101,7 @@ class Session {
   // For the governor. `refresh` catches up with the policy and the view, and is true if a call follows.
   bool refresh(Time now);
   void on_alarm(Time now);
-  void on_cluster_change(const std::unordered_set<std::string>& moved_into, bool pools_released, Time now);
+  void on_cluster_change(const std::unordered_set<std::string>& newly_shared, bool pools_released, Time now);
 
   // Empty until the master has given one.
   [[nodiscard]] const std::string& id() const { return framework_.id(); }

@@ -50,7 +50,8 @@ std::vector<std::string> Suppression::follow(const Terms* old) {
   for (const auto& [asked, role] : terms.roles) {
     if (!old || !wants(role) || (old->roles.contains(asked) && !before.contains(asked))) continue;
     woken.push_back(asked);
-    // The master revives a role that leaves the suppressed set. It cannot know when one of several does.
+    // The master revives a real role that stops being suppressed, but cannot see that one of several asked
+    // roles under it does.
     if (terms.by_real.at(role.real).size() > 1) roles_[role.real].revive_asked = true;
   }
   return woken;

@@ -16,8 +16,9 @@ constexpr auto kRegistryRetry = std::chrono::minutes(1);
 void RegistryWatch::run() {
   const Time asked = loop_.now();
   const ClusterView& view = governor_.view();
-  const bool in_question = (!view.tasks().lost_agents().empty() && !governor_.policy()->pools.empty()) ||
-                           (!view.awaited_agents().empty() && governor_.circumstances().claims.needs_tasks);
+  const bool in_question =
+      (!view.tasks().lost_agents().empty() && !governor_.policy()->pools.empty()) ||
+      (!view.awaited_agents().empty() && governor_.cluster_context().summary.needs_tasks);
   if (!in_question || asked < ask_after_ || runner_.busy()) return;
   ask_after_ = asked + kRegistryRetry;
   call_ = api_.get_registry([this, asked](const mesos::Registry& registry) {

@@ -59,7 +59,7 @@ void ViewFeed::step() {
 bool ViewFeed::snapshot_due(Time now) const {
   if (!current_ || !current_->has_events() || governor_.wants_snapshot(now)) return true;
   const ClusterView& view = governor_.view();
-  const bool needed = governor_.circumstances().claims.needs_tasks;
+  const bool needed = governor_.cluster_context().summary.needs_tasks;
   // Events and polls tell that agents have returned to a new master, but not of their executors.
   const std::size_t awaited = view.awaited_agents().size();
   if (!view.complete() && (awaited == 0 || (needed && awaited != awaited_at_snapshot_))) return true;
@@ -72,7 +72,7 @@ bool ViewFeed::poll_due(Time now) const {
       now >= polled_at_ + poll_pace_.cost_rest())
     return true;
   Duration rest = poll_rest_;
-  if (!urgent_ && !governor_.circumstances().claims.needs_view)
+  if (!urgent_ && !governor_.cluster_context().summary.needs_view)
     rest =
         std::clamp<Duration>(kLeisurePerAgent * std::ssize(governor_.view().agents()), rest, kLeisure * rest);
   return hurried_ || now >= polled_at_ + rest;

@@ -35,8 +35,9 @@ struct LintRun {
   return !guard.audit && !guard.schedule.temporary() && match_covers(guard.match, Match());
 }
 
-// Whether all that counts against one account of the narrow scope counts against one of the wide scope.
-[[nodiscard]] inline bool takes_in(Limit::Scope wide, Limit::Scope narrow) {
+// Whether a limit of the wide scope covers all that one of the narrow scope does, as `total` covers
+// `per_user`.
+[[nodiscard]] inline bool scope_includes(Limit::Scope wide, Limit::Scope narrow) {
   return wide == narrow || wide == Limit::Scope::kTotal ||
          (narrow == Limit::Scope::kFramework && wide != Limit::Scope::kRole);
 }
@@ -54,7 +55,7 @@ struct LintRun {
 void lint_rule_order(LintRun& run);
 void lint_roles(LintRun& run);
 void lint_guards(LintRun& run, Time now);
-void lint_idle_keys(LintRun& run);
+void lint_ineffective_keys(LintRun& run);
 void lint_overruled_keys(LintRun& run);
 void lint_reclaim(LintRun& run);
 

@@ -44,7 +44,7 @@ OverruledKeys overruled_keys(const Entry& entry, const Guard& guard) {
   add_higher_amounts("tasks.max", entry.tasks.max, guard.tasks.max, keys);
   for (const Limit& limit : entry.limits) {
     for (const Limit& strict : guard.limits) {
-      if (!takes_in(strict.scope, limit.scope)) continue;
+      if (!scope_includes(strict.scope, limit.scope)) continue;
       for (const auto part : {&Limit::most, &Limit::percent}) {
         add_higher_amounts("limits." + std::string(name_of(limit.scope)), limit.*part, strict.*part, keys);
         // A newcomer starts on what lies beyond the total.

@@ -1,4 +1,5 @@
-// A `reclaim` among parties that a framework can make up.
+// Warns of `limits.reclaim` among names that a framework can invent, such as users, to have others' tasks
+// ended.
 
 #include <algorithm>
 
@@ -32,14 +33,15 @@ bool chooses_its_role(const Guard& guard, const Policy& policy) {
 
 // The master or the proxy can authenticate a principal, and nothing else.
 bool can_be_made_up(Limit::Scope among, const Entry& entry, const Policy& policy) {
-  if (entry.match.principal.size() == 1 && lists_names(entry.match.principal)) return false;  // harms itself
+  if (entry.match.principal.size() == 1 && lists_names(entry.match.principal))
+    return false;  // only one principal
   if (among == Limit::Scope::kUser) return !lists_names(entry.match.user);
   if (among != Limit::Scope::kRole) return among == Limit::Scope::kFramework;
   return entry.is_guard ? chooses_its_role(static_cast<const Guard&>(entry), policy)
                         : chooses_its_role(static_cast<const Rule&>(entry));
 }
 
-Warning invention_warning(const Entry& entry, const Limit::Reclaim& reclaim, const std::string& remedy) {
+Warning made_up_name_warning(const Entry& entry, const Limit::Reclaim& reclaim, const std::string& remedy) {
   const std::string noun(among_text(reclaim.among));
   return {reclaim.place, std::string(kind_of(entry)) + ' ' + words::quote(entry.name) +
                              " has 'reclaim' among each " + noun + ", and anybody can invent a new " + noun +
@@ -55,7 +57,7 @@ std::vector<Warning> lint_unauthenticated(const Policy& policy) {
       if (!limit.reclaim || limit.reclaim->among != Limit::Scope::kPrincipal ||
           lists_names(entry->match.principal))
         continue;
-      warnings.push_back(invention_warning(
+      warnings.push_back(made_up_name_warning(
           *entry, *limit.reclaim,
           "give the proxy a 'credentials_file', or start the master with --authenticate_http_frameworks"));
     }
@@ -67,8 +69,8 @@ void lint_reclaim(LintRun& run) {
   for (const Entry* entry : entries_of(run.policy)) {
     for (const Limit& limit : entry->limits) {
       if (!limit.reclaim || !can_be_made_up(limit.reclaim->among, *entry, run.policy)) continue;
-      run.warnings.push_back(
-          invention_warning(*entry, *limit.reclaim, "write 'among: principal', and authenticate frameworks"));
+      run.warnings.push_back(made_up_name_warning(*entry, *limit.reclaim,
+                                                  "write 'among: principal', and authenticate frameworks"));
     }
   }
 }

@@ -53,24 +53,24 @@ class RoleLinter {
 
   void run() {
     for (const Rule* rule : run_.governing) {
-      open_targets(*rule);
-      passed_targets(*rule);
-      joined_roles(*rule);
-      idle_role_keys(*rule);
+      warn_of_open_targets(*rule);
+      warn_of_unmapped_roles(*rule);
+      warn_of_joined_roles(*rule);
+      warn_of_unused_role_keys(*rule);
     }
-    for (const Quota& quota : run_.policy.quotas) needs_real_role(quota.role, quota.place, "a quota");
+    for (const Quota& quota : run_.policy.quotas) warn_if_mapped_away(quota.role, quota.place, "a quota");
     for (const ReservationRule& reservation : run_.policy.reservations)
-      needs_real_role(reservation.role, reservation.place, "a reservation");
+      warn_if_mapped_away(reservation.role, reservation.place, "a reservation");
     for (const Pool& pool : run_.policy.pools) {
       for (const auto& [role, share] : pool.reserved)
-        needs_real_role(role, pool.place, "a pool's 'reserved'");
+        warn_if_mapped_away(role, pool.place, "a pool's 'reserved'");
     }
     for (const Guard& guard : run_.policy.guards) {
       for (const Pattern& role : guard.match.role)
-        needs_real_role(role.text(), guard.place, "a guard's 'match'", false);
+        warn_if_mapped_away(role.text(), guard.place, "a guard's 'match'", false);
       for (const Exception& exception : guard.except) {
         for (const Pattern& role : exception.match.role)
-          needs_real_role(role.text(), exception.place, "an exception", false);
+          warn_if_mapped_away(role.text(), exception.place, "an exception", false);
       }
     }
   }
@@ -81,13 +81,13 @@ class RoleLinter {
     return run_.index.covering(match);
   }
 
-  void open_targets(const Rule& rule) {
+  void warn_of_open_targets(const Rule& rule) {
     for (const std::string& target : targets_of(rule)) {
-      const Rule& of_strangers = governing({}, sample_role(target));
-      if (&of_strangers == &rule || !leaves_role(of_strangers, sample_role(target))) continue;
+      const Rule& of_any_framework = governing({}, sample_role(target));
+      if (&of_any_framework == &rule || !leaves_role(of_any_framework, sample_role(target))) continue;
       run_.warn(rule,
                 "hands out role " + words::quote(target) + ", which any framework may ask for directly (" +
-                    run_.place_of(of_strangers) +
+                    run_.place_of(of_any_framework) +
                     " then governs it); unless the master's ACLs forbid that, follow it with a rule that "
                     "matches the role and rejects");
     }
@@ -95,7 +95,7 @@ class RoleLinter {
 
   // A role map such as {dev: test} looks like a list of all allowed roles, but any other role passes
   // unchanged.
-  void passed_targets(const Rule& rule) {
+  void warn_of_unmapped_roles(const Rule& rule) {
     constexpr std::size_t kMostTried = 64;  // keeps the work in step with the number of rules
     if (rule.role.by_role.empty()) return;
     const std::set<std::string> own = targets_of(rule);
@@ -112,7 +112,7 @@ class RoleLinter {
     }
   }
 
-  void joined_roles(const Rule& rule) {
+  void warn_of_joined_roles(const Rule& rule) {
     for (const auto& [asked, target] : named_mappings(rule)) {
       if (asked != target) mapped_away_.emplace(asked, std::pair(target, &rule));
       if (target == kDefaultRole || target.find("{role}") != std::string::npos) continue;
@@ -128,7 +128,7 @@ class RoleLinter {
     }
   }
 
-  void idle_role_keys(const Rule& rule) {
+  void warn_of_unused_role_keys(const Rule& rule) {
     for (const auto& [asked, target] : rule.role.by_role) {
       if (!takes_role(rule.match, asked))
         run_.warn(rule, "maps " + words::quote(asked) +
@@ -143,8 +143,8 @@ class RoleLinter {
     }
   }
 
-  void needs_real_role(const std::string& role, const Place& place, const std::string& subject,
-                       bool covers_roles_below = true) {
+  void warn_if_mapped_away(const std::string& role, const Place& place, const std::string& subject,
+                           bool covers_roles_below = true) {
     const auto mapping = mapped_away_.find(role);
     if (mapping == mapped_away_.end() || role == kDefaultRole || handed_out_.contains(role)) return;
     const auto below = handed_out_.lower_bound(role + '/');

@@ -1,4 +1,5 @@
-// Rules that never apply, that a framework can slip out of, or that leave it to a rejection.
+// Rules that never apply, that a framework can escape by renaming itself, or that are audited above a
+// rejection.
 
 #include <utility>
 
@@ -29,7 +30,7 @@ void warn_of_escape(LintRun& run, const Rule& rule) {
   const std::set<std::string> kept = restrictions_of(next);
   std::vector<std::string> lost;
   for (const std::string& key : rule.reject ? std::set<std::string>{"reject"} : restrictions_of(rule)) {
-    // A role is a favour as often as a restriction, so any restriction makes up for it.
+    // `role` may be a privilege, so losing it counts only if the next rule restricts nothing at all.
     if (key == "role" ? kept.empty() : !kept.contains(key)) lost.push_back(words::quote(key));
   }
   if (lost.empty()) return;
@@ -39,7 +40,7 @@ void warn_of_escape(LintRun& run, const Rule& rule) {
                      (&next == &run.policy.unmatched ? "set 'unmatched: reject'" : "restrict that rule too"));
 }
 
-void warn_of_fall(LintRun& run, const Rule& audited) {
+void warn_of_rejection_under_audit(LintRun& run, const Rule& audited) {
   const Rule& next = run.index.covering(audited.match);
   if (audited.reject || !next.reject) return;
   run.warn(audited,
@@ -62,7 +63,7 @@ void lint_rule_order(LintRun& run) {
   for (const Rule& rule : run.policy.rules) {
     if (warn_of_shadow(run, rule)) continue;
     if (rule.audit) {
-      warn_of_fall(run, rule);
+      warn_of_rejection_under_audit(run, rule);
     } else {
       warn_of_escape(run, rule);
       run.governing.push_back(&rule);

@@ -73,10 +73,10 @@ bool FirstPicks::Claimant::is_free_for(std::string_view agent, Time now) const {
   return !interest || (interest->held == 0 && now >= interest->declined_until);
 }
 
-bool FirstPicks::Claimant::waits_for(const Circumstances& cluster, const RoleTerms& role,
+bool FirstPicks::Claimant::waits_for(const ClusterContext& cluster, const RoleTerms& role,
                                      const AgentFacts& agent, Time now) const {
   if (!role.rule->offers.first_pick || !is_free_for(agent.id, now) || !wants_(role)) return false;
-  Circumstances alone = cluster;
+  ClusterContext alone = cluster;
   alone.first_picks = nullptr;
   OfferCase own{alone, *terms_, &role, framework_id_, agent, now};
   own.agent.offered = nullptr;
@@ -154,7 +154,7 @@ Job FirstPicks::search_for(std::uint64_t claimant, std::shared_ptr<const Terms> 
   }
 }
 
-bool FirstPicks::update(const Circumstances& cluster, Time now) {
+bool FirstPicks::update(const ClusterContext& cluster, Time now) {
   if (now < next_update_) return false;
   if (!search_) {
     std::erase_if(candidates_, [](const auto& entry) { return entry.second.terms.use_count() == 1; });

@@ -49,8 +49,8 @@ class FirstPicks {
     };
 
     [[nodiscard]] bool is_free_for(std::string_view agent, Time now) const;
-    [[nodiscard]] bool waits_for(const Circumstances& cluster, const RoleTerms& role, const AgentFacts& agent,
-                                 Time now) const;
+    [[nodiscard]] bool waits_for(const ClusterContext& cluster, const RoleTerms& role,
+                                 const AgentFacts& agent, Time now) const;
 
     FirstPicks& all_;
     std::uint64_t number_ = ++all_.claims_;
@@ -70,7 +70,7 @@ class FirstPicks {
   [[nodiscard]] const Rule* rival(const OfferCase& offer) const;
 
   // Goes on looking at which agents are kept. True if `kept_hosts` has changed.
-  [[nodiscard]] bool update(const Circumstances& cluster, Time now);
+  [[nodiscard]] bool update(const ClusterContext& cluster, Time now);
   // The host names that the master need not offer to frameworks under this rule.
   [[nodiscard]] std::vector<std::string> kept_hosts(const Rule& rule) const;
 
@@ -105,7 +105,7 @@ class FirstPicks {
   Time next_update_;
   std::optional<Search> search_;
   // For the search, during one update.
-  const Circumstances* cluster_ = nullptr;
+  const ClusterContext* cluster_ = nullptr;
   Time now_;
   int budget_ = 0;
 };

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "policy/engine/all_audited.h"
-#include "policy/engine/circumstances.h"
+#include "policy/engine/cluster_context.h"
 #include "policy/engine/decision.h"
 #include "policy/engine/offers/declines.h"
 #include "policy/engine/terms.h"
@@ -40,7 +40,7 @@ struct OfferNotes {
 
 // One agent, or one offer of it, before one role of one framework.
 struct OfferCase {
-  const Circumstances& cluster;
+  const ClusterContext& cluster;
   const Terms& terms;
   const RoleTerms* role;  // never null
   std::string_view framework_id;

@@ -77,7 +77,7 @@ class ClaimTest : public ::testing::Test, public EndingRig {
   // What the framework is shown of such an offer, or why it is dropped.
   [[nodiscard]] std::string shown(const std::string& framework, const std::string& agent,
                                   const std::string& offered) const {
-    const Circumstances live = cluster();
+    const ClusterContext live = cluster();
     const auto terms = process->frameworks.terms(framework);
     mesos::Offer offer;
     *offer.mutable_resources() = resources(offered);

@@ -160,9 +160,9 @@ class EndingRig : public Findings, public Archive {
 
   [[nodiscard]] ClusterView& view() const { return process->ledgers.view; }
   [[nodiscard]] Ending& ending() const { return process->ending; }
-  [[nodiscard]] Circumstances cluster() const {
+  [[nodiscard]] ClusterContext cluster() const {
     return {*policy,
-            *claims,
+            *summary,
             view(),
             process->ledgers.pools,
             &process->ledgers.usage,
@@ -179,7 +179,7 @@ class EndingRig : public Findings, public Archive {
 
   Time now = Time(std::chrono::hours(500'000));  // 2027-01-15 08:00 UTC
   std::shared_ptr<const Policy> policy;
-  std::optional<Claims> claims;
+  std::optional<PolicySummary> summary;
   Archived archived;
   mesos::OperatorResponse::GetState state;
   std::map<std::string, FrameworkRecord> records;
@@ -190,7 +190,7 @@ class EndingRig : public Findings, public Archive {
 
  private:
   void follow_policy() {
-    claims.emplace(*policy);
+    summary.emplace(*policy);
     process->ledgers.follow_policy(*policy);
     for (auto& [id, record] : records) process->frameworks.put(record, resolve(policy, record, now));
     ending().set_policy(*policy, now);

@@ -152,7 +152,7 @@ RC_GTEST_PROP(Pushdown, NeverHidesAnOfferThatThePolicyAllows, ()) {
     const OfferWishes allocator(at_master, "*");
     for (const auto& [id, agent] : rig.governor->view().agents()) {
       const Terms& terms = *tenant->session.terms();
-      const bool allowed = judge_agent({rig.governor->circumstances(), terms, &terms.roles.at("*"),
+      const bool allowed = judge_agent({rig.governor->cluster_context(), terms, &terms.roles.at("*"),
                                         tenant->name, agent.facts(), rig.now})
                                .passes();
       RC_ASSERT(!allowed || allocator.allow(agent.facts()));

@@ -449,7 +449,10 @@ TEST_F(Overdrafts, LeaveItToTheMasterToTellWhenItHasMoreThanLeftovers) {
   rig.pass(5s);
   EXPECT_EQ(newcomer.own_call_types(), "");
   const auto has_only_leftovers = [&] {
-    return rig.governor->ledgers().rooms.waiters(*rig.holder(newcomer).accounts.at(0)).at(0).only_leftovers;
+    return rig.governor->ledgers()
+        .rooms.waiters(*rig.holder(newcomer).accounts.at(0))
+        .at(0)
+        .lacks_usable_offer;
   };
   EXPECT_TRUE(has_only_leftovers());
   make_wait(newcomer);

@@ -14,9 +14,9 @@ namespace mpp {
 class FirstPicks;
 struct AgentClaims;
 
-// What a policy's rules claim from all frameworks, found once so that no offer has to look through them.
-struct Claims {
-  explicit Claims(const Policy& policy);
+// What the stages need to know of the policy as a whole, found once so that no offer has to search the rules.
+struct PolicySummary {
+  explicit PolicySummary(const Policy& policy);
 
   std::vector<const Rule*> dedicating;  // audited ones too
   ConstraintIndex dedicated;            // of those rules, in that order
@@ -27,9 +27,9 @@ struct Claims {
 };
 
 // All that a stage may know beyond the framework and the offer.
-struct Circumstances {
+struct ClusterContext {
   const Policy& policy;
-  const Claims& claims;
+  const PolicySummary& summary;
   const ClusterView& view;
   const PoolLedger& pools;
   // These are null for an idle cluster, in which no framework runs or waits for anything.
@@ -48,13 +48,13 @@ class IdleCluster final : Archive {
   IdleCluster(IdleCluster&&) = delete;
 
   [[nodiscard]] const std::shared_ptr<const Policy>& policy() const { return policy_; }
-  [[nodiscard]] const Circumstances& circumstances() const { return circumstances_; }
+  [[nodiscard]] const ClusterContext& cluster_context() const { return context_; }
 
  private:
   std::shared_ptr<const Policy> policy_;
-  Claims claims_;
+  PolicySummary summary_;
   PoolLedger pools_;
-  Circumstances circumstances_;
+  ClusterContext context_;
 };
 
 }  // namespace mpp

@@ -1,4 +1,4 @@
-#include "policy/engine/circumstances.h"
+#include "policy/engine/cluster_context.h"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 namespace mpp {
 
-Claims::Claims(const Policy& policy)
+PolicySummary::PolicySummary(const Policy& policy)
     : needs_view(mpp::needs_view(policy)),
       needs_tasks(mpp::needs_tasks(policy)),
       governs_launches(std::ranges::any_of(
@@ -22,9 +22,9 @@ Claims::Claims(const Policy& policy)
 
 IdleCluster::IdleCluster(std::shared_ptr<const Policy> policy, const ClusterView& view)
     : policy_(std::move(policy)),
-      claims_(*policy_),
+      summary_(*policy_),
       pools_(*this, {}),
-      circumstances_{*policy_, claims_, view, pools_} {
+      context_{*policy_, summary_, view, pools_} {
   pools_.define(policy_->pools);
 }
 

@@ -63,7 +63,7 @@ void add_container_faults(const ContainerRule& container, bool privileged_forbid
   }
 }
 
-void add_idle_amounts(const Limit& limit, const Limit& wider, Sentences& said) {
+void add_unreachable_amounts(const Limit& limit, const Limit& wider, Sentences& said) {
   for (const auto& [part, unit] : {std::pair{&Limit::most, ""}, {&Limit::percent, "%"}}) {
     for (const auto& [name, most] : limit.*part) {
       const Milli* all = find_in(wider.*part, name);
@@ -75,10 +75,10 @@ void add_idle_amounts(const Limit& limit, const Limit& wider, Sentences& said) {
   }
 }
 
-void add_idle_limits(const std::vector<Limit>& limits, Sentences& said) {
+void add_unreachable_limits(const std::vector<Limit>& limits, Sentences& said) {
   for (const Limit& limit : limits) {
     for (const Limit& wider : limits) {
-      if (takes_in(wider.scope, limit.scope)) add_idle_amounts(limit, wider, said);
+      if (scope_includes(wider.scope, limit.scope)) add_unreachable_amounts(limit, wider, said);
     }
   }
 }
@@ -94,7 +94,7 @@ void add_unmet_labels(const TaskRule& tasks, Sentences& said) {
   }
 }
 
-void add_idle_reclaim(const Entry& entry, const Limit& total, Sentences& said) {
+void add_useless_reclaim(const Entry& entry, const Limit& total, Sentences& said) {
   const auto names_one = [](const Patterns& names) { return names.size() == 1 && is_one_name(names[0]); };
   const auto has_one_role = [&] {
     if (entry.is_guard) return names_one(entry.match.role);
@@ -180,7 +180,7 @@ void lint_pools(LintRun& run) {
 
 }  // namespace
 
-void lint_idle_keys(LintRun& run) {
+void lint_ineffective_keys(LintRun& run) {
   const Policy& policy = run.policy;
   const bool forbidden = std::ranges::any_of(policy.guards, forbids_privileged_to_all);
   for (const Rule& rule : policy.rules) {
@@ -190,10 +190,10 @@ void lint_idle_keys(LintRun& run) {
   for (const Entry* entry : entries_of(policy)) {
     Sentences said;
     if (entry->container) add_container_faults(*entry->container, forbidden, said);
-    add_idle_limits(entry->limits, said);
+    add_unreachable_limits(entry->limits, said);
     add_unmet_labels(entry->tasks, said);
     for (const Limit& limit : entry->limits) {
-      if (limit.reclaim) add_idle_reclaim(*entry, limit, said);
+      if (limit.reclaim) add_useless_reclaim(*entry, limit, said);
     }
     if (entry->audit) add_unaudited_keys(*entry, said);
     for (const std::string& text : said) run.warn(*entry, text);
