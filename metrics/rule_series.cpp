@@ -28,12 +28,12 @@ struct RuleSeries::Counts {
   std::weak_ptr<const Policy> policy;  // the last that had an entry of this name
   std::uint64_t forwarded = 0;
   std::uint64_t dropped = 0;
-  std::uint64_t taken_back = 0;
-  WordCounts drops = zero_reasons(ReasonRow::Kind::kDrop);
-  WordCounts rewrites = zero_counts({"redaction", "role", "container"});
-  WordCounts delays = zero_counts({"calls_per_second", "rate_limits"});
-  WordCounts refusals = zero_reasons(ReasonRow::Kind::kRefusal);
-  WordCounts audits = zero_audit_kinds();
+  std::map<Finding::Kind, WordCounts> by_reason = {
+      {Finding::Kind::kOfferDropped, zero_reasons(ReasonRow::Kind::kDrop)},
+      {Finding::Kind::kRewrite, zero_counts({"redaction", "role", "container"})},
+      {Finding::Kind::kCallDelayed, zero_counts({"calls_per_second", "rate_limits"})},
+      {Finding::Kind::kRefusal, zero_reasons(ReasonRow::Kind::kRefusal)},
+      {Finding::Kind::kAudit, zero_audit_kinds()}};
   std::map<std::string, std::uint64_t> failures;  // by the constraint's text
 };
 
@@ -71,36 +71,13 @@ void RuleSeries::set_policy(std::shared_ptr<const Policy> policy) {
 
 void RuleSeries::count(const Finding& finding) {
   Counts& counts = counts_of(finding.entry);
-  switch (finding.kind) {
-    case Finding::Kind::kSubscribed:
-    case Finding::Kind::kNote:
-    case Finding::Kind::kTaskEnded:
-      break;
-    case Finding::Kind::kOfferForwarded:
-      ++counts.forwarded;
-      break;
-    case Finding::Kind::kOfferDropped:
-      ++counts_of(finding.rule).dropped;
-      ++counts.drops[finding.reason];
-      break;
-    case Finding::Kind::kOfferTakenBack:
-      ++counts.taken_back;
-      break;
-    case Finding::Kind::kCallDelayed:
-      ++counts.delays[finding.reason];
-      break;
-    case Finding::Kind::kRewrite:
-      ++counts.rewrites[finding.reason];
-      break;
-    case Finding::Kind::kRejection:
-    case Finding::Kind::kRefusal:
-      ++counts.refusals[finding.reason];
-      break;
-    case Finding::Kind::kAuditedOffer:
-    case Finding::Kind::kAudit:
-      ++counts.audits[finding.reason];
-      break;
-  }
+  using enum Finding::Kind;
+  if (finding.kind == kOfferForwarded) return void(++counts.forwarded);
+  if (finding.kind == kOfferDropped) ++counts_of(finding.rule).dropped;
+  const Finding::Kind kind = finding.kind == kRejection      ? kRefusal
+                             : finding.kind == kAuditedOffer ? kAudit
+                                                             : finding.kind;
+  ++counts.by_reason[kind][finding.reason];
   if (finding.constraint) ++counts.failures[finding.constraint->text];
 }
 
@@ -137,9 +114,9 @@ Job RuleSeries::survey(const Governor& governor, Time now) {
 
 void RuleSeries::expose(Exposition& out, const Governor* governor, Time now) const {
   const auto entries = shown_entries(governor, now);
-  const auto add_words = [&](std::string_view label, WordCounts Counts::*member) {
+  const auto add_words = [&](std::string_view label, Finding::Kind kind) {
     for (const auto& [name, shown] : entries) {
-      for (const auto& [word, count] : counts_of(*shown.entry).*member)
+      for (const auto& [word, count] : counts_of(*shown.entry).by_reason[kind])
         out.add({{"rule", name}, {label, word}}, count);
     }
   };
@@ -160,23 +137,24 @@ void RuleSeries::expose(Exposition& out, const Governor* governor, Time now) con
     out.add({{"rule", name}, {"outcome", "dropped"}}, counts_of(*shown.entry).dropped);
   }
   out.counter("dropped_offers_total", "Offers that the proxy declined, by cause.");
-  add_words("reason", &Counts::drops);
+  add_words("reason", Finding::Kind::kOfferDropped);
   out.counter("offers_taken_back_total",
               "Offers that the proxy rescinded because a framework held them too long.");
-  for (const auto& [name, shown] : entries) out.add({{"rule", name}}, counts_of(*shown.entry).taken_back);
+  for (const auto& [name, shown] : entries)
+    out.add({{"rule", name}}, counts_of(*shown.entry).by_reason[Finding::Kind::kOfferTakenBack][""]);
   out.counter("constraint_failures_total", "Offers for which this was the first constraint to fail.");
   for (const auto& [name, shown] : entries) {
     for (const auto& [text, count] : counts_of(*shown.entry).failures)
       out.add({{"rule", name}, {"constraint", text}}, count);
   }
   out.counter("rewrites_total", "Messages that the proxy changed.");
-  add_words("kind", &Counts::rewrites);
+  add_words("kind", Finding::Kind::kRewrite);
   out.counter("calls_delayed_total", "Calls that waited for calls_per_second or the master's --rate_limits.");
-  add_words("reason", &Counts::delays);
+  add_words("reason", Finding::Kind::kCallDelayed);
   out.counter("refusals_total", "Subscriptions, launches and other requests that the proxy refused.");
-  add_words("reason", &Counts::refusals);
+  add_words("reason", Finding::Kind::kRefusal);
   out.counter("audit_findings_total", "What a rule or guard in audit mode would have done.");
-  add_words("kind", &Counts::audits);
+  add_words("kind", Finding::Kind::kAudit);
 }
 
 }  // namespace mpp

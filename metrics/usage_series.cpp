@@ -129,7 +129,7 @@ void expose_waiting(Exposition& out, const Policy& policy, const Governor* gover
 
     const Lens* lens = nullptr;  // most frameworks have one role
     Duration* age = nullptr;
-    for (const auto& [offer_id, offer] : session->offers().book().held()) {
+    for (const auto& [offer_id, offer] : session->offers().held()) {
       if (offer.spent) continue;
       if (std::exchange(lens, offer.lens.get()) != offer.lens.get() || age == nullptr) {
         const RoleTerms* role = find_in(session->terms()->roles, lens->shown);

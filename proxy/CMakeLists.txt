@@ -12,13 +12,15 @@ target_link_libraries(mpp_proxy
   PUBLIC mpp_policy mpp_config mpp_metrics spdlog::spdlog PkgConfig::IO OpenSSL::SSL ZLIB::ZLIB
   PRIVATE Boost::headers CLI11::CLI11 Threads::Threads ${ZOOKEEPER_LIBRARY})
 
-# The status page's files, each wrapped in a raw string literal for admin_listener.cpp to include.
-file(GLOB page_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} admin/page/*)
+# The status page's files, as the rows of a table in admin_listener.cpp: each name, and its text.
+file(GLOB page_files CONFIGURE_DEPENDS admin/page/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
 foreach(page_file ${page_files})
-  file(READ ${PROJECT_SOURCE_DIR}/${page_file} page_text)
-  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/${page_file}.inc CONTENT "R\"page(@page_text@)page\"\n" @ONLY)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${page_file})
+  file(READ ${page_file} page_text)
+  cmake_path(GET page_file FILENAME page_name)
+  string(APPEND page_rows "{\"${page_name}\", R\"page(${page_text})page\"},\n")
 endforeach()
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/page_files.inc CONTENT "@page_rows@" @ONLY)
 
 add_executable(mesos-policy-proxy commands/main.cpp)
 target_link_libraries(mesos-policy-proxy PRIVATE mpp_proxy)

@@ -11,8 +11,7 @@ namespace {
 
 // A text that one of the patterns matches, `wanted` if it can be.
 std::string sample_matching(const Patterns& patterns, std::string_view wanted) {
-  const auto takes_it = [&](const Pattern& pattern) { return pattern.matches(wanted); };
-  if (patterns.empty() || std::ranges::any_of(patterns, takes_it)) return std::string(wanted);
+  if (patterns.empty() || any_matches(patterns, wanted)) return std::string(wanted);
   std::string text = patterns.front().is_regex() ? "any" : patterns.front().text();
   if (!patterns.front().matches("**")) std::ranges::replace(text, '?', 'x');
   if (text != "\\*") std::ranges::replace(text, '*', 'x');
@@ -58,12 +57,12 @@ bool Reach::same_frameworks(const Reach& other) const {
                             [](const auto& own, const auto& others) { return own.first == others.first; });
 }
 
-bool Reach::is_offered(const Terms& terms, const RoleTerms& role, const ClusterView::Agent& agent) const {
+bool Reach::is_offered(const Terms& terms, const RoleTerms& role, const KnownAgent& agent) const {
   OfferCase offer{cluster_.cluster_context(), terms, &role, "", {}, now_, rule_.audit ? &rule_ : nullptr};
   return judge_idle_agent(offer, agent).passes();
 }
 
-bool Reach::is_offered_to_made_up(std::string_view owner, const ClusterView::Agent& agent) {
+bool Reach::is_offered_to_made_up(std::string_view owner, const KnownAgent& agent) {
   const std::shared_ptr<const Terms>* terms = find_in(made_up_, owner);
   if (!terms) {
     terms =
@@ -75,7 +74,7 @@ bool Reach::is_offered_to_made_up(std::string_view owner, const ClusterView::Age
                              [&](const auto& role) { return is_offered(**terms, role.second, agent); });
 }
 
-bool Reach::includes(const ClusterView::Agent& agent) {
+bool Reach::includes(const KnownAgent& agent) {
   if (!samples_.empty()) {
     return std::ranges::any_of(samples_, [&](const auto& sample) {
       return is_offered(*sample.second.terms, *sample.second.role, agent);

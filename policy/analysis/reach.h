@@ -23,7 +23,7 @@ class Reach {
 
   // One role of a framework, which the rule governs.
   void add(const std::shared_ptr<const Terms>& terms, const RoleTerms& role);
-  [[nodiscard]] bool includes(const ClusterView::Agent& agent);
+  [[nodiscard]] bool includes(const KnownAgent& agent);
   // Whether both include the same agents of one view.
   [[nodiscard]] bool same_frameworks(const Reach& other) const;
 
@@ -34,9 +34,8 @@ class Reach {
     const RoleTerms* role;
   };
 
-  [[nodiscard]] bool is_offered(const Terms& terms, const RoleTerms& role,
-                                const ClusterView::Agent& agent) const;
-  [[nodiscard]] bool is_offered_to_made_up(std::string_view owner, const ClusterView::Agent& agent);
+  [[nodiscard]] bool is_offered(const Terms& terms, const RoleTerms& role, const KnownAgent& agent) const;
+  [[nodiscard]] bool is_offered_to_made_up(std::string_view owner, const KnownAgent& agent);
 
   const IdleCluster& cluster_;
   const Rule& rule_;

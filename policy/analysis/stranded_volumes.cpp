@@ -12,12 +12,12 @@ namespace mpp {
 namespace {
 
 // Copies, since the view may change while the volumes are judged.
-using AgentsByVolumeOwner = std::map<std::string, std::deque<ClusterView::Agent>, std::less<>>;
+using AgentsByVolumeOwner = std::map<std::string, std::deque<KnownAgent>, std::less<>>;
 
 Job find_volumes(const AgentList& agents, AgentsByVolumeOwner& found) {
   for (std::size_t place = 0; place < agents.places().size(); ++place) {
     if (place % 64 == 0) co_yield Job::kPause;
-    const ClusterView::Agent* agent = agents.places()[place].agent;
+    const KnownAgent* agent = agents.places()[place].agent;
     if (!agent) continue;
     for (const mesos::Resource& resource : agent->total_resources()) {
       if (!is_volume(resource)) continue;
@@ -34,7 +34,7 @@ struct VolumeObstacle {
 };
 
 VolumeObstacle volume_obstacle(const IdleCluster& cluster, const Terms& terms, const std::string& asked,
-                               std::string_view owner, const ClusterView::Agent& agent) {
+                               std::string_view owner, const KnownAgent& agent) {
   const RoleTerms& own = terms.roles.at(asked);
   VolumeObstacle obstacle{own.admitted()          ? "the framework would run in " + words::quote(own.real)
                           : terms.refusal.empty() ? "its role " + words::quote(asked) + " would be rejected"
@@ -96,7 +96,7 @@ Job judge_volumes(const PolicyAndTerms& before, const PolicyAndTerms& after,
     if (!agents) continue;
     const std::string& asked = before.terms->for_real(real)->asked;
     std::map<std::string, std::pair<const Rule*, StrandedVolumes::Volumes>> by_cause;
-    for (const ClusterView::Agent& agent : *agents) {
+    for (const KnownAgent& agent : *agents) {
       co_yield Job::kPause;
       const VolumeObstacle obstacle = volume_obstacle(after.cluster, *after.terms, asked, real, agent);
       if (obstacle.cause.empty() ||
@@ -153,14 +153,6 @@ Job find_stranded_volumes(std::shared_ptr<const Policy> before, std::shared_ptr<
     }
     co_yield Job::kPause;
   }
-}
-
-std::vector<StrandedVolumes> stranded_volumes(const std::shared_ptr<const Policy>& before,
-                                              const std::shared_ptr<const Policy>& after,
-                                              const RecordsById& frameworks, const ClusterView& view) {
-  std::vector<StrandedVolumes> stranded;
-  find_stranded_volumes(before, after, frameworks, view, stranded).finish();
-  return stranded;
 }
 
 std::string stranded_text(std::span<const StrandedVolumes> stranded) {

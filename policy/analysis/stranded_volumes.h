@@ -39,11 +39,6 @@ using RecordsById = std::map<std::string, FrameworkRecord, std::less<>>;
 Job find_stranded_volumes(std::shared_ptr<const Policy> before, std::shared_ptr<const Policy> after,
                           const RecordsById& frameworks, const ClusterView& view,
                           std::vector<StrandedVolumes>& stranded);
-// The same in one piece.
-[[nodiscard]] std::vector<StrandedVolumes> stranded_volumes(const std::shared_ptr<const Policy>& before,
-                                                            const std::shared_ptr<const Policy>& after,
-                                                            const RecordsById& frameworks,
-                                                            const ClusterView& view);
 
 // One printable line that names the volumes, up to a hundred, and the way out.
 [[nodiscard]] std::string stranded_text(std::span<const StrandedVolumes> stranded);

@@ -75,7 +75,7 @@ void survey_agent_flags(Survey& survey, const FlagsByAgent& flags) {
     for (const WeakFlag& weak : kWeakFlags) {
       std::vector<std::string> hosts;
       for (const auto& [id, given] : flags) {
-        const ClusterView::Agent* agent = survey.view.agent(id);
+        const KnownAgent* agent = survey.view.agent(id);
         // The entry's frameworks get no offer of an agent that fails its constraints.
         if (agent && weak.defeats(given, *entry->container) &&
             offer_stage::judge_constraints(entry->constraints, agent->facts()).passes()) {

@@ -41,7 +41,7 @@ class Vocabulary {
 
  private:
   // One agent for each value of a subject.
-  using Holders = std::map<std::string, const ClusterView::Agent*>;
+  using Holders = std::map<std::string, const KnownAgent*>;
 
   const Holders& holders_of(const Condition& condition) {
     const auto [entry, fresh] = holders_.try_emplace({condition.subject, condition.name});

@@ -95,17 +95,15 @@ void warn_of_roles_that_guards_miss(Survey& survey) {
     }
   }
   for (const Guard& guard : survey.policy->guards) {
-    const auto is_taken = [&](const std::string& role) {
-      return std::ranges::any_of(guard.match.role, [&](const Pattern& one) { return one.matches(role); });
-    };
     for (const Pattern& pattern : guard.match.role) {
       const std::string& role = pattern.text();
       if (pattern.is_regex() || real.contains(role)) continue;
       const auto below = real.lower_bound(role + '/');
-      if (mapped.contains(role) && !is_taken(mapped[role])) {
+      if (mapped.contains(role) && !any_matches(guard.match.role, mapped[role])) {
         survey.warn(guard.place, title_of(guard) + " takes the real role, and the frameworks that ask for " +
                                      words::quote(role) + " run in " + words::quote(mapped[role]));
-      } else if (below != real.end() && below->starts_with(role + '/') && !is_taken(*below)) {
+      } else if (below != real.end() && below->starts_with(role + '/') &&
+                 !any_matches(guard.match.role, *below)) {
         survey.warn(guard.place, title_of(guard) + " leaves out " + words::quote(*below) +
                                      "; for the roles below one, add " + words::quote(role + "/*"));
       }

@@ -41,8 +41,9 @@ void survey_volumes(Survey& survey) {
   for (const auto& [id, framework] : survey.frameworks) {
     const auto owns_volumes = [&owners](const auto& role) { return owners.contains(role.first); };
     if (std::ranges::none_of(framework.asked_by_real, owns_volumes)) continue;
-    const auto stranded =
-        stranded_volumes(framework.former, survey.policy, {{id, framework.record}}, survey.view);
+    std::vector<StrandedVolumes> stranded;
+    find_stranded_volumes(framework.former, survey.policy, {{id, framework.record}}, survey.view, stranded)
+        .finish();
     if (stranded.empty()) continue;
     const Rule& rule = *stranded.front().rule;
     const bool in_doubt = may_have_other_rule(*survey.policy, framework.record, stranded.front());

@@ -4,6 +4,7 @@
 #include "policy/engine/master_offer.h"
 #include "policy/mesos/roles.h"
 #include "policy/protocol/governor.h"
+#include "policy/protocol/own_events.h"
 
 namespace mpp {
 namespace {
@@ -50,7 +51,8 @@ class Trial : SessionHost, Findings, Archive {
       if (!shown) continue;
       outcome_.offers[agent.hostname()] = shown->resources();
       outcome_.dropped.erase(agent.hostname());
-      rescind(*shown);
+      mesos::Event rescind = rescind_event(shown->id().value());
+      pass(rescind);
     }
     for (const mesos::AgentInfo& agent : scenario_.agents) {
       if (scenario_.tasks.empty() ||
@@ -116,7 +118,7 @@ class Trial : SessionHost, Findings, Archive {
 
   // What the master would offer the first role to which the proxy shows it, as the framework sees it.
   std::optional<mesos::Offer> offer(const mesos::AgentInfo& info, const std::string& only_role = "") {
-    const ClusterView::Agent& agent = *governor_.view().agent(info.id().value());
+    const KnownAgent& agent = *governor_.view().agent(info.id().value());
     const Terms& terms = *session_.terms();
     for (const auto& [asked, role] : terms.roles) {
       if (!role.lens || (!only_role.empty() && asked != only_role)) continue;
@@ -136,13 +138,6 @@ class Trial : SessionHost, Findings, Archive {
       }
     }
     return std::nullopt;
-  }
-
-  void rescind(const mesos::Offer& offer) {
-    mesos::Event event;
-    event.set_type(mesos::Event::RESCIND);
-    *event.mutable_rescind()->mutable_offer_id() = offer.id();
-    pass(event);
   }
 
   void launch(const mesos::Offer& offer) {

@@ -5,17 +5,6 @@
 #include "policy/mesos/roles.h"
 
 namespace mpp {
-namespace {
-
-template <typename Table, typename Make>
-auto shared_agent_part(Table& table, std::string bytes, Make make) {
-  auto& known = table[std::move(bytes)];
-  auto part = known.lock();
-  if (!part) known = part = make();
-  return part;
-}
-
-}  // namespace
 
 AgentFacts KnownAgent::facts() const {
   return {.id = id_,
@@ -54,11 +43,12 @@ bool AgentList::take(KnownAgent::Message& message) {
   info.clear_port();
   info.clear_resources();
   info.mutable_unknown_fields()->Clear();
-  auto traits = shared_agent_part(traits_, info.SerializePartialAsString(),
-                                  [&] { return std::make_shared<const mesos::AgentInfo>(info); });
+  auto traits = traits_.share(info.SerializePartialAsString(), [&](const std::string& /*bytes*/) {
+    return std::make_shared<const mesos::AgentInfo>(info);
+  });
   std::string totals;
   for (const mesos::Resource& resource : message.total_resources()) resource.AppendPartialToString(&totals);
-  auto stock = shared_agent_part(stocks_, std::move(totals), [&] {
+  auto stock = stocks_.share(std::move(totals), [&](const std::string& /*bytes*/) {
     KnownAgent::Stock made{message.total_resources(), amounts_of(message.total_resources())};
     std::ranges::for_each(made.resources, normalize);
     return std::make_shared<const KnownAgent::Stock>(std::move(made));
@@ -120,14 +110,6 @@ Job AgentList::reset(const Listing& listing, const Ids& spared, const OnMove& on
     erase(id);
     on_move(id, false);
   }
-  const auto drop_traits = [this](auto entry) {
-    if (entry->second.expired()) traits_.erase(entry);
-  };
-  const auto drop_stock = [this](auto entry) {
-    if (entry->second.expired()) stocks_.erase(entry);
-  };
-  co_yield visit_in_steps(traits_, drop_traits);
-  co_yield visit_in_steps(stocks_, drop_stock);
 }
 
 void AgentList::touch_all() {

@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "policy/cluster/interned.h"
 #include "policy/cluster/listing.h"
 #include "policy/mesos/agent_facts.h"
 #include "policy/mesos/master_abilities.h"
@@ -102,9 +103,6 @@ class AgentList {
   [[nodiscard]] int named(std::string_view hostname) const;
 
  private:
-  template <typename Part>
-  using Shared = std::map<std::string, std::weak_ptr<const Part>>;  // by their bytes
-
   bool take(KnownAgent::Message& message);
   void count(const KnownAgent& agent, int sign);
 
@@ -117,8 +115,8 @@ class AgentList {
   ByName<int> hostnames_;
   Amounts active_totals_;
   std::map<std::string, int, std::less<>> repeated_;
-  Shared<mesos::AgentInfo> traits_;
-  Shared<KnownAgent::Stock> stocks_;
+  Interned<std::string, mesos::AgentInfo> traits_;  // both by their bytes
+  Interned<std::string, KnownAgent::Stock> stocks_;
 };
 
 // The agents that pass a test which depends on nothing else that changes. It is worked out a few agents at a

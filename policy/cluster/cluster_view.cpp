@@ -15,7 +15,7 @@ AgentFacts facts_of(const mesos::AgentInfo& info, const Amounts* totals) {
           .totals = totals};
 }
 
-const ClusterView::Agent* ClusterView::agent(std::string_view id) const { return find_in(agents(), id); }
+const KnownAgent* ClusterView::agent(std::string_view id) const { return find_in(agents(), id); }
 
 const ClusterView::FrameworkMessage* ClusterView::framework(std::string_view id) const {
   return find_in(frameworks_, id);

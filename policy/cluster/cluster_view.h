@@ -22,7 +22,6 @@ namespace mpp {
 // still be running. While it is not `known()`, it keeps what it last heard.
 class ClusterView {
  public:
-  using Agent = KnownAgent;
   using AgentMessage = KnownAgent::Message;
   using FrameworkMessage = mesos::OperatorResponse::GetFrameworks::Framework;
   using State = mesos::OperatorResponse::GetState;
@@ -77,11 +76,11 @@ class ClusterView {
   // Nothing while it is unknown, and for a master without a fault domain.
   [[nodiscard]] const std::optional<std::string>& master_region() const { return master_region_; }
 
-  [[nodiscard]] const ByName<Agent>& agents() const { return agents_.all(); }
+  [[nodiscard]] const ByName<KnownAgent>& agents() const { return agents_.all(); }
   [[nodiscard]] const AgentList& agent_list() const { return agents_; }
   // By id, the serialised AgentInfo of each that has yet to return to a new master.
   [[nodiscard]] const std::map<std::string, std::string>& awaited_agents() const { return awaited_; }
-  [[nodiscard]] const Agent* agent(std::string_view id) const;
+  [[nodiscard]] const KnownAgent* agent(std::string_view id) const;
   [[nodiscard]] const ByName<FrameworkMessage>& frameworks() const { return frameworks_; }
   [[nodiscard]] const FrameworkMessage* framework(std::string_view id) const;
   [[nodiscard]] TaskList& tasks() { return tasks_; }
@@ -91,11 +90,6 @@ class ClusterView {
   [[nodiscard]] const Owners& owners() const { return owners_; }
   // What these resources of a framework's task or executor come to.
   [[nodiscard]] Footprint footprint(const std::string& framework_id, const Resources& resources) const;
-  // The names of which some agent has two attributes.
-  [[nodiscard]] const std::map<std::string, int, std::less<>>& repeated_attributes() const {
-    return agents_.repeated_attributes();
-  }
-  [[nodiscard]] int agents_named(std::string_view hostname) const { return agents_.named(hostname); }
 
  private:
   Job take_awaited(const Listing& listing, const AgentList::Ids& newer);

@@ -223,7 +223,8 @@ void ExecutorLedger::set_ended(KnownExecutor& executor, Time ended) {
 
 void ExecutorLedger::count(const KnownExecutor& executor, int sign) {
   if (!executor.runs() || executor.footprint.role.empty()) return;
-  usage_.count_executor(executor.record.framework_id(), executor.record.agent_id(), executor.footprint, sign);
+  usage_.count_footprint(executor.record.framework_id(), executor.record.agent_id(), executor.footprint, 0,
+                         sign);
   if (on_count) on_count(executor, sign);
 }
 

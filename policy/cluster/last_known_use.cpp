@@ -57,7 +57,7 @@ void LastKnownUse::count_tasks(const std::string& agent, const AgentUseRecord& r
   for (const AgentUseRecord::Tasks& tasks : record.tasks()) {
     const Footprint sum{tasks.role(), stored_amounts(tasks.thousandths()),
                         stored_amounts(tasks.on_own_reservations())};
-    usage_.count_unlisted_tasks(tasks.framework_id(), agent, sum, tasks.count(), sign);
+    usage_.count_footprint(tasks.framework_id(), agent, sum, tasks.count(), sign);
   }
 }
 

@@ -58,7 +58,7 @@ class Ledgers final : ClusterView::Observer {
   std::function<void(const EndedTask&)> on_task_end;
 
  private:
-  void agent_counted(const ClusterView::Agent& agent, int sign) override {
+  void agent_counted(const KnownAgent& agent, int sign) override {
     reservations.agent_counted(agent, sign, view.awaited_agents().contains(agent.id()));
     last_known.note_change(agent.id());
     if (sign > 0) view.owners().note_totals(agent.id(), agent.total_resources(), now_);

@@ -68,7 +68,7 @@ ConstraintGroups translate(const Condition& condition, bool negated, const Clust
     return groups;
   }
   const bool single = !selector->has_attribute_name() ||
-                      (view.known() && !view.repeated_attributes().contains(condition.name));
+                      (view.known() && !view.agent_list().repeated_attributes().contains(condition.name));
   const auto is_number = [](const Condition::Value& value) { return value.number.has_value(); };
   if (single && by_regex) {
     add_test(*groups.add_groups(), *selector).mutable_text_matches()->set_regex(condition.regex->pattern());

@@ -4,7 +4,7 @@
 
 namespace mpp {
 
-void ReservationLedger::agent_counted(const ClusterView::Agent& agent, int sign, bool awaited) {
+void ReservationLedger::agent_counted(const KnownAgent& agent, int sign, bool awaited) {
   std::map<Reserver, Amounts> reserved;
   for (const mesos::Resource& resource : agent.total_resources()) {
     if (const Reservation* reservation = framework_reservation(resource)) {

@@ -17,7 +17,7 @@ class ReservationLedger {
   explicit ReservationLedger(Usage& usage) : usage_(usage) {}
 
   // `awaited`: a new master waits for the agent. Its reservations then go on counting.
-  void agent_counted(const ClusterView::Agent& agent, int sign, bool awaited);
+  void agent_counted(const KnownAgent& agent, int sign, bool awaited);
   // Counts a reservation on an agent that may have yet to return to a new master,
   void remember(const std::string& agent, const Reserver& reserver, const Amounts& amounts);
   // until the view no longer waits for that agent.

@@ -17,7 +17,7 @@ std::string share_bytes(const TaskKey& key, const KnownTask& task) {
   record.set_agent_id(task.agent_id);
   record.set_role(task.footprint->role);
   record.mutable_labels()->Assign(task.pool_labels.begin(), task.pool_labels.end());
-  if (task.missing()) record.set_missing_since(to_seconds(task.missing_since.time_since_epoch()));
+  if (task.missing()) record.set_missing_since(epoch_seconds(task.missing_since));
   if (task.end_unconfirmed) record.set_end_unconfirmed(true);
   return record.SerializeAsString();
 }

@@ -99,20 +99,15 @@ Job TaskList::drop_unlisted(const PresenceOf& presence_of, Time now) {
   co_yield visit_in_steps(tasks_, judge);
   ended_.clear();
   unheard_since_ = Time::max();
-  const auto drop_unused = [this](auto entry) {
-    if (entry->second.expired()) footprints_.erase(entry);
-  };
-  co_yield visit_in_steps(footprints_, drop_unused);
 }
 
 void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable) {
-  auto& [shape, shared] = *footprints_.try_emplace(std::move(footprint)).first;
-  KnownTask known{.agent_id = task.agent_id().value(), .footprint = shared.lock(), .reachable = reachable};
-  if (!known.footprint) shared = known.footprint = std::make_shared<const Footprint>(shape);
+  KnownTask known{.agent_id = task.agent_id().value(),
+                  .footprint = footprints_.share(std::move(footprint)),
+                  .reachable = reachable};
   known.name = task.name();
   known.executor_id = task.executor_id().value();
-  known.has_volume = std::ranges::any_of(
-      task.resources(), [](const mesos::Resource& resource) { return resource.disk().has_persistence(); });
+  known.has_volume = std::ranges::any_of(task.resources(), is_volume);
   TaskLabels labels;
   for (const auto& label : task.labels().labels()) {
     if (label.key() == kPoolLabel) {
@@ -121,7 +116,7 @@ void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable)
       labels.emplace_back(label.key(), label.value());
     }
   }
-  if (!labels.empty()) known.labels = share(std::move(labels));
+  if (!labels.empty()) known.labels = label_sets_.share(std::move(labels));
 
   const TaskKey key = key_of(task);
   const auto former = tasks_.find(key);
@@ -146,15 +141,6 @@ void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable)
     if (now_ != Time()) known.started = std::min(known.started, now_);
   }
   put(key, std::move(known));
-}
-
-std::shared_ptr<const TaskLabels> TaskList::share(TaskLabels labels) {
-  const auto entry = label_sets_->try_emplace(std::move(labels)).first;
-  if (auto shared = entry->second.lock()) return shared;
-  std::shared_ptr<const TaskLabels> shared(
-      &entry->first, [sets = label_sets_, entry](const TaskLabels* /*labels*/) { sets->erase(entry); });
-  entry->second = shared;
-  return shared;
 }
 
 void TaskList::put(const TaskKey& key, KnownTask task) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "policy/cluster/footprint.h"
+#include "policy/cluster/interned.h"
 #include "policy/cluster/listing.h"
 #include "policy/mesos/operator.pb.h"
 #include "policy/text/by_name.h"
@@ -127,15 +128,13 @@ class TaskList {
   Iterator end(Iterator task, std::optional<mesos::TaskState> state, bool unconfirmed);
   void leave_agent(const Entry& task, const std::string& agent_id);
   Iterator erase(Iterator task, std::optional<mesos::TaskState> state = std::nullopt);
-  [[nodiscard]] std::shared_ptr<const TaskLabels> share(TaskLabels labels);
 
   Observer* observer_;
   Watcher* watcher_ = nullptr;
   Time now_;
   Time unheard_since_;  // Time::max() while events come
-  // Each lasts as long as a task has it, and keeps the table alive.
-  using LabelSets = std::map<TaskLabels, std::weak_ptr<const TaskLabels>>;
-  std::shared_ptr<LabelSets> label_sets_ = std::make_shared<LabelSets>();
+  Interned<TaskLabels> label_sets_;
+  Interned<Footprint> footprints_;
   std::map<TaskKey, KnownTask> tasks_;
   ByName<std::vector<const Entry*>> by_agent_;
   std::uint32_t snapshots_ = 0;
@@ -144,7 +143,6 @@ class TaskList {
   std::map<TaskKey, Time> unconfirmed_;  // since when the agent has been connected
   Time next_expiry_;
   std::map<std::string, int, std::less<>> lost_agents_;
-  std::map<Footprint, std::weak_ptr<const Footprint>> footprints_;  // most tasks share theirs with many
 };
 
 }  // namespace mpp

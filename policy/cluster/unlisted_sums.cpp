@@ -57,8 +57,8 @@ void UnlistedSums::count_rest() {
     for (const auto& [key, former] : counted_)
       raise_amounts(rest.try_emplace(key, former).first->second.amounts, former.amounts);
   }
-  for (const auto& [key, sum] : rest) usage_.count_unlisted_tasks(key.first, "", sum, 0, 1);
-  for (const auto& [key, sum] : counted_) usage_.count_unlisted_tasks(key.first, "", sum, 0, -1);
+  for (const auto& [key, sum] : rest) usage_.count_footprint(key.first, "", sum, 0, 1);
+  for (const auto& [key, sum] : counted_) usage_.count_footprint(key.first, "", sum, 0, -1);
   counted_ = std::move(rest);
 }
 

@@ -192,13 +192,8 @@ void Usage::count_task(const std::string& framework, const KnownTask& task, int 
   release(holder);
 }
 
-void Usage::count_executor(const std::string& framework, const std::string& agent, const Footprint& footprint,
-                           int sign) {
-  count_unlisted_tasks(framework, agent, footprint, 0, sign);
-}
-
-void Usage::count_unlisted_tasks(const std::string& framework, const std::string& agent, const Footprint& sum,
-                                 int tasks, int sign) {
+void Usage::count_footprint(const std::string& framework, const std::string& agent, const Footprint& sum,
+                            int tasks, int sign) {
   Holder& holder = acquire(framework, sum.role);
   holder.references += sign;
   holder.reachable_tasks += sign * tasks;

@@ -72,11 +72,10 @@ class Usage {
 
   // Each counts in (1) or out (-1).
   void count_task(const std::string& framework, const KnownTask& task, int sign);
-  void count_executor(const std::string& framework, const std::string& agent, const Footprint& footprint,
-                      int sign);
-  // Counts tasks that the master does not list, such as those on an agent that has yet to reregister.
-  void count_unlisted_tasks(const std::string& framework, const std::string& agent, const Footprint& sum,
-                            int tasks, int sign);
+  // For an executor, with no `tasks`, and for tasks that the master does not list, such as those on an agent
+  // that has yet to reregister.
+  void count_footprint(const std::string& framework, const std::string& agent, const Footprint& sum,
+                       int tasks, int sign);
   void count_reserved(const Reserver& reserver, const Amounts& amounts, int sign);
   void count_offered(Holder& holder, const Amounts& amounts, int sign);
 

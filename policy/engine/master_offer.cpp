@@ -4,7 +4,7 @@
 
 namespace mpp {
 
-Decision master_considers(const ClusterView::Agent& agent, const Terms& terms, const ClusterView& view) {
+Decision master_considers(const KnownAgent& agent, const Terms& terms, const ClusterView& view) {
   using Capability = mesos::FrameworkInfo::Capability;
   if (!agent.active()) return {Reason::kInactive};
   if (amount_in(agent.totals(), "gpus") > 0 && !terms.has(Capability::GPU_RESOURCES)) return {Reason::kGpus};
@@ -23,7 +23,7 @@ bool is_allocatable(const mesos::Resource& resource, const Terms& terms, std::st
          (resource.reservations_size() < 2 || terms.has(Capability::RESERVATION_REFINEMENT));
 }
 
-Decision master_offer(const ClusterView::Agent& agent, const Terms& terms, const RoleTerms& role,
+Decision master_offer(const KnownAgent& agent, const Terms& terms, const RoleTerms& role,
                       mesos::Offer& offer) {
   const std::string& real = role.lens->real;
   offer.Clear();

@@ -71,7 +71,7 @@ Decision judge_tenancy(const OfferCase& offer) {
 
 Decision shape_offer(OfferCase& offer) { return run_offer_stages(kShapingStages, offer); }
 
-Decision judge_idle_agent(OfferCase& offer, const ClusterView::Agent& agent) {
+Decision judge_idle_agent(OfferCase& offer, const KnownAgent& agent) {
   Decision decision = master_considers(agent, offer.terms, offer.cluster.view);
   if (decision.passes()) return judge_offer_of(offer, agent);
   offer.agent = agent.facts();
@@ -79,7 +79,7 @@ Decision judge_idle_agent(OfferCase& offer, const ClusterView::Agent& agent) {
   return own.passes() ? decision : own;
 }
 
-Decision judge_offer_of(OfferCase& offer, const ClusterView::Agent& agent) {
+Decision judge_offer_of(OfferCase& offer, const KnownAgent& agent) {
   offer.agent = agent.facts();
   Decision decision = judge_agent(offer);
   if (!decision.passes()) return decision;

@@ -21,9 +21,9 @@ namespace mpp {
 [[nodiscard]] Decision shape_offer(OfferCase& offer);
 // Both, and the master's own choice, for the offer that it would make if the agent were idle. That offer is
 // left in `offer.offer`, if set.
-[[nodiscard]] Decision judge_idle_agent(OfferCase& offer, const ClusterView::Agent& agent);
+[[nodiscard]] Decision judge_idle_agent(OfferCase& offer, const KnownAgent& agent);
 // The same, were the master willing to offer that agent to the framework at all.
-[[nodiscard]] Decision judge_offer_of(OfferCase& offer, const ClusterView::Agent& agent);
+[[nodiscard]] Decision judge_offer_of(OfferCase& offer, const KnownAgent& agent);
 
 // Tries each audited entry on an offer that has passed, and tells what would have been different. `real` is
 // the serialised offer from which `shown` was made. `decision` passes if it would only have looked otherwise.

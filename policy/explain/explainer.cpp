@@ -242,7 +242,7 @@ class Explainer {
     if (governor_.view().agents().empty()) return draft_.blame("no_agents", "The cluster has no agents.");
     // The funnel is of idle agents, and an offer of a busy one may pass where that of an idle one does not.
     const bool everywhere =
-        std::ssize(shortages_) > out_.other_roles_size() && session.offers().book().held().empty();
+        std::ssize(shortages_) > out_.other_roles_size() && session.offers().held().empty();
     for (const report::Explanation::Cause& shortage : shortages_) {
       everywhere ? draft_.blame(shortage.kind(), shortage.text())
                  : draft_.mention(shortage.kind(), shortage.text());

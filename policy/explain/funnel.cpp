@@ -66,7 +66,7 @@ class Funnel {
     }
   }
 
-  void add(const ClusterView::Agent& agent, UsableAgents& usable) {
+  void add(const KnownAgent& agent, UsableAgents& usable) {
     ++agents_;
     Passage best = try_role(unconstrained_.front(), agent);
     for (std::size_t index = 1; index < unconstrained_.size() && !best.usable(); ++index) {
@@ -147,7 +147,7 @@ class Funnel {
     [[nodiscard]] bool usable() const { return failed.empty() && obstacle == FunnelObstacle(); }
   };
 
-  [[nodiscard]] Passage try_role(const RoleTerms& role, const ClusterView::Agent& agent) const {
+  [[nodiscard]] Passage try_role(const RoleTerms& role, const KnownAgent& agent) const {
     Passage passage;
     OfferCase offer{governor_.cluster_context(), terms_,       &role,         draft_.id, {},
                     draft_.evidence.now,         role.audited, &passage.shown};

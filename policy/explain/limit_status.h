@@ -45,7 +45,7 @@ struct HeldOffers {
   std::vector<HeldOffers> all;
   for (const auto& [id, session] : governor.sessions()) {
     HeldOffers held{session};
-    for (const auto& [offer_id, offer] : session->offers().book().held()) {
+    for (const auto& [offer_id, offer] : session->offers().held()) {
       if (offer.spent || !counts(offer)) continue;
       ++held.offers;
       held.oldest = std::min(held.oldest, offer.since);

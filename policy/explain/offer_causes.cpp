@@ -16,7 +16,7 @@ std::string age_text(Duration age) {
 }
 
 void add_own_offers(Draft& draft, const Session& session) {
-  const auto& held = session.offers().book().held();
+  const auto& held = session.offers().held();
   if (held.empty()) return;
   Time oldest = draft.evidence.now;
   for (const auto& [id, offer] : held) oldest = std::min(oldest, offer.since);
@@ -38,7 +38,7 @@ void add_sitters(Draft& draft, const Session& session, const UsableAgents& usabl
   std::erase_if(sitters, [&](const HeldOffers& held) { return held.session == &session; });
   if (sitters.empty()) {
     // One that bypasses the proxy shows only in the master's figures.
-    if (usable.on_offer == 0 || !session.offers().book().held().empty()) return;
+    if (usable.on_offer == 0 || !session.offers().held().empty()) return;
     return draft.mention(
         "offered_to_others",
         "When the proxy last asked the master, the free CPUs of " + std::to_string(usable.on_offer) +
@@ -66,7 +66,7 @@ void add_sitters(Draft& draft, const Session& session, const UsableAgents& usabl
                 : words::count(offers, "offer");
   if (!names.empty()) text += ": " + words::join(names, "; ");
   text += ". The policy key offers.hold_at_most takes such offers back.";
-  if (known && offers >= agents && session.offers().book().held().empty()) draft.conclude(text);
+  if (known && offers >= agents && session.offers().held().empty()) draft.conclude(text);
   draft.mention("offered_to_others", std::move(text));
 }
 

@@ -90,7 +90,7 @@ void add_empty_pools(Draft& draft, const Session& session, const RoleTerms& role
   for (const PoolUse& use : role.pools) {
     std::string text = empty_pool_text(draft, use, role.real);
     if (text.empty()) continue;
-    if (use.per_task > 0 && session.offers().book().held().empty() && draft.out.other_roles().empty())
+    if (use.per_task > 0 && session.offers().held().empty() && draft.out.other_roles().empty())
       draft.conclude(text);
     draft.mention("pool_empty", std::move(text));
   }

@@ -1,6 +1,8 @@
 #pragma once
 
-// Removal from protobuf's repeated fields. Unlike `erase`, it leaves what it removes with the field,
+#include <utility>
+
+// For protobuf's repeated fields. Unlike `erase`, removal here leaves what it removes with the field,
 // for the next message that is parsed into it.
 
 namespace mpp {
@@ -20,6 +22,13 @@ template <typename Items>
 void remove_at(Items& items, int index) {
   for (; index + 1 < items.size(); ++index) items.SwapElements(index, index + 1);
   items.RemoveLast();
+}
+
+// Moves as many ids as one call should carry: the master handles a call in one piece, and others wait.
+void move_some_ids(auto& from, auto& to) {
+  constexpr int kMostInOneCall = 2000;
+  for (; !from.empty() && to.size() < kMostInOneCall; from.pop_back())
+    to.Add()->set_value(std::move(from.back()));
 }
 
 }  // namespace mpp

@@ -1,7 +1,5 @@
 #include "policy/mesos/validation.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -9,6 +7,7 @@
 
 #include "policy/mesos/resources.h"
 #include "policy/mesos/roles.h"
+#include "policy/text/words.h"
 
 namespace mpp {
 namespace {
@@ -27,13 +26,8 @@ Fault uuid_error(const std::string& uuid) {
 }
 
 bool is_utf8(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; })) return true;
-  // RE2's own UTF-8 lets surrogates and overlong forms through, so these are the bytes of RFC 3629.
-  static const RE2 characters(R"((?:[\x00-\x7f]|(?:[\xc2-\xdf]|\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|)"
-                              R"((?:[\xe1-\xec\xee\xef]|\xf0[\x90-\xbf]|[\xf1-\xf3][\x80-\xbf]|)"
-                              R"(\xf4[\x80-\x8f])[\x80-\xbf])[\x80-\xbf])*)",
-                              RE2::Latin1);
-  return RE2::FullMatch(re2::StringPiece(text.data(), text.size()), characters);
+  while (const std::size_t size = words::character_size(text)) text.remove_prefix(size);
+  return text.empty();
 }
 
 Fault value_error(const mesos::Resource& resource) {

@@ -78,7 +78,7 @@ void describe_listed(const Governor& governor, const TaskKey& key, const KnownTa
   row.set_id(clipped(key.second));
   row.set_framework_id(key.first);
   row.set_framework(clipped(framework_info(governor, key.first).name()));
-  const ClusterView::Agent* agent = governor.view().agent(task.agent_id);
+  const KnownAgent* agent = governor.view().agent(task.agent_id);
   row.set_agent(agent != nullptr ? agent->hostname() : task.agent_id);
   if (governor.frameworks().record(key.first) == nullptr) {
     row.set_note("waits, as its framework bypasses the proxy");

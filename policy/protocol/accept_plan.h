@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "policy/cluster/ledgers.h"
+#include "policy/engine/offers/held_offer.h"
 #include "policy/protocol/governed_framework.h"
-#include "policy/protocol/offer_book.h"
 
 namespace mpp {
 

@@ -9,7 +9,7 @@ void Departures::mark_left(const std::string& id, Time now) {
   const FrameworkRecord* known = frameworks_.record(id);
   if (!known || is_subscribed_(id)) return;
   FrameworkRecord record = *known;
-  record.set_left_at(to_seconds(now.time_since_epoch()));
+  record.set_left_at(epoch_seconds(now));
   frameworks_.put(record, frameworks_.terms(id));
 }
 

@@ -16,14 +16,14 @@ bool may_have_another_maker(const mesos::Resource& resource, const GovernedFrame
   const auto is_rival = [&](const std::string& asked, const std::string& principal) {
     return !framework.terms->roles.contains(asked) && (maker.empty() || maker == principal);
   };
-  for (const auto& [id, record] : framework.registry().records()) {
-    const auto terms = framework.registry().terms(id);
+  for (const auto& [id, record] : framework.registry.records()) {
+    const auto terms = framework.registry.terms(id);
     for (const auto& [asked, its_real] : record.real_roles()) {
       if (terms && its_real == real && is_rival(asked, terms->principal)) return true;
     }
   }
   for (const auto& [id, listed] : view.frameworks()) {
-    if (framework.registry().record(id)) continue;
+    if (framework.registry.record(id)) continue;
     for (const std::string& role : roles_of(listed.framework_info())) {
       if (role == real && is_rival(role, listed.framework_info().principal())) return true;
     }

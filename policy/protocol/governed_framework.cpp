@@ -14,9 +14,25 @@ std::string role_text(const RoleTerms& role) {
   return role.real == role.asked ? role.asked : role.asked + " as " + role.real;
 }
 
+// What `announce` would tell, in a form that can be compared.
+std::string placement_text(const Terms& terms) {
+  std::string text = terms.rule->name + '\n' + terms.refusal;
+  const auto add = [&](const RoleTerms& role) {
+    text += '\n' + role.rule->name + '\n' + role_text(role) + '\n' + role.refusal;
+  };
+  for (const auto& [asked, role] : terms.roles) {
+    add(role);
+    for (const RoleTerms& trial : role.trials) {
+      if (trial.rule == trial.audited) add(trial);
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
-void GovernedFramework::announce() const {
+void GovernedFramework::announce() {
+  if (const std::string text = placement_text(*terms); std::exchange(announced_, text) == text) return;
   using Kind = Finding::Kind;
   if (registered) {
     std::map<std::string_view, std::vector<const RoleTerms*>> by_rule;
@@ -66,20 +82,6 @@ void GovernedFramework::announce() const {
       }
     }
   }
-}
-
-std::string placement_text(const Terms& terms) {
-  std::string text = terms.rule->name + '\n' + terms.refusal;
-  const auto add = [&](const RoleTerms& role) {
-    text += '\n' + role.rule->name + '\n' + role_text(role) + '\n' + role.refusal;
-  };
-  for (const auto& [asked, role] : terms.roles) {
-    add(role);
-    for (const RoleTerms& trial : role.trials) {
-      if (trial.rule == trial.audited) add(trial);
-    }
-  }
-  return text;
 }
 
 }  // namespace mpp

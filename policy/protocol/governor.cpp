@@ -148,4 +148,17 @@ bool Governor::wants_snapshot(Time now) const {
          ledgers_.wants_executors(now, is_unwatched);
 }
 
+void Governor::report_turned_away(const mesos::Call::Subscribe& subscribe, const Peer& peer, Reason reason,
+                                  std::string_view detail) {
+  constexpr int kMostRoles = 100;  // anybody can cause this, and each role is matched against the rules
+  GovernedFramework framework(frameworks_, findings_);
+  *framework.record.mutable_peer() = peer;
+  mesos::FrameworkInfo& info = *framework.record.mutable_asked()->mutable_framework_info();
+  info = subscribe.framework_info();
+  if (info.roles_size() > kMostRoles)
+    info.mutable_roles()->DeleteSubrange(kMostRoles, info.roles_size() - kMostRoles);
+  framework.terms = resolve(policy(), framework.record, now());
+  framework.report(Finding::Kind::kRejection, nullptr, {.reason = name_of(reason), .detail = detail});
+}
+
 }  // namespace mpp

@@ -62,7 +62,10 @@ class Governor {
   [[nodiscard]] const Ending& ending() const { return *ending_; }
 
   [[nodiscard]] SessionContext session_context();
-  [[nodiscard]] Findings& findings() { return findings_; }
+  // Reports a subscription that is refused before it has a session, or by the master's HTTP status, with the
+  // rule and the roles that it would have had. `detail` is what the framework is told.
+  void report_turned_away(const mesos::Call::Subscribe& subscribe, const Peer& peer, Reason reason,
+                          std::string_view detail);
   // The latest time that it has been told.
   [[nodiscard]] Time now() const { return sessions_.now; }
   void advance(Time now) { sessions_.advance(now); }

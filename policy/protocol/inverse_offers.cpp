@@ -10,7 +10,7 @@ namespace mpp {
 bool InverseOffers::concerns(const std::string& agent_id, const ClusterContext& cluster, Time now) const {
   const auto is_own = [&](const auto& tenant) { return tenant.first->framework == framework_.id(); };
   if (std::ranges::any_of(cluster.usage->tenants(agent_id), is_own)) return true;
-  if (const ClusterView::Agent* agent = cluster.view.agent(agent_id)) {
+  if (const KnownAgent* agent = cluster.view.agent(agent_id)) {
     return std::ranges::any_of(framework_.terms->roles, [&](const auto& entry) {
       return judge_agent({cluster, *framework_.terms, &entry.second, framework_.id(), agent->facts(), now})
           .passes();
@@ -51,9 +51,9 @@ void InverseOffers::note_offer_shown(const std::string& agent) {
   if (!knows_agent_.empty()) note_task(agent);
 }
 
-void InverseOffers::note_offer_dropped(const std::string& agent, bool lasting, const OfferBook& offers) {
+void InverseOffers::note_offer_dropped(const std::string& agent, bool lasting, const OffersById& offers) {
   if (knows_agent_.empty()) {  // until now there was no need to know which agents it has seen
-    for (const auto& [id, held] : offers.held()) note_task(held.agent_id);
+    for (const auto& [id, held] : offers) note_task(held.agent_id);
   }
   knows_agent_.try_emplace(NameHash()(agent), !lasting);
 }

@@ -5,9 +5,9 @@
 #include <unordered_set>
 #include <vector>
 
+#include "policy/engine/offers/held_offer.h"
 #include "policy/protocol/governed_framework.h"
 #include "policy/protocol/host.h"
-#include "policy/protocol/offer_book.h"
 
 namespace mpp {
 
@@ -28,7 +28,7 @@ class InverseOffers {
 
   // For agents that the cluster view lacks, these tell which ones the framework knows of.
   void note_offer_shown(const std::string& agent);
-  void note_offer_dropped(const std::string& agent, bool lasting, const OfferBook& offers);
+  void note_offer_dropped(const std::string& agent, bool lasting, const OffersById& offers);
   void note_task(const std::string& agent) { knows_agent_[NameHash()(agent)] = true; }
 
  private:

@@ -39,50 +39,39 @@ enum class Trigger {
   kForget,       // nothing is left to watch, or another machine watches it
 };
 
-class Phases {
- public:
-  constexpr Phases(std::initializer_list<Phase> phases) {
-    for (const Phase phase : phases) bits_ |= 1U << static_cast<unsigned>(phase);
-  }
-  [[nodiscard]] constexpr bool has(Phase phase) const {
-    return (bits_ >> static_cast<unsigned>(phase) & 1U) != 0;
-  }
-
- private:
-  unsigned bits_ = 0;
-};
+// A set of phases, with a bit for each.
+constexpr unsigned phases(auto... members) { return ((1U << static_cast<unsigned>(members)) | ...); }
 
 struct Transition {
   Trigger trigger;
-  Phases from;
+  unsigned from;
   Phase to;
 };
 
 inline constexpr auto kTransitions = [] {
   using enum Phase;
   return std::to_array<Transition>({
-      {Trigger::kStart, {kAbsent}, kWaiting},
-      {Trigger::kProbe, {kWaiting}, kProbing},
-      {Trigger::kSubscribe, {kWaiting, kProbing, kSubscribing}, kSubscribing},
-      {Trigger::kSubscribed, {kSubscribing}, kStoring},
-      {Trigger::kStored, {kStoring}, kSubscribed},
-      {Trigger::kLeave, {kSubscribed}, kLeaving},
-      {Trigger::kStreamEnded, {kStoring, kSubscribed, kLeaving}, kDraining},
-      {Trigger::kRetry,
-       {kWaiting, kProbing, kSubscribing, kStoring, kSubscribed, kLeaving, kDraining},
+      {Trigger::kStart, phases(kAbsent), kWaiting},
+      {Trigger::kProbe, phases(kWaiting), kProbing},
+      {Trigger::kSubscribe, phases(kWaiting, kProbing, kSubscribing), kSubscribing},
+      {Trigger::kSubscribed, phases(kSubscribing), kStoring},
+      {Trigger::kStored, phases(kStoring), kSubscribed},
+      {Trigger::kLeave, phases(kSubscribed), kLeaving},
+      {Trigger::kStreamEnded, phases(kStoring, kSubscribed, kLeaving), kDraining},
+      {Trigger::kRetry, phases(kWaiting, kProbing, kSubscribing, kStoring, kSubscribed, kLeaving, kDraining),
        kWaiting},
-      {Trigger::kFinish, {kStoring, kSubscribed, kLeaving}, kFinished},
+      {Trigger::kFinish, phases(kStoring, kSubscribed, kLeaving), kFinished},
       {Trigger::kEnd,
-       {kWaiting, kProbing, kSubscribing, kStoring, kSubscribed, kLeaving, kDraining, kFinished},
+       phases(kWaiting, kProbing, kSubscribing, kStoring, kSubscribed, kLeaving, kDraining, kFinished),
        kClosing},
-      {Trigger::kKeepGrace, {kClosing}, kAbsent},
-      {Trigger::kForget, {kAbsent, kClosing}, kGone},
+      {Trigger::kKeepGrace, phases(kClosing), kAbsent},
+      {Trigger::kForget, phases(kAbsent, kClosing), kGone},
   });
 }();
 
 [[nodiscard]] constexpr std::optional<Phase> next_phase(Phase phase, Trigger trigger) {
   for (const Transition& row : kTransitions) {
-    if (row.trigger == trigger && row.from.has(phase)) return row.to;
+    if (row.trigger == trigger && (row.from & phases(phase)) != 0) return row.to;
   }
   return std::nullopt;
 }

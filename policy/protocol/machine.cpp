@@ -142,7 +142,7 @@ void FrameworkMachine::take_back_offers() {
   call.mutable_framework_id()->set_value(id());
   call.mutable_decline()->mutable_filters()->set_refuse_seconds(
       to_seconds(std::min(filter, kLongestSilenceFilter)));
-  for (const std::string& offer : live_->session.offers().book().oldest_first()) {
+  for (const std::string& offer : live_->session.offers().oldest_first()) {
     call.mutable_decline()->add_offer_ids()->set_value(offer);
     deliver(rescind_event(offer));
   }
@@ -159,7 +159,7 @@ void FrameworkMachine::take_back_offers() {
 bool FrameworkMachine::on_stop() {
   wake();
   if (!has_client() || live_->session.protocol().subscribes_again) return false;
-  const std::vector<std::string> offers = live_->session.offers().book().oldest_first();
+  const std::vector<std::string> offers = live_->session.offers().oldest_first();
   for (const std::string& offer : offers) deliver(rescind_event(offer));
   return !offers.empty();
 }

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "policy/protocol/governor.h"
 #include "policy/protocol/machine.h"
 #include "policy/protocol/own_events.h"
-#include "policy/protocol/turned_away.h"
 #include "policy/resources/redact_text.h"
 
 namespace mpp {
@@ -107,8 +107,8 @@ void FrameworkMachine::on_first_event(mesos::Event& event) {
   }
   if (!subscribed) {
     if (session.on_event(event, now()) && has_client()) {
-      report_turned_away(governor(), session.record().asked(), session.record().peer(), Reason::kMaster,
-                         event.error().message());
+      governor().report_turned_away(session.record().asked(), session.record().peer(), Reason::kMaster,
+                                    event.error().message());
     }
     // A scheduler that keeps trying has not left. The master may only refuse the role that a reload gave it.
     (void)any_with_same_id([this](FrameworkMachine& other) {
@@ -163,8 +163,8 @@ void FrameworkMachine::fail_attempt(const MasterAnswer& answer) {
   if (answered && subscription_state_in(answer) != SubscriptionState::kNoLeader) {
     std::string text = answer.text;
     (void)redact_text(text, session.terms()->shown_as);
-    report_turned_away(governor(), session.record().asked(), session.record().peer(), Reason::kMaster,
-                       "HTTP " + std::to_string(answer.status) + ": " + text);
+    governor().report_turned_away(session.record().asked(), session.record().peer(), Reason::kMaster,
+                                  "HTTP " + std::to_string(answer.status) + ": " + text);
     if (registration_ == Registration::kUnconfirmed) return end({answer.status, text, answer.challenge});
   }
   const bool harmless = !answer.written || answer.status == 307 || answer.status == 404;

@@ -53,7 +53,7 @@ bool keeps_recorded_roles(const Terms& terms, const FrameworkRecord& record) {
 std::optional<std::string> Negotiation::open(const mesos::Call::Subscribe& subscribe, const Peer& peer,
                                              Time now) {
   const std::string& id = subscribe.framework_info().id().value();
-  const FrameworkRecord* known = known_.record(id);
+  const FrameworkRecord* known = framework_.registry.record(id);
   const auto* listed = view().framework(id);
   FrameworkRecord& record = framework_.record;
   if (known) record = *known;
@@ -66,8 +66,8 @@ std::optional<std::string> Negotiation::open(const mesos::Call::Subscribe& subsc
 
   revision_ = in_force_.revision();
   const bool same_user = known && known->asked().framework_info().user() == framework_.info().user();
-  TermsChoice choice =
-      choose_terms(same_user ? known_.terms(id)->rules : nullptr, in_force_.policy(), record, now);
+  TermsChoice choice = choose_terms(same_user ? framework_.registry.terms(id)->rules : nullptr,
+                                    in_force_.policy(), record, now);
   // A SUBSCRIBE whose roles the master refuses is fatal, and an UPDATE_FRAMEWORK is not.
   if (choice.proposed &&
       (!choice.proposed->refusal.empty() || !keeps_recorded_roles(*choice.in_force, record))) {
@@ -76,15 +76,11 @@ std::optional<std::string> Negotiation::open(const mesos::Call::Subscribe& subsc
   framework_.terms = std::move(choice.in_force);
   wanted_terms_ = std::move(choice.proposed);
 
-  if (auto error = subscription_error(subscribe)) {
+  const std::optional<std::string> invalid = subscription_error(subscribe);
+  if (const auto& error = invalid ? invalid : wrong_owner) {
     framework_.report(Finding::Kind::kRejection, nullptr,
-                      {.reason = name_of(Reason::kInvalid), .detail = *error});
+                      {.reason = name_of(invalid ? Reason::kInvalid : Reason::kIdentity), .detail = *error});
     return error;
-  }
-  if (wrong_owner) {
-    framework_.report(Finding::Kind::kRejection, nullptr,
-                      {.reason = name_of(Reason::kIdentity), .detail = *wrong_owner});
-    return wrong_owner;
   }
   if (wanted_terms_ || framework_.terms->refusal.empty()) return std::nullopt;
   framework_.announce();
@@ -96,7 +92,7 @@ void Negotiation::resume(const FrameworkRecord& record, Time now) {
   framework_.record.clear_left_at();
   on_grace_ = resumed_ = true;
   revision_ = in_force_.revision();
-  const auto known = known_.terms(framework_.id());
+  const auto known = framework_.registry.terms(framework_.id());
   TermsChoice choice =
       choose_terms(known ? known->rules : nullptr, in_force_.policy(), framework_.record, now);
   framework_.terms = std::move(choice.in_force);
@@ -257,12 +253,7 @@ void Negotiation::adopt(std::shared_ptr<const Terms> terms, Time now) {
   const std::shared_ptr<const Terms> old = std::exchange(framework_.terms, std::move(terms));
   framework_.store();
   on_terms_(*old, now);
-  if (!wanted_terms_ && announced_ != placement_text(*framework_.terms)) announce();
-}
-
-void Negotiation::announce() {
-  announced_ = placement_text(*framework_.terms);
-  framework_.announce();
+  if (!wanted_terms_) framework_.announce();
 }
 
 Pushdown Negotiation::wanted_pushdown(const Terms& terms) const {

@@ -21,9 +21,9 @@ namespace mpp {
 class Negotiation {
  public:
   // `on_terms` is called when the framework has new terms, with the old ones.
-  Negotiation(PolicyInForce& in_force, const FrameworkRegistry& known, GovernedFramework& framework,
+  Negotiation(PolicyInForce& in_force, GovernedFramework& framework,
               std::function<void(const Terms&, Time)> on_terms)
-      : in_force_(in_force), known_(known), framework_(framework), on_terms_(std::move(on_terms)) {}
+      : in_force_(in_force), framework_(framework), on_terms_(std::move(on_terms)) {}
 
   // See Session::open and Session::resume.
   [[nodiscard]] std::optional<std::string> open(const mesos::Call::Subscribe& subscribe, const Peer& peer,
@@ -36,7 +36,6 @@ class Negotiation {
   // True if the subscription had the framework's own time-out.
   [[nodiscard]] bool on_subscribed(const mesos::Event::Subscribed& subscribed);
   void stream_lost(bool catch_up, Time now);
-  void announce();
 
   // Catches up with the policy, the time and the cluster view. Does nothing while an update is in flight.
   void refresh(Time now);
@@ -90,7 +89,6 @@ class Negotiation {
   void on_refusal(const Update& proposal, const std::string& text);
 
   PolicyInForce& in_force_;
-  const FrameworkRegistry& known_;
   GovernedFramework& framework_;
   std::function<void(const Terms&, Time)> on_terms_;
 
@@ -99,7 +97,6 @@ class Negotiation {
   std::shared_ptr<const Terms> wanted_terms_;  // waiting for the master to take their roles
   std::unique_ptr<Update> update_;
   std::string refusal_;
-  std::string announced_;
   bool update_due_ = false;
   bool on_grace_ = false;
   bool resumed_ = false;  // its scheduler runs on, and has not sent this SUBSCRIBE

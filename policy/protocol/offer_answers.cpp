@@ -233,7 +233,7 @@ void OfferAnswers::stop_borrowing(bool for_good, Time now) {
   if (record.reserves()) return;
   record.set_reserves(for_good);
   for_good ? record.clear_reserves_until()
-           : record.set_reserves_until(to_seconds((now + kSecondChanceToReserve).time_since_epoch()));
+           : record.set_reserves_until(epoch_seconds(now + kSecondChanceToReserve));
   framework_.store();
   negotiation_.reconsider();
 }

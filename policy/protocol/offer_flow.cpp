@@ -5,6 +5,7 @@
 #include "policy/engine/comparison.h"
 #include "policy/mesos/repeated.h"
 #include "policy/protocol/own_events.h"
+#include "policy/text/words.h"
 
 namespace mpp {
 
@@ -30,11 +31,35 @@ void OfferFlow::start(Time now) {
 }
 
 void OfferFlow::stop(bool rescind) {
-  for (const std::string& id : rescind ? book_.oldest_first() : std::vector<std::string>())
+  for (const std::string& id : rescind ? oldest_first() : std::vector<std::string>())
     host_.deliver(rescind_event(id));
   started_ = false;
-  book_.clear();
+  held_.clear();
+  declines_.clear();
   gate_.clear();
+}
+
+HeldOffer* OfferFlow::usable(const std::string& id) {
+  HeldOffer* offer = find_in(held_, id);
+  return offer && !offer->spent ? offer : nullptr;
+}
+
+std::vector<std::string> OfferFlow::oldest_first() const {
+  std::set<std::pair<Time, std::string_view>> by_age;
+  for (const auto& [id, offer] : held_) {
+    if (!offer.spent) by_age.emplace(offer.since, id);
+  }
+  return words::texts(by_age, [](const auto& offer) { return offer.second; });
+}
+
+bool OfferFlow::next_call(mesos::Call& call) {
+  if (declines_.empty()) return false;
+  auto& [seconds, ids] = *declines_.begin();
+  call.set_type(mesos::Call::DECLINE);
+  call.mutable_decline()->mutable_filters()->set_refuse_seconds(seconds);
+  move_some_ids(ids, *call.mutable_decline()->mutable_offer_ids());
+  if (ids.empty()) declines_.erase(declines_.begin());
+  return true;
 }
 
 void OfferFlow::follow_gate(Time now) {
@@ -59,14 +84,14 @@ void OfferFlow::follow_terms(const Terms& old, Time now) {
   if (shows_more || (framework_.record.filtered() && !same_entries(old, terms))) revive_all(shows_more);
   if (!started_) return;
 
-  const std::vector<std::string> ids = book_.oldest_first();
-  for (const std::string& id : ids) gate_.count(book_.held().at(id), -1);
+  const std::vector<std::string> ids = oldest_first();
+  for (const std::string& id : ids) gate_.count(held_.at(id), -1);
   for (auto& [real, role] : gate_.roles()) {
-    for (std::string& id : role.parked.take_all()) book_.decline(std::move(id), 0);
+    for (std::string& id : role.parked.take_all()) decline(std::move(id), 0);
   }
   follow_gate(now);
   for (const std::string& id : ids) {
-    const std::string& asked = book_.held().at(id).lens->shown;
+    const std::string& asked = held_.at(id).lens->shown;
     const RoleTerms* was = find_in(old.roles, asked);
     const RoleTerms* is = find_in(terms.roles, asked);
     recheck(id, was && is && same_additions(*was, *is), now);
@@ -148,7 +173,7 @@ bool OfferFlow::on_offers(mesos::Event::Offers& event, bool roles_changing, Time
         !by_real.empty() &&
         suppression_.by_filters(offer.has_allocation_info() ? offer.allocation_info().role()
                                                             : by_real.begin()->first)) {
-      book_.decline(offer.id().value(), filter_seconds({.reason = Reason::kBarred, .lasting = true}));
+      decline(offer.id().value(), filter_seconds({.reason = Reason::kBarred, .lasting = true}));
       suppression_.note_long_filter();
       return false;
     }
@@ -167,7 +192,7 @@ bool OfferFlow::on_offers(mesos::Event::Offers& event, bool roles_changing, Time
 
 void OfferFlow::show(const mesos::Offer& offer, Judged judged, Time now) {
   const RoleTerms& role = *judged.role;
-  HeldOffer& held = book_.held().insert_or_assign(offer.id().value(), std::move(judged.held)).first->second;
+  HeldOffer& held = held_.insert_or_assign(offer.id().value(), std::move(judged.held)).first->second;
   for (const mesos::Resource& resource : offer.resources()) {
     const std::string_view name = resource.name();
     if (name == "cpus") held.cpus += size_of(resource);
@@ -195,11 +220,11 @@ void OfferFlow::drop(const mesos::Offer& offer, const Judged& judged, Time now) 
   const Decision& decision = judged.decision;
   const std::string& agent = offer.agent_id().value();
   const OfferNotes* notes = judged.held.notes.get();
-  book_.decline(offer.id().value(), gate_.note_dropped(agent, judged.role, decision, notes, now));
+  decline(offer.id().value(), gate_.note_dropped(agent, judged.role, decision, notes, now));
   if (decision.lasting || (notes && notes->wastes_overdraft) ||
       (decision.reason == Reason::kDeclined && !notes->cut_to.empty()))
     suppression_.note_long_filter();
-  if (!cluster_.ledgers.view.agent(agent)) inverse_offers_.note_offer_dropped(agent, decision.lasting, book_);
+  if (!cluster_.ledgers.view.agent(agent)) inverse_offers_.note_offer_dropped(agent, decision.lasting, held_);
   history_.note_dropped(decision, now);
   const Entry* entry = judged.role && judged.role->has_entry(decision.entry) ? decision.entry : nullptr;
   framework_.report(Finding::Kind::kOfferDropped, judged.role,
@@ -207,25 +232,25 @@ void OfferFlow::drop(const mesos::Offer& offer, const Judged& judged, Time now) 
 }
 
 bool OfferFlow::on_rescind(const std::string& id, Time now) {
-  const auto offer = book_.held().find(id);
-  if (offer == book_.held().end()) {
+  const auto offer = held_.find(id);
+  if (offer == held_.end()) {
     for (auto& [real, role] : gate_.roles()) role.parked.erase(id);
     return false;
   }
   if (!offer->second.spent) gate_.note_rescinded(offer->second, now);
-  book_.held().erase(offer);
+  held_.erase(offer);
   return true;
 }
 
 void OfferFlow::rescind(const std::string& id, double filter_seconds, Time now) {
   host_.deliver(rescind_event(id));
-  book_.decline(id, filter_seconds);
+  decline(id, filter_seconds);
   (void)on_rescind(id, now);
 }
 
 // For a held offer that does not count against its room. It stays if it would be shown as it was.
 void OfferFlow::recheck(const std::string& id, bool may_stay, Time now) {
-  HeldOffer& held = book_.held().at(id);
+  HeldOffer& held = held_.at(id);
   mesos::Offer offer;
   Judged judged = may_stay ? judge_again(held, offer, OfferGate::Occasion::kRecheck, now) : Judged();
   const bool stays = may_stay && judged.decision.passes() && judged.held.bytes == held.bytes;
@@ -252,15 +277,15 @@ double OfferFlow::spend(HeldOffer& offer, double asked_seconds, const Amounts* l
 }
 
 void OfferFlow::decline_apart(const std::string& id, double seconds) {
-  book_.decline(id, seconds);
-  book_.held().erase(id);
+  decline(id, seconds);
+  held_.erase(id);
 }
 
 void OfferFlow::settle(const std::vector<std::string>& ids, bool taken, Time now) {
   for (const std::string& id : ids) {
     if (taken) {
-      book_.held().erase(id);
-    } else if (HeldOffer* offer = find_in(book_.held(), id);
+      held_.erase(id);
+    } else if (HeldOffer* offer = find_in(held_, id);
                offer && !framework_.protocol()
                              .sees_answers) {  // it sees no answer, and would never use the offer again
       rescind(id, 0, now);
@@ -274,7 +299,7 @@ void OfferFlow::settle(const std::vector<std::string>& ids, bool taken, Time now
 
 void OfferFlow::review_tenancy(const std::unordered_set<std::string>& agents, Time now) {
   std::vector<std::string> lost;
-  for (const auto& [id, held] : book_.held()) {
+  for (const auto& [id, held] : held_) {
     if (held.spent || !agents.contains(held.agent_id)) continue;
     const OfferCase offer{
         *cluster_.context, *framework_.terms,     &framework_.terms->roles.at(held.lens->shown),
@@ -289,12 +314,12 @@ void OfferFlow::on_pools_released() {
 }
 
 void OfferFlow::review(Time now) {
-  for (const OfferGate::TakeBack& overdue : gate_.overdue(book_.held(), now)) take_back(overdue, now);
+  for (const OfferGate::TakeBack& overdue : gate_.overdue(held_, now)) take_back(overdue, now);
   for (auto& [real, role] : gate_.roles()) review_role(real, role, now);
 }
 
 void OfferFlow::take_back(const OfferGate::TakeBack& overdue, Time now) {
-  const HeldOffer& held = book_.held().at(overdue.id);
+  const HeldOffer& held = held_.at(overdue.id);
   const RoleTerms& role = framework_.terms->roles.at(held.lens->shown);
   framework_.report(Finding::Kind::kOfferTakenBack, &role,
                     {.subject = held.real().hostname(), .entry = overdue.entry});
@@ -307,14 +332,14 @@ void OfferFlow::take_back(const OfferGate::TakeBack& overdue, Time now) {
 
 void OfferFlow::review_role(const std::string& real, OfferGate::Role& role, Time now) {
   if (role.room.overdrawn()) {  // the oldest offers stay: the framework is likeliest to be using those
-    const std::vector<std::string> ids = book_.oldest_first();
+    const std::vector<std::string> ids = oldest_first();
     for (auto id = ids.rbegin(); id != ids.rend() && role.room.overdrawn(); ++id) {
-      if (book_.held().at(*id).lens->real == real) rescind(*id, 0, now);
+      if (held_.at(*id).lens->real == real) rescind(*id, 0, now);
     }
   }
   const bool wants_offers = suppression_.wants(real);
   for (std::string& id : wants_offers ? std::vector<std::string>() : role.parked.take_all())
-    book_.decline(std::move(id), 0);
+    decline(std::move(id), 0);
 
   mesos::Event event;
   role.parked.release(role.room, now, [&](const std::string& /*id*/, const HeldOffer& held) {

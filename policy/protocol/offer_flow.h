@@ -12,7 +12,7 @@
 namespace mpp {
 
 // One framework's offers, from their arrival to their return. The engine's stages and the OfferGate decide;
-// this keeps the book, and makes the events, the declines and the findings.
+// this keeps the offers, and makes the events, the declines and the findings.
 class OfferFlow {
  public:
   // `on_change` is called when another framework's doing has changed this one's offers or room.
@@ -35,7 +35,11 @@ class OfferFlow {
   // True if the framework holds it.
   [[nodiscard]] bool on_rescind(const std::string& id, Time now);
 
-  [[nodiscard]] HeldOffer* usable(const std::string& id) { return book_.usable(id); }
+  // The offers that the framework holds. `usable` is null, and `oldest_first` has no id, for one that it has
+  // answered.
+  [[nodiscard]] const OffersById& held() const { return held_; }
+  [[nodiscard]] HeldOffer* usable(const std::string& id);
+  [[nodiscard]] std::vector<std::string> oldest_first() const;
   // The framework has answered an offer, which leaves its room. `launched` is what it took, and null for a
   // decline. Returns the filter that the master is to get.
   [[nodiscard]] double spend(HeldOffer& offer, double asked_seconds, const Amounts* launched, Time now);
@@ -52,8 +56,10 @@ class OfferFlow {
   // When `review` has to be called at the latest.
   [[nodiscard]] Time due() const { return gate_.due(); }
 
-  [[nodiscard]] OfferBook& book() { return book_; }
-  [[nodiscard]] const OfferBook& book() const { return book_; }
+  // The proxy's own DECLINE, for many offers at once. It lacks the framework's id.
+  [[nodiscard]] bool next_call(mesos::Call& call);
+  [[nodiscard]] bool has_call() const { return !declines_.empty(); }
+
   [[nodiscard]] OfferHistory& history() { return history_; }
   [[nodiscard]] const OfferHistory& history() const { return history_; }
   [[nodiscard]] const OfferGate& gate() const { return gate_; }
@@ -71,6 +77,7 @@ class OfferFlow {
   [[nodiscard]] Judged judge_arrival(mesos::Offer& offer, bool roles_changing, Time now);
   [[nodiscard]] Judged judge_again(const HeldOffer& held, mesos::Offer& offer, OfferGate::Occasion occasion,
                                    Time now);
+  void decline(std::string id, double seconds) { declines_[seconds].push_back(std::move(id)); }
   void show(const mesos::Offer& offer, Judged judged, Time now);
   void drop(const mesos::Offer& offer, const Judged& judged, Time now);
   void rescind(const std::string& id, double filter_seconds, Time now);
@@ -87,7 +94,8 @@ class OfferFlow {
   InverseOffers& inverse_offers_;
 
   bool started_ = false;
-  OfferBook book_;
+  OffersById held_;
+  std::map<double, std::vector<std::string>> declines_;  // ids that have yet to go back, by their filter
   JoinedRoles joined_{suppression_};
   OfferGate gate_;
   OfferHistory history_;

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "policy/engine/offer_stages.h"
-#include "policy/protocol/offer_book.h"
+#include "policy/engine/offers/held_offer.h"
 #include "policy/protocol/suppression.h"
 
 namespace mpp {

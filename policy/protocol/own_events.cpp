@@ -33,7 +33,7 @@ mesos::Event task_failure_event(const GovernedFramework& framework, const std::s
   status.set_source(mesos::TaskStatus::SOURCE_MASTER);
   status.set_reason(reason);
   status.set_message(message);
-  status.set_timestamp(to_seconds(now.time_since_epoch()));
+  status.set_timestamp(epoch_seconds(now));
   return event;
 }
 

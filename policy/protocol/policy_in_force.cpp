@@ -25,7 +25,7 @@ bool PolicyInForce::follow_cluster(Time now) {
   };
   const ClusterView& view = ledgers_.view;
   std::set<std::string> repeated;
-  for (const auto& [name, agents] : view.repeated_attributes()) repeated.insert(name);
+  for (const auto& [name, agents] : view.agent_list().repeated_attributes()) repeated.insert(name);
   bool changed = changed_to(view_known_, view.known());
   changed = changed_to(repeated_attributes_, repeated) || changed;
   changed = first_picks_.update(*live_, now) || changed;

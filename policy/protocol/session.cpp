@@ -16,8 +16,7 @@ Session::Session(const SessionContext& shared, SessionHost& host)
     : shared_(shared),
       host_(host),
       framework_(shared.frameworks, shared.findings),
-      negotiation_(shared.in_force, shared.frameworks, framework_,
-                   [this](const Terms& old, Time now) { on_terms(old, now); }),
+      negotiation_(shared.in_force, framework_, [this](const Terms& old, Time now) { on_terms(old, now); }),
       offers_(shared.in_force.live_cluster(), framework_, host, suppression_, inverse_offers_,
               [this] { review(shared_.sessions.now); }),
       answers_(shared.in_force.live_cluster(), framework_, host, offers_, negotiation_, reconciliation_,
@@ -68,7 +67,7 @@ void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now
     if (Session* const* rival = find_in(shared_.sessions.by_id, id())) (*rival)->finish();
     shared_.sessions.by_id[id()] = this;
     framework_.store();
-    negotiation_.announce();
+    framework_.announce();
   }
   if (timeout_restored) return note_departure(now);
   serving_ = true;
@@ -94,7 +93,7 @@ void Session::leave(Time now) {
 }
 
 void Session::note_departure(Time now) {
-  framework_.record.set_left_at(to_seconds(now.time_since_epoch()));
+  framework_.record.set_left_at(epoch_seconds(now));
   framework_.store();
   finish();
 }
@@ -182,7 +181,7 @@ bool Session::on_status(mesos::TaskStatus& status, Time now) {
 bool Session::next_call(mesos::Call& call, Time now) {
   if (!ready()) return false;
   call.Clear();
-  if (!offers_.book().next_call(call) && !inverse_offers_.next_call(call)) {
+  if (!offers_.next_call(call) && !inverse_offers_.next_call(call)) {
     if (negotiation_.next_update(call, !serving_)) {
       suppression_.amend(*call.mutable_update_framework()->mutable_suppressed_roles(),
                          *negotiation_.terms_in_flight(), false, now);
@@ -346,8 +345,8 @@ void Session::review(Time now) {
   if (negotiation_.reconsidering()) negotiation_.refresh(now);
   offers_.review(now);
   const Time revive_due = suppression_.due();
-  if (revive_due <= now || offers_.book().has_declines() || inverse_offers_.has_call() ||
-      negotiation_.update_due() || reconciliation_.due() || shared_.kills.has_call(id())) {
+  if (revive_due <= now || offers_.has_call() || inverse_offers_.has_call() || negotiation_.update_due() ||
+      reconciliation_.due() || shared_.kills.has_call(id())) {
     host_.wake();
   }
   const Time next = std::min({revive_due > now ? revive_due : Time::max(), offers_.due(), answers_.due()});
@@ -366,7 +365,7 @@ bool Session::wants_offers() const {
 }
 
 bool Session::unserved(Time now) const {
-  return wants_offers() && offers_.book().held().empty() && offers_.history().unserved(now);
+  return wants_offers() && offers_.held().empty() && offers_.history().unserved(now);
 }
 
 bool Session::starved(Time now) const {
@@ -383,7 +382,7 @@ bool Session::starved(Time now) const {
     }
     return room.waits_for_any() && room.waiting_since() <= now - OfferHistory::kPatience;
   };
-  if (!wants_offers() || !offers_.book().held().empty() || terms()->is_held()) return false;
+  if (!wants_offers() || !offers_.held().empty() || terms()->is_held()) return false;
   if (std::ranges::any_of(terms()->by_real, lacks_first_task)) return true;
   return std::ranges::none_of(terms()->by_real, lacks_room) &&
          offers_.history().starved(*terms(), suppression_, shared_.in_force.idle_cluster().cluster_context(),

@@ -8,10 +8,6 @@
 namespace mpp {
 namespace {
 
-bool one_pattern_matches(const Patterns& patterns, std::string_view text) {
-  return std::any_of(patterns.begin(), patterns.end(), [&](const Pattern& p) { return p.matches(text); });
-}
-
 std::string mismatch_text(const std::string& key, std::vector<std::string> found,
                           const std::vector<std::string>& wanted) {
   constexpr std::size_t kMostShown = 5;
@@ -53,7 +49,7 @@ class MatchTrial {
   bool key(std::string_view name, const Patterns& patterns, const Values& values) {
     if (patterns.empty()) return true;
     for (const std::string& value : values) {
-      if (one_pattern_matches(patterns, value)) return true;
+      if (any_matches(patterns, value)) return true;
     }
     if (why_) explain(std::string(name), patterns, {values.begin(), values.end()});
     return false;
@@ -63,7 +59,7 @@ class MatchTrial {
     const auto& held = applicant_.info.labels().labels();
     for (const auto& wanted : match.labels) {
       const auto fits = [&](const mesos::Label& label) {
-        return label.key() == wanted.first && one_pattern_matches(wanted.second, label.value());
+        return label.key() == wanted.first && any_matches(wanted.second, label.value());
       };
       if (std::any_of(held.begin(), held.end(), fits)) continue;
       if (!why_) return false;

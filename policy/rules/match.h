@@ -26,6 +26,10 @@ struct Applicant {
 // One of them must match. An empty list stands for a key that was not given.
 using Patterns = std::vector<Pattern>;
 
+[[nodiscard]] inline bool any_matches(const Patterns& patterns, std::string_view text) {
+  return std::ranges::any_of(patterns, [&](const Pattern& pattern) { return pattern.matches(text); });
+}
+
 // The `match` section of a rule, a guard or an exception.
 struct Match {
   Patterns name;

@@ -38,6 +38,8 @@ class Pattern {
   // Whether this surely matches all that `other` does. False where that cannot be told cheaply.
   [[nodiscard]] bool covers(const Pattern& other) const;
   [[nodiscard]] bool matches_everything() const;
+  // Whether it matches only its own text. Among roles, "*" is such a name.
+  [[nodiscard]] bool is_one_name() const { return exact_; }
   [[nodiscard]] bool is_regex() const { return regex_ != nullptr; }
   [[nodiscard]] const std::string& text() const { return text_; }
 

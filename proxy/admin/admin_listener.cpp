@@ -8,11 +8,14 @@
 #include "proxy/accounts/account_keeper.h"
 #include "proxy/admin/api.h"
 #include "proxy/admin/order_routes.h"
-#include "proxy/admin/page_files.h"
 #include "proxy/net/host_name.h"
 
 namespace mpp {
 namespace {
+
+constexpr std::pair<std::string_view, std::string_view> kPageFiles[] = {
+#include "page_files.inc"
+};
 
 // Only an order has a body, and requests here must not use up the file descriptors that frameworks need.
 http::Limits admin_limits(http::Limits limits) {
@@ -115,11 +118,13 @@ std::vector<AdminListener::Route> AdminListener::routes(const ProxyCondition& co
       {"POST", orders, kOperators, of_operator(give_order), 307},
       {"DELETE", orders + "/*", kOperators, of_operator(lift_order), 307},
       {"POST", "/api/sign-in", kOperators, health}};  // only tries the credentials
-  for (const PageFile& file : page_files()) {
-    const auto page = [&file](const Call& call) {
-      call.respond({200, {{"Content-Type", file.type()}}, std::string(file.text)});
+  for (const auto& file : kPageFiles) {
+    const std::string name(file.first), kind = name.substr(name.rfind('.') + 1);
+    const auto page = [&file, type = "text/" + (kind == "js" ? "javascript" : kind) +
+                                     "; charset=utf-8"](const Call& call) {
+      call.respond({200, {{"Content-Type", type}}, std::string(file.second)});
     };
-    all.push_back({"GET", std::string(file.path), kReaders, page});
+    all.push_back({"GET", name == "index.html" ? "/" : '/' + name, kReaders, page});
   }
   return all;
 }

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "proxy/net/socket.h"
 #include "proxy/wire/codec.h"
 
 namespace mpp {
@@ -17,14 +18,12 @@ net::Fd open_for_appending(const std::string& path) {
   return net::Fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0640));
 }
 
-std::string errno_sentence() { return std::generic_category().message(errno); }
-
 }  // namespace
 
 DecisionLog::DecisionLog(net::Loop& loop, std::string path, OnLoss on_loss)
     : path_(std::move(path)), on_loss_(std::move(on_loss)), worker_(loop) {
   file_ = open_for_appending(path_);
-  if (!file_) throw std::runtime_error("cannot open the decision log " + path_ + ": " + errno_sentence());
+  if (!file_) throw std::runtime_error("cannot open the decision log " + path_ + ": " + net::error_text());
 }
 
 DecisionLog::~DecisionLog() { hand_over(); }
@@ -57,7 +56,7 @@ DecisionLog::Outcome DecisionLog::write_lines(const std::string& lines) {
   for (std::string_view rest = lines; !rest.empty();) {
     const ssize_t written = ::write(file_.get(), rest.data(), rest.size());
     if (written < 0 && errno == EINTR) continue;
-    if (written < 0) return {static_cast<std::size_t>(std::ranges::count(rest, '\n')), errno_sentence()};
+    if (written < 0) return {static_cast<std::size_t>(std::ranges::count(rest, '\n')), net::error_text()};
     mid_line_ = written > 0 ? rest[static_cast<std::size_t>(written) - 1] != '\n' : mid_line_;
     rest.remove_prefix(static_cast<std::size_t>(written));
   }
@@ -75,7 +74,7 @@ void DecisionLog::reopen() {
   worker_.run(
       [this] {
         net::Fd fresh = open_for_appending(path_);
-        if (!fresh) return errno_sentence();
+        if (!fresh) return net::error_text();
         file_ = std::move(fresh);
         return std::string();
       },

@@ -17,7 +17,7 @@ OperatorStream::OperatorStream(net::Loop& loop, OperatorApi& api, std::size_t re
     ask_for_state();
     return;
   }
-  silence_.set(*patience_);
+  silence_.start(*patience_);
   connection_.emplace(loop, *api.master().leader());
   connection_->stream(api.request(operator_call(mesos::OperatorCall::SUBSCRIBE)),
                       {.on_head = [this](const http::Response&) { api_.note_stream_opened(); },
@@ -43,7 +43,7 @@ void OperatorStream::ask_for_state() {
 void OperatorStream::hold() {
   ++holds_;
   if (connection_) connection_->pause();
-  silence_.clear();
+  silence_.stop();
 }
 
 void OperatorStream::release() {
@@ -52,7 +52,7 @@ void OperatorStream::release() {
 }
 
 void OperatorStream::on_data(std::string_view bytes) {
-  if (holds_ == 0 && patience_) silence_.set(*patience_);
+  if (holds_ == 0 && patience_) silence_.start(*patience_);
   mesos::OperatorEvent event;
   while (holds_ == 0) {
     const auto record = reader_.next(bytes);

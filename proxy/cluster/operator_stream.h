@@ -50,7 +50,7 @@ class OperatorStream {
   int holds_ = 0;
   std::string unread_;  // arrived while it was held
   std::optional<Duration> patience_ = std::chrono::seconds(60);
-  net::Deadline silence_;
+  net::Timer silence_;
   std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   std::optional<http::Connection> connection_;
   OperatorApi::Call call_;

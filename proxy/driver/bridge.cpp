@@ -18,11 +18,11 @@ DriverBridge::DriverBridge(BridgeServices& services, Pid pid, Arrival arrival)
     : services_(services),
       pid_(std::move(pid)),
       arrival_(std::move(arrival)),
-      timer_(services.loop, [this] { on_timer(); }),
+      timer_(services.links.loop, [this] { on_timer(); }),
       redial_(std::chrono::seconds(1), std::chrono::seconds(30)),
       stall_(
-          services.loop, services.limits.request_time, [this] { return dial_back_->queued_bytes(); },
-          [this] { cut_off(); }) {}
+          services.links.loop, services.links.config.limits.request_time,
+          [this] { return dial_back_->queued_bytes(); }, [this] { cut_off(); }) {}
 
 DriverBridge::~DriverBridge() {
   if (link_) link_->close();
@@ -34,7 +34,7 @@ void DriverBridge::subscribe(DriverRequest request, std::size_t fingerprint, Arr
   const bool has_id = request.call.has_framework_id();
   if (const auto& last = registration_) {
     const bool crossed =
-        !last->master || request.force || services_.loop.now() < last->answered + kCrossingTime;
+        !last->master || request.force || services_.links.loop.now() < last->answered + kCrossingTime;
     if (!has_id || (fingerprint == last->fingerprint && crossed)) return send_registered();
   }
 
@@ -43,8 +43,7 @@ void DriverBridge::subscribe(DriverRequest request, std::size_t fingerprint, Arr
   mesos::Call::Subscribe& asked = *request.call.mutable_subscribe();
   // With no id, it is a stored driver that the last process did not live to answer.
   if (known) *asked.mutable_framework_info()->mutable_id() = id_;
-  const bool again =
-      has_id && !request.force && services_.frameworks.governor().records().contains(framework_id());
+  const bool again = has_id && !request.force && services_.links.governor.records().contains(framework_id());
   registration_ = Registration{fingerprint, again, std::move(asked)};
   stall_.stop();
   if (dial_back_ && arrival.proxy.pid() != arrival_.proxy.pid())
@@ -60,7 +59,7 @@ void DriverBridge::resume(std::string framework_id) {
 
 // False if the framework has since left or found another scheduler.
 bool DriverBridge::is_awaited() const {
-  const FrameworkRecord* record = services_.frameworks.governor().frameworks().record(framework_id());
+  const FrameworkRecord* record = services_.links.governor.frameworks().record(framework_id());
   return record && !record->has_left_at() && record->peer().driver_pid() == peer().driver_pid();
 }
 
@@ -95,11 +94,11 @@ void DriverBridge::attach() {
   if (is_registering()) {
     const mesos::Call::Subscribe asked = *std::exchange(registration_->asked, std::nullopt);
     if (link_) link_->leave();  // which keeps its stream while the new one tries to take over
-    link_ = &services_.frameworks.add(asked.framework_info().id().value(), arrival_, this);
+    link_ = &services_.links.add(asked.framework_info().id().value(), arrival_, this);
     link_->subscribe(asked, {});
   } else if (!link_) {
     if (!is_awaited()) return leave();
-    link_ = &services_.frameworks.add(framework_id(), arrival_, this);
+    link_ = &services_.links.add(framework_id(), arrival_, this);
     link_->resume();
   }
 }
@@ -146,7 +145,7 @@ void DriverBridge::leave() {
 // After anything that queues a message. A driver's own messages do too, and no pause holds those back.
 void DriverBridge::bound_queue() {
   if (!link_ || is_registering() || hung_up_) return;
-  if (dial_back_->queued_bytes() > services_.limits.queued_bytes) return cut_off();
+  if (dial_back_->queued_bytes() > services_.links.config.limits.queued_bytes) return cut_off();
   if (!dial_back_->congested()) return;
   link_->set_paused(true);
   stall_.start();
@@ -169,8 +168,9 @@ void DriverBridge::detach() {
 void DriverBridge::on_event(mesos::Event& event) {
   if (event.type() == mesos::Event::SUBSCRIBED) return on_subscribed(event.subscribed());
   if (is_registering()) return;  // the driver would drop it
-  const auto message =
-      driver_message_for(event, {id_, dial_back_->sender(), services_.has_standbys, services_.loop.now()});
+  const auto message = driver_message_for(
+      event, {id_, dial_back_->sender(), services_.links.config.high_availability.has_value(),
+              services_.links.loop.now()});
   if (message) dial_back_->send(*message);
   bound_queue();
 }
@@ -184,7 +184,7 @@ void DriverBridge::on_subscribed(const mesos::Event::Subscribed& subscribed) {
     master.set_id(framework_id());
     point_at_proxy(master, arrival_.proxy);
   }
-  registration_->answered = services_.loop.now();
+  registration_->answered = services_.links.loop.now();
   send_registered();
 }
 

@@ -19,12 +19,9 @@ inline constexpr std::string_view kDisconnectedError = "Framework disconnected";
 
 // What all bridges share.
 struct BridgeServices {
-  net::Loop& loop;
-  MasterLinks& frameworks;
+  MasterLinks& links;
   DialBacks& dial_backs;
   DriverFaults& faults;
-  const config::Limits& limits;
-  bool has_standbys;
   // The bridge of this pid is over. It must live until the current callbacks have returned.
   std::function<void(const std::string& pid)> remove;
 };

@@ -1,34 +1,27 @@
 #include "proxy/driver/front_end.h"
 
-#include "policy/protocol/turned_away.h"
+#include "policy/protocol/governor.h"
 #include "proxy/master/scheduler_api.h"
 #include "proxy/wire/json_text.h"
 
 namespace mpp {
 
-DriverFrontEnd::DriverFrontEnd(net::Loop& loop, const config::Config& config, const DriverTls& tls,
-                               MasterLinks& frameworks, Metrics& metrics)
-    : faults_(loop, metrics),
-      dial_backs_(loop, config.drivers, tls, faults_),
+DriverFrontEnd::DriverFrontEnd(MasterLinks& links, const DriverTls& tls)
+    : faults_(links.loop, links.metrics),
+      dial_backs_(links.loop, links.config.drivers, tls, faults_),
       authenticator_(
-          loop, dial_backs_, faults_,
+          links.loop, dial_backs_, faults_,
           [this](const Peer& scheduler, std::string_view principal, std::string_view cause) {
             mesos::Call::Subscribe unnamed;  // a driver authenticates before it sends its FrameworkInfo
             if (!principal.empty()) unnamed.mutable_framework_info()->set_principal(std::string(principal));
-            report_turned_away(services_.frameworks.governor(), unnamed, scheduler, Reason::kAuthentication,
-                               cause);
+            services_.links.governor.report_turned_away(unnamed, scheduler, Reason::kAuthentication, cause);
           }),
-      services_{loop,
-                frameworks,
-                dial_backs_,
-                faults_,
-                config.limits,
-                config.high_availability.has_value(),
+      services_{links, dial_backs_, faults_,
                 [this](const std::string& pid) {
-                  services_.loop.retire(std::move(bridges_.extract(pid).mapped()));
+                  services_.links.loop.retire(std::move(bridges_.extract(pid).mapped()));
                 }},
-      large_messages_(loop) {
-  for (const auto& [id, record] : frameworks.governor().records()) {
+      large_messages_(links.loop) {
+  for (const auto& [id, record] : links.governor.records()) {
     const Peer& peer = record.peer();
     const auto pid = Pid::parse(peer.driver_pid());
     if (!pid || record.has_left_at() || bridges_.contains(pid->text())) continue;
@@ -63,7 +56,7 @@ int DriverFrontEnd::receive(const http::Request& request, Arrival arrival) {
   }
 
   const std::string_view name = std::string_view(path).substr(kReceiver.size());
-  if (authenticator_.receive(*pid, arrival, name, request.body, services_.frameworks.secrets())) return 202;
+  if (authenticator_.receive(*pid, arrival, name, request.body, services_.links.secrets)) return 202;
 
   arrival.peer.set_driver_pid(pid->text());
   if (request.body.size() <= kLargestSubscription) {
@@ -85,7 +78,7 @@ int DriverFrontEnd::receive(const http::Request& request, Arrival arrival) {
 
 void DriverFrontEnd::read_later(const Pid& pid, const Arrival& arrival, std::string_view name,
                                 const std::string& body) {
-  if (large_messages_.load(pid.text()).bytes > services_.limits.body_bytes)
+  if (large_messages_.load(pid.text()).bytes > services_.links.config.limits.body_bytes)
     return faults_.report_limit("queued_calls", pid.text(),
                                 "too many of its messages wait for a large one to be read");
   auto parts = std::make_unique<std::deque<Message>>();
@@ -124,8 +117,7 @@ void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest re
   if (bridge != nullptr && bridge->hung_up())
     std::exchange(bridge, nullptr)->leave();  // its port has a new owner
   const auto turn_away = [&](Reason reason, std::string_view cause) {
-    report_turned_away(services_.frameworks.governor(), request.call.subscribe(), arrival.peer, reason,
-                       cause);
+    services_.links.governor.report_turned_away(request.call.subscribe(), arrival.peer, reason, cause);
   };
   const auto refuse_stranger = [&](std::string_view cause) {
     faults_.report("not_owner", from, cause);
@@ -137,7 +129,7 @@ void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest re
   if (bridge != nullptr && !id.empty() && id != bridge->framework_id()) {
     return refuse_stranger("that pid is subscribed as another framework");
   }
-  if (bridge == nullptr && bridges_.size() >= services_.limits.connections) {
+  if (bridge == nullptr && bridges_.size() >= services_.links.config.limits.connections) {
     turn_away(Reason::kInvalid, "too many drivers are subscribed");
     return faults_.report_limit("connections", from, "too many drivers are subscribed");
   }
@@ -166,7 +158,7 @@ void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest re
 // Fills in the principal, or returns a master's words for refusing the driver.
 std::optional<std::string> DriverFrontEnd::identify(Peer& peer, const DriverBridge* bridge,
                                                     mesos::FrameworkInfo& info) const {
-  const Secrets& secrets = services_.frameworks.secrets();
+  const Secrets& secrets = services_.links.secrets;
   if (!secrets.required()) return std::nullopt;
   auto principal = authenticator_.principal_of(peer);
   if (!principal && bridge != nullptr && bridge->peer().has_principal())
@@ -204,8 +196,8 @@ void DriverFrontEnd::call(const Pid& pid, const Arrival& arrival, DriverRequest&
 }
 
 DriverBridge* DriverFrontEnd::bridge_of(const std::string& pid) const {
-  const auto found = bridges_.find(pid);
-  return found == bridges_.end() ? nullptr : found->second.get();
+  const auto* found = find_in(bridges_, pid);
+  return found ? found->get() : nullptr;
 }
 
 DriverBridge& DriverFrontEnd::add_bridge(const Pid& pid, Arrival arrival) {
@@ -213,9 +205,8 @@ DriverBridge& DriverFrontEnd::add_bridge(const Pid& pid, Arrival arrival) {
 }
 
 bool DriverFrontEnd::has_other_owner(const std::string& framework_id, const std::string& pid) const {
-  const auto& records = services_.frameworks.governor().records();
-  const auto found = records.find(framework_id);
-  return found != records.end() && found->second.peer().driver_pid() != pid;
+  const FrameworkRecord* record = services_.links.governor.frameworks().record(framework_id);
+  return record && record->peer().driver_pid() != pid;
 }
 
 }  // namespace mpp

@@ -16,8 +16,7 @@ namespace mpp {
 class DriverFrontEnd {
  public:
   // Starts to dial the drivers among the governor's records. All arguments must outlive it.
-  DriverFrontEnd(net::Loop& loop, const config::Config& config, const DriverTls& tls, MasterLinks& frameworks,
-                 Metrics& metrics);
+  DriverFrontEnd(MasterLinks& links, const DriverTls& tls);
   DriverFrontEnd(DriverFrontEnd&&) = delete;
 
   // Takes a request that has a `libprocess_sender`, and gives the status of its empty answer. As at a

@@ -178,8 +178,7 @@ MessageForDriver update_message(mesos::TaskStatus& status, const DriverContext& 
   *update.mutable_framework_id() = context.framework_id;
   if (status.has_agent_id()) *update.mutable_agent_id() = status.agent_id();
   if (status.has_executor_id()) *update.mutable_executor_id() = status.executor_id();
-  update.set_timestamp(status.has_timestamp() ? status.timestamp()
-                                              : to_seconds(context.now.time_since_epoch()));
+  update.set_timestamp(status.has_timestamp() ? status.timestamp() : epoch_seconds(context.now));
   // With only one of the two, a driver hides the uuid from its scheduler or acknowledges an empty one.
   if (!status.uuid().empty()) {
     update.set_uuid(status.uuid());

@@ -148,14 +148,14 @@ class Connection::Impl final : public std::enable_shared_from_this<Impl>, privat
 
   void restart_deadline() {
     const bool due = !awaited.empty() && !streaming_ && pauses_ == 0 && !closed && socket.is_open();
-    if (!due || options_.response_timeout == Duration::zero()) return deadline_.clear();
-    deadline_.set(options_.response_timeout);
+    if (!due || options_.response_timeout == Duration::zero()) return deadline_.stop();
+    deadline_.start(options_.response_timeout);
   }
 
   void close() {
     closed = true;
     socket.close();
-    deadline_.clear();
+    deadline_.stop();
   }
 
   void fail(const MessageError& refusal) { fail("bad response: " + refusal.text); }
@@ -177,7 +177,7 @@ class Connection::Impl final : public std::enable_shared_from_this<Impl>, privat
   net::Loop& loop_;
   ClientOptions options_;
   std::string host_;
-  net::Deadline deadline_;
+  net::Timer deadline_;
   Http1Parser parser_{kResponseHeadBytes};
   std::string body_;
   std::uint64_t queued_total_ = 0;

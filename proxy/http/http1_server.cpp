@@ -205,7 +205,7 @@ class Http1Server final : public ServerConnection {
     body_.clear();
     continue_due_ = false;
     last_request_read_ = !style.keep_alive;
-    socket_.deadline().clear();
+    socket_.deadline().stop();
   }
 
   // Brings the socket into line with the state, after anything that may have changed it.
@@ -222,9 +222,9 @@ class Http1Server final : public ServerConnection {
     const bool awaits_client =
         (parser_.in_message() || !socket_.proven()) && !continue_due_ && !last_request_read_;
     if (!awaits_client) {
-      socket_.deadline().clear();
-    } else if (!socket_.deadline().is_set()) {
-      socket_.deadline().set(limits_.request_time);
+      socket_.deadline().stop();
+    } else if (!socket_.deadline().pending()) {
+      socket_.deadline().start(limits_.request_time);
     }
   }
 

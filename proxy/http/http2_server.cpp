@@ -335,8 +335,8 @@ class Http2Server final : public ServerConnection {
     if (!socket_.proven()) return;  // the one from its first byte stands
     const auto oldest = std::find_if(streams_.begin(), streams_.end(),
                                      [](const auto& entry) { return entry.second.timed(); });
-    if (oldest == streams_.end() || ending_) return socket_.deadline().clear();
-    socket_.deadline().set(oldest->second.began + limits_.request_time - now());
+    if (oldest == streams_.end() || ending_) return socket_.deadline().stop();
+    socket_.deadline().start(oldest->second.began + limits_.request_time - now());
   }
 
   Accepted& socket_;

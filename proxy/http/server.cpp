@@ -120,14 +120,14 @@ Accepted::Accepted(ServerCore& core, net::Fd socket, Peer peer, const net::TlsCo
       stream_(core.loop, std::move(socket), tls, *this),
       deadline_(core.loop, [this] { on_deadline(); }),
       surplus_(surplus) {
-  deadline_.set(core.limits.request_time);
+  deadline_.start(core.limits.request_time);
   if (surplus) refuse_surplus();
 }
 
 void Accepted::refuse_surplus() {
   stream_.write(overloaded_answer(too_many_connections(core_.limits)));
   finish();
-  deadline_.set(kSurplusPatience);
+  deadline_.start(kSurplusPatience);
 }
 
 void Accepted::on_open() {
@@ -139,7 +139,7 @@ void Accepted::on_data(std::string_view bytes) {
   if (connection_) return connection_->receive(bytes);
   // HTTP/2 starts so whether ALPN chose it or not, and PRI is reserved for it.
   constexpr std::string_view kHttp2Start = "PRI ";
-  if (first_bytes_.empty()) deadline_.set(core_.limits.request_time);
+  if (first_bytes_.empty()) deadline_.start(core_.limits.request_time);
   const std::string start = first_bytes_ + std::string(bytes.substr(0, kHttp2Start.size()));
   if (start.size() < kHttp2Start.size() && kHttp2Start.starts_with(start)) {
     first_bytes_ = start;
@@ -176,7 +176,7 @@ void Accepted::on_deadline() {
   if (surplus_) return close();
   if (connection_) return connection_->on_deadline();
   if (stream_.is_open() && first_bytes_.empty() && core_.proven.contains(peer_->address.ip())) {
-    return deadline_.set(core_.limits.request_time);
+    return deadline_.start(core_.limits.request_time);
   }
   core_.report(breach::kRequestTime);
   close();
@@ -232,7 +232,7 @@ void Accepted::watch_reader() {
 void Accepted::finish() {
   if (!stream_.is_open() && !surplus_) return close();
   finishing_ = true;
-  deadline_.clear();
+  deadline_.stop();
   stream_.finish();
 }
 
@@ -241,7 +241,7 @@ void Accepted::close(bool tell_exchanges) {
   if (connection_) connection_->lose_client(tell_exchanges);
   stream_.close();
   stall_.reset();
-  deadline_.clear();
+  deadline_.stop();
   const auto count_down = [this](auto& hosts) {
     const auto host = hosts.find(peer_->address.ip());
     if (--host->second == 0) hosts.erase(host);

@@ -101,8 +101,8 @@ class Accepted final : public std::enable_shared_from_this<Accepted>, private ne
   [[nodiscard]] ServerCore& core() const { return core_; }
   [[nodiscard]] const net::Address& address() const { return peer_->address; }
   [[nodiscard]] net::Stream& stream() { return stream_; }
-  [[nodiscard]] net::Deadline& deadline() { return deadline_; }  // for the request that is arriving
-  [[nodiscard]] bool proven() const { return proven_; }          // it has completed a request
+  [[nodiscard]] net::Timer& deadline() { return deadline_; }  // for the request that is arriving
+  [[nodiscard]] bool proven() const { return proven_; }       // it has completed a request
   [[nodiscard]] const Peer& peer() const { return *peer_; }
   [[nodiscard]] bool ending() const { return finishing_ || closed_; }
 
@@ -130,7 +130,7 @@ class Accepted final : public std::enable_shared_from_this<Accepted>, private ne
   ServerCore& core_;
   std::shared_ptr<Peer> peer_;
   net::Stream stream_;
-  net::Deadline deadline_;
+  net::Timer deadline_;
   std::unique_ptr<net::StallWatch> stall_;
   std::unique_ptr<ServerConnection> connection_;
   std::string first_bytes_;  // too few to tell the protocol by

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "proxy/master/scheduler_api.h"
+#include "proxy/master_links/master_links.h"
 
 namespace mpp {
 namespace {
@@ -14,17 +15,17 @@ constexpr double kUsualHeartbeatSeconds = 15;
 
 }  // namespace
 
-EventStream::EventStream(LinkContext& context, const net::Endpoint& master, const http::Request& subscribe,
+EventStream::EventStream(MasterLinks& links, const net::Endpoint& master, const http::Request& subscribe,
                          wire::Encoding events, Handler& handler)
-    : context_(context),
+    : links_(links),
       encoding_(events),
       handler_(&handler),
-      reader_(context.config.limits.record_bytes),
+      reader_(links.config.limits.record_bytes),
       patience_(patience_for(kUsualHeartbeatSeconds)),
-      silence_(context.loop, [this] { fail("it missed its heartbeats"); }),
-      next_slice_(context.loop, [this] { catch_up(); }),
-      connection_(context.loop, master) {
-  silence_.set(patience_);
+      silence_(links.loop, [this] { fail("it missed its heartbeats"); }),
+      next_slice_(links.loop, [this] { catch_up(); }),
+      connection_(links.loop, master) {
+  silence_.start(patience_);
   connection_.stream(
       subscribe, {.on_head = [this](const http::Response& head) { id_ = head.headers.get(kStreamIdHeader); },
                   .on_data = [this](std::string_view bytes) { on_data(bytes); },
@@ -54,7 +55,7 @@ void EventStream::consume(std::string_view& bytes) {
   while (handler_ && !held()) {
     const auto record = reader_.next(bytes);
     if (!record) {
-      if (reader_.too_large()) context_.metrics.count_limit("record_bytes");
+      if (reader_.too_large()) links_.metrics.count_limit("record_bytes");
       if (!reader_.error().empty()) fail(reader_.error());
       return;
     }
@@ -68,7 +69,7 @@ void EventStream::consume(std::string_view& bytes) {
 
 void EventStream::hand_over(std::optional<std::string_view> whole_record) {
   const auto start = std::chrono::steady_clock::now();
-  mesos::Event& event = *context_.event;
+  mesos::Event& event = *links_.event;
   const auto error = whole_record ? wire::decode(*whole_record, encoding_, event) : parts_->next(event);
   if (!whole_record && parts_->done()) parts_.reset();
   if (const double seconds = event.subscribed().heartbeat_interval_seconds(); seconds > 0) {
@@ -76,8 +77,8 @@ void EventStream::hand_over(std::optional<std::string_view> whole_record) {
   }
   const bool outsize = !whole_record && event.type() != mesos::Event::OFFERS;  // strings lie off the arena
   error ? fail("it sent an event that cannot be read: " + *error) : handler_->on_master_event(*this, event);
-  context_.event.trim(outsize);
-  context_.metrics.observe(Metrics::Direction::kToFramework, std::chrono::steady_clock::now() - start);
+  links_.event.trim(outsize);
+  links_.metrics.observe(Metrics::Direction::kToFramework, std::chrono::steady_clock::now() - start);
 }
 
 void EventStream::catch_up() {
@@ -96,9 +97,9 @@ void EventStream::update_reading() {
   const bool reading = !handler_ || (!paused_ && !behind);
   if (std::exchange(reading_, reading) != reading) reading ? connection_.resume() : connection_.pause();
   if (handler_ && reading) {
-    silence_.set(patience_);
+    silence_.start(patience_);
   } else {
-    silence_.clear();
+    silence_.stop();
   }
   if (handler_ && !paused_ && behind) next_slice_.start(Duration::zero());
 }

@@ -5,11 +5,13 @@
 
 #include "policy/mesos/scheduler.pb.h"
 #include "proxy/http/client.h"
-#include "proxy/master_links/link_context.h"
+#include "proxy/net/loop.h"
 #include "proxy/wire/event_parts.h"
 #include "proxy/wire/recordio.h"
 
 namespace mpp {
+
+class MasterLinks;
 
 // One SUBSCRIBE and the events that answer it. Destroying it closes the stream; inside a call to its
 // handler, `mute` it and retire it instead.
@@ -26,7 +28,7 @@ class EventStream {
     ~Handler() = default;
   };
 
-  EventStream(LinkContext& context, const net::Endpoint& master, const http::Request& subscribe,
+  EventStream(MasterLinks& links, const net::Endpoint& master, const http::Request& subscribe,
               wire::Encoding events, Handler& handler);
 
   // Empty until the master has answered 200.
@@ -45,7 +47,7 @@ class EventStream {
   void fail(std::string error);
   [[nodiscard]] bool held() const { return paused_ || parts_; }
 
-  LinkContext& context_;
+  MasterLinks& links_;
   wire::Encoding encoding_;
   Handler* handler_;
   std::string id_;
@@ -56,7 +58,7 @@ class EventStream {
   bool paused_ = false;
   bool reading_ = true;
   Duration patience_;
-  net::Deadline silence_;
+  net::Timer silence_;
   net::Timer next_slice_;
   http::Connection connection_;
 };

@@ -19,24 +19,24 @@ wire::Encoding json_or_protobuf(bool json) {
 
 }  // namespace
 
-Link::Link(MasterLinks& owner, LinkContext& context, const std::string& id, Arrival arrival,
-           FrameworkClient* client)
-    : owner_(owner),
-      context_(context),
+Link::Link(MasterLinks& links, const std::string& id, Arrival arrival, FrameworkClient* client)
+    : links_(links),
       arrival_(std::move(arrival)),
       client_(client),
-      timer_(context.loop, [this] { step(); }),
-      machine_(owner.machines(), *this, id) {}
+      timer_(links.loop, [this] { step(); }),
+      machine_(links.machines(), *this, id) {}
+
+Time Link::now() const { return links_.loop.now(); }
 
 void Link::subscribe(const mesos::Call::Subscribe& subscribe, std::string authorization) {
-  if (const std::string* secret = context_.secrets.secret_of(arrival_.peer.principal())) secret_ = *secret;
+  if (const std::string* secret = links_.secrets.secret_of(arrival_.peer.principal())) secret_ = *secret;
   machine_.subscribe(subscribe, arrival_.peer, std::move(authorization), now());
 }
 
 void Link::call(mesos::Call& call, CallOrigin origin) {
   const Time start = now();
   machine_.on_call(call, std::move(origin), start);
-  context_.metrics.observe(Metrics::Direction::kToMaster, now() - start);
+  links_.metrics.observe(Metrics::Direction::kToMaster, now() - start);
 }
 
 void Link::leave() {
@@ -51,20 +51,20 @@ void Link::set_paused(bool paused) {
 }
 
 void Link::on_leader_change() {
-  if (const net::Endpoint* leader = context_.master.leader())
+  if (const net::Endpoint* leader = links_.master.leader())
     machine_.on_leader(!(leader->address == master_.address), now());
 }
 
 std::optional<MasterAbilities> Link::choose_master() {
-  if (!context_.master.up()) return std::nullopt;
-  master_ = *context_.master.leader();
-  context_.mask.learn(master_.address);
-  return context_.master.abilities();
+  if (!links_.master.up()) return std::nullopt;
+  master_ = *links_.master.leader();
+  links_.mask.learn(master_.address);
+  return links_.master.abilities();
 }
 
 std::string Link::authorization(const CallOrigin& origin) const {
-  return context_.secrets.required() ? context_.secrets.authorization(arrival_.peer.principal())
-                                     : origin.authorization;
+  return links_.secrets.required() ? links_.secrets.authorization(arrival_.peer.principal())
+                                   : origin.authorization;
 }
 
 // Also passes on what the answer says of who leads.
@@ -76,11 +76,11 @@ MasterAnswer Link::read(http::Result result, bool is_text) {
                     result.written};
   if (told.status == 401) told.challenge = response.headers.get("WWW-Authenticate");
   if (told.status == 307) {
-    context_.master.report_redirect(response.headers.get("Location"));
+    links_.master.report_redirect(response.headers.get("Location"));
   } else if (subscription_state_in(told) == SubscriptionState::kNoLeader) {
-    context_.master.report_failure();
+    links_.master.report_failure();
   }
-  if (is_text) context_.mask.apply(told.text, arrival_.proxy);
+  if (is_text) links_.mask.apply(told.text, arrival_.proxy);
   return told;
 }
 
@@ -90,14 +90,14 @@ void Link::probe(bool ask_holder, const CallOrigin& origin) {
     if (!found.failure.empty())
       return machine_.on_probed(master, read({.error = found.failure, .written = false}), now());
     if (!ask_holder) return machine_.on_probed(master, {202}, now());
-    const http::Request request =
-        probe_request(machine_.id(), stream_id_.empty() ? new_stream_id() : stream_id_, credentials);
-    pending_ = http::fetch(context_.loop, master_, request, std::chrono::seconds(10),
+    const http::Request request = probe_request(
+        machine_.id(), calls_.stream_id.empty() ? new_stream_id() : calls_.stream_id, credentials);
+    pending_ = http::fetch(links_.loop, master_, request, std::chrono::seconds(10),
                            [this, master](http::Result&& result) {
                              machine_.on_probed(master, read(std::move(result)), now());
                            });
   };
-  pending_ = std::make_shared<Probe>(context_.loop, master_, Probe::Question::kAreYouThere, on_version);
+  pending_ = std::make_shared<Probe>(links_.loop, master_, Probe::Question::kAreYouThere, on_version);
 }
 
 void Link::open_stream(const mesos::Call& subscribe, const CallOrigin& origin) {
@@ -105,13 +105,13 @@ void Link::open_stream(const mesos::Call& subscribe, const CallOrigin& origin) {
       scheduler_request(subscribe, json_or_protobuf(origin.json), "", authorization(origin));
   request.headers.add("Accept", wire::content_type(arrival_.events));
   EventStream::Handler& handler = *this;
-  stream_ = std::make_unique<EventStream>(context_, master_, request, arrival_.events, handler);
+  stream_ = std::make_unique<EventStream>(links_, master_, request, arrival_.events, handler);
 }
 
 void Link::discard(std::unique_ptr<EventStream>& stream) {
   if (!stream) return;
   stream->mute();
-  context_.loop.retire(std::move(stream));
+  links_.loop.retire(std::move(stream));
 }
 
 void Link::set_stream_aside() {
@@ -128,13 +128,11 @@ void Link::close_stream() {
 void Link::on_master_event(const EventStream& stream, mesos::Event& event) {
   if (&stream != stream_.get()) return machine_.on_late_event(event, now());
   if (event.type() == mesos::Event::SUBSCRIBED && machine_.phase() == Phase::kSubscribing) {
-    if (event.subscribed().has_master_info()) context_.mask.learn(event.subscribed().master_info());
+    if (event.subscribed().has_master_info()) links_.mask.learn(event.subscribed().master_info());
     if (protocol_of(arrival_.peer).rate_limited_by_master)
-      owner_.rate_limits().note_master(event.subscribed().master_info().id());
-    stream_id_ = stream.id();
-    head_.reset();
+      links_.rate_limits().note_master(event.subscribed().master_info().id());
     // Now, so that a framework that is served has its descriptors when the process runs out.
-    calls_ = std::make_unique<http::Connection>(context_.loop, master_);
+    calls_ = {stream.id(), std::make_unique<http::Connection>(links_.loop, master_)};
   }
   machine_.on_event(event, now());
 }
@@ -146,47 +144,47 @@ void Link::on_stream_end(const EventStream& stream, const http::Result& result) 
 std::size_t Link::send(const mesos::Call& call, const CallOrigin& origin) {
   CallHead head{.body = json_or_protobuf(origin.json), .authorization = authorization(origin)};
   if (call.type() == mesos::Call::RECONCILE_OPERATIONS) head.answer = json_or_protobuf(origin.json_answer);
-  if (head == head_) {
-    wire::encode(call, head.body, request_.body);
+  if (head == calls_.head) {
+    wire::encode(call, head.body, calls_.request.body);
   } else {
-    request_ = scheduler_request(call, head.body, stream_id_, head.authorization);
-    if (head.answer) request_.headers.add("Accept", wire::content_type(*head.answer));
-    head_ = std::move(head);
+    calls_.request = scheduler_request(call, head.body, calls_.stream_id, head.authorization);
+    if (head.answer) calls_.request.headers.add("Accept", wire::content_type(*head.answer));
+    calls_.head = std::move(head);
   }
   // One that closed while idle has lost nothing.
-  if (!calls_ || (calls_->is_closed() && calls_->outstanding() == 0))
-    calls_ = std::make_unique<http::Connection>(context_.loop, master_);
-  calls_->send(request_, [this, type = call.type()](http::Result&& result) {
+  if (!calls_.connection || (calls_.connection->is_closed() && calls_.connection->outstanding() == 0))
+    calls_.connection = std::make_unique<http::Connection>(links_.loop, master_);
+  calls_.connection->send(calls_.request, [this, type = call.type()](http::Result&& result) {
     const bool is_text = !is_answered_in_body(type, result.response.status);
     machine_.on_answer(read(std::move(result), is_text), now());
   });
-  const std::string sent = std::exchange(request_.body, {});
+  const std::string sent = std::exchange(calls_.request.body, {});
   return sent.size();
 }
 
 void Link::drop_calls() {
-  calls_.reset();
+  calls_.connection.reset();
   pending_.reset();
 }
 
 void Link::tear_down() {
   mesos::OperatorCall call = operator_call(mesos::OperatorCall::TEARDOWN);
   call.mutable_teardown()->mutable_framework_id()->set_value(machine_.id());
-  pending_ = owner_.operator_api().call(
+  pending_ = links_.operator_api().call(
       call, [this](const OperatorApi::Reply& reply) { machine_.on_torn_down(reply.error, now()); });
 }
 
 bool Link::flush() {
-  if (context_.store.flushed()) return true;
+  if (links_.store.flushed()) return true;
   pending_ = std::make_shared<bool>();
-  context_.store.flush([this, wanted = std::weak_ptr(pending_)](bool) {
+  links_.store.flush([this, wanted = std::weak_ptr(pending_)](bool) {
     if (!wanted.expired()) machine_.on_stored(now());
   });
   return false;
 }
 
 void Link::deliver(mesos::Event& event) {
-  context_.mask.apply(event, arrival_.proxy);
+  links_.mask.apply(event, arrival_.proxy);
   client_->on_event(event);
 }
 
@@ -197,7 +195,7 @@ void Link::answer(const CallOrigin& origin, mesos::Call::Type type, int status, 
     status = statuses ? status : 502;
     text = statuses ? *statuses : std::string_view("The master's answer cannot be read");
   }
-  context_.metrics.count_call(type, status);
+  links_.metrics.count_call(type, status);
   if (origin.reply) origin.reply(status, text);
 }
 
@@ -211,7 +209,7 @@ std::optional<std::string> Link::translate_statuses(std::string_view body, wire:
     event.set_type(mesos::Event::UPDATE_OPERATION_STATUS);
     *event.mutable_update_operation_status()->mutable_status() = status;
     (void)machine_.session()->on_event(event, now());
-    context_.mask.apply(event, arrival_.proxy);
+    links_.mask.apply(event, arrival_.proxy);
     status = event.update_operation_status().status();
   }
   return wire::encode(response, encoding);
@@ -219,7 +217,7 @@ std::optional<std::string> Link::translate_statuses(std::string_view body, wire:
 
 void Link::wake() {
   if (std::exchange(timer_due_, Time::min()) == Time::min()) return;
-  context_.loop.defer([weak = weak_from_this()] {
+  links_.loop.defer([weak = weak_from_this()] {
     if (const auto link = weak.lock()) link->step();
   });
 }
@@ -231,11 +229,11 @@ void Link::set_timer(Time time) {
 void Link::step() {
   timer_due_ = Time::max();
   machine_.step(now());
-  if (machine_.phase() == Phase::kGone) owner_.remove(*this);
+  if (machine_.phase() == Phase::kGone) links_.remove(*this);
 }
 
 bool Link::secret_withdrawn() const {
-  const Secrets& secrets = context_.secrets;
+  const Secrets& secrets = links_.secrets;
   const Peer& peer = arrival_.peer;
   if (!secrets.required() || !peer.has_principal()) return false;
   if (secret_ && protocol_of(peer).sends_secret_with_calls)
@@ -244,9 +242,9 @@ bool Link::secret_withdrawn() const {
 }
 
 void Link::notice(Notice notice, std::string_view text) {
-  if (notice == Notice::kQueueFull) return context_.metrics.count_limit("queued_calls");
-  if (notice == Notice::kInactiveDriver) return context_.metrics.count_driver_error("inactive");
-  if (notice == Notice::kSilentDriver) context_.metrics.count_driver_error("silent");
+  if (notice == Notice::kQueueFull) return links_.metrics.count_limit("queued_calls");
+  if (notice == Notice::kInactiveDriver) return links_.metrics.count_driver_error("inactive");
+  if (notice == Notice::kSilentDriver) links_.metrics.count_driver_error("silent");
   const auto level = notice == Notice::kInfo  ? spdlog::level::info
                      : notice == Notice::kBug ? spdlog::level::err
                                               : spdlog::level::warn;

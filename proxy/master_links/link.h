@@ -10,8 +10,6 @@
 
 namespace mpp {
 
-class MasterLinks;
-
 // The largest body that is parsed for a client that has not subscribed.
 inline constexpr std::size_t kLargestSubscription = 4 << 20;
 
@@ -37,8 +35,7 @@ struct Arrival {
 // MasterLinks. A client may use it until `on_end`, or until it calls `leave` or `close`, as it must at last.
 class Link final : public std::enable_shared_from_this<Link>, private Actions, private EventStream::Handler {
  public:
-  Link(MasterLinks& owner, LinkContext& context, const std::string& id, Arrival arrival,
-       FrameworkClient* client);
+  Link(MasterLinks& links, const std::string& id, Arrival arrival, FrameworkClient* client);
 
   // As in FrameworkMachine. A client starts with one of the first two. `authorization` is passed on to the
   // master; if the proxy has a credentials_file, the peer's principal decides instead.
@@ -64,6 +61,13 @@ class Link final : public std::enable_shared_from_this<Link>, private Actions, p
     std::string authorization;
     bool operator==(const CallHead&) const = default;
   };
+  // What the calls of one subscription are sent with.
+  struct Calls {
+    std::string stream_id;  // the master's
+    std::unique_ptr<http::Connection> connection;
+    std::optional<CallHead> head = {};  // of `request`, which serves one call after another
+    http::Request request = {};
+  };
 
   std::optional<MasterAbilities> choose_master() override;
   void probe(bool ask_holder, const CallOrigin& origin) override;
@@ -87,25 +91,21 @@ class Link final : public std::enable_shared_from_this<Link>, private Actions, p
   void on_master_event(const EventStream& stream, mesos::Event& event) override;
   void on_stream_end(const EventStream& stream, const http::Result& result) override;
 
-  [[nodiscard]] Time now() const { return context_.loop.now(); }
+  [[nodiscard]] Time now() const;
   [[nodiscard]] std::string authorization(const CallOrigin& origin) const;
   [[nodiscard]] MasterAnswer read(http::Result result, bool is_text = true);
   [[nodiscard]] std::optional<std::string> translate_statuses(std::string_view body, wire::Encoding encoding);
   void discard(std::unique_ptr<EventStream>& stream);
   void step();
 
-  MasterLinks& owner_;
-  LinkContext& context_;
+  MasterLinks& links_;
   const Arrival arrival_;
   FrameworkClient* const client_;      // the machine knows whether it is still there
   std::optional<std::string> secret_;  // the one with which it subscribed
   net::Endpoint master_;
-  std::string stream_id_;  // the master's, of the last subscription
   std::unique_ptr<EventStream> stream_;
   std::unique_ptr<EventStream> former_stream_;
-  std::unique_ptr<http::Connection> calls_;
-  std::optional<CallHead> head_;  // of `request_`, which serves one call after another
-  http::Request request_;
+  Calls calls_;
   std::shared_ptr<void> pending_;  // a probe, a flush or a teardown; dropping it cancels the callback
   net::Timer timer_;
   Time timer_due_ = Time::max();  // Time::min() while a step is deferred

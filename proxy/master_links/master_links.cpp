@@ -4,27 +4,26 @@
 
 namespace mpp {
 
-MasterLinks::MasterLinks(LinkContext& context)
-    : context_(context),
-      operator_api_(context.loop, context.master, context.secrets),
-      machines_(context.governor, *this,
-                {context.config.absence_timeout, context.config.limits.queued_calls,
-                 context.config.limits.body_bytes}),
-      leader_changes_(context.master.subscribe([this] {
+MasterLinks::MasterLinks(const LinkContext& shared)
+    : LinkContext(shared),
+      operator_api_(loop, master, secrets),
+      machines_(governor, *this,
+                {config.absence_timeout, config.limits.queued_calls, config.limits.body_bytes}),
+      leader_changes_(master.subscribe([this] {
         rate_limits_.read();
         tell_all(&Link::on_leader_change);
       })),
-      ticker_(context.loop, [this] { tick(); }) {
-  for (const auto& [id, record] : context.governor.records()) {
+      ticker_(loop, [this] { tick(); }) {
+  for (const auto& [id, record] : governor.records()) {
     if (!record.has_left_at()) add(id, {.peer = record.peer()}, nullptr);
   }
   rate_limits_.read();
-  context.governor.tick(context.loop.now());
+  governor.tick(loop.now());
   ticker_.start(Duration::zero());  // what precedes the loop's first turn is no outage
 }
 
 Link& MasterLinks::add(const std::string& id, Arrival arrival, FrameworkClient* client) {
-  const auto link = std::make_shared<Link>(*this, context_, id, std::move(arrival), client);
+  const auto link = std::make_shared<Link>(*this, id, std::move(arrival), client);
   links_.emplace(link.get(), link);
   return *link;
 }
@@ -34,7 +33,7 @@ void MasterLinks::tell_all(void (Link::*news)()) {
 }
 
 void MasterLinks::tick() {
-  machines_.tick(context_.loop.now());
+  machines_.tick(loop.now());
   ticker_.start(std::chrono::milliseconds(100));
 }
 
@@ -45,7 +44,7 @@ void MasterLinks::list_frameworks() {
         listing_.reset();
         if (!reply.response && reply.outcome != OperatorApi::Reply::Outcome::kRefused) return;
         const auto& response = reply.response ? *reply.response : mesos::OperatorResponse::default_instance();
-        machines_.on_listing(response.get_frameworks(), context_.loop.now());
+        machines_.on_listing(response.get_frameworks(), loop.now());
       });
 }
 

@@ -157,8 +157,10 @@ bool Watch::pending() const {
 Timer::Timer(Loop& loop, Task on_fire)
     : Watch(loop, -1, 0,
             [this, on_fire = std::move(on_fire)] {
-              const Duration left = due_ - loop_.now();
-              if (left > Duration::zero()) return add(&left);
+              wakes_ = Time::max();
+              if (!pending()) return;
+              if (const Time now = loop_.now(); now < due_) return start(due_ - now);
+              stop();
               on_fire();
             }),
       loop_(loop) {}
@@ -167,6 +169,8 @@ void Timer::start(Duration delay) {
   const Time now = loop_.now();
   delay = std::clamp(delay, Duration::zero(), Time::max() - now);
   due_ = now + delay;
+  if (due_ > wakes_) return;
+  wakes_ = due_;
   add(&delay);
 }
 
@@ -179,24 +183,6 @@ FdWatch::FdWatch(Loop& loop, int fd, Task on_ready, For what)
     : Watch(loop, fd, static_cast<short>(EV_PERSIST | (what == For::kReading ? EV_READ : EV_WRITE)),
             std::move(on_ready)) {
   start();
-}
-
-Deadline::Deadline(Loop& loop, Task on_expiry)
-    : loop_(loop), timer_(loop, [this, on_expiry = std::move(on_expiry)] {
-        wakes_ = Time::max();
-        if (!is_set()) return;
-        const Duration left = due_ - loop_.now();
-        if (left > Duration::zero()) return set(left);
-        clear();
-        on_expiry();
-      }) {}
-
-void Deadline::set(Duration from_now) {
-  const Time now = loop_.now();
-  due_ = now + std::min(from_now, Time::max() - now);
-  if (due_ >= wakes_) return;
-  wakes_ = due_;
-  timer_.start(from_now);
 }
 
 }  // namespace mpp::net

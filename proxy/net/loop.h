@@ -100,16 +100,21 @@ class Watch {
   Handle<event, free_event> event_;
 };
 
-class Timer : public Watch {
+// Stopping it or moving it later makes no system call, so it also suits a limit that is set for every
+// message.
+class Timer : private Watch {
  public:
   Timer(Loop& loop, Task on_fire);
 
   // Fires once, and by Loop::now() never early. Replaces an earlier start.
   void start(Duration delay);
+  void stop() { due_ = Time::max(); }
+  [[nodiscard]] bool pending() const { return due_ != Time::max(); }
 
  private:
   Loop& loop_;
-  Time due_;
+  Time due_ = Time::max();
+  Time wakes_ = Time::max();  // when libevent calls back, which may be before `due_`
 };
 
 // Calls back on the loop each time the signal arrives, for as long as it lives.
@@ -126,23 +131,6 @@ class FdWatch : public Watch {
   FdWatch(Loop& loop, int fd, Task on_ready, For what = For::kReading);
 
   void start() { add(nullptr); }
-};
-
-// Calls back when a deadline passes. Unlike a Timer it costs next to nothing to clear or to move
-// later, so it suits a limit that is set for every message and almost never reached.
-class Deadline {
- public:
-  Deadline(Loop& loop, Task on_expiry);
-
-  void set(Duration from_now);
-  void clear() { due_ = Time::max(); }
-  [[nodiscard]] bool is_set() const { return due_ != Time::max(); }
-
- private:
-  Loop& loop_;
-  Time due_ = Time::max();
-  Time wakes_ = Time::max();
-  Timer timer_;
 };
 
 }  // namespace mpp::net

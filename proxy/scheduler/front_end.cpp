@@ -1,11 +1,12 @@
 #include "proxy/scheduler/front_end.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <openssl/crypto.h>
 
 #include <algorithm>
 
 #include "policy/mesos/validation.h"
-#include "policy/protocol/turned_away.h"
+#include "policy/protocol/governor.h"
 #include "proxy/http/request_body.h"
 #include "proxy/master/scheduler_api.h"
 
@@ -72,7 +73,8 @@ void SchedulerFrontEnd::receive(http::Request& request, const Caller& caller,
     }
   }
   if (!refusal && request.body.size() > kLargestSubscription) refusal = refuse_stranger(in);
-  const MessageArena::Lease<mesos::Call> call(context_.arena);
+  mesos::Call* const call = &*call_;
+  const absl::Cleanup empty_it = [this] { call_.trim(true); };
   if (!refusal) {
     const auto unreadable = wire::decode_untrusted(request.body, *in.encoding, *call, nesting());
     refusal = check_call(in, unreadable, *call);
@@ -88,7 +90,7 @@ void SchedulerFrontEnd::receive(http::Request& request, const Caller& caller,
     Peer peer = arrival().peer;
     if (caller.principal) peer.set_principal(*caller.principal);
     if (caller.opaque) peer.set_opaque_credentials(true);
-    report_turned_away(context_.governor, call->subscribe(), peer, Reason::kInvalid, refusal->body);
+    links_.governor.report_turned_away(call->subscribe(), peer, Reason::kInvalid, refusal->body);
   }
   refuse(request, call->type(), *refusal, *exchange);
 }
@@ -104,17 +106,18 @@ void SchedulerFrontEnd::note_unauthenticated(const http::Request& request, const
     call.Clear();
   // A principal that is not in the file may be a secret that was typed in the wrong place.
   mesos::FrameworkInfo& info = *call.mutable_subscribe()->mutable_framework_info();
-  if (caller.principal && context_.secrets.secret_of(*caller.principal) != nullptr)
+  if (caller.principal && links_.secrets.secret_of(*caller.principal) != nullptr)
     info.set_principal(*caller.principal);
-  report_turned_away(context_.governor, call.subscribe(), peer, Reason::kAuthentication,
-                     caller.principal ? "authentication failed: unknown principal or wrong secret"
-                                      : "authentication failed: it sent no principal and secret");
+  links_.governor.report_turned_away(call.subscribe(), peer, Reason::kAuthentication,
+                                     caller.principal
+                                         ? "authentication failed: unknown principal or wrong secret"
+                                         : "authentication failed: it sent no principal and secret");
 }
 
 SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::parse_later(const Incoming& in,
                                                                 http::ExchangePtr& exchange) {
   constexpr std::size_t kTeardownBytes = 1 << 10;
-  const config::Limits& limits = context_.config.limits;
+  const config::Limits& limits = links_.config.limits;
   const std::string stream(in.stream_id.value_or(""));
   const std::size_t bytes = in.request.body.size();
   const net::Lanes::Load own = large_calls_.load(stream);
@@ -122,7 +125,7 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::parse_later(const Incoming& 
   if (own.count > limits.queued_calls || (bytes >= kTeardownBytes && own.bytes > limits.body_bytes) ||
       (bytes > kLargeCallBytes &&
        large_calls_.bytes() / http::BodyBudget::kLargestBodies > limits.body_bytes)) {
-    context_.metrics.count_limit("queued_calls");
+    links_.metrics.count_limit("queued_calls");
     return http::text_response(503, "Too many calls are waiting for a large one to be read");
   }
   auto large = std::make_unique<LargeCall>(LargeCall{std::move(in.request), in.caller, std::move(exchange)});
@@ -158,12 +161,12 @@ Job SchedulerFrontEnd::forward_parts(std::unique_ptr<LargeCall> large) {
 
 void SchedulerFrontEnd::refuse(const http::Request& request, mesos::Call::Type type,
                                const http::Response& refusal, http::Exchange& exchange) {
-  if (request.method == "POST") context_.metrics.count_call(type, refusal.status);
+  if (request.method == "POST") links_.metrics.count_call(type, refusal.status);
   exchange.respond(refusal);
 }
 
 int SchedulerFrontEnd::nesting() const {
-  return static_cast<int>(std::min<std::size_t>(context_.config.limits.nesting, wire::kDeepest));
+  return static_cast<int>(std::min<std::size_t>(links_.config.limits.nesting, wire::kDeepest));
 }
 
 bool SchedulerFrontEnd::is_subscribed(std::string_view stream_id) const {
@@ -174,7 +177,7 @@ bool SchedulerFrontEnd::is_subscribed(std::string_view stream_id) const {
 SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::check_head(const Incoming& in) const {
   const http::Request& request = in.request;
   // The loss of a leader may be a false alarm, so a framework whose stream still works goes on.
-  if (!context_.master.up() && !in.stream_id) return no_leader();
+  if (!links_.master.up() && !in.stream_id) return no_leader();
   if (request.method != "POST") {
     http::Response response = http::text_response(
         405, "405 Method Not Allowed. Expecting one of { 'POST' }, but received '" + request.method + "'.");
@@ -191,10 +194,10 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::check_call(
   const Caller& caller = in.caller;
   if (unreadable) {
     if (unreadable->cause == wire::DecodeError::Cause::kTooManyValues) {
-      context_.metrics.count_limit("body_bytes");
+      links_.metrics.count_limit("body_bytes");
       return http::text_response(413, "The call is too large: " + unreadable->text);
     }
-    if (unreadable->cause == wire::DecodeError::Cause::kTooDeep) context_.metrics.count_limit("nesting");
+    if (unreadable->cause == wire::DecodeError::Cause::kTooDeep) links_.metrics.count_limit("nesting");
     return bad_request("Failed to parse body into Call protobuf: " + unreadable->text);
   }
 
@@ -218,7 +221,7 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::check_call(
 // Parsing a large body takes much memory, so only a framework that is subscribed may send one.
 SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::refuse_stranger(const Incoming& in) {
   if (!in.stream_id) {
-    context_.metrics.count_limit("body_bytes");
+    links_.metrics.count_limit("body_bytes");
     return http::text_response(413, "The call is too large: without a 'Mesos-Stream-Id' header it may have " +
                                         std::to_string(kLargestSubscription) + " bytes");
   }
@@ -251,12 +254,9 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::forward(const Incoming& in, 
   const FrameworkRecord* record = nullptr;
   if (found != by_framework_.end()) {
     record = &found->second->link().record();
-  } else if (!context_.master.up()) {
+  } else if (!links_.master.up()) {
     return no_leader();
-  } else if (const auto known = context_.governor.records().find(id);
-             known != context_.governor.records().end()) {
-    record = &known->second;
-  } else {
+  } else if (record = links_.governor.frameworks().record(id); !record) {
     return bad_request(std::string(kNotFoundText));
   }
   const std::string& principal = record->asked().framework_info().principal();
@@ -264,7 +264,7 @@ SchedulerFrontEnd::ErrorResponse SchedulerFrontEnd::forward(const Incoming& in, 
     return bad_request(principal_mismatch(*caller.principal, principal));
   }
   if (found == by_framework_.end()) {
-    const bool driver = record->peer().has_driver_pid() && context_.governor.sessions().contains(id);
+    const bool driver = record->peer().has_driver_pid() && links_.governor.sessions().contains(id);
     return http::text_response(403, std::string(driver ? kNotHttpText : kNotSubscribedText));
   }
 

@@ -19,8 +19,7 @@ namespace mpp {
 // stream, and must be followed by the destruction of `links`.
 class SchedulerFrontEnd {
  public:
-  SchedulerFrontEnd(LinkContext& context, MasterLinks& links)
-      : context_(context), links_(links), large_calls_(context.loop) {}
+  explicit SchedulerFrontEnd(MasterLinks& links) : links_(links), large_calls_(links.loop) {}
 
   // For a caller who was admitted. Only a SUBSCRIBE needs its `arrival`. It may take the request.
   void receive(http::Request& request, const Caller& caller, const std::function<Arrival()>& arrival,
@@ -52,9 +51,9 @@ class SchedulerFrontEnd {
   // Destroys it.
   void remove(Subscriber& subscriber);
 
-  LinkContext& context_;
   MasterLinks& links_;
-  std::string record_;  // every subscriber encodes into this
+  ReusedMessage<mesos::Call> call_;  // the one being received
+  std::string record_;               // every subscriber encodes into this
   std::unordered_map<const Subscriber*, std::unique_ptr<Subscriber>> subscribers_;
   std::unordered_map<std::string, Subscriber*> by_framework_;  // the latest of each id
   net::Lanes large_calls_;  // by stream id: those that are parsed off the loop, and the calls behind them

@@ -22,9 +22,9 @@ Subscriber::Subscriber(SchedulerFrontEnd& owner, const std::string& asked_id, Ar
     : owner_(owner),
       exchange_(std::move(exchange)),
       encoding_(arrival.events),
-      quiet_(owner.context_.loop, [this] { beat(); }),
+      quiet_(owner.links_.loop, [this] { beat(); }),
       stall_(
-          owner.context_.loop, owner.context_.config.limits.request_time,
+          owner.links_.loop, owner.links_.config.limits.request_time,
           [this] { return exchange_->queued_bytes(); }, [this] { cut_off(); }),
       link_(&owner.links_.add(asked_id, std::move(arrival), this)) {
   exchange_->on_drain([this] {
@@ -55,7 +55,7 @@ void Subscriber::on_event(mesos::Event& event) {
     stream_id_ = new_stream_id();
     exchange_->begin_stream(200,
                             {{"Content-Type", wire::content_type(encoding_)}, {kStreamIdHeader, stream_id_}});
-    owner_.context_.metrics.count_call(mesos::Call::SUBSCRIBE, 200);
+    owner_.links_.metrics.count_call(mesos::Call::SUBSCRIBE, 200);
   }
   if (event.type() == mesos::Event::SUBSCRIBED) {
     framework_id_ = event.subscribed().framework_id().value();
@@ -63,7 +63,7 @@ void Subscriber::on_event(mesos::Event& event) {
   }
   write(event);
 
-  if (exchange_->queued_bytes() > owner_.context_.config.limits.queued_bytes) {
+  if (exchange_->queued_bytes() > owner_.links_.config.limits.queued_bytes) {
     cut_off();
   } else if (exchange_->congested()) {
     link_->set_paused(true);
@@ -74,7 +74,7 @@ void Subscriber::on_event(mesos::Event& event) {
 // The master takes its offers back, and stops queueing events for it.
 void Subscriber::cut_off() {
   spdlog::warn("framework {} does not read its events; closing its stream", wire::excerpt(framework_id_));
-  owner_.context_.metrics.count_limit("queued_bytes");
+  owner_.links_.metrics.count_limit("queued_bytes");
   owner_.remove(*this);
 }
 
@@ -84,12 +84,12 @@ void Subscriber::write(const mesos::Event& event) {
   exchange_->write({wire::record_prefix(record), record});
   record.clear();
   if (record.capacity() > kKeptRecordBytes) record.shrink_to_fit();
-  quiet_.set(kQuietTime);
+  quiet_.start(kQuietTime);
 }
 
 // The stream ends when the master falls silent, so these stop with it.
 void Subscriber::beat() {
-  if (exchange_->queued_bytes() > 0) return quiet_.set(kQuietTime);
+  if (exchange_->queued_bytes() > 0) return quiet_.start(kQuietTime);
   mesos::Event heartbeat;
   heartbeat.set_type(mesos::Event::HEARTBEAT);
   write(heartbeat);
@@ -105,7 +105,7 @@ void Subscriber::on_end(const SubscriptionEnd& ending) {
     exchange_->finish();
   } else {
     const int status = ending.status == 200 ? 503 : ending.status;
-    owner_.context_.metrics.count_call(mesos::Call::SUBSCRIBE, status);
+    owner_.links_.metrics.count_call(mesos::Call::SUBSCRIBE, status);
     exchange_->respond(status == 401 ? unauthorized(ending.challenge, ending.text)
                                      : http::text_response(status, ending.text));
   }

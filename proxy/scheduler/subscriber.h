@@ -38,7 +38,7 @@ class Subscriber final : private FrameworkClient {
   wire::Encoding encoding_;
   std::string stream_id_;  // empty until the answer has begun
   std::string framework_id_;
-  net::Deadline quiet_;
+  net::Timer quiet_;
   net::StallWatch stall_;
   Link* link_;  // null once it has let go
 };

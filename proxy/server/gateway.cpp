@@ -8,11 +8,10 @@ Gateway::Active::Active(Gateway& gateway, std::unique_ptr<Store> state, std::sha
                         const GovernorOptions& options)
     : store(std::move(state)),
       governor(std::move(policy), options, gateway.findings_, *store, store->entries()),
-      context{gateway.loop_, gateway.config_, gateway.secrets_, gateway.master_,
-              *store,        governor,        gateway.metrics_},
-      frameworks(context),
-      scheduler(context, frameworks),
-      drivers(gateway.loop_, gateway.config_, gateway.driver_tls_, frameworks, gateway.metrics_),
+      frameworks({gateway.loop_, gateway.config_, gateway.secrets_, gateway.master_, *store, governor,
+                  gateway.metrics_}),
+      scheduler(frameworks),
+      drivers(frameworks, gateway.driver_tls_),
       routes{frameworks, scheduler, drivers, std::bind_front(&ReadEndpoints::serve, &gateway.reads_)} {}
 
 Gateway::Gateway(net::Loop& loop, const config::Config& config, Metrics& metrics, Findings& findings)

@@ -24,7 +24,6 @@ class Gateway {
 
     std::unique_ptr<Store> store;
     Governor governor;
-    LinkContext context;
     MasterLinks frameworks;
     SchedulerFrontEnd scheduler;
     DriverFrontEnd drivers;

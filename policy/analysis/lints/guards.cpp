@@ -23,7 +23,7 @@ bool never_holds(const Schedule& schedule) {
 bool are_disjoint(const Patterns& one, const Patterns& other) {
   const auto misses = [](const Patterns& names, const Patterns& patterns) {
     return std::ranges::all_of(names, [&](const Pattern& name) {
-      return is_one_name(name) &&
+      return name.is_one_name() &&
              std::ranges::none_of(patterns, [&](const Pattern& pattern) { return pattern.covers(name); });
     });
   };

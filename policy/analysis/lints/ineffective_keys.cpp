@@ -87,7 +87,7 @@ void add_unmet_labels(const TaskRule& tasks, Sentences& said) {
   for (const auto& [key, patterns] : tasks.require_labels) {
     const auto set = std::ranges::find(tasks.set_labels, key, &Settings::value_type::first);
     if (set == tasks.set_labels.end() || set->second.find('{') != std::string::npos ||
-        std::ranges::any_of(patterns, [&](const Pattern& pattern) { return pattern.matches(set->second); }))
+        any_matches(patterns, set->second))
       continue;
     said.push_back("refuses every task, as it sets the label " + words::quote(key) +
                    " to a value that its 'require_labels' does not allow");
@@ -95,7 +95,7 @@ void add_unmet_labels(const TaskRule& tasks, Sentences& said) {
 }
 
 void add_useless_reclaim(const Entry& entry, const Limit& total, Sentences& said) {
-  const auto names_one = [](const Patterns& names) { return names.size() == 1 && is_one_name(names[0]); };
+  const auto names_one = [](const Patterns& names) { return names.size() == 1 && names[0].is_one_name(); };
   const auto has_one_role = [&] {
     if (entry.is_guard) return names_one(entry.match.role);
     const std::string& role = static_cast<const Rule&>(entry).role.all;

@@ -42,12 +42,6 @@ struct LintRun {
          (narrow == Limit::Scope::kFramework && wide != Limit::Scope::kRole);
 }
 
-// Among roles, "*" is a name too.
-[[nodiscard]] inline bool is_one_name(const Pattern& pattern) {
-  return !pattern.is_regex() && !pattern.matches_everything() &&
-         (pattern.text() == "*" || pattern.text().find_first_of("*?") == std::string::npos);
-}
-
 // The keys with which a rule takes something away, `reject` aside.
 [[nodiscard]] std::set<std::string> restrictions_of(const Rule& rule);
 

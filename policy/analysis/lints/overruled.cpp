@@ -74,8 +74,7 @@ OverruledKeys overruled_keys(const Entry& entry, const Guard& guard) {
 }
 
 bool always_applies_under(const Guard& guard, const Entry& entry) {
-  const auto names_it = [&](const Pattern& rule) { return rule.matches(entry.name); };
-  return guard.match.rule.empty() || (!entry.is_guard && std::ranges::any_of(guard.match.rule, names_it));
+  return guard.match.rule.empty() || (!entry.is_guard && any_matches(guard.match.rule, entry.name));
 }
 
 bool lifts_for_all(const Exception& exception, const Guard& guard) {

@@ -12,7 +12,7 @@ namespace {
 
 // Whether the patterns allow only the names that they list.
 bool lists_names(const Patterns& patterns) {
-  return !patterns.empty() && std::ranges::all_of(patterns, is_one_name);
+  return !patterns.empty() && std::ranges::all_of(patterns, &Pattern::is_one_name);
 }
 
 bool chooses_its_role(const Rule& rule) {
@@ -23,9 +23,8 @@ bool chooses_its_role(const Rule& rule) {
 
 bool chooses_its_role(const Guard& guard, const Policy& policy) {
   const auto leaves_it_open = [&](const Rule& rule) {
-    const auto names_it = [&](const Pattern& pattern) { return pattern.matches(rule.name); };
     return !rule.reject && !rule.audit && chooses_its_role(rule) &&
-           (guard.match.rule.empty() || std::ranges::any_of(guard.match.rule, names_it));
+           (guard.match.rule.empty() || any_matches(guard.match.rule, rule.name));
   };
   return !lists_names(guard.match.role) &&
          (leaves_it_open(policy.unmatched) || std::ranges::any_of(policy.rules, leaves_it_open));

@@ -11,14 +11,8 @@
 namespace mpp {
 namespace {
 
-bool names_one_role(const Pattern& pattern) {
-  return !pattern.is_regex() &&
-         (pattern.text() == kDefaultRole || pattern.text().find_first_of("*?\\") == std::string::npos);
-}
-
 bool takes_role(const Match& match, const std::string& role) {
-  return match.role.empty() ||
-         std::ranges::any_of(match.role, [&](const Pattern& pattern) { return pattern.matches(role); });
+  return match.role.empty() || any_matches(match.role, role);
 }
 
 bool leaves_role(const Rule& rule, const std::string& role) {
@@ -37,7 +31,7 @@ std::set<std::string> targets_of(const Rule& rule) {
 std::map<std::string, std::string, std::less<>> named_mappings(const Rule& rule) {
   auto mappings = rule.role.by_role;
   for (const Pattern& pattern : rule.match.role) {
-    if (!rule.role.all.empty() && names_one_role(pattern)) mappings[pattern.text()] = rule.role.all;
+    if (!rule.role.all.empty() && pattern.is_one_name()) mappings[pattern.text()] = rule.role.all;
   }
   if (rule.reject) mappings.clear();
   return mappings;

@@ -80,8 +80,7 @@ bool FirstPicks::Claimant::waits_for(const ClusterContext& cluster, const RoleTe
   alone.first_picks = nullptr;
   OfferCase own{alone, *terms_, &role, framework_id_, agent, now};
   own.agent.offered = nullptr;
-  if (const ClusterView::Agent* known = cluster.view.agent(agent.id))
-    return judge_idle_agent(own, *known).passes();
+  if (const KnownAgent* known = cluster.view.agent(agent.id)) return judge_idle_agent(own, *known).passes();
   return role.wishes.allow(own.agent) && judge_agent(own).passes();
 }
 
@@ -182,7 +181,7 @@ bool FirstPicks::conclude(const ClusterView& view, Time now) {
       if (const KnownAgent* agent = view.agent(id)) hosts[agent->hostname()] += keep(id, now);
     }
     for (const auto& [hostname, count] : hosts) {
-      if (count == view.agents_named(hostname)) kept[rule].emplace(hostname);
+      if (count == view.agent_list().named(hostname)) kept[rule].emplace(hostname);
     }
   }
   return std::exchange(kept_hosts_, kept) != kept;

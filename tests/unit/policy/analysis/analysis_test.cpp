@@ -67,7 +67,8 @@ TEST_F(TwoAgents, AVolumeIsStrandedOnlyByWhatTheNewPolicyTakesAway) {
   };
   for (const auto& c : cases) {
     SCOPED_TRACE(c.after);
-    const auto stranded = stranded_volumes(policy_of(c.before), policy_of(c.after), records_, view_);
+    std::vector<StrandedVolumes> stranded;
+    find_stranded_volumes(policy_of(c.before), policy_of(c.after), records_, view_, stranded).finish();
     EXPECT_EQ(stranded.size(), *c.cause ? 1U : 0U);
     if (stranded.empty()) continue;
     EXPECT_THAT(stranded[0].cause, ::testing::HasSubstr(c.cause));

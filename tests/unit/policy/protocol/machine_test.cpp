@@ -35,7 +35,7 @@ TEST(LifeCycle, TheManualShowsEachTransition) {
     std::string from;
     for (int number = 0; number <= static_cast<int>(Phase::kGone); ++number) {
       const auto phase = static_cast<Phase>(number);
-      if (row.from.has(phase)) from.append(from.empty() ? "" : ", ").append(name_of(phase));
+      if ((row.from & phases(phase)) != 0) from.append(from.empty() ? "" : ", ").append(name_of(phase));
     }
     const std::string cells = "\n| " + from + " | " + std::string(name_of(row.to)) + " | ";
     EXPECT_NE(manual.str().find(cells), std::string::npos) << cells;

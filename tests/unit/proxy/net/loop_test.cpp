@@ -63,15 +63,15 @@ TEST_F(LoopTest, ATimerIsNeverEarlyAndMayDestroyItself) {
   EXPECT_GE(loop.now() - start, milliseconds(7));
 }
 
-TEST_F(LoopTest, ADeadlineMovesBothWaysAndClears) {
-  Deadline later(loop, note("later")), sooner(loop, note("sooner ")), cleared(loop, note("cleared"));
+TEST_F(LoopTest, ATimerMovesBothWaysAndClears) {
+  Timer later(loop, note("later")), sooner(loop, note("sooner ")), cleared(loop, note("cleared"));
   const Time start = loop.now();
-  later.set(milliseconds(1));
-  cleared.set(milliseconds(1));
-  cleared.clear();
-  sooner.set(std::chrono::hours(1));
-  sooner.set(Duration::zero());
-  later.set(milliseconds(20));
+  later.start(milliseconds(1));
+  cleared.start(milliseconds(1));
+  cleared.stop();
+  sooner.start(std::chrono::hours(1));
+  sooner.start(Duration::zero());
+  later.start(milliseconds(20));
   ASSERT_TRUE(log_becomes("sooner later"));
   EXPECT_GE(loop.now() - start, milliseconds(20));
 }
