@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "config/file.h"
 #include "policy/rules/network.h"
@@ -63,12 +62,9 @@ std::variant<HostPort, std::string> parse_host_port(std::string_view text) {
     return words::quote(host) + " is not a host name or an IP address";
   }
 
-  HostPort address{.host = std::string(host)};
-  const char* end = text.data() + text.size();
-  const auto read = std::from_chars(text.data() + colon + 1, end, address.port);
-  if (read.ec != std::errc() || read.ptr != end)
-    return "the port of " + words::quote(text) + " must be a number up to 65535";
-  return address;
+  const auto port = words::integer<std::uint16_t>(text.substr(colon + 1));
+  if (!port) return "the port of " + words::quote(text) + " must be a number up to 65535";
+  return HostPort{std::string(host), *port};
 }
 
 std::variant<ZooKeeperAddress, std::string> parse_zookeeper_address(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "config/sections.h"
+#include "policy/mesos/resources.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
 
@@ -25,7 +26,7 @@ std::string read_pool_name(Reader& reader, const Node& node, std::set<std::strin
       variable, [](char c) { return c == '-' || c == '.'; }, '_');
   if (!std::ranges::all_of(variable, [](unsigned char c) { return std::isalnum(c) || c == '_'; })) {
     reader.fail(node, "a pool's name may hold only letters, digits, '-', '_' and '.'");
-  } else if (name == "cpus" || name == "mem" || name == "disk" || name == "gpus" || name == "ports") {
+  } else if (is_standard_resource(name)) {
     reader.fail(node, words::quote(name) + " is a resource of agents, and cannot name a pool");
   } else if (!variables.insert(variable).second) {
     reader.fail(node,

@@ -111,15 +111,17 @@ Fields offer_duration_fields(Reader& reader, OfferRule& offers) {
 
 Reader::Field from_field(Reader& reader, const TimeZone& zone, Schedule& schedule) {
   return {"from", [&](const Node& value) {
-            const auto parse = [&](std::string_view text) { return parse_start(text, zone); };
+            const auto parse = [&](std::string_view text) {
+              return parse_moment(text, zone, DayEdge::kStart);
+            };
             if (const auto start = reader.parsed_by<Time>(value, parse)) schedule.begin_at(*start);
           }};
 }
 
 Reader::Field until_field(Reader& reader, const TimeZone& zone, Schedule& schedule) {
   return {"until", [&](const Node& value) {
-            const auto end =
-                reader.parsed_by<Time>(value, [&](std::string_view text) { return parse_end(text, zone); });
+            const auto end = reader.parsed_by<Time>(
+                value, [&](std::string_view text) { return parse_moment(text, zone, DayEdge::kEnd); });
             if (end) schedule.end_at(*end);
             if (end && schedule.from() >= end) reader.fail(value, "'until' must be later than 'from'");
           }};

@@ -60,7 +60,7 @@ class OrderReader {
     require(!request_.has_duration() || !request_.has_until(), "give either --for or --until, not both");
     Time start = now_;
     if (request_.has_from()) {
-      start = std::max(now_, take("--from: ", parse_start(request_.from(), zone_)));
+      start = std::max(now_, take("--from: ", parse_moment(request_.from(), zone_, DayEdge::kStart)));
       require(start - now_ <= kLongestOrder, "--from: an order begins within ten years");
       if (!error_.empty()) return;
       order_.set_from(epoch_seconds(start));
@@ -69,8 +69,9 @@ class OrderReader {
       order_.set_evict_after(to_seconds(take_duration("--evict-after: ", request_.evict_after())));
     if (!request_.has_duration() && !request_.has_until())
       return require(order_.kind() == kEvictOrder, order_.kind() + " needs --for or --until");
-    const Time end = request_.has_until() ? take("--until: ", parse_end(request_.until(), zone_))
-                                          : start + take_duration("--for: ", request_.duration());
+    const Time end = request_.has_until()
+                         ? take("--until: ", parse_moment(request_.until(), zone_, DayEdge::kEnd))
+                         : start + take_duration("--for: ", request_.duration());
     require(end > start, "the order would end before it has begun");
     require(end <= start + kLongestOrder, "--until: an order lasts ten years at most");
     order_.set_until(epoch_seconds(end));

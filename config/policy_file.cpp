@@ -4,7 +4,7 @@
 #include "config/sections.h"
 #include "config/times.h"
 #include "config/yaml/reader.h"
-#include "policy/engine/all_audited.h"
+#include "policy/engine/terms.h"
 #include "policy/text/words.h"
 
 namespace mpp::config {

@@ -38,30 +38,6 @@ std::optional<Days> parse_days(std::string_view text) {
   return days;
 }
 
-// A date gives the midnight so many days after its start.
-std::variant<Time, std::string> parse_moment(std::string_view text, const TimeZone& zone, int days) {
-  std::string written(text);
-  if (written.size() > 10 && written[10] == ' ') written[10] = 'T';
-  // The library also takes "2027-1-4", and a 60th second, so the text must be what it would write.
-  const auto read = [&](auto& civil) {
-    return absl::ParseCivilTime(written, &civil) && absl::FormatCivilTime(civil) == written &&
-           written.find('-') == 4;
-  };
-  absl::CivilDay day;
-  absl::CivilMinute minute;
-  absl::CivilSecond moment;
-  if (read(day)) {
-    moment = day + days;
-  } else if (read(minute)) {
-    moment = minute;
-  } else if (!read(moment)) {
-    return words::quote(text) +
-           " is not a date such as 2027-01-31, or a time such as 2027-01-04T06:00; its "
-           "zone is the policy's 'timezone'";
-  }
-  return absl::ToChronoTime(absl::FromCivil(moment, zone));
-}
-
 }  // namespace
 
 std::shared_ptr<const TimeZone> utc() { return std::make_shared<const TimeZone>(absl::UTCTimeZone()); }
@@ -109,12 +85,27 @@ std::variant<Schedule::Week, std::string> parse_window(std::string_view text) {
   return week;
 }
 
-std::variant<Time, std::string> parse_end(std::string_view text, const TimeZone& zone) {
-  return parse_moment(text, zone, 1);
-}
-
-std::variant<Time, std::string> parse_start(std::string_view text, const TimeZone& zone) {
-  return parse_moment(text, zone, 0);
+std::variant<Time, std::string> parse_moment(std::string_view text, const TimeZone& zone, DayEdge edge) {
+  std::string written(text);
+  if (written.size() > 10 && written[10] == ' ') written[10] = 'T';
+  // The library also takes "2027-1-4", and a 60th second, so the text must be what it would write.
+  const auto read = [&](auto& civil) {
+    return absl::ParseCivilTime(written, &civil) && absl::FormatCivilTime(civil) == written &&
+           written.find('-') == 4;
+  };
+  absl::CivilDay day;
+  absl::CivilMinute minute;
+  absl::CivilSecond moment;
+  if (read(day)) {
+    moment = day + (edge == DayEdge::kEnd ? 1 : 0);
+  } else if (read(minute)) {
+    moment = minute;
+  } else if (!read(moment)) {
+    return words::quote(text) +
+           " is not a date such as 2027-01-31, or a time such as 2027-01-04T06:00; its "
+           "zone is the policy's 'timezone'";
+  }
+  return absl::ToChronoTime(absl::FromCivil(moment, zone));
 }
 
 }  // namespace mpp::config

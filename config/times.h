@@ -19,9 +19,9 @@ namespace mpp::config {
 // "Mon-Fri 08:00-18:00", "Sat,Sun" or "22:00-06:00".
 [[nodiscard]] std::variant<Schedule::Week, std::string> parse_window(std::string_view text);
 
-// "2027-01-04T06:00", with optional seconds, or a date, which gives the end of that day.
-[[nodiscard]] std::variant<Time, std::string> parse_end(std::string_view text, const TimeZone& zone);
-// The same, but a date gives the start of that day.
-[[nodiscard]] std::variant<Time, std::string> parse_start(std::string_view text, const TimeZone& zone);
+enum class DayEdge { kStart, kEnd };
+// "2027-01-04T06:00", with optional seconds, or a date, which gives that edge of the day.
+[[nodiscard]] std::variant<Time, std::string> parse_moment(std::string_view text, const TimeZone& zone,
+                                                           DayEdge edge);
 
 }  // namespace mpp::config

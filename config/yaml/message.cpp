@@ -3,7 +3,6 @@
 #include <google/protobuf/descriptor.h>
 #include <google/protobuf/message.h>
 
-#include <charconv>
 #include <cmath>
 #include <cstdint>
 
@@ -17,11 +16,9 @@ using google::protobuf::FieldDescriptor;
 
 std::uint64_t read_unsigned(Reader& reader, const Node& node) {
   const std::string text = reader.text(node);
-  std::uint64_t number = 0;
-  const auto read = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (!text.empty() && (read.ec != std::errc() || read.ptr != text.data() + text.size()))
-    reader.fail(node, words::quote(text) + " is not a whole number of 0 or more");
-  return number;
+  const auto number = words::integer<std::uint64_t>(text);
+  if (!text.empty() && !number) reader.fail(node, words::quote(text) + " is not a whole number of 0 or more");
+  return number.value_or(0);
 }
 
 void read_field_value(Reader& reader, const Node& node, const FieldDescriptor* field,

@@ -1,12 +1,12 @@
 #include "config/yaml/reader.h"
 
 #include <algorithm>
-#include <charconv>
 #include <tuple>
 
 #include "config/file.h"
 #include "policy/analysis/doubts.h"
 #include "policy/mesos/roles.h"
+#include "policy/text/by_name.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"
 
@@ -14,11 +14,6 @@ namespace mpp::config {
 namespace {
 
 bool is_control_character(unsigned char c) { return (c < 0x20 && c != '\t' && c != '\n') || c == 0x7f; }
-
-bool is_valid_utf8(std::string_view text) {
-  while (const std::size_t size = words::character_size(text)) text.remove_prefix(size);
-  return text.empty();
-}
 
 std::string name_of_node(const Node& node) {
   return node.name.empty() ? "the file" : words::quote(node.name);
@@ -72,14 +67,9 @@ const Node* Reader::root(bool comments_will_do) {
   return nullptr;
 }
 
-const Suspicion* Reader::suspicion_of(const Node& node) const {
-  const auto found = suspicions_.find({node.line, node.column});
-  return found == suspicions_.end() ? nullptr : &found->second;
-}
-
 void Reader::fail(const Node& node, std::string message) {
   // A mapping starts where its first key does, and what is wrong with the key is told once it is read.
-  const Suspicion* suspicion = suspicion_of(node);
+  const Suspicion* suspicion = find_in(suspicions_, std::pair(node.line, node.column));
   if (suspicion && (node.kind == Node::Kind::kText || suspicion->kind == Suspicion::Kind::kCutShort) &&
       slipped_lines_.insert(node.line).second) {
     return problems_.push_back(suspicion->problem);
@@ -206,7 +196,7 @@ void Reader::review_text(const Node& node, Use use) {
                    "; leave the key out for no value, or quote the word if it is meant");
   }
   if (use == Use::kProse) return;
-  if (const Suspicion* suspicion = suspicion_of(node)) {
+  if (const Suspicion* suspicion = find_in(suspicions_, std::pair(node.line, node.column))) {
     if (suspicion->kind == Suspicion::Kind::kMistyped && use != Use::kSetting) return fail(node, "");
     if (suspicion->kind == Suspicion::Kind::kMistyped || suspicion->kind == Suspicion::Kind::kMisread)
       warnings_.insert({{node.line, node.column}, suspicion->problem});
@@ -218,7 +208,7 @@ void Reader::review_text(const Node& node, Use use) {
 
 std::optional<std::string> Reader::text_or_empty(const Node& node, Use use) {
   if (!expect(node, Node::Kind::kText)) return std::nullopt;
-  if (!is_valid_utf8(node.text)) {
+  if (!words::is_utf8(node.text)) {
     fail(node, "this value is not UTF-8; save the file in that encoding");
   } else if (std::ranges::any_of(node.text, is_control_character)) {
     fail(node, "a backslash in double quotes made a control character; use single quotes");
@@ -252,12 +242,8 @@ bool Reader::flag(const Node& node) {
 
 std::size_t Reader::whole(const Node& node, std::size_t least, std::size_t most) {
   const std::string value = text(node);
-  std::size_t number = 0;
-  const auto read = std::from_chars(value.data(), value.data() + value.size(), number);
-  if (read.ec == std::errc() && read.ptr == value.data() + value.size() && number >= least &&
-      number <= most) {
-    return number;
-  }
+  const auto number = words::integer<std::size_t>(value);
+  if (number && *number >= least && *number <= most) return *number;
   if (!value.empty()) {
     fail(node, name_of_node(node) + " must be a whole number from " + std::to_string(least) + " to " +
                    std::to_string(most) + ", not " + words::quote(value));

@@ -100,7 +100,6 @@ class Reader {
  private:
   bool expect(const Node& node, Node::Kind kind);
   void unknown_key(const Node& map, const Node::Entry& entry, const std::vector<std::string>& known);
-  const Suspicion* suspicion_of(const Node& node) const;
   void review_text(const Node& node, Use use);
   std::vector<Problem> sorted_problems();
   [[nodiscard]] std::vector<Problem> warnings() const;

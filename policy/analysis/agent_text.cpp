@@ -1,7 +1,5 @@
 #include "policy/analysis/agent_text.h"
 
-#include <charconv>
-
 #include "policy/mesos/resources.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
@@ -10,16 +8,13 @@ namespace mpp {
 namespace {
 
 bool add_range_from_text(std::string_view text, mesos::Value::Ranges& ranges) {
-  std::uint64_t begin = 0;
-  std::uint64_t end = 0;
-  const char* last = text.data() + text.size();
-  const auto first = std::from_chars(text.data(), last, begin);
-  if (first.ec != std::errc() || first.ptr == last || *first.ptr != '-') return false;
-  const auto second = std::from_chars(first.ptr + 1, last, end);
+  const std::vector<std::string_view> ends = words::split(text, '-');
+  const auto begin = words::integer<std::uint64_t>(ends.front()),
+             end = words::integer<std::uint64_t>(ends.back());
   mesos::Value::Range& range = *ranges.add_range();
-  range.set_begin(begin);
-  range.set_end(end);
-  return second.ec == std::errc() && second.ptr == last && begin <= end;
+  range.set_begin(begin.value_or(0));
+  range.set_end(end.value_or(0));
+  return ends.size() == 2 && begin && end && *begin <= *end;
 }
 
 // For an Attribute or a Resource. False if the text is no scalar, ranges or set.

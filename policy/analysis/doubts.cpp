@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "policy/mesos/resources.h"
 #include "policy/rules/foreign_constraints.h"
 #include "policy/text/words.h"
 
@@ -11,10 +12,6 @@ namespace {
 bool occurs(const RE2& pattern, std::string_view text, std::string* first_group = nullptr) {
   const re2::StringPiece piece(text.data(), text.size());
   return first_group ? RE2::PartialMatch(piece, pattern, first_group) : RE2::PartialMatch(piece, pattern);
-}
-
-bool is_standard_resource(std::string_view name) {
-  return name == "cpus" || name == "mem" || name == "disk" || name == "gpus" || name == "ports";
 }
 
 // The subject that another tool's name stands for. Plain `region` and `zone` are common attributes.

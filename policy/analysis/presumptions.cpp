@@ -1,5 +1,7 @@
 #include "policy/analysis/presumptions.h"
 
+#include <re2/re2.h>
+
 #include "policy/engine/resolve.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
@@ -50,10 +52,8 @@ std::shared_ptr<const Policy> presume_asked_roles(const Policy& policy, Framewor
 }  // namespace
 
 bool may_map_to(std::string target, const std::string& role) {
-  for (const std::string_view placeholder : {"{user}", "{principal}", "{role}"}) {
-    for (std::size_t at = 0; (at = target.find(placeholder)) != std::string::npos;)
-      target.replace(at, placeholder.size(), "*");
-  }
+  static const RE2 kPlaceholder(R"(\{(?:user|principal|role)\})", RE2::Latin1);
+  RE2::GlobalReplace(&target, kPlaceholder, "*");
   return target != kDefaultRole && glob_matches(target, role);
 }
 

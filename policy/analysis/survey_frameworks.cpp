@@ -4,8 +4,8 @@
 #include "policy/analysis/keys.h"
 #include "policy/analysis/presumptions.h"
 #include "policy/analysis/survey.h"
-#include "policy/engine/all_audited.h"
 #include "policy/engine/offer_stages.h"
+#include "policy/engine/terms.h"
 #include "policy/text/words.h"
 
 namespace mpp {

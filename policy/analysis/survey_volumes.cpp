@@ -13,18 +13,13 @@ namespace {
 bool may_have_other_rule(const Policy& policy, const FrameworkRecord& record, const StrandedVolumes& volume) {
   for (const Rule& rule : policy.rules) {
     if (&rule == volume.rule) break;
-    Match own = rule.match;
-    const bool by_connection = !own.source.empty() || !own.listener.empty() || !own.certificate.empty();
+    Match any_role = rule.match;
+    any_role.role.clear();
+    const Applicant applicant{record.asked().framework_info(), record.peer()};
     const bool by_role = may_map_to(rule.role.all, volume.role) &&
-                         std::ranges::any_of(own.role, [](const Pattern& p) { return p.is_regex(); });
-    own.source.clear();
-    own.listener.clear();
-    own.certificate.clear();
-    own.role.clear();
-    if (!rule.audit && (by_connection || by_role) &&
-        matches(own, {record.asked().framework_info(), record.peer()}) == Matched::kYes) {
-      return true;
-    }
+                         std::ranges::any_of(rule.match.role, &Pattern::is_regex) &&
+                         matches(any_role, applicant) == Matched::kYes;
+    if (!rule.audit && (by_role || depends_on_connection(any_role, applicant))) return true;
   }
   return false;
 }

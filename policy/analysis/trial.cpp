@@ -1,7 +1,7 @@
 #include "policy/analysis/trial.h"
 
-#include "policy/engine/all_audited.h"
 #include "policy/engine/master_offer.h"
+#include "policy/engine/terms.h"
 #include "policy/mesos/roles.h"
 #include "policy/protocol/governor.h"
 #include "policy/protocol/own_events.h"

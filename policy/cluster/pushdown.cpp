@@ -131,8 +131,7 @@ Amounts least_offer(std::span<const Constraint> constraints) {
     const bool floor =
         condition.test == Condition::Test::kAtLeast || condition.test == Condition::Test::kGreater;
     // Other names may be pools, of which the master knows nothing.
-    const bool standard = condition.name == "cpus" || condition.name == "mem" || condition.name == "disk" ||
-                          condition.name == "gpus";
+    const bool standard = is_standard_resource(condition.name) && condition.name != "ports";
     if (condition.subject != Condition::Subject::kOffer || condition.negated || !floor || !standard) continue;
     const Milli amount = to_milli(condition.values.front().number.value_or(0));
     if (amount > 0) least[condition.name] = std::max(least[condition.name], amount);

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "policy/engine/all_audited.h"
 #include "policy/engine/launches/binding.h"
 #include "policy/engine/launches/changes.h"
 #include "policy/engine/launches/checks.h"
 #include "policy/engine/launches/executor_reuse.h"
+#include "policy/engine/terms.h"
 
 namespace mpp {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "policy/engine/all_audited.h"
 #include "policy/engine/launches/checks.h"
+#include "policy/engine/terms.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/by_name.h"
 

@@ -79,4 +79,26 @@ struct Terms {
   [[nodiscard]] const RoleTerms* for_real(std::string_view real) const;
 };
 
+// Takes the place of the audited entry in the trial that switches all of them on at once. A policy file
+// cannot use its name.
+[[nodiscard]] inline const Entry& all_audited() {
+  static const Entry entry{.name = "(all audited)", .audit = true};
+  return entry;
+}
+
+// Whether `entry` is one that the trial of `audited` switches on.
+[[nodiscard]] inline bool is_tried(const Entry& entry, const Entry* audited) {
+  return &entry == audited || (entry.audit && audited == &all_audited());
+}
+
+// The guard of the order that keeps all offers from this role. Null if none does, or the rules reject it too.
+[[nodiscard]] inline const Guard* holding_order(const RoleTerms& role) {
+  if (role.admitted()) return nullptr;
+  for (const EntryInForce& in_force : role.entries) {
+    const auto* guard = in_force.entry->is_guard ? static_cast<const Guard*>(in_force.entry) : nullptr;
+    if (guard != nullptr && guard->withholds == role.refusal) return guard;
+  }
+  return nullptr;
+}
+
 }  // namespace mpp

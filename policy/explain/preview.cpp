@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "policy/analysis/keys.h"
-#include "policy/engine/all_audited.h"
+#include "policy/engine/terms.h"
 #include "policy/explain/clipped.h"
 #include "policy/explain/parts.h"
 #include "policy/explain/roster.h"

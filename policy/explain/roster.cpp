@@ -4,7 +4,7 @@
 #include <set>
 #include <tuple>
 
-#include "policy/engine/all_audited.h"
+#include "policy/engine/terms.h"
 #include "policy/explain/clipped.h"
 #include "policy/explain/ungoverned.h"
 #include "policy/mesos/roles.h"

@@ -22,6 +22,10 @@ using Reservations = google::protobuf::RepeatedPtrField<Reservation>;
 // Labels with this prefix, on tasks and on reservations, belong to the proxy.
 inline constexpr std::string_view kProxyLabelPrefix = "mesos-policy-proxy/";
 
+[[nodiscard]] inline bool is_standard_resource(std::string_view name) {
+  return name == "cpus" || name == "mem" || name == "disk" || name == "gpus" || name == "ports";
+}
+
 // Why Mesos would refuse this resource, in any format, or nothing if it is valid.
 [[nodiscard]] std::optional<std::string> resource_error(const mesos::Resource& resource);
 

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "policy/text/words.h"
+
 namespace mpp {
 
 std::optional<std::string> role_error(std::string_view role) {
   if (role == kDefaultRole) return std::nullopt;
   if (role.empty()) return "a role cannot be empty";
-  for (std::size_t start = 0; start <= role.size();) {
-    const std::size_t end = std::min(role.find('/', start), role.size());
-    const std::string_view part = role.substr(start, end - start);
+  for (const std::string_view part : words::split(role, '/')) {
     if (part.empty()) return "a role cannot start or end with a slash, or have two in a row";
     if (part == "." || part == ".." || part == "*") {
       return "'" + std::string(part) + "' cannot be a component of a role";
@@ -18,7 +18,6 @@ std::optional<std::string> role_error(std::string_view role) {
     if (part.find_first_of("\t\n\v\f\r \x7f") != std::string_view::npos) {
       return "a role cannot contain white space or a delete character";
     }
-    start = end + 1;
   }
   return std::nullopt;
 }

@@ -25,11 +25,6 @@ Fault uuid_error(const std::string& uuid) {
   return "Not a valid UUID";
 }
 
-bool is_utf8(std::string_view text) {
-  while (const std::size_t size = words::character_size(text)) text.remove_prefix(size);
-  return text.empty();
-}
-
 Fault value_error(const mesos::Resource& resource) {
   const int values = int{resource.has_scalar()} + int{resource.has_ranges()} + int{resource.has_set()};
   if (values == 1 && resource.type() == mesos::Value::SCALAR && resource.has_scalar()) {
@@ -147,7 +142,7 @@ Fault call_error(const mesos::Call& call) {
 }
 
 Fault launched_id_error(const mesos::Call::Accept& accept) {
-  const auto is_text = [](const auto& id) { return is_utf8(id.value()); };
+  const auto is_text = [](const auto& id) { return words::is_utf8(id.value()); };
   const auto has_text_ids = [&](const mesos::TaskInfo& task) {
     return is_text(task.task_id()) && is_text(task.executor().executor_id());
   };

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "policy/engine/all_audited.h"
-#include "policy/engine/holding_order.h"
+#include "policy/engine/terms.h"
 #include "policy/text/words.h"
 
 namespace mpp {

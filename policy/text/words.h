@@ -3,6 +3,7 @@
 // Small tools for reading what people write, and for writing messages to them.
 
 #include <algorithm>
+#include <charconv>
 #include <concepts>
 #include <cstddef>
 #include <functional>
@@ -23,6 +24,10 @@ inline constexpr std::string_view kSpace = " \t\r\n";
 
 // The size of the UTF-8 character that starts the text, or zero if none does.
 [[nodiscard]] std::size_t character_size(std::string_view text);
+[[nodiscard]] inline bool is_utf8(std::string_view text) {
+  while (const std::size_t size = character_size(text)) text.remove_prefix(size);
+  return text.empty();
+}
 // With control characters and bytes that are no UTF-8 as \xNN, so that it is one harmless line.
 [[nodiscard]] std::string printable(std::string_view text);
 // Printable, cut to a readable length, and in single quotes.
@@ -58,5 +63,14 @@ template <typename TextOf = std::identity>
 
 // A finite number in the spellings that Mesos reads in an attribute: 010, -1.5, 1e3, 0x10.
 [[nodiscard]] std::optional<double> number(std::string_view text);
+
+// Nothing unless all of the text is a decimal number that fits.
+template <std::integral Number>
+[[nodiscard]] std::optional<Number> integer(std::string_view text) {
+  Number value = 0;
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), value);
+  return read.ec == std::errc() && read.ptr == text.data() + text.size() ? std::optional(value)
+                                                                         : std::nullopt;
+}
 
 }  // namespace mpp::words

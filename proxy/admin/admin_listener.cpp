@@ -50,10 +50,12 @@ AdminListener::AdminListener(net::Loop& loop, const config::Config& config, Metr
           [&metrics](std::string_view word) { metrics.count_limit(word); }) {
   const config::AdminConfig& admin = config.admin;
   // Optional, since probes and scrapers need no certificate.
-  if (admin.tls) tls_ = net::TlsContext::server(*admin.tls, net::TlsContext::ClientCertificate::kOptional);
-  address_ = http_.listen(admin.address, tls_, "admin");
+  const auto tls = admin.tls
+                       ? net::TlsContext::server(*admin.tls, net::TlsContext::ClientCertificate::kOptional)
+                       : nullptr;
+  address_ = http_.listen(admin.address, tls, "admin");
   gate_.set_on_loopback(address_.is_loopback());
-  spdlog::info("the status page and metrics are at {}://{}/", tls_ ? "https" : "http", address_.text());
+  spdlog::info("the status page and metrics are at {}://{}/", tls ? "https" : "http", address_.text());
   const AdminAccess& access = gate_.access();
   if (!access.on_loopback && !access.token && !access.client_certificates && !access.operators) {
     spdlog::warn(
@@ -69,16 +71,8 @@ void AdminListener::set_active(const Active& active) {
 AdminPlace AdminListener::place() const {
   const config::HostPort reached{address_.is_wildcard() ? net::host_name() : gate_.access().host,
                                  address_.port()};
-  return {net::host_name(), (tls_ ? "https://" : "http://") + reached.text(), address_.is_loopback()};
-}
-void AdminListener::reload_tls() {
-  if (tls_) tls_->reload();
-}
-
-void AdminListener::explain_own(http::Request request, const Caller& caller, Peer user,
-                                const http::ExchangePtr& exchange) {
-  std::string().swap(request.body);
-  inquiries_.explain_own({std::move(request), exchange}, caller, std::move(user));
+  return {net::host_name(), (gate_.access().tls ? "https://" : "http://") + reached.text(),
+          address_.is_loopback()};
 }
 
 std::optional<AdminPlace> AdminListener::active_proxy() const {

@@ -37,11 +37,8 @@ class AdminListener {
   // How a standby finds the active proxy.
   using FindActive = std::function<std::optional<AdminPlace>()>;
   void set_find_active(FindActive find) { find_active_ = std::move(find); }
-  // The answer to `explain --mine`, which comes to a listener for frameworks.
-  void explain_own(http::Request request, const Caller& caller, Peer user, const http::ExchangePtr& exchange);
+  [[nodiscard]] Inquiries& inquiries() { return inquiries_; }
   [[nodiscard]] AdminGate& gate() { return gate_; }
-  // Reads the certificates again. It throws as the constructor does, and then keeps the old.
-  void reload_tls();
   [[nodiscard]] AdminPlace place() const;
 
  private:
@@ -64,7 +61,6 @@ class AdminListener {
   FindActive find_active_;
   AdminGate gate_;
   std::vector<Route> routes_;
-  std::shared_ptr<net::TlsContext> tls_;
   net::Address address_;
   net::LagWatch lag_;
   http::Server http_;

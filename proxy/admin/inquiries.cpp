@@ -87,7 +87,10 @@ void Inquiries::explain(const Call& call) {
   explanations_.add("administrators", 0, nullptr, answer_explain(call, std::nullopt));
 }
 
-void Inquiries::explain_own(const Call& call, const Caller& caller, Peer user) {
+void Inquiries::explain_own(http::Request request, const Caller& caller, Peer user,
+                            const http::ExchangePtr& exchange) {
+  std::string().swap(request.body);
+  const Call call{std::move(request), exchange};
   if (call.request.method != "GET") return call.respond({405, {{"Allow", "GET"}}});
   if (caller.verified) {
     user.set_principal(*caller.principal);

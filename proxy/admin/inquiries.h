@@ -25,8 +25,9 @@ class Inquiries {
   // These two are not for a standby.
   void usage(const Call& call) const;
   void explain(const Call& call);
-  // Anybody may ask this, so these answers together get a tenth of the loop's time, and then 429.
-  void explain_own(const Call& call, const Caller& caller, Peer user);
+  // `explain --mine`, which comes to a listener for frameworks. Anybody may ask it, so these answers together
+  // get a tenth of the loop's time, and then 429.
+  void explain_own(http::Request request, const Caller& caller, Peer user, const http::ExchangePtr& exchange);
 
  private:
   void after_survey(net::Task answer);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <set>
 #include <stdexcept>
 #include <tuple>
 
@@ -16,17 +17,10 @@ namespace {
 
 // The config's first, and then the policy's by line. A list that several rules share by an alias warns once.
 std::vector<config::Problem> all_warnings(const CheckedFiles& checked, const std::string& policy_file) {
-  std::vector<Warning> warnings = checked.warnings;
-  const auto key = [](const Warning& warning) {
-    return std::tie(warning.place.line, warning.place.column, warning.text);
-  };
-  std::ranges::sort(warnings, {}, key);
-  warnings.erase(std::unique(warnings.begin(), warnings.end(),
-                             [&](const Warning& a, const Warning& b) { return key(a) == key(b); }),
-                 warnings.end());
+  std::set<std::tuple<int, int, std::string>> distinct;
+  for (const auto& [place, text] : checked.warnings) distinct.emplace(place.line, place.column, text);
   std::vector<config::Problem> all = checked.config_warnings;
-  for (const Warning& warning : warnings)
-    all.push_back({policy_file, warning.place.line, warning.place.column, warning.text});
+  for (const auto& [line, column, text] : distinct) all.push_back({policy_file, line, column, text});
   return all;
 }
 

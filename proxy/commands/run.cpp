@@ -2,6 +2,7 @@
 // runs beside it in a session of its own, out of reach of Ctrl-C and Ctrl-Z, and ends when it does.
 
 #include <fcntl.h>
+#include <re2/re2.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -106,12 +107,9 @@ std::string start_private_proxy(const Options& options, Rule rule) {
 }
 
 int become_command(std::vector<std::string> words, const std::string& master) {
-  constexpr std::string_view kPlaceholder = "{master}";
   std::vector<char*> arguments;
   for (std::string& word : words) {
-    for (std::size_t at = 0; (at = word.find(kPlaceholder, at)) != std::string::npos;) {
-      word.replace(at, kPlaceholder.size(), master);
-    }
+    RE2::GlobalReplace(&word, RE2(R"(\{master\})", RE2::Latin1), master);
     arguments.push_back(word.data());
   }
   arguments.push_back(nullptr);

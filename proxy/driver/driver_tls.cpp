@@ -31,12 +31,6 @@ DriverTls::DriverTls(const config::Config& config) : first_listener_(config.list
   }
 }
 
-void DriverTls::reload() {
-  for (const auto& [listener, context] : contexts_) {
-    if (context) context->reload();
-  }
-}
-
 std::shared_ptr<const net::TlsContext> DriverTls::for_listener(const std::string& name) const {
   return contexts_.at(contexts_.contains(name) ? name : first_listener_);
 }

@@ -13,9 +13,8 @@ namespace mpp {
 // driver came decides.
 class DriverTls {
  public:
-  // Throws std::runtime_error if a certificate cannot be loaded, and so does `reload`.
+  // Throws std::runtime_error if a certificate cannot be loaded.
   explicit DriverTls(const config::Config& config);
-  void reload();
 
   // Null for plain TCP. A stored driver's listener may be gone, and the first one then stands in.
   [[nodiscard]] std::shared_ptr<const net::TlsContext> for_listener(const std::string& name) const;

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
+
+#include "policy/text/words.h"
 
 namespace mpp {
 
@@ -18,9 +19,8 @@ std::optional<Pid> Pid::parse(std::string_view text) {
   });
   if (!plain || id.front() == '.') return std::nullopt;
 
-  std::uint16_t port = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data() + colon + 1, end, port).ptr != end || port == 0) return std::nullopt;
+  const std::uint16_t port = words::integer<std::uint16_t>(text.substr(colon + 1)).value_or(0);
+  if (port == 0) return std::nullopt;
   const auto address = net::Address::parse(text.substr(at + 1, colon - at - 1), port);
   if (!address || address->is_wildcard()) return std::nullopt;
   return Pid{std::string(id), *address};

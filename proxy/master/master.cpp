@@ -79,10 +79,6 @@ void Master::report_failure() {
   if (leader_) search_soon();
 }
 
-void Master::reload_tls() {
-  if (tls_) tls_->reload();
-}
-
 net::Endpoint Master::dialable(const config::MasterEndpoint& endpoint) const {
   return {.address = endpoint.address, .tls = endpoint.tls ? tls_ : nullptr};
 }

@@ -49,9 +49,6 @@ class Master {
   // A failed connection, a 503, or a stream that ended or fell silent.
   void report_failure();
 
-  // Reads the certificates again. Throws as the constructor does, and then changes nothing.
-  void reload_tls();
-
  private:
   [[nodiscard]] net::Endpoint dialable(const config::MasterEndpoint& endpoint) const;
   void on_roll(const ZooKeeperGroup::Roll& roll, const std::string& place, bool tls);

@@ -25,7 +25,7 @@ using TlsContextHandle = Handle<ssl_ctx_st, free_tls_context>;
 // The expiries of every live context.
 struct LoadedCertificates {
   std::mutex mutex;
-  std::map<const TlsContext*, TlsContext::Expiries> by_context;
+  std::map<TlsContext*, TlsContext::Expiries> by_context;
 };
 
 LoadedCertificates& loaded_certificates() {
@@ -188,6 +188,13 @@ void TlsContext::reload() {
   context_ = load_(expiries);
   const std::lock_guard lock(loaded_certificates().mutex);
   loaded_certificates().by_context[this] = std::move(expiries);
+}
+
+std::vector<TlsContext*> TlsContext::all_in_use() {
+  std::vector<TlsContext*> all;
+  const std::lock_guard lock(loaded_certificates().mutex);
+  for (const auto& [context, expiries] : loaded_certificates().by_context) all.push_back(context);
+  return all;
 }
 
 TlsContext::Expiries TlsContext::expiries_in_use() {

@@ -42,6 +42,7 @@ class TlsContext {
   // Reads the files again, for connections made from now on. On failure nothing changes.
   void reload();
 
+  [[nodiscard]] static std::vector<TlsContext*> all_in_use();
   // When each file that some context has loaded stops working: a chain with the first of its certificates,
   // and a file of authorities with the last.
   [[nodiscard]] static Expiries expiries_in_use();

@@ -9,6 +9,7 @@
 #include "proxy/net/resolver.h"
 #include "proxy/scheduler/front_end.h"
 #include "proxy/scheduler/public_pages.h"
+#include "proxy/scheduler/read_endpoints.h"
 #include "proxy/wire/json_text.h"
 
 namespace mpp {
@@ -66,8 +67,8 @@ Router::Router(net::Loop& loop, const config::Config& config, const Secrets& sec
   for (const config::ListenerConfig& wanted : config.listeners) {
     Listener listener{.name = wanted.name};
     if (wanted.advertise) listener.advertised = resolve_advertised(*wanted.advertise);
-    if (wanted.tls) listener.tls = net::TlsContext::server(*wanted.tls);
-    listener.bound = server_.listen(wanted.address, listener.tls, wanted.name);
+    listener.bound = server_.listen(wanted.address,
+                                    wanted.tls ? net::TlsContext::server(*wanted.tls) : nullptr, wanted.name);
     listeners_.push_back(std::move(listener));
   }
 }
@@ -89,7 +90,7 @@ void Router::route(http::Request& request, http::ExchangePtr exchange) {
     Peer user = arrival_of(request).peer;
     return explain_own_(std::move(request), caller, std::move(user), exchange);
   }
-  if (routes_->reads && routes_->reads(endpoint, request, arrival_of(request).proxy, exchange)) return;
+  if (routes_->reads.serve(endpoint, request, arrival_of(request).proxy, exchange)) return;
   exchange->respond(http::text_response(404, "404 Not Found. " + std::string(kAskAMaster)));
 }
 

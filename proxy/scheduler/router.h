@@ -19,6 +19,7 @@
 namespace mpp {
 
 class DriverFrontEnd;
+class ReadEndpoints;
 class SchedulerFrontEnd;
 
 // The listeners for frameworks, and the list of what they serve. Any other path gets 404.
@@ -29,10 +30,7 @@ class Router {
     MasterLinks& links;
     SchedulerFrontEnd& scheduler;
     DriverFrontEnd& drivers;
-    // The read endpoints. `endpoint` is from `endpoint_of`. False if it is none of theirs.
-    std::function<bool(std::string_view endpoint, const http::Request& request, const ProxyAddress& proxy,
-                       const http::ExchangePtr& exchange)>
-        reads = {};
+    ReadEndpoints& reads;
   };
   // Where the active proxy has its listener of this name, if one is known.
   using FindActive = std::function<std::optional<config::HostPort>(const std::string& listener)>;
@@ -43,7 +41,6 @@ class Router {
     std::string name;
     net::Address bound;
     std::optional<ProxyAddress> advertised;
-    std::shared_ptr<net::TlsContext> tls;
   };
 
   // Binds every listener. Blocks, and throws std::runtime_error with a message for the administrator.

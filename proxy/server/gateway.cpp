@@ -12,7 +12,7 @@ Gateway::Active::Active(Gateway& gateway, std::unique_ptr<Store> state, std::sha
                   gateway.metrics_}),
       scheduler(frameworks),
       drivers(frameworks, gateway.driver_tls_),
-      routes{frameworks, scheduler, drivers, std::bind_front(&ReadEndpoints::serve, &gateway.reads_)} {}
+      routes{frameworks, scheduler, drivers, gateway.reads_} {}
 
 Gateway::Gateway(net::Loop& loop, const config::Config& config, Metrics& metrics, Findings& findings)
     : loop_(loop),

@@ -48,7 +48,6 @@ class Gateway {
   [[nodiscard]] Active* active() { return active_.get(); }
   [[nodiscard]] Router& router() { return router_; }
   [[nodiscard]] Master& master() { return master_; }
-  [[nodiscard]] DriverTls& driver_tls() { return driver_tls_; }
   // May be replaced at any time.
   [[nodiscard]] Secrets& secrets() { return secrets_; }
 

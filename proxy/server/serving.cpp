@@ -87,7 +87,7 @@ class Serving {
 
   void run() {
     for (const std::string& risk : risks_to_orders(config_)) spdlog::warn("{}", risk);
-    gateway_.router().set_explain_own(std::bind_front(&AdminListener::explain_own, &admin_));
+    gateway_.router().set_explain_own(std::bind_front(&Inquiries::explain_own, &admin_.inquiries()));
     if (config_.high_availability) {
       stand_by();
     } else {
@@ -203,13 +203,8 @@ class Serving {
       Secrets secrets = Secrets::load(config_);
       if (secrets_watch_.undisturbed()) gateway_.secrets() = std::move(secrets);
     });
-    for (const Router::Listener& listener : gateway_.router().listeners()) {
-      if (listener.tls) attempt([&] { listener.tls->reload(); });
-    }
-    attempt([this] { gateway_.master().reload_tls(); });
+    for (net::TlsContext* tls : net::TlsContext::all_in_use()) attempt([tls] { tls->reload(); });
     admin_.gate().reload();
-    attempt([this] { admin_.reload_tls(); });
-    attempt([this] { gateway_.driver_tls().reload(); });
     if (Gateway::Active* active = gateway_.active()) {
       active->frameworks.on_secrets_change();
       active->cluster->look_again();

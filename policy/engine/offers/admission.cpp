@@ -1,7 +1,7 @@
 // A role gets no offers while the policy rejects it, or while what its entries rest on is unknown.
 
-#include "policy/engine/holding_order.h"
 #include "policy/engine/offers/stages.h"
+#include "policy/engine/terms.h"
 
 namespace mpp {
 

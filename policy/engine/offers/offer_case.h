@@ -3,7 +3,6 @@
 #include <string>
 #include <string_view>
 
-#include "policy/engine/all_audited.h"
 #include "policy/engine/cluster_context.h"
 #include "policy/engine/decision.h"
 #include "policy/engine/offers/declines.h"
