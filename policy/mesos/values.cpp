@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "policy/mesos/repeated.h"
 #include "policy/mesos/resources.h"
 
 namespace mpp {
@@ -70,10 +71,8 @@ Intervals intersection(const Intervals& left, const Intervals& right) {
 // Keeps the items that `other` has, or those that it lacks.
 void filter_items(mesos::Resource& resource, const mesos::Resource& other, bool shared) {
   const std::unordered_set<std::string_view> others(other.set().item().begin(), other.set().item().end());
-  auto& items = *resource.mutable_set()->mutable_item();
-  items.erase(std::remove_if(items.begin(), items.end(),
-                             [&](const std::string& item) { return others.contains(item) != shared; }),
-              items.end());
+  keep_if(*resource.mutable_set()->mutable_item(),
+          [&](const std::string& item) { return others.contains(item) == shared; });
 }
 
 void set_amount(mesos::Resource& resource, Milli amount) {

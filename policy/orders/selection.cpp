@@ -6,6 +6,7 @@
 #include "policy/ending/ending.h"
 #include "policy/explain/clipped.h"
 #include "policy/explain/limit_status.h"
+#include "policy/mesos/repeated.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -166,17 +167,14 @@ std::variant<ListedTasks, Misfit> list_tasks(const Governor& governor, const Sta
 
 std::vector<TaskKey> drop_ended(ListedTasks& listed, const TaskList& tasks) {
   std::vector<TaskKey> keys;
-  int kept = 0;
-  for (int index = 0; index < listed.size(); ++index) {
-    const Order::Task& one = listed[index];
+  keep_if(listed, [&](const Order::Task& one) {
     TaskKey key(one.framework_id(), one.id());
     const KnownTask* task = find_in(tasks.all(), key);
     if (task == nullptr || task->agent_id != one.agent_id() || to_stored(task->started) != one.started())
-      continue;
+      return false;
     keys.push_back(std::move(key));
-    listed.SwapElements(kept++, index);
-  }
-  listed.DeleteSubrange(kept, listed.size() - kept);
+    return true;
+  });
   return keys;
 }
 

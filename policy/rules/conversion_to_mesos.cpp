@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "policy/mesos/repeated.h"
 #include "policy/mesos/resources.h"
 #include "policy/rules/conversion_steps.h"
 #include "policy/rules/docker_options.h"
@@ -111,10 +112,8 @@ class ToMesos {
       values[name] = text.substr(name.size() + 1);
     }
     auto& variables = *conversion_.command.mutable_environment()->mutable_variables();
-    const auto is_replaced = [&](const auto& variable) {
-      return values.contains(variable_name(variable.name()));
-    };
-    variables.erase(std::remove_if(variables.begin(), variables.end(), is_replaced), variables.end());
+    keep_if(variables,
+            [&](const auto& variable) { return !values.contains(variable_name(variable.name())); });
     for (const auto& [name, value] : values) {
       auto& variable = *variables.Add();
       variable.set_name(std::string(name));

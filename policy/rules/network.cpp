@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
-#include <charconv>
 
 #include "policy/text/words.h"
 
@@ -50,9 +49,8 @@ std::variant<Network, std::string> parse_network(std::string_view text) {
   if (slash == std::string_view::npos) return network;
 
   const int hidden = text.find(':') == std::string_view::npos ? kMappedPrefixBits : 0;
-  const char* end = text.data() + text.size();
-  int bits = -1;
-  if (std::from_chars(text.data() + slash + 1, end, bits).ptr != end || bits < 0 || bits > 128 - hidden) {
+  const int bits = words::integer<int>(text.substr(slash + 1)).value_or(-1);
+  if (bits < 0 || bits > 128 - hidden) {
     return "the prefix length of " + words::quote(text) + " must be from 0 to " +
            std::to_string(128 - hidden);
   }

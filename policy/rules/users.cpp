@@ -1,6 +1,5 @@
 #include "policy/rules/users.h"
 
-#include <charconv>
 #include <cstdint>
 
 #include "policy/mesos/commands.h"
@@ -20,9 +19,7 @@ bool may_be_root(std::string_view user) {
   if (name == "root" || user.starts_with("file://")) return true;
   if (name.find_first_not_of("+-0123456789") != std::string_view::npos) return false;
   // Some runtimes cut a uid to 32 bits, and the kernel takes -1 to mean "stay as you are".
-  std::int32_t uid = 0;
-  const char* end = name.data() + name.size();
-  return std::from_chars(name.data(), end, uid).ptr != end || uid <= 0;
+  return words::integer<std::int32_t>(name).value_or(0) <= 0;
 }
 
 bool names_root_group(std::string_view user) {

@@ -149,10 +149,6 @@ void Watch::add(const Duration* delay) {
 
 void Watch::stop() { event_del(event_.get()); }
 
-bool Watch::pending() const {
-  return event_pending(event_.get(), EV_TIMEOUT | EV_READ | EV_WRITE | EV_SIGNAL, nullptr) != 0;
-}
-
 // libevent's clock is coarse and cached, so it may wake a timer a few milliseconds too soon.
 Timer::Timer(Loop& loop, Task on_fire)
     : Watch(loop, -1, 0,

@@ -87,7 +87,6 @@ class Watch {
   Watch(Watch&&) = delete;
 
   void stop();
-  [[nodiscard]] bool pending() const;
 
  protected:
   Watch(Loop& loop, int fd, short what, Task callback);

@@ -129,8 +129,7 @@ bool forbids_privileged_to_all(const Guard& guard) {
 }
 
 bool may_apply_to(const Entry& entry, const Rule& rule) {
-  const auto names_it = [&](const Pattern& pattern) { return pattern.matches(rule.name); };
-  return entry.match.rule.empty() || std::ranges::any_of(entry.match.rule, names_it);
+  return entry.match.rule.empty() || any_matches(entry.match.rule, rule.name);
 }
 
 // A limit on a pool that none of the entry's frameworks use, or that is too small for one of their tasks.

@@ -23,8 +23,7 @@ bool check_label_values(const mesos::Labels& labels, const std::string& key, con
   for (const mesos::Label& label : labels.labels()) {
     if (label.key() != key) continue;
     found = true;
-    const auto fits = [&](const Pattern& pattern) { return pattern.matches(label.value()); };
-    if (std::any_of(patterns.begin(), patterns.end(), fits)) continue;
+    if (any_matches(patterns, label.value())) continue;
     std::vector<std::string> wanted;
     for (const Pattern& pattern : patterns) wanted.push_back(words::quote(pattern.text()));
     offences.add("label " + words::quote(key) + " is " + words::quote(label.value()) + ", not " +

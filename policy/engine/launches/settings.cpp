@@ -1,9 +1,12 @@
 #include "policy/engine/launches/settings.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <type_traits>
 
 #include "policy/mesos/commands.h"
+#include "policy/mesos/repeated.h"
 #include "policy/rules/docker_options.h"
 #include "policy/rules/images.h"
 #include "policy/rules/users.h"
@@ -29,26 +32,17 @@ bool remove_docker_parameters(mesos::ContainerInfo& container, Predicate goes) {
   if (container.docker().parameters().empty()) return false;
   auto& parameters = *container.mutable_docker()->mutable_parameters();
   const int before = parameters.size();
-  const auto is_going = [&](const mesos::Parameter& parameter) { return goes(docker_option(parameter)); };
-  parameters.erase(std::remove_if(parameters.begin(), parameters.end(), is_going), parameters.end());
+  keep_if(parameters, [&](const mesos::Parameter& parameter) { return !goes(docker_option(parameter)); });
   return parameters.size() != before;
 }
 
 }  // namespace
 
 std::string filled_in(std::string_view text, const Applicant& framework) {
-  const std::pair<std::string_view, const std::string*> known[] = {
-      {"{principal}", framework.principal()}, {"{user}", &framework.info.user()}, {"{role}", framework.role}};
-  std::string filled;
-  while (!text.empty()) {
-    const auto* found = std::find_if(std::begin(known), std::end(known),
-                                     [&](const auto& one) { return text.starts_with(one.first); });
-    const bool is_placeholder = found != std::end(known);
-    if (!is_placeholder) filled += text.front();
-    if (is_placeholder && found->second) filled += *found->second;
-    text.remove_prefix(is_placeholder ? found->first.size() : 1);
-  }
-  return filled;
+  const auto or_empty = [](const std::string* value) { return value ? *value : ""; };
+  return absl::StrReplaceAll({text.data(), text.size()}, {{"{principal}", or_empty(framework.principal())},
+                                                          {"{user}", framework.info.user()},
+                                                          {"{role}", or_empty(framework.role)}});
 }
 
 bool set_label(mesos::TaskInfo& task, const std::string& key, const std::string& value) {
