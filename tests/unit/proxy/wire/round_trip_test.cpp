@@ -57,7 +57,8 @@ class MessageFiller {
     for (rapidjson::SizeType i = 0; i < value.MemberCount(); ++i) {
       auto& member = value.MemberBegin()[i];
       const std::string_view key = member.name.GetString();
-      const bool holds_map = key == "offer_filters" || key == "role_constraints" ||
+      const bool holds_map = key == "offer_filters" || key == "role_constraints" || key == "limits" ||
+                             key == "volume_context" || key.ends_with("_secrets") ||
                              (key == "quantities" && member.value.IsObject());
       add_unknown_keys(member.value, memory, holds_map);
     }
