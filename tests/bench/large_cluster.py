@@ -4,8 +4,10 @@ speaks JSON to frameworks and protobuf to operators, and allocates nothing."""
 import http.client
 import itertools
 import json
+import math
 import queue
 import threading
+import time
 from collections import Counter
 from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -93,6 +95,7 @@ class LargeMaster(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.address = f"127.0.0.1:{self.server_port}"
         self.gives_snapshots = threading.Event()
+        self.polls_left = math.inf  # a GET_AGENTS waits while none is left
         self.operator_calls: Counter[str] = Counter()
         self.calls: list[Message] = []
         self._teams, self._serials = teams, itertools.count(_TASK_OWNERS)
@@ -116,6 +119,7 @@ class LargeMaster(ThreadingHTTPServer):
 
     def _stop(self) -> None:
         self.gives_snapshots.set()
+        self.polls_left = math.inf
         for stream in (*self._operators, *self._streams.values()):
             stream.put(b"")
         self.shutdown()
@@ -164,7 +168,11 @@ class LargeMaster(ThreadingHTTPServer):
         self.operator_calls[kind] += 1
         frameworks = b"".join(delimited(1, framework) for framework in list(self._frameworks.values()))
         if kind == "GET_AGENTS":
-            return handler.answer(200, b"\x08\x09" + delimited(10, b"".join(self._agents)))
+            while self.polls_left <= 0:
+                time.sleep(0.01)
+            handler.answer(200, b"\x08\x09" + delimited(10, b"".join(self._agents)))
+            self.polls_left -= 1
+            return
         if kind != "SUBSCRIBE":
             return handler.answer(200, delimited(11, frameworks) * (kind == "GET_FRAMEWORKS"))
         self.gives_snapshots.wait()

@@ -2,6 +2,7 @@
 at ten times that, and gives the longest that any framework would have waited."""
 
 import gzip
+import math
 import socket
 import sys
 import tempfile
@@ -73,14 +74,20 @@ class Scene:
         self.wait("eligible_agents", lambda: self.proxy.series("eligible_agents", rule=rule) == [agents])
 
     @contextmanager
-    def measuring(self, work: str) -> Iterator[None]:
+    def measuring(self, work: str, polls: float = 0) -> Iterator[None]:
+        """The master answers only so many polls meanwhile. They come every few seconds whatever the work, so
+        ten times the work would meet ten times the polls, each ten times as large."""
+        self.master.polls_left = 0
+        self.process.rest(busy_share=0.2, patience=LONG_PATIENCE)
         self._meter.ask("worst")
         before = self.process.cpu()
+        self.master.polls_left = polls
         yield
         self.process.rest(busy_share=0.2, patience=LONG_PATIENCE)
         if work:
             cpu, peak = self.process.cpu() - before, self.process.memory("VmHWM")
             self.costs[work] = {"stall": self._meter.ask("worst")["worst"], "cpu": cpu, "peak": peak}
+        self.master.polls_left = math.inf
 
 
 def _at_both_sizes(settings: Settings, play: Callable[[Scene], None]) -> tuple[Scene, Scene]:
@@ -103,7 +110,7 @@ def _compared(usual: Scene, large: Scene) -> Iterator[Figure]:
 
 
 def stall_snapshot(settings: Settings) -> Iterator[Figure]:
-    """Snapshots, a scrape and explain, at 50,000 agents and 500,000 tasks"""
+    """Snapshots, a poll, a scrape and explain, at 50,000 agents and 500,000 tasks"""
     resident = []
 
     def play(scene: Scene) -> None:
@@ -112,6 +119,8 @@ def stall_snapshot(settings: Settings) -> Iterator[Figure]:
         scene.start(policy, agents + 1, "The first snapshot", tasks=tasks)
         resident.append(scene.process.memory())
         master, proxy = scene.master, scene.proxy
+        with scene.measuring("A poll of the agents, and a plan", polls=1):
+            scene.wait("the poll", lambda: master.polls_left <= 0)
         with scene.measuring("A renewed snapshot"):
             master.remove_last_agent()  # which leaves the fate of its tasks in doubt
             scene.wait("a new subscription", lambda: master.operator_calls["SUBSCRIBE"] == 2)
@@ -169,10 +178,10 @@ def stall_volumes(settings: Settings) -> Iterator[Figure]:
         scene.start("rules: [{name: db, role: db}]", volumes, volumes=True)
         for number in range(frameworks):
             scene.framework(f"db{number}", role="db")
-        with scene.measuring("The volume guard lets a reload pass"):
+        with scene.measuring("The volume guard lets a reload pass", polls=math.inf):
             scene.write_policy("rules: [{name: stores, role: db}]")
             scene.await_log("reloaded")
-        with scene.measuring("The volume guard refuses a reload"):
+        with scene.measuring("The volume guard refuses a reload", polls=math.inf):
             scene.write_policy("rules: [{name: stores, role: bd}]")
             scene.await_log("abandon_volumes: [db]")
         assert f"and {frameworks * volumes - 100} more" in scene.proxy.log()
@@ -214,9 +223,14 @@ def stall_pool(settings: Settings) -> Iterator[Figure]:
         pool = f"pools: {{seats: {{amount: {seats}}}}}\n"
         scene.start(pool + "rules: [{name: all, pools: {seats: {per_task: 1}}}]", offers)
         framework = scene.framework("job")
+
+        def declined() -> int:  # a scrape would add its own work, as often as it is asked for
+            return sum(len(call["decline"]["offer_ids"]) for call in scene.master.calls if "decline" in call)
+
         with scene.measuring("Offers under a pool"):
             scene.master.offer(framework.id, offers)
-            scene.wait("the offers", lambda: scene.proxy.metric("offers_total") == offers)
+            scene.wait("the declines", lambda: declined() == offers - seats)
+        assert scene.proxy.metric("offers_total") == offers
         assert scene.proxy.metric("offers_total", outcome="forwarded") == seats
 
     return _compared(*_at_both_sizes(settings, play))
