@@ -125,7 +125,7 @@ void check_reservations(Survey& survey) {
   if (policy.reservations.empty()) return;
   mesos::OperatorResponse::GetAgents agents;
   for (const auto& [id, agent] : survey.view.agents()) *agents.add_agents() = agent.message();
-  const ReservationPlan plan = plan_reservations(policy, agents, {.now = survey.now});
+  const ReservationPlan plan = plan_reservations(policy, Listing(agents), {.now = survey.now});
   for (std::size_t index = 0; index < policy.reservations.size(); ++index) {
     const ReservationStatus& status = plan.statuses[index];
     if (status.problem.empty()) continue;

@@ -88,7 +88,7 @@ class EndSurvey {
       return has_volume(ledgers_, unit) ? Endable::kNo : Endable::kYes;
     };
     std::set<std::string> claimed;
-    const ReservationPlan plan = plan_reservations(policy_, agents, {.now = now_});
+    const ReservationPlan plan = plan_reservations(policy_, Listing(agents), {.now = now_});
     for (const ReservationShortfall& shortfall : plan.shortfalls) {
       const ReservationRule& entry =
           *std::ranges::find(policy_.reservations, shortfall.name, &ReservationRule::name);

@@ -5,6 +5,8 @@
 namespace mpp {
 namespace {
 
+using ResourceList = mesos::Offer::Operation::Reserve;
+
 // Null unless the proxy made the resource's first reservation.
 const std::string* own_reservation_name(const mesos::Resource& resource,
                                         const std::set<std::string>& own_names) {
@@ -43,10 +45,14 @@ mesos::Resource first_part_of(mesos::Resource resource, Milli amount) {
 }  // namespace
 
 AgentStock::AgentStock(const ClusterView::AgentMessage& agent, const std::set<std::string>& own_names)
-    : message(&agent),
-      totals(amounts_of(agent.total_resources())),
-      in_use(amounts_of(agent.allocated_resources())) {
+    : id(agent.agent_info().id().value()),
+      hostname(agent.agent_info().hostname()),
+      out_of_service(agent.deactivated() || agent.has_drain_info()),
+      connected(agent.active() || out_of_service) {
   Resources used = agent.allocated_resources();
+  const Amounts allocated = amounts_of(used);
+  in_use = {amount_in(allocated, "cpus"), amount_in(allocated, "mem")};
+  Resources unused;
   for (mesos::Resource& resource : used) {
     normalize(resource);
     unreserved_busy |= resource.reservations().empty() && !resource.has_revocable();
@@ -54,7 +60,8 @@ AgentStock::AgentStock(const ClusterView::AgentMessage& agent, const std::set<st
   for (mesos::Resource resource : agent.total_resources()) {
     if (resource.has_revocable()) continue;
     normalize(resource);
-    Resources* available = &free;
+    has_gpus |= resource.name() == "gpus" && size_of(resource) > 0;
+    Resources* available = &unused;
     if (!resource.reservations().empty()) {
       const std::string* name = own_reservation_name(resource, own_names);
       if (!name) {
@@ -74,6 +81,19 @@ AgentStock::AgentStock(const ClusterView::AgentMessage& agent, const std::set<st
     }
     if (size_of(resource) > 0) available->Add(std::move(resource));
   }
+  set_free(std::move(unused));
+}
+
+Resources AgentStock::free() const {
+  ResourceList list;
+  list.ParsePartialFromString(free_);
+  return std::move(*list.mutable_resources());
+}
+
+void AgentStock::set_free(Resources resources) {
+  ResourceList list;
+  *list.mutable_resources() = std::move(resources);
+  free_ = list.SerializePartialAsString();
 }
 
 bool is_plain(const mesos::Resource& resource) { return !resource.has_disk() && !resource.has_provider_id(); }

@@ -11,8 +11,10 @@
 
 namespace mpp {
 
-// One agent's resources, sorted by who may reserve or release them.
-struct AgentStock {
+// One agent's resources, sorted by who may reserve or release them. A plan has one for each agent of the
+// cluster, so it keeps little.
+class AgentStock {
+ public:
   // What is reserved here for one entry of the policy, present or past.
   struct Holding {
     Amounts amounts;  // with what is in use, refined or made into volumes
@@ -24,19 +26,24 @@ struct AgentStock {
   // Reservations that carry the label with a name outside `own_names` are another proxy's.
   AgentStock(const ClusterView::AgentMessage& agent, const std::set<std::string>& own_names);
 
-  // An operator has drained or deactivated it, so no framework is offered it.
-  [[nodiscard]] bool out_of_service() const { return message->deactivated() || message->has_drain_info(); }
-  // The master would pass an operation on to it now. It lists one that is out of service as not active.
-  [[nodiscard]] bool connected() const { return message->active() || out_of_service(); }
+  // What is unreserved and in no task's use.
+  [[nodiscard]] Resources free() const;
+  void set_free(Resources resources);
 
-  const ClusterView::AgentMessage* message;
-  Amounts totals;
-  Resources free;                // unreserved and in no task's use
-  bool unreserved_busy = false;  // some task runs on unreserved resources
-  Amounts unreserved;            // what could be reserved if no task ran
-  Amounts in_use;
+  std::string id;
+  std::string hostname;
+  bool out_of_service;  // an operator has drained or deactivated it, so no framework is offered it
+  // The master would pass an operation on to it now. It lists one that is out of service as not active.
+  bool connected;
+  bool has_gpus = false;
+  bool unreserved_busy = false;    // some task runs on unreserved resources
+  Amounts unreserved;              // what could be reserved if no task ran
+  std::pair<Milli, Milli> in_use;  // CPUs and memory
   std::set<std::string> other_owners;
   std::map<HoldingKey, Holding> holdings;
+
+ private:
+  std::string free_;  // serialised
 };
 
 // Whether a `reservations` entry may take it: it is no PATH or MOUNT disk, and from no resource provider.

@@ -17,11 +17,9 @@ class Listing {
   using Entries = std::vector<std::string_view>;
 
   Listing() = default;
+  explicit Listing(const mesos::OperatorResponse::GetAgents& listed);
   explicit Listing(const mesos::OperatorResponse::GetState& state);
   Listing(Listing&&) = delete;
-
-  // All agents as one message. It takes long, so it is for a worker's thread.
-  [[nodiscard]] mesos::OperatorResponse::GetAgents parsed_agents() const;
 
   // Named as in GetState.
   Entries agents, recovered_agents;

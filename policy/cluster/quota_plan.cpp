@@ -127,9 +127,9 @@ std::vector<std::string> quota_changes(std::span<const Quota> wanted, const meso
   return changes;
 }
 
-std::map<std::string, QuotaStatus, std::less<>> quota_statuses(
-    std::span<const Quota> wanted, const mesos::QuotaStatus& at_master,
-    const mesos::OperatorResponse::GetAgents& agents) {
+std::map<std::string, QuotaStatus, std::less<>> quota_statuses(std::span<const Quota> wanted,
+                                                               const mesos::QuotaStatus& at_master,
+                                                               const Listing& agents) {
   std::map<std::string, QuotaStatus, std::less<>> statuses;
   for (const mesos::QuotaConfig& config : at_master.configs()) {
     if (same_quota(config, {})) continue;
@@ -155,12 +155,13 @@ std::map<std::string, QuotaStatus, std::less<>> quota_statuses(
       role = role.substr(0, slash == std::string_view::npos ? 0 : slash);
     }
   };
-  for (const auto& agent : agents.agents()) {
+  using Agent = mesos::OperatorResponse::GetAgents::Agent;
+  parse_in_steps<Agent>(agents.agents, [&](const Agent& agent) {
     for (const auto& resource : agent.total_resources()) charge(resource, owner_of(resource), kDefaultRole);
     for (const auto& resource : agent.allocated_resources()) {
       charge(resource, resource.allocation_info().role(), owner_of(resource));
     }
-  }
+  }).finish();
   return statuses;
 }
 

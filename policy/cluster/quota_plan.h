@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "policy/cluster/listing.h"
 #include "policy/cluster/upkeep_status.h"
 #include "policy/mesos/operator.pb.h"
 #include "policy/rules/policy.h"
@@ -43,7 +44,6 @@ struct QuotaPlan {
 // The master's quotas by role, and the limits that the proxy keeps for nested roles, with what each role
 // and those below it consume.
 [[nodiscard]] std::map<std::string, QuotaStatus, std::less<>> quota_statuses(
-    std::span<const Quota> wanted, const mesos::QuotaStatus& at_master,
-    const mesos::OperatorResponse::GetAgents& agents);
+    std::span<const Quota> wanted, const mesos::QuotaStatus& at_master, const Listing& agents);
 
 }  // namespace mpp

@@ -1,6 +1,7 @@
 #include "policy/cluster/reservation_plan.h"
 
 #include <algorithm>
+#include <deque>
 #include <limits>
 #include <queue>
 #include <tuple>
@@ -57,20 +58,21 @@ void survey_use(Site& site, const ReservationRule& entry) {
 
 // A master keeps agents with GPUs from most frameworks, so they are a last resort for other work.
 bool wastes_gpus(const Site& site, const ReservationRule& entry) {
-  return !site.holding && amount_in(site.stock->totals, "gpus") > 0 && !entry.each.contains("gpus");
+  return !site.holding && site.stock->has_gpus && !entry.each.contains("gpus");
 }
 
 Site survey_site(AgentStock& stock, const ReservationRule& entry) {
   const auto found = stock.holdings.find({entry.name, entry.role});
   Site site{.stock = &stock, .holding = found == stock.holdings.end() ? nullptr : &found->second};
+  const Resources free = stock.free();
   if (entry.each.empty()) {
     const bool alone = stock.holdings.size() == (site.holding ? 1U : 0U) &&
                        std::ranges::all_of(stock.other_owners, [&](const auto& owner) {
                          return owner == entry.role || is_ancestor(entry.role, owner);
                        });
     site.if_idle = alone && (site.holding || !stock.unreserved.empty());
-    site.held = alone && !stock.unreserved_busy && site.holding && stock.free.empty();
-    site.possible = alone && !stock.unreserved_busy && (site.holding || !stock.free.empty());
+    site.held = alone && !stock.unreserved_busy && site.holding && free.empty();
+    site.possible = alone && !stock.unreserved_busy && (site.holding || !free.empty());
     return site;
   }
   Amounts amounts = site.holding ? site.holding->amounts : Amounts{};
@@ -78,7 +80,7 @@ Site survey_site(AgentStock& stock, const ReservationRule& entry) {
   Amounts if_idle = amounts;
   add_amounts(if_idle, stock.unreserved);
   site.if_idle = sets_within(if_idle, entry);
-  for (const mesos::Resource& resource : stock.free) {
+  for (const mesos::Resource& resource : free) {
     if (is_plain(resource)) amounts[resource.name()] += size_of(resource);
   }
   site.possible = sets_within(amounts, entry);
@@ -107,7 +109,7 @@ int deal_sets(std::vector<Site>& sites, int sets, int Site::*limit) {
 
 // What has to be reserved and to come free for the site to hold so many sets.
 ClaimSite claim_site(const ReservationRule& entry, const Site& site, int sets) {
-  ClaimSite claim{site.stock->message->agent_info().id().value(), {}, {}};
+  ClaimSite claim{site.stock->id, {}, {}};
   for (const auto& [name, each] : entry.each) {
     const Milli wanted = each * sets - (site.holding ? amount_in(site.holding->amounts, name) : 0);
     if (wanted <= 0) continue;
@@ -126,8 +128,7 @@ std::vector<ClaimSite> claim_candidates(const ReservationRule& entry, const std:
   }
   // One that holds part of a set was claimed before.
   const auto rank = [&](const Site* site) {
-    return std::tuple(wastes_gpus(*site, entry), !site->holding || site->target > 0,
-                      amount_in(site->stock->in_use, "cpus"), amount_in(site->stock->in_use, "mem"));
+    return std::tuple(wastes_gpus(*site, entry), !site->holding || site->target > 0, site->stock->in_use);
   };
   std::ranges::stable_sort(open,
                            [&](const Site* left, const Site* right) { return rank(left) < rank(right); });
@@ -140,18 +141,18 @@ std::vector<ClaimSite> claim_candidates(const ReservationRule& entry, const std:
 
 class ReservationPlanner {
  public:
-  ReservationPlanner(const Policy& policy, const mesos::OperatorResponse::GetAgents& agents,
-                     const ReservationContext& context)
-      : policy_(policy),
-        entries_(policy.reservations),
-        context_(context),
-        recovering_(agents.recovered_agents_size()) {
+  ReservationPlanner(const Policy& policy, const Listing& agents, const ReservationContext& context)
+      : entries_(policy.reservations), context_(context), recovering_(agents.recovered_agents.size()) {
     std::set<std::string> names = context.past_names;
-    for (const ReservationRule& entry : entries_) names.insert(entry.name);
-    stocks_.reserve(static_cast<std::size_t>(agents.agents_size()));
-    for (const auto& agent : agents.agents()) stocks_.emplace_back(agent, names);
-    // A master lists agents in no fixed order, and each plan should make the same choices.
-    std::ranges::sort(stocks_, [](const auto& a, const auto& b) { return id_of(a) < id_of(b); });
+    for (const ReservationRule& entry : entries_) {
+      names.insert(entry.name);
+      candidates_.emplace_back(entry, policy, context.now);
+    }
+    parse_in_steps<ClusterView::AgentMessage>(agents.agents, [&](const ClusterView::AgentMessage& agent) {
+      AgentStock& stock = stocks_.emplace_back(agent, names);
+      const Amounts totals = amounts_of(agent.total_resources());
+      for (auto& candidates : candidates_) candidates.consider(stock, facts_of(agent.agent_info(), &totals));
+    }).finish();
   }
 
   ReservationPlan plan() && {
@@ -159,41 +160,46 @@ class ReservationPlanner {
     // Whole agents go first: a single set would spoil one.
     for (const bool whole : {true, false}) {
       for (std::size_t index = 0; index < entries_.size(); ++index) {
-        if (entries_[index].each.empty() == whole) plan_.statuses[index] = place(entries_[index]);
+        if (entries_[index].each.empty() == whole)
+          plan_.statuses[index] = place(entries_[index], candidates_[index]);
       }
     }
+    std::vector<AgentStock*> holders;
     for (AgentStock& stock : stocks_) {
-      for (auto& [key, holding] : stock.holdings) {
-        if (!wanted_.contains(&holding)) release_all(stock, key, holding);
+      if (!stock.holdings.empty()) holders.push_back(&stock);
+    }
+    for (const AgentStock* stock : by_id(std::move(holders))) {
+      for (const auto& [key, holding] : stock->holdings) {
+        if (!wanted_.contains(&holding)) release_all(*stock, key, holding);
       }
     }
     return std::move(plan_);
   }
 
  private:
-  static const std::string& id_of(const AgentStock& stock) {
-    return stock.message->agent_info().id().value();
+  // A master lists agents in no fixed order, and each plan should make the same choices.
+  static std::vector<AgentStock*> by_id(std::vector<AgentStock*> stocks) {
+    std::ranges::sort(stocks, {}, &AgentStock::id);
+    return stocks;
   }
 
   [[nodiscard]] const std::string* refusal(const std::string& name, const AgentStock& stock) const {
-    const auto found = context_.refusals.find({name, id_of(stock)});
+    const auto found = context_.refusals.find({name, stock.id});
     return found == context_.refusals.end() ? nullptr : &found->second;
   }
 
-  ReservationStatus place(const ReservationRule& entry) {
+  ReservationStatus place(const ReservationRule& entry, const ReservationCandidates& candidates) {
     std::vector<Site> sites;
-    const ReservationCandidates candidates(stocks_, entry, policy_, context_.now);
     const int count = entry.schedule.includes(context_.now) ? entry.count : 0;
     const std::string* refused = nullptr;
-    for (AgentStock* usable : candidates.usable) {
+    for (AgentStock* usable : by_id(candidates.usable())) {
       AgentStock& stock = *usable;
       Site& site = sites.emplace_back(survey_site(stock, entry));
       const std::string* reason = refusal(entry.name, stock);
       if (reason) refused = reason;
-      const std::string* claimant = find_in(context_.claims, id_of(stock));
+      const std::string* claimant = find_in(context_.claims, stock.id);
       site.claimed = claimant && *claimant == entry.name;
-      if (reason || !stock.connected() || (claimant && !site.claimed))
-        site.if_idle = site.possible = site.held;
+      if (reason || !stock.connected || (claimant && !site.claimed)) site.if_idle = site.possible = site.held;
       if (recovering_ > 0) site.possible = site.held;
       site.fitting = wastes_gpus(site, entry) ? 0 : site.possible;
       survey_use(site, entry);
@@ -213,7 +219,7 @@ class ReservationPlanner {
     if (homeless > 0) {
       status.problem = recovering_ > 0
                            ? std::to_string(recovering_) + " agents have yet to return to the new master"
-                           : candidates.shortage(entry);
+                           : candidates.shortage();
     }
     ReservationShortfall shortfall = deal_to_claims(entry, sites, homeless);
     if (homeless > 0 && !shortfall.claimed.empty())
@@ -224,7 +230,7 @@ class ReservationPlanner {
       const std::size_t steps = plan_.steps.size();
       if (site.target > 0) adjust(entry, site);
       if (!site.claimed || plan_.steps.size() > steps || recovering_ > 0) continue;
-      const auto claim = std::ranges::find(shortfall.claimed, id_of(*site.stock), &ClaimSite::agent);
+      const auto claim = std::ranges::find(shortfall.claimed, site.stock->id, &ClaimSite::agent);
       if (claim != shortfall.claimed.end()) claim->settled = true;
     }
     if (!shortfall.claimed.empty() || !shortfall.candidates.empty())
@@ -258,19 +264,21 @@ class ReservationPlanner {
     AgentStock& stock = *site.stock;
     AgentStock::Holding& holding = stock.holdings[{entry.name, entry.role}];
     wanted_.insert(&holding);
+    Resources free = stock.free();
     Resources more;
     if (entry.each.empty()) {
-      more.Swap(&stock.free);
+      more.Swap(&free);
     } else {
       Resources excess;
       for (const auto& [name, each] : entry.each) {
-        move_amount(stock.free, more, name, each * site.target - amount_in(holding.amounts, name), true);
+        move_amount(free, more, name, each * site.target - amount_in(holding.amounts, name), true);
       }
       for (const auto& [name, amount] : holding.amounts) {
         move_amount(holding.idle, excess, name, amount - amount_in(entry.each, name) * site.target, false);
       }
       add_steps(mesos::OperatorCall::UNRESERVE_RESOURCES, entry.name, stock, excess);
     }
+    stock.set_free(std::move(free));
     if (recovering_ > 0) return;
     for (mesos::Resource& resource : more) {
       Reservation& reservation = *resource.add_reservations();
@@ -286,8 +294,8 @@ class ReservationPlanner {
 
   void release_all(const AgentStock& stock, const AgentStock::HoldingKey& key,
                    const AgentStock::Holding& holding) {
-    const std::string what = "reservation " + key.first + " is no longer wanted on " +
-                             stock.message->agent_info().hostname() + ", but stays while ";
+    const std::string what =
+        "reservation " + key.first + " is no longer wanted on " + stock.hostname + ", but stays while ";
     // A volume is of no use without the CPUs and memory beside it, so all of it stays.
     if (holding.volumes > 0) return plan_.lingering.push_back(what + "it holds a volume");
     if (amounts_of(holding.idle) != holding.amounts) plan_.lingering.push_back(what + "it is in use");
@@ -305,14 +313,14 @@ class ReservationPlanner {
 
   void add_steps(mesos::OperatorCall::Type type, const std::string& name, const AgentStock& stock,
                  const Resources& resources) {
-    if (!stock.connected() || refusal(name, stock)) return;
+    if (!stock.connected || refusal(name, stock)) return;
     // One operation takes the resources of one provider.
     std::map<std::string, Resources> parts;
     for (const mesos::Resource& resource : resources) *parts[resource.provider_id().value()].Add() = resource;
     for (const auto& part : parts) {
-      ReservationStep& step = plan_.steps.emplace_back(ReservationStep{.place = {name, id_of(stock)}});
+      ReservationStep& step = plan_.steps.emplace_back(ReservationStep{.place = {name, stock.id}});
       const auto fill = [&](auto& operation, const char* verb) {
-        operation.mutable_agent_id()->set_value(id_of(stock));
+        operation.mutable_agent_id()->set_value(stock.id);
         *operation.mutable_resources() = part.second;
         step.text = verb;
       };
@@ -323,22 +331,22 @@ class ReservationPlanner {
         fill(*step.call.mutable_unreserve_resources(), "release");
       }
       for (const mesos::Resource& resource : part.second) step.text += " " + resource_text(resource);
-      step.text += " on " + stock.message->agent_info().hostname();
+      step.text += " on " + stock.hostname;
     }
   }
 
-  const Policy& policy_;
   const std::vector<ReservationRule>& entries_;
   const ReservationContext& context_;
-  int recovering_;
-  std::vector<AgentStock> stocks_;
+  std::size_t recovering_;
+  std::deque<AgentStock> stocks_;
+  std::vector<ReservationCandidates> candidates_;  // for each entry
   std::set<const AgentStock::Holding*> wanted_;
   ReservationPlan plan_;
 };
 
 }  // namespace
 
-ReservationPlan plan_reservations(const Policy& policy, const mesos::OperatorResponse::GetAgents& agents,
+ReservationPlan plan_reservations(const Policy& policy, const Listing& agents,
                                   const ReservationContext& context) {
   return ReservationPlanner(policy, agents, context).plan();
 }

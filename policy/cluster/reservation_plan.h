@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "policy/cluster/listing.h"
 #include "policy/cluster/upkeep_status.h"
 #include "policy/mesos/operator.pb.h"
 #include "policy/rules/policy.h"
@@ -63,8 +64,7 @@ struct ReservationPlan {
 // entry counts for as long as the master lists the agent and the role can be offered it: it is in service,
 // and neither a guard nor `dedicated` keeps it from the role. On an agent that is being emptied, resources
 // are reserved as they come free. Nothing new is placed while agents have yet to return to a new master.
-[[nodiscard]] ReservationPlan plan_reservations(const Policy& policy,
-                                                const mesos::OperatorResponse::GetAgents& agents,
+[[nodiscard]] ReservationPlan plan_reservations(const Policy& policy, const Listing& agents,
                                                 const ReservationContext& context);
 
 }  // namespace mpp

@@ -54,9 +54,7 @@ void QuotaKeeper::run(const std::shared_ptr<const Policy>& policy,
         const auto response = reply.response;
         api_.worker().run(
             [policy, response, agents] {
-              const mesos::QuotaStatus& at_master = response->get_quota().status();
-              if (policy->quotas.empty() && at_master.configs().empty()) return Statuses();
-              return quota_statuses(policy->quotas, at_master, agents->parsed_agents());
+              return quota_statuses(policy->quotas, response->get_quota().status(), *agents);
             },
             [this, alive = std::weak_ptr(alive_), policy, response](Statuses statuses) {
               if (!alive.expired()) on_read(*policy, response->get_quota().status(), std::move(statuses));

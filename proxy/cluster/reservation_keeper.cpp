@@ -45,9 +45,7 @@ void ReservationKeeper::run(const std::shared_ptr<const Listing>& agents, Time a
     return retry_at_[refusal.first] <= asked && retry_at_.erase(refusal.first) > 0;
   });
   api_.worker().run(
-      [policy, agents, context = context_] {
-        return plan_reservations(*policy, agents->parsed_agents(), context);
-      },
+      [policy, agents, context = context_] { return plan_reservations(*policy, *agents, context); },
       [this, policy, alive = std::weak_ptr(alive_)](ReservationPlan plan) {
         if (!alive.expired()) on_planned(policy, std::move(plan));
       });

@@ -99,7 +99,7 @@ TEST(QuotaStatuses, CountsReservationsAndAllocationsOnce) {
                             allocation_info { role: "a/b/c" } }
       allocated_resources { name: "cpus" type: SCALAR scalar { value: 0.5 } allocation_info { role: "a/b" } }
       allocated_resources { name: "cpus" type: SCALAR scalar { value: 4 } allocation_info { role: "ab" } } })");
-  EXPECT_EQ(quota_statuses({}, cpu_limits({4}), agents).at("a").consumed, (Amounts{{"cpus", 2500}}));
+  EXPECT_EQ(quota_statuses({}, cpu_limits({4}), Listing(agents)).at("a").consumed, (Amounts{{"cpus", 2500}}));
 }
 
 }  // namespace

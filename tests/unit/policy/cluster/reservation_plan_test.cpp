@@ -44,7 +44,8 @@ class ReservationPlanTest : public testing::Test {
     std::vector<std::string> done;
     for (const auto& entry : entries) context_.past_names.insert(entry.name);
     const Policy policy{.rules = rules_, .reservations = entries};
-    while (!(plan_ = plan_reservations(policy, agents_, context_)).steps.empty() && done.size() < 20) {
+    while (!(plan_ = plan_reservations(policy, Listing(agents_), context_)).steps.empty() &&
+           done.size() < 20) {
       for (const ReservationStep& step : plan_.steps) {
         done.push_back(step.text);
         for (const auto& resource : step.call.reserve_resources().resources()) convert(step, resource, true);

@@ -38,7 +38,7 @@ class ClaimTest : public ::testing::Test, public EndingRig {
       ReservationClaims& own = ending().reservation_claims();
       const auto before = own.claimed();
       const ReservationPlan plan =
-          plan_reservations(*policy, state.get_agents(),
+          plan_reservations(*policy, Listing(state.get_agents()),
                             {.past_names = {"r"}, .claims = before, .now = now, .refused_entries = refused_});
       own.on_plan(*policy, plan, now);
       changed = !plan.steps.empty() || own.claimed() != before;
