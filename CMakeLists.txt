@@ -43,6 +43,11 @@ if(NOT Protobuf_FOUND)
   find_package(Protobuf REQUIRED)
 endif()
 find_package(Threads REQUIRED)
+# glibc's malloc takes a sixth of an offer's time, and keeps what a snapshot has freed. A sanitizer brings its own.
+if(NOT MPP_SANITIZE)
+  find_library(JEMALLOC_LIBRARY jemalloc REQUIRED)
+  set(MPP_ALLOCATOR ${JEMALLOC_LIBRARY})
+endif()
 
 # Makes the calling folder's sources, with those of its subfolders, into one static library.
 function(mpp_library name)

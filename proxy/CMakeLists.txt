@@ -23,4 +23,4 @@ endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/page_files.inc CONTENT "@page_rows@" @ONLY)
 
 add_executable(mesos-policy-proxy commands/main.cpp)
-target_link_libraries(mesos-policy-proxy PRIVATE mpp_proxy)
+target_link_libraries(mesos-policy-proxy PRIVATE mpp_proxy ${MPP_ALLOCATOR})

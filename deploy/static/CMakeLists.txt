@@ -21,7 +21,7 @@ list(APPEND archives mpp_messages)
 list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:\\0>")
 pkg_check_modules(INSIDE QUIET absl_time libevent_pthreads libnghttp2 openssl protobuf re2 yaml-cpp zlib)
 target_link_libraries(static_program PRIVATE
-                      -Wl,--start-group ${archives} ${INSIDE_STATIC_LIBRARIES} zookeeper_mt -Wl,--end-group)
+                      -Wl,--start-group ${archives} ${INSIDE_STATIC_LIBRARIES} zookeeper_mt jemalloc_pic -Wl,--end-group)
 # Position-independent, so that its addresses are random as the ordinary program's are. write-notices reads
 # the list of linked files.
 target_link_options(static_program PRIVATE

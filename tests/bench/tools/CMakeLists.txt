@@ -5,10 +5,10 @@ foreach(tool master load)
   target_compile_options(bench_${tool} PRIVATE -O3)
 endforeach()
 
-# The baselines get the flags that the proxy gets.
+# The baselines get the flags and the allocator that the proxy gets.
 add_executable(bench_baseline baseline.cpp)
-target_link_libraries(bench_baseline PRIVATE mpp_messages)
+target_link_libraries(bench_baseline PRIVATE mpp_messages ${MPP_ALLOCATOR})
 add_executable(bench_accounts accounts.cpp)
-target_link_libraries(bench_accounts PRIVATE mpp_policy)
+target_link_libraries(bench_accounts PRIVATE mpp_policy ${MPP_ALLOCATOR})
 
 add_custom_target(bench_tools DEPENDS bench_master bench_load bench_baseline bench_accounts)
