@@ -148,7 +148,7 @@ void OwnKills::review(Marks::iterator mark) {
 }
 
 bool OwnKills::next_call(std::string_view framework, mesos::Call& call) {
-  const auto found = due_.find(framework);
+  const auto found = due_.empty() ? due_.end() : due_.find(framework);  // every call asks
   if (found == due_.end()) return false;
   // What was due at the last tick need not be due now.
   Due& due = found->second;

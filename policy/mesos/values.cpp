@@ -22,6 +22,7 @@ constexpr std::uint64_t kLastMember = std::numeric_limits<std::uint64_t>::max();
 Intervals coalesced(Intervals all) {
   std::sort(all.begin(), all.end(), [](Interval a, Interval b) { return a.first < b.first; });
   Intervals joined;
+  joined.reserve(all.size());
   for (const Interval next : all) {
     if (!joined.empty() && (next.first <= joined.back().last || next.first - joined.back().last == 1)) {
       joined.back().last = std::max(joined.back().last, next.last);
@@ -33,6 +34,7 @@ Intervals coalesced(Intervals all) {
 }
 
 Intervals intervals_of(const mesos::Resource& resource, Intervals beside = {}) {
+  beside.reserve(beside.size() + static_cast<std::size_t>(resource.ranges().range_size()));
   for (const auto& range : resource.ranges().range()) beside.push_back({range.begin(), range.end()});
   return coalesced(std::move(beside));
 }

@@ -200,7 +200,11 @@ Handling Session::on_call(mesos::Call& call, OfferAnswers::Held& held, Time now)
   call.clear_subscribe();  // the master would read it, though not use it, and can abort on it
   Handling handling = translate(call, held, now);
   if (!handling.answer && call.type() == mesos::Call::ACCEPT) shared_.kills.on_accept(id(), call.accept());
-  conclude(now);
+  // The most frequent calls change no offer and no room.
+  if (call.type() != mesos::Call::ACKNOWLEDGE && call.type() != mesos::Call::KILL &&
+      call.type() != mesos::Call::RECONCILE) {
+    conclude(now);
+  }
   return handling;
 }
 

@@ -119,11 +119,11 @@ bool image_allowed(const ContainerRule& rule, std::string_view name) {
 }
 
 std::optional<std::string> mirrored(const Mirrors& mirrors, std::string_view name, bool nests) {
-  if (mirrors.empty() || !is_image_name(name)) return std::nullopt;
+  if (mirrors.empty()) return std::nullopt;
   const std::string_view named = registry_of(name);
   const std::string registry = named.empty() ? "docker.io" : normal_registry(named);
   const auto mirror = mirrors.find(registry);
-  if (mirror == mirrors.end()) return std::nullopt;
+  if (mirror == mirrors.end() || !is_image_name(name)) return std::nullopt;
   if (!nests && with_normal_registry(name).starts_with(with_normal_registry(mirror->second + '/')))
     return std::string(name);
   const std::string path(name.substr(named.empty() ? 0 : named.size() + 1));

@@ -2,6 +2,8 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
+
 namespace mpp {
 
 bool is_plain_to_a_shell(std::string_view text) {
@@ -9,7 +11,7 @@ bool is_plain_to_a_shell(std::string_view text) {
 }
 
 bool escapes_double_quotes(std::string_view text) {
-  if (text.find_first_of("\"`$") == std::string_view::npos) return false;
+  if (std::ranges::none_of(text, [](char c) { return c == '"' || c == '`' || c == '$'; })) return false;
   // A backslash right after a dollar sign may hide a line break between it and a bracket.
   static const RE2 kInert(R"re((?s)([^"`$\\]|\\.|\$+([^"`$\\(\[{]|\\[^\n]|\{\w+\}|$))*)re", RE2::Latin1);
   return !RE2::FullMatch({text.data(), text.size()}, kInert);

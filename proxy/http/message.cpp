@@ -36,9 +36,9 @@ constexpr auto kInFieldValue = [] {
   return table;
 }();
 
-// Names that differ seldom have the same bit.
-std::uint64_t bit_of_name(std::string_view name) {
-  return name.empty() ? 0 : std::uint64_t{1} << (name.size() * 5 + (name.back() & 0x1f)) % 64;
+// It ignores case, and differs among the names that a call usually has or is asked for.
+std::size_t hash_of_name(std::string_view name) {
+  return name.empty() ? 0 : name.size() + (name.back() & 0x1f);
 }
 
 bool belongs_to_codec(std::string_view name) {
@@ -69,6 +69,7 @@ Headers::Headers(std::initializer_list<Field> fields) {
 
 void Headers::add(std::string_view name, std::string_view value) {
   if (!is_field_name(name) || belongs_to_codec(name)) return;
+  if (lines_.empty()) last_ = {};  // it may have been moved from
   // Built apart when it must grow, as the name or the value may be a view of these very lines.
   const std::size_t needed = lines_.size() + name.size() + value.size() + 4;
   std::string previous;
@@ -77,7 +78,7 @@ void Headers::add(std::string_view name, std::string_view value) {
     previous.reserve(std::max(kUsualBytes, 2 * needed));
     previous.append(lines_).swap(lines_);
   }
-  names_ |= bit_of_name(name);
+  last_[hash_of_name(name) % last_.size()] = static_cast<std::uint32_t>(lines_.size() + 1);
   lines_.resize(needed);
   char* at = std::copy(name.begin(), name.end(), &lines_[needed - name.size() - value.size() - 4]);
   at = std::copy_n(": ", 2, at);
@@ -94,17 +95,19 @@ void Headers::set(std::string_view name, std::string_view value) {
 
 void Headers::remove(std::string_view name) {
   if (!has(name)) return;
-  std::string kept;
-  for (std::string_view rest = lines_; !rest.empty();) {
-    const std::string_view line = take_field_line(rest);
-    if (!line_has_name(line, name)) kept.append(line).append("\r\n");
+  Headers kept;
+  for (const auto& [other, value] : fields()) {
+    if (!equal_ignoring_case(other, name)) kept.add(other, value);
   }
-  lines_ = std::move(kept);
+  *this = std::move(kept);
 }
 
 std::optional<std::string_view> Headers::find(std::string_view name) const {
   std::optional<std::string_view> value;
-  if ((names_ & bit_of_name(name)) == 0) return value;
+  const std::size_t last = last_[hash_of_name(name) % last_.size()];
+  if (last == 0 || lines_.empty()) return value;
+  if (std::string_view rest = std::string_view(lines_).substr(last - 1); line_has_name(rest, name))
+    return take_field_line(rest).substr(name.size() + 2);
   for (std::string_view rest = lines_; !rest.empty();) {
     const std::string_view line = take_field_line(rest);
     if (line_has_name(line, name)) value = line.substr(name.size() + 2);

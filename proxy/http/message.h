@@ -2,6 +2,7 @@
 
 // Requests and responses, the same for HTTP/1.1 and HTTP/2, for the server and the client.
 
+#include <array>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
@@ -43,7 +44,8 @@ class Headers {
 
  private:
   std::string lines_;
-  std::uint64_t names_ = 0;  // a bit for each name added: most that are looked for are absent
+  // By a hash of the name: one more than the start of the last line that has such a name, or zero.
+  std::array<std::uint32_t, 32> last_{};
 };
 
 // What is known of the connection that a request came on. All its requests share one.

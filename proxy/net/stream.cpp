@@ -13,7 +13,7 @@ constexpr std::size_t kKeptOutputBytes = 1 << 10;  // enough for most calls and 
 
 // OpenSSL reports through both, and clears neither.
 void clear_tls_errors() {
-  ERR_clear_error();
+  if (ERR_peek_error() != 0) ERR_clear_error();  // clearing costs a quarter of a small read, even with none
   errno = 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/mesos/roles.h"
 #include "policy/text/by_name.h"
 
 namespace mpp {
@@ -10,7 +11,8 @@ namespace {
 std::size_t mix_hash(std::size_t hash, std::string_view text) { return hash * 31 + NameHash()(text); }
 
 std::size_t identity_hash(const mesos::Resource& resource, std::size_t hash) {
-  hash = mix_hash(hash, resource.role()) + resource.has_revocable() + std::size_t{2} * resource.has_shared();
+  if (std::string_view(resource.role()) != kDefaultRole) hash = mix_hash(hash, resource.role());
+  hash += resource.has_revocable() + std::size_t{2} * resource.has_shared();
   if (resource.has_reservation()) hash = mix_hash(hash, resource.reservation().SerializePartialAsString());
   for (const Reservation& one : resource.reservations()) {
     hash = one.has_labels() ? mix_hash(hash, one.SerializePartialAsString())
@@ -39,8 +41,10 @@ OfferShape::OfferShape(const mesos::Offer& offer) {
       parts_.push_back({0, static_cast<std::uint32_t>(mix_hash(hash, item)), 0, 0});
   }
   for (const mesos::Attribute& attribute : offer.attributes()) {
-    agent_ = attribute.has_text() ? mix_hash(mix_hash(agent_, attribute.name()), attribute.text().value())
-                                  : mix_hash(agent_, attribute.SerializePartialAsString());
+    agent_ = mix_hash(agent_, attribute.name());
+    agent_ = attribute.has_text()     ? mix_hash(agent_, attribute.text().value())
+             : attribute.has_scalar() ? agent_ ^ std::hash<double>()(attribute.scalar().value())
+                                      : mix_hash(agent_, attribute.SerializePartialAsString());
   }
   const google::protobuf::UnknownFieldSet& rest = offer.unknown_fields();  // `unavailability` is among them
   for (int index = 0; index < rest.field_count(); ++index) {

@@ -107,6 +107,25 @@ TEST(Headers, MatchInAnyCaseAndTheLastCounts) {
   EXPECT_EQ(headers.lines(), "Accept-Language: x\r\nHost: \r\nAccept: x\r\n");
 }
 
+TEST(Headers, AreFoundAmongManyThatLookAlike) {
+  Headers headers;
+  for (int number = 100; number < 200; ++number)
+    headers.add(std::to_string(number) + "-x", std::to_string(number));
+  headers.remove("150-X");
+  for (int number = 100; number < 201; ++number) {
+    const std::string text = std::to_string(number);
+    EXPECT_EQ(headers.get(text + "-X"), number == 150 || number == 200 ? "" : text);
+  }
+}
+
+TEST(Headers, TakeNoValueForAFieldAfterAMove) {
+  Headers headers{{"A", "1"}, {"Host", "real"}};
+  const Headers taken = std::move(headers);
+  headers.add("A", "123Host: forged");  // NOLINT(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+  EXPECT_FALSE(headers.has("Host"));
+  EXPECT_EQ(taken.get("Host"), "real");
+}
+
 TEST(Http1Writer, LetsNoTextInject) {
   std::string out;
   append_request(out,
