@@ -111,7 +111,8 @@ def test_the_tarball_has_the_notices_of_the_libraries(root: Path) -> None:
     notices = {path.stem: path.read_text() for path in (root / NOTICES).glob("*.txt")}
     assert notices.keys() >= {
         "abseil", "boost1.74", "cli11", "fmtlib", "gcc-12", "glibc", "jemalloc", "libevent", "nghttp2",
-        "openssl", "prometheus-cpp", "protobuf", "rapidjson", "re2", "spdlog", "yaml-cpp", "zlib", "zookeeper",
+        "openssl", "prometheus-cpp", "protobuf", "rapidjson", "re2", "spdlog", "yaml-cpp", "zlib",
+        "zookeeper",
     }
     cited = set(re.findall(r"/usr/share/common-licenses/([\w.-]*\w)", "".join(notices.values())))
     assert "LGPL-2.1" in cited and cited <= set(os.listdir(root / NOTICES / "common-licenses"))
