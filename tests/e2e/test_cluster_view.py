@@ -88,6 +88,8 @@ def test_a_task_that_the_masters_acls_hide_counts_against_the_limit(lab: Lab) ->
     proxy = lab.proxy("rules: [{name: r, limits: {total: {cpus: 3}}}]")
     job = lab.framework(failover_timeout=LONG)
     job.run("t", "cpus:2;mem:32")
+    if cluster.options.is_before(1, 5):  # which hides the task from snapshots, but not from events
+        proxy.restart()
     proxy.logged("needs the ACL view_tasks")
     assert proxy.metric("policy_in_force") == 0
     proxy.restart()

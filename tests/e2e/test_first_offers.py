@@ -3,7 +3,7 @@
 import pytest
 
 from lab import Cluster, amounts
-from lab.steps import recover
+from lab.steps import offer_with, recover
 from sim.server import Reply
 
 CONSTRAINED = "rules: [{name: jobs, role: eng, constraints: [rack == r2]}]"
@@ -21,13 +21,22 @@ def add_agents(cluster: Cluster) -> None:
 
 
 @POLICIES
-@pytest.mark.since("1.9", "UPDATE_QUOTA")
+@pytest.mark.since("1.11", "offer_constraints")
 def test_a_quota_is_not_spent_on_an_agent_that_the_policy_forbids(lab, cluster, subscribe, policy):
     add_agents(cluster)
     cluster.operate("UPDATE_QUOTA", quota_configs=[{"role": "eng", "limits": {"cpus": {"value": 2}}}])
     proxy = lab.proxy(policy)
     assert amounts(subscribe().offer("right")).get("cpus") == 2
     assert proxy.metric("offers_total", outcome="dropped") == 0
+
+
+@POLICIES
+@pytest.mark.since("1.9", "UPDATE_QUOTA")
+def test_a_quota_reaches_an_allowed_agent_in_the_end(lab, cluster, subscribe, policy):
+    add_agents(cluster)
+    cluster.operate("UPDATE_QUOTA", quota_configs=[{"role": "eng", "limits": {"cpus": {"value": 2}}}])
+    lab.proxy(policy)
+    assert offer_with(subscribe(), "cpus", 2)["hostname"] == "right"
 
 
 @POLICIES

@@ -90,8 +90,10 @@ def test_a_second_subscription_is_matched_on_the_user_that_the_master_keeps(
 def test_a_user_that_the_master_kept_before_the_proxy_came_is_not_replaced(
     lab: Lab, cluster: Cluster
 ) -> None:
-    lab.proxy("rules: [{name: trusted, match: {user: carol}, role: trusted}, {name: rest, role: rest}]")
+    proxy = lab.proxy("rules: [{name: t, match: {user: carol}, role: trusted}, {name: rest, role: rest}]")
     direct = lab.framework(port=cluster.port, user="bob", failover_timeout=LONG)
+    if cluster.options.is_before(1, 9):  # without UPDATE_FRAMEWORK, the SUBSCRIBE must have the right role
+        proxy.await_metric("ungoverned_frameworks", 1)
     lab.framework(user="carol", id=direct.id, failover_timeout=LONG)
     eventually("the role of user bob", lambda: cluster.roles(direct.id) == ["rest"])
 
