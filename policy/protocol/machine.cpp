@@ -167,8 +167,7 @@ bool FrameworkMachine::on_stop() {
 void FrameworkMachine::on_client_left(Time time) {
   governor().advance(time);
   const Time lately = now() - kReactionTime;
-  // One that returns under its id and gives up waiting for SUBSCRIBED has tasks to on_subscription_lost. A
-  // new one has none.
+  // One that returns under its id and gives up waiting for SUBSCRIBED has tasks to lose. A new one has none.
   const bool kept_waiting =
       live_->session.protocol().sees_answers &&
       (live_->calls.last_failure() > lately || (registration_ != Registration::kAnnounced && !id().empty()));

@@ -37,8 +37,8 @@ class Machines {
   void on_overload(Time now) { last_outage_ = now; }
   // It is empty if the master refuses the operator API.
   void on_listing(const mesos::OperatorResponse::GetFrameworks& listing, Time now);
-  // Before a planned stop: no call is delayed any longer, and drivers on_subscription_lost their offers. True
-  // if one held any.
+  // Before a planned stop: no call is delayed any longer, and drivers lose their offers. True if one held
+  // any.
   bool stop();
 
   // When the proxy last failed all frameworks at once. What they do because of that must not cost them tasks.
