@@ -175,10 +175,10 @@ def test_others_can_launch_on_what_a_claim_does_not_keep(lab: Lab, cluster: Clus
     proxy = lab.proxy()
     batch = lab.framework("batch")
     batch.run("large", "cpus:1;mem:32;disk:1000")
-    stand_aside(cluster, batch)
+    earlier = batch.offer()["id"]["value"]
     proxy.reload("reservations: [{name: scratch, role: ml, each: {disk: 500}}]")
     proxy.await_metric("claimed_agents", 1)
-    batch.send("REVIVE")
+    batch.wait("the claim to rescind its offer", lambda: earlier not in batch.offers)
     batch.run("small", "cpus:1;mem:32")
 
 
