@@ -23,4 +23,4 @@ target_include_directories(mpp_messages SYSTEM PUBLIC ${generated})
 target_link_libraries(mpp_messages PUBLIC protobuf::libprotobuf)
 
 mpp_library(mpp_policy)
-target_link_libraries(mpp_policy PUBLIC mpp_messages PkgConfig::RE2 absl::time PRIVATE OpenSSL::Crypto)
+target_link_libraries(mpp_policy PUBLIC mpp_messages PkgConfig::RE2 absl::strings absl::time PRIVATE OpenSSL::Crypto)

@@ -4,8 +4,11 @@
 #include <string_view>
 
 #include "policy/archive.h"
+#include "policy/mesos/amounts.h"
 
 namespace mpp {
+
+[[nodiscard]] Amounts stored_amounts(const auto& field) { return {field.begin(), field.end()}; }
 
 // Gives `take` the rest of each key under `prefix`, and its message. Throws if one is damaged.
 template <typename Message, typename Take>

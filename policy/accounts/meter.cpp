@@ -32,17 +32,6 @@ Amounts amounts_held(const KnownTask& task, const Charges* charges) {
   return held;
 }
 
-KnownTask as_known(const mesos::Task& task, Footprint footprint) {
-  KnownTask known{.footprint = std::make_shared<const Footprint>(std::move(footprint))};
-  TaskLabels labels;
-  for (const mesos::Label& label : task.labels().labels()) {
-    labels.emplace_back(label.key(), label.value());
-    if (label.key() == kPoolLabel) known.pool_labels.push_back(label.value());
-  }
-  known.labels = std::make_shared<const TaskLabels>(std::move(labels));
-  return known;
-}
-
 void set_labels(Payer& payer, const Policy& policy, const TaskLabels* labels) {
   payer.labels.clear();
   for (const std::string& key : policy.accounting_labels) {
@@ -212,7 +201,8 @@ Job Meter::charge_gap(Gap gap) {
     if (end <= gap.start) return;
     if (!gap.recovery->charged.emplace(framework, task.task_id().value()).second && gap.follows_another)
       return;
-    const KnownTask known = as_known(task, governor_.view().footprint(framework, task.resources()));
+    const KnownTask known =
+        governor_.view().tasks().describe(task, governor_.view().footprint(framework, task.resources()));
     const std::string& role = known.footprint->role;
     const Charges* charges = charges_in(framework, role);
     Payer payer = payer_of(framework, role, charges, nullptr);

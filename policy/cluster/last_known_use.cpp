@@ -14,11 +14,7 @@ constexpr const char* kAllStoredKey = "use_is_whole/";
 constexpr const char* kAnyAgent = "";
 constexpr const char* kCapacityKey = "capacity/";
 
-using StoredAmounts = google::protobuf::Map<std::string, std::int64_t>;
-
-Amounts stored_amounts(const StoredAmounts& amounts) { return {amounts.begin(), amounts.end()}; }
-
-void add_stored(StoredAmounts& to, const Amounts& amounts) {
+void add_stored(google::protobuf::Map<std::string, std::int64_t>& to, const Amounts& amounts) {
   for (const auto& [name, amount] : amounts) to[name] += amount;
 }
 

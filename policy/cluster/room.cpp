@@ -227,10 +227,9 @@ void Room::revive() {
   queue_.wake(*this);
 }
 
-void Room::end_overdraft(Overdraft::State outcome, Amounts launched) {
+void Room::end_overdraft(Overdraft::State outcome) {
   if (!overdraft_) return;
-  overdraft_->state = outcome;
-  std::exchange(overdraft_, nullptr)->launched = std::move(launched);
+  std::exchange(overdraft_, nullptr)->state = outcome;
   requeue();
 }
 

@@ -28,7 +28,6 @@ struct Overdraft {
   };
 
   State state = State::kAwaitingOffer;
-  Amounts launched = {};  // the tasks and new executors, named as in Usage::Account::used
   std::string account;
   Amounts most;
   Duration patience;
@@ -85,7 +84,7 @@ class Room {
   // The same as `wait_for_any`, for an offer too small to spend an overdraft on. The role is not suppressed,
   // so that the master tells when it has a better one.
   void wait_for_better_offer(const Amounts& size, Time now);
-  void end_overdraft(Overdraft::State outcome, Amounts launched = {});
+  void end_overdraft(Overdraft::State outcome);
   // The master's filters are being lifted for another reason.
   void note_revive();
   // Its bounds have changed.

@@ -101,10 +101,8 @@ Job TaskList::drop_unlisted(const PresenceOf& presence_of, Time now) {
   unheard_since_ = Time::max();
 }
 
-void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable) {
-  KnownTask known{.agent_id = task.agent_id().value(),
-                  .footprint = footprints_.share(std::move(footprint)),
-                  .reachable = reachable};
+KnownTask TaskList::describe(const mesos::Task& task, Footprint footprint) const {
+  KnownTask known{.agent_id = task.agent_id().value(), .footprint = footprints_.share(std::move(footprint))};
   known.name = task.name();
   known.executor_id = task.executor_id().value();
   known.has_volume = std::ranges::any_of(task.resources(), is_volume);
@@ -117,7 +115,12 @@ void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable)
     }
   }
   if (!labels.empty()) known.labels = label_sets_.share(std::move(labels));
+  return known;
+}
 
+void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable) {
+  KnownTask known = describe(task, std::move(footprint));
+  known.reachable = reachable;
   const TaskKey key = key_of(task);
   const auto former = tasks_.find(key);
   if (former != tasks_.end() && former->second.agent_id == known.agent_id) {

@@ -95,6 +95,7 @@ class TaskList {
   // The two halves of a snapshot. The second needs to know what has become of each agent.
   Job take_listed(const Listing& snapshot, const FootprintOf& footprint_of);
   Job drop_unlisted(const PresenceOf& presence_of, Time now);
+  [[nodiscard]] KnownTask describe(const mesos::Task& task, Footprint footprint) const;
   void add(const mesos::Task& task, Footprint footprint, bool reachable);
   void put(const TaskKey& key, KnownTask task);
   void set_reachable(const TaskKey& key, bool reachable);
@@ -133,8 +134,8 @@ class TaskList {
   Watcher* watcher_ = nullptr;
   Time now_;
   Time unheard_since_;  // Time::max() while events come
-  Interned<TaskLabels> label_sets_;
-  Interned<Footprint> footprints_;
+  mutable Interned<TaskLabels> label_sets_;
+  mutable Interned<Footprint> footprints_;
   std::map<TaskKey, KnownTask> tasks_;
   ByName<std::vector<const Entry*>> by_agent_;
   std::uint32_t snapshots_ = 0;

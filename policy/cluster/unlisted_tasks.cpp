@@ -35,9 +35,8 @@ std::string unlisted_bytes(const TaskKey& key, const KnownTask& task) {
 void UnlistedTasks::restore(const Archived& archived) {
   read_archived<UnlistedTaskRecord>(
       archived, kUnlistedKeys, [&](std::string_view /*key*/, const UnlistedTaskRecord& record) {
-        const Footprint footprint{record.role(),
-                                  {record.thousandths().begin(), record.thousandths().end()},
-                                  {record.on_own_reservations().begin(), record.on_own_reservations().end()}};
+        const Footprint footprint{record.role(), stored_amounts(record.thousandths()),
+                                  stored_amounts(record.on_own_reservations())};
         tasks_[{record.framework_id(), record.task_id()}] = {
             record.agent_id(), Time(), true,
             KnownTask{.agent_id = record.agent_id(),

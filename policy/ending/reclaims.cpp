@@ -19,10 +19,6 @@ constexpr std::chrono::minutes kLongestDebt{2};
 constexpr std::chrono::seconds kReservationProof{30};
 constexpr std::chrono::milliseconds kReclaimRound{200};
 
-using StoredAmounts = google::protobuf::Map<std::string, std::int64_t>;
-
-Amounts amounts_from(const StoredAmounts& stored) { return {stored.begin(), stored.end()}; }
-
 }  // namespace
 
 const Bound* reclaiming_bound(const Usage::Account& account) {
@@ -198,8 +194,8 @@ void Reclaims::follow_offer(const Total& total) {
   // The offer alone can have raised the use above the ceiling. What has ended meanwhile need not be ended,
   // and a launch that the master refused no longer counts.
   Amounts need;
-  const Amounts offered = amounts_from(open.offered());
-  for (const auto& [name, ceiling] : amounts_from(open.ceiling())) {
+  const Amounts offered = stored_amounts(open.offered());
+  for (const auto& [name, ceiling] : stored_amounts(open.ceiling())) {
     const Milli beyond =
         amount_in(total.account.used, name) - std::max(ceiling, amount_in(total.account.most, name));
     if (const Milli due = std::min(beyond, amount_in(offered, name)); due > 0) need[name] = due;
@@ -208,7 +204,7 @@ void Reclaims::follow_offer(const Total& total) {
   if (total.now < state.next_look || !has_used_offer(total, granted)) return;
 
   const EqualShares shares(around_.ledgers, total.account, total.reclaim.among);
-  const Amounts share = amounts_from(open.share());
+  const Amounts share = stored_amounts(open.share());
   const Victims victims = victims_for(total, shares, share, need);
   if (!victims.enough) {
     // A framework that was to lose tasks has gone away since the offer. It may be back soon.

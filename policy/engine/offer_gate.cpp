@@ -202,11 +202,9 @@ void OfferGate::note_answer(HeldOffer& offer, const Amounts* launched, double ow
   Room& room = role->room;
   room.count_offer(notes.charge, -1);
   launched ? room.note_launch(now) : room.note_declined(notes.charge, now);
-  if (std::exchange(notes.overdraft, false)) {
-    const bool used = launched && !launched->empty();
-    room.end_overdraft(used ? Overdraft::State::kLaunched : Overdraft::State::kUnused,
-                       used ? *launched : Amounts());
-  }
+  if (std::exchange(notes.overdraft, false))
+    room.end_overdraft(launched && !launched->empty() ? Overdraft::State::kLaunched
+                                                      : Overdraft::State::kUnused);
   if (filter <= 0) return;
   if (!launched && filter > kMastersDefaultFilter) room.note_long_filter();
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
-#include <cctype>
+#include <absl/strings/ascii.h>
+
 #include <string>
 #include <string_view>
 
@@ -9,9 +9,7 @@ namespace mpp {
 
 // Mesos's spelling, such as NET_RAW, of a Linux capability. Docker also takes "net_raw" and "CAP_NET_RAW".
 [[nodiscard]] inline std::string normal_capability(std::string_view name) {
-  std::string normal(name);
-  std::ranges::transform(normal, normal.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
+  const std::string normal = absl::AsciiStrToUpper(std::string(name));
   return normal.starts_with("CAP_") ? normal.substr(4) : normal;
 }
 

@@ -1,7 +1,10 @@
 #include "policy/text/words.h"
 
+#include <absl/strings/ascii.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
+
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 
@@ -22,25 +25,12 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
-std::string lower(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return result;
-}
+std::string lower(std::string_view text) { return absl::AsciiStrToLower(std::string(text)); }
 
 std::size_t character_size(std::string_view text) {
-  if (text.empty()) return 0;
-  const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(text[at]); };
-  if (byte(0) < 0x80) return 1;
-  const std::size_t size = byte(0) < 0xe0 ? 2 : byte(0) < 0xf0 ? 3 : 4;
-  if (byte(0) < 0xc2 || byte(0) > 0xf4 || text.size() < size) return 0;
-  char32_t code = byte(0) & (0xffU >> (size + 1));
-  for (std::size_t at = 1; at < size; ++at) {
-    if ((byte(at) & 0xc0) != 0x80) return 0;
-    code = code << 6 | (byte(at) & 0x3fU);
-  }
-  const bool overlong = (size == 3 && code < 0x800) || (size == 4 && code < 0x10000);
-  return overlong || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : size;
+  rapidjson::MemoryStream bytes(text.data(), text.size());
+  unsigned code = 0;
+  return !text.empty() && rapidjson::UTF8<>::Decode(bytes, &code) ? bytes.Tell() : 0;
 }
 
 std::string printable(std::string_view text) {

@@ -1,7 +1,7 @@
 #include "proxy/files/secrets.h"
 
+#include <absl/strings/escaping.h>
 #include <openssl/crypto.h>
-#include <openssl/evp.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
@@ -63,11 +63,7 @@ std::string Secrets::authorization(std::string_view principal) const {
 }
 
 std::string basic_authorization(const Credential& credential) {
-  const std::string pair = credential.principal + ':' + credential.secret;
-  std::string encoded((pair.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
-                  reinterpret_cast<const unsigned char*>(pair.data()), static_cast<int>(pair.size()));
-  return std::string(kBasicScheme) + encoded;
+  return std::string(kBasicScheme) + absl::Base64Escape(credential.principal + ':' + credential.secret);
 }
 
 std::optional<Credential> read_basic_authorization(std::string_view header) {

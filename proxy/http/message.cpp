@@ -4,6 +4,8 @@
 #include <array>
 #include <charconv>
 
+#include "policy/text/words.h"
+
 namespace mpp::http {
 namespace {
 
@@ -171,9 +173,7 @@ std::optional<std::string> query_parameter(std::string_view query, std::string_v
     return percent_decode(spaced);
   };
   std::optional<std::string> value;
-  while (!query.empty()) {
-    const std::string_view pair = query.substr(0, query.find('&'));
-    query.remove_prefix(std::min(query.size(), pair.size() + 1));
+  for (const std::string_view pair : words::split(query, '&')) {
     const std::string_view key = pair.substr(0, pair.find('='));
     if (decode(key) == name) value = decode(pair.substr(std::min(pair.size(), key.size() + 1)));
   }

@@ -5,6 +5,8 @@
 #include <charconv>
 #include <cstring>
 
+#include "policy/rules/network.h"
+
 namespace mpp::net {
 
 Address::Address(const sockaddr& address) {
@@ -20,16 +22,10 @@ Address::Address(const sockaddr& address) {
 }
 
 std::optional<Address> Address::parse(std::string_view ip, std::uint16_t port) {
-  if (ip.find('\0') != std::string_view::npos) return std::nullopt;
-  const std::string text(ip);
-  sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
-  if (inet_pton(AF_INET, text.c_str(), &v4.sin_addr) == 1) {
-    Address address;
-    address.storage_.v4 = v4;
-    return address;
-  }
+  const auto bytes = parse_ip(ip);
+  if (!bytes || ip.find('%') != std::string_view::npos) return std::nullopt;
   sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
-  if (inet_pton(AF_INET6, text.c_str(), &v6.sin6_addr) != 1) return std::nullopt;
+  std::memcpy(&v6.sin6_addr, bytes->data(), bytes->size());
   return Address(reinterpret_cast<const sockaddr&>(v6));
 }
 

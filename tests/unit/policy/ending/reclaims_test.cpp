@@ -48,7 +48,7 @@ class ReclaimRig : public EndingRig {
     Room& room = *rooms.at(framework);
     (void)room.note_shown(now);
     run(framework, framework + std::to_string(++launched[framework]), "a", needs);
-    room.end_overdraft(Overdraft::State::kLaunched, amounts_of(resources(needs)));
+    room.end_overdraft(Overdraft::State::kLaunched);
     room.note_launch(now);
   }
 
@@ -92,7 +92,7 @@ TEST_F(ReclaimTest, ALaunchThatTheMasterRefusesEndsNothing) {
   pass(61s);
   const KnownTask task{"a", std::make_shared<const Footprint>(Footprint{"*", {{"cpus", 2000}}})};
   process->ledgers.tasks.launched({"bob", "bad"}, task, false);
-  rooms.at("bob")->end_overdraft(Overdraft::State::kLaunched, {{"cpus", 2000}});
+  rooms.at("bob")->end_overdraft(Overdraft::State::kLaunched);
   EXPECT_THAT(pass(1s), IsEmpty());
   process->ledgers.tasks.refused({"bob", "bad"});
   EXPECT_THAT(pass(1min), IsEmpty());

@@ -432,7 +432,6 @@ TEST_F(Overdrafts, ShowOneOfferAndTellWhatWasLaunched) {
   rig.pass(4s);
   rig.run(newcomer, offer.value(), "t", "cpus:3");
   EXPECT_EQ(overdraft->state, Overdraft::State::kLaunched);
-  EXPECT_EQ(amounts_text(overdraft->launched), "cpus 3, tasks 1");
   EXPECT_FALSE(newcomer.offer("b", "cpus:5"));
 }
 
