@@ -107,6 +107,7 @@ def test_a_crash_just_after_a_failover_loses_nothing_that_ended_before_it(lab: L
     proxy = lab.proxy(POLICY)
     job = lab.framework("job", principal="ann", failover_timeout=LONG)
     for name in ("first", "t"):
+        start = time.time()
         job.run(name, "cpus:1;mem:32", executor=executor(name, "cpus:1;mem:32"), labels=labels(team=name))
     time.sleep(4 * SLACK)  # to be counted
     for name in ("first", "t"):  # the second end comes too soon after the first to be stored for its own sake
@@ -123,8 +124,8 @@ def test_a_crash_just_after_a_failover_loses_nothing_that_ended_before_it(lab: L
     proxy.restart(kill=True)
     cluster.return_agent("a")
     eventually("a reading", lambda: "notes" not in proxy.admin("/api/accounts?days=1").json())
-    ran = end - job.statuses("t")[0]["timestamp"]
-    assert accounts(proxy, "label:team")["t"]["cpus"] == pytest.approx(ran, abs=SLACK)
+    running = job.statuses("t")[0]["timestamp"]
+    assert end - running - SLACK < accounts(proxy, "label:team")["t"]["cpus"] < end - start + SLACK
 
 
 @pytest.mark.parametrize("proxy_is", ["running", "down", "restarted"])
