@@ -68,6 +68,7 @@ void LastKnownUse::follow_policy(const Policy& policy) {
   if (had_limits != has_limits_) {
     changed_.insert(stored_.begin(), stored_.end());
     for (const auto& [id, agent] : view_.agents()) note_change(id);
+    for (const auto& [id, info] : view_.awaited_agents()) note_change(id);
   }
   follow_capacity();
 }

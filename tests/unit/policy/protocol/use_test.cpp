@@ -182,6 +182,23 @@ TEST(Use, TheMarginOfABurstGoesOnceItsLaunchesAreStored) {
   EXPECT_EQ(room_for_newcomer(rig), "cpus(*):4");
 }
 
+TEST(Use, TheFirstLimitStoresWhatIsOnAnAgentThatHasYetToReturn) {
+  RoomRig rig("total: {cpus: 5}");
+  {
+    Tenant job(rig, "job");
+    rig.run(job, job.offer("a").value(), "t", "cpus:3");
+  }
+  rig.reload("rules: [{name: team}]");
+  fail_over_without_first_agent(rig);
+  rig.snapshot();
+  ASSERT_FALSE(rig.archived.contains("agent_use/a"));
+  rig.reload(kTotalOfFive);
+  rig.pass(100ms);
+  rig.start(kTotalOfFive);
+  rig.snapshot();
+  EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
+}
+
 TEST(Use, OffersWaitForAgentsWhoseUseWasNeverKnown) {
   Rig rig("rules: [{name: team}]");
   for (const char* agent : {"a", "c"}) rig.add_agent(agent);
