@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import Cluster, Framework, Lab, Message, reserved, resources, tagged, task, volume
+from lab import Cluster, Framework, Lab, Message, amounts, reserved, resources, tagged, task, volume
 from lab.scheduler import LONG
 from lab.steps import recover, stand_aside
 
@@ -105,6 +105,29 @@ def test_an_older_volume_that_may_be_another_roles_cannot_be_destroyed(lab, clus
     proxy.await_metric("ungoverned_frameworks", int(direct))
     assert survives_a_destroy(service(lab, "cassandra", **who), logs)
     proxy.logged("may be another framework's")
+
+
+def test_an_older_labelled_reservation_that_may_be_another_roles_cannot_be_unreserved(lab, cluster):
+    cluster.add_agent("a")
+    cluster.reserve("a", reserved("cpus:1", "data", resource_id="1"))
+    proxy = lab.proxy(POLICY)
+    stand_aside(cluster, service(lab, "kafka"))
+    job = service(lab, "cassandra")
+    cpus = reserved("cpus:1", "cassandra", resource_id="1")
+    job.accept(job.offer(where=claims), tagged("UNRESERVE", {"resources": cpus}))
+    proxy.logged("may be another framework's")
+    assert amounts(claims(job.offer())) == {"cpus(cassandra)": 1}
+
+
+@pytest.mark.since("1.6", "SHRINK_VOLUME")
+def test_an_older_volume_that_may_be_another_roles_cannot_be_shrunk(lab: Lab, cluster: Cluster) -> None:
+    logs = older_volume(cluster, "cassandra")
+    proxy = lab.proxy(POLICY)
+    stand_aside(cluster, service(lab, "kafka"))
+    job = service(lab, "cassandra")
+    job.accept(job.offer(where=claims), tagged("SHRINK_VOLUME", {"volume": logs, "subtract": {"value": 16}}))
+    proxy.logged("may be another framework's")
+    assert amounts(claims(job.offer())) == {"disk(cassandra)": 32}
 
 
 def test_an_older_volume_belongs_to_the_role_that_launches_a_task_on_it(lab: Lab, cluster: Cluster) -> None:
