@@ -116,6 +116,7 @@ class Traffic {
       sent = tenant.send("type: REVIVE");
     } else {
       rig_.pass(std::chrono::seconds(2));
+      rig_.pass({});  // the room of an offer that one tick takes back may be handed out only in the next
     }
     if (sent) bytes_.push_back(sent->DebugString());
     drain();
