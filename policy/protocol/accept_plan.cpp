@@ -234,7 +234,7 @@ class AcceptPlanner {
       refuser_.refuse(operation, {.reason = Reason::kOperation, .text = std::move(*error)});
       return false;
     }
-    binder_.commit();
+    binder_.commit(operation);
     AcceptEffects& effects = plan_.effects;
     effects.reserves = effects.reserves || reserving;
     Resources* resources = reserving ? operation.mutable_reserve()->mutable_resources()

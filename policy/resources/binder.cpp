@@ -261,34 +261,38 @@ Binder::Error Binder::reserve(Resources& asked) {
   return bind_each(asked, unreserved, shallowest_first, Split::kFreely, true);
 }
 
-Binder::Error Binder::make(const Resources& bound, const std::function<void(mesos::Resource&)>& change) {
+void Binder::make(const Resources& bound, const std::function<void(mesos::Resource&)>& change) {
   comparisons_ += bound.size() * (pieces_.size() + bound.size());
-  if (exhausted()) return kTooIntricate;
+  if (exhausted()) return;
   for (mesos::Resource result : bound) {
     if (size_of(result) == 0) continue;
     normalize(result);
     change(result);
     add(result);
   }
-  return std::nullopt;
+}
+
+// The results of other operations than these cannot be used in the same call.
+void Binder::commit(const mesos::Offer::Operation& converted) {
+  using Operation = mesos::Offer::Operation;
+  const auto unchanged = [](mesos::Resource& /*result*/) {};
+  const auto unreserve = [](mesos::Resource& result) { result.mutable_reservations()->RemoveLast(); };
+  commit();
+  if (converted.type() == Operation::RESERVE) make(converted.reserve().resources(), unchanged);
+  if (converted.type() == Operation::UNRESERVE) make(converted.unreserve().resources(), unreserve);
+  if (converted.type() == Operation::CREATE) make(converted.create().volumes(), unchanged);
+  if (converted.type() == Operation::DESTROY) make(converted.destroy().volumes(), strip_volume);
 }
 
 Binder::Error Binder::convert(mesos::Offer::Operation& operation) {
   using Operation = mesos::Offer::Operation;
-  const auto unchanged = [](mesos::Resource& /*result*/) {};
   switch (operation.type()) {
-    case Operation::RESERVE: {
+    case Operation::RESERVE:
       if (!operation.reserve().source().empty()) return "a framework cannot give RESERVE a source";
-      Resources& resources = *operation.mutable_reserve()->mutable_resources();
-      if (auto error = reserve(resources)) return error;
-      return make(resources, unchanged);
-    }
-    case Operation::UNRESERVE: {
-      Resources& resources = *operation.mutable_unreserve()->mutable_resources();
-      if (auto error = bind_each(resources, needs_dynamic_reservation, kNearestFirst, Split::kFreely))
-        return error;
-      return make(resources, [](mesos::Resource& result) { result.mutable_reservations()->RemoveLast(); });
-    }
+      return reserve(*operation.mutable_reserve()->mutable_resources());
+    case Operation::UNRESERVE:
+      return bind_each(*operation.mutable_unreserve()->mutable_resources(), needs_dynamic_reservation,
+                       kNearestFirst, Split::kFreely);
     case Operation::CREATE: {
       // On a reservation that it cannot see, the volume would be withheld from its own maker.
       const auto reserved_disk = [](mesos::Resource& wanted, const Lens& /*lens*/) -> Error {
@@ -298,19 +302,15 @@ Binder::Error Binder::convert(mesos::Offer::Operation& operation) {
         strip_volume(wanted);
         return std::nullopt;
       };
-      Resources& volumes = *operation.mutable_create()->mutable_volumes();
-      if (auto error = bind_each(volumes, reserved_disk, kNearestFirst, Split::kNever)) return error;
-      return make(volumes, unchanged);
+      return bind_each(*operation.mutable_create()->mutable_volumes(), reserved_disk, kNearestFirst,
+                       Split::kNever);
     }
     case Operation::DESTROY: {
       const auto volume = [](mesos::Resource& wanted, const Lens& /*lens*/) -> Error {
         return is_volume(wanted) ? Error() : resource_text(wanted) + " is not a persistent volume";
       };
-      Resources& volumes = *operation.mutable_destroy()->mutable_volumes();
-      if (auto error = bind_each(volumes, volume, kNearestFirst, Split::kNever)) return error;
-      return make(volumes, strip_volume);
+      return bind_each(*operation.mutable_destroy()->mutable_volumes(), volume, kNearestFirst, Split::kNever);
     }
-    // The results of the others cannot be used in the same call.
     case Operation::GROW_VOLUME: {
       if (!operation.has_grow_volume()) break;
       if (auto error = bind_one(*operation.mutable_grow_volume()->mutable_volume(), kNearestFirst))

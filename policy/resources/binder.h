@@ -28,12 +28,14 @@ class Binder {
 
   // Replaces the resources of a task or an executor with real ones, the role's reserved ones first.
   [[nodiscard]] Error bind(Resources& asked);
-  // Rewrites any operation but a launch, and makes its result available to later steps.
+  // The same for any operation but a launch.
   [[nodiscard]] Error convert(mesos::Offer::Operation& operation);
 
   // Ends a step: keeps, or gives back, all that was taken since the last one.
   void commit() { taken_.clear(); }
   void roll_back();
+  // Keeps a converted operation, and makes its result available to later steps.
+  void commit(const mesos::Offer::Operation& converted);
 
   // Each step looks at what the others have left, so one call could be made to take minutes. Past a
   // number of comparisons far above real use, every further step fails.
@@ -84,7 +86,7 @@ class Binder {
   void place(mesos::Resource& part, const Reservations& real, bool reserving) const;
   [[nodiscard]] Error bind_one(mesos::Resource& asked, const Rank& rank);
   [[nodiscard]] Error reserve(Resources& asked);
-  [[nodiscard]] Error make(const Resources& bound, const std::function<void(mesos::Resource&)>& change);
+  void make(const Resources& bound, const std::function<void(mesos::Resource&)>& change);
 
   const Lens& lens_;
   std::unique_ptr<google::protobuf::Arena> arena_;  // of the pieces

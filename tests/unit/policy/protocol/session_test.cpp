@@ -222,7 +222,9 @@ TEST(Session, RefusesWhatWouldTakeTooLongToBindAndGoesOn) {
   const Resources crumb = resources("cpus(dev+):0.001");
   for (int count = 0; count < 3000; ++count) reserve.mutable_reserve()->mutable_resources()->MergeFrom(crumb);
   call.mutable_accept()->mutable_operations()->SwapElements(0, 1);
-  EXPECT_TRUE(job.send(call).value().accept().operations().empty());
+  const mesos::Call::Accept sent = job.send(call).value().accept();
+  ASSERT_EQ(sent.operations_size(), 1);
+  EXPECT_EQ(sent.operations(0).reserve().resources_size(), 3000);
   EXPECT_EQ(job.last_status().state(), mesos::TASK_LOST);
   EXPECT_THAT(job.last_status().message(), HasSubstr("too many pieces"));
   EXPECT_TRUE(job.launch(job.offer("a").value(), "t", "cpus:1"));

@@ -137,7 +137,9 @@ TEST(Binder, BindsEachOperationOnTheResultOfTheLast) {
   *create.mutable_create()->mutable_volumes() = resources("disk(dev+app)[v]:64");
   Resources task = resources("disk(dev+app)[v]:64");
   EXPECT_EQ(binder.convert(reserve), std::nullopt);
+  binder.commit(reserve);
   EXPECT_EQ(binder.convert(create), std::nullopt);
+  binder.commit(create);
   EXPECT_EQ(binder.bind(task), std::nullopt);
   EXPECT_EQ(text_of(task), "disk(corp/web)[v]:64");
 }
