@@ -39,6 +39,7 @@ std::optional<std::string> disputed_claim_error(const mesos::Offer::Operation& o
                                                 const ClusterView& view) {
   const auto is_disputed = [&](const mesos::Resource& resource) {
     if (!is_claimed(resource) || view.owners().asked_roles(agent_id, resource)) return false;
+    if (!is_volume(resource) && view.owners().has_volume_on(agent_id, resource, role.asked)) return false;
     const std::string_view real = owner_of(resource);
     const std::string* shown = find_in(role.lens->visible, real);
     return shown && *shown != real && std::ranges::count(role.rule->reveal, real) == 0 &&

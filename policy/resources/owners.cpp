@@ -11,6 +11,7 @@ namespace mpp {
 namespace {
 
 constexpr std::string_view kOwnersKeys = "owners/";
+constexpr char kVolumeMark = 'v';  // in a volume's key, it follows the key of the reservation
 // A list of an agent's resources that comes this soon after an operation may have been made before it.
 constexpr std::chrono::minutes kOperationDelay{1};
 // The master may refuse a DESTROY, and an UNRESERVE may leave a rest. So what was given up keeps its owner
@@ -47,7 +48,7 @@ std::string reservation_key(const mesos::Resource& resource) {
 std::string holding_key(const mesos::Resource& resource) {
   std::string key = reservation_key(resource);
   if (!is_volume(resource)) return key;
-  append_to_key(key += 'v', resource.disk().persistence().id());
+  append_to_key(key += kVolumeMark, resource.disk().persistence().id());
   append_to_key(key, resource.disk().persistence().principal());
   return key;
 }
@@ -220,6 +221,18 @@ const google::protobuf::RepeatedPtrField<std::string>* Owners::asked_roles(
       return &found->second.asked_roles();
   }
   return nullptr;
+}
+
+bool Owners::has_volume_on(std::string_view agent_id, const mesos::Resource& reserved,
+                           const std::string& role) const {
+  const OnAgent* entry = find_in(agents_, agent_id);
+  if (!entry) return false;
+  const std::string volumes = reservation_key(reserved) + kVolumeMark;
+  for (auto held = entry->holdings.lower_bound(volumes);
+       held != entry->holdings.end() && held->first.starts_with(volumes); ++held) {
+    if (std::ranges::count(held->second.asked_roles(), role) > 0) return true;
+  }
+  return false;
 }
 
 }  // namespace mpp

@@ -43,6 +43,9 @@ class Owners {
   // Null if it was not seen to be made or used. Takes any format.
   [[nodiscard]] const google::protobuf::RepeatedPtrField<std::string>* asked_roles(
       std::string_view agent_id, const mesos::Resource& resource) const;
+  // Whether the role has a volume on this reservation, or has just destroyed one.
+  [[nodiscard]] bool has_volume_on(std::string_view agent_id, const mesos::Resource& reserved,
+                                   const std::string& role) const;
   [[nodiscard]] const ByName<OnAgent>& by_agent() const { return agents_; }
 
  private:

@@ -119,6 +119,19 @@ def test_an_older_labelled_reservation_that_may_be_another_roles_cannot_be_unres
     assert amounts(claims(job.offer())) == {"cpus(cassandra)": 1}
 
 
+def test_a_refused_unreserve_gives_a_launch_in_the_same_call_nothing_beyond_its_limit(lab, cluster):
+    cluster.add_agent("a", resources=AGENT)
+    cluster.reserve("a", reserved("cpus:1", "data", resource_id="1"))
+    lab.proxy("rules: [{name: data, role: data, limits: {per_framework: {cpus: 2}}}]")
+    stand_aside(cluster, service(lab, "kafka"))
+    job = service(lab, "cassandra")
+    offer = job.offer(where=claims)
+    unreserve = tagged("UNRESERVE", {"resources": claims(offer)})
+    launch = tagged("LAUNCH", {"task_infos": [task(offer, "big", "cpus:6;mem:32")]})
+    job.accept(offer, *[unreserve] * 5, launch)
+    assert "more than available" in job.status("big", "TASK_LOST")["message"]
+
+
 @pytest.mark.since("1.6", "SHRINK_VOLUME")
 def test_an_older_volume_that_may_be_another_roles_cannot_be_shrunk(lab: Lab, cluster: Cluster) -> None:
     logs = older_volume(cluster, "cassandra")
@@ -141,6 +154,25 @@ def test_an_older_volume_belongs_to_the_role_that_launches_a_task_on_it(lab: Lab
     kafka.status("broker")
     kafka.kill("broker")
     assert not survives_a_destroy(kafka, logs)
+
+
+def test_the_owner_of_an_older_volume_can_unreserve_its_labelled_disk(lab: Lab, cluster: Cluster) -> None:
+    whole = 64
+    cluster.add_agent("a", resources=f"cpus:2;mem:256;disk:{whole}")
+    cluster.reserve("a", real := reserved("disk:32", "data", resource_id="1"))
+    cluster.create_volumes("a", volume(real[0], "logs"))
+    lab.proxy(POLICY)
+    stand_aside(cluster, service(lab, "cassandra"))
+    kafka = service(lab, "kafka")
+    disk = reserved("disk:32", "kafka", resource_id="1")
+    broker = task(offer := kafka.offer(where=claims), "broker")
+    broker["resources"].append(logs := volume(disk[0], "logs"))
+    kafka.launch(offer, broker)
+    kafka.status("broker")
+    kafka.kill("broker")
+    destroy = tagged("DESTROY", {"volumes": [logs]})
+    kafka.accept(kafka.offer(where=claims), destroy, tagged("UNRESERVE", {"resources": disk}))
+    kafka.offer(where=lambda offer: amounts(offer).get("disk") == whole and not claims(offer))
 
 
 @pytest.mark.parametrize("role, principal", [("kafka", "ops"), ("cassandra", "ann")])
