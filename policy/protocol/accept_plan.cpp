@@ -157,9 +157,9 @@ class AcceptPlanner {
       binder_.roll_back();
       shares_.roll_back();
       if (Decision& first = objections.front();
-          first.reason == Reason::kResources && conversion_failed_ && !first.retry) {
+          first.reason == Reason::kResources && !setback_.empty() && !first.retry) {
         first.retry = true;
-        first.text += ", after an operation before it failed";
+        first.text += setback_;
       }
       plan_.retry_due = plan_.retry_due || objections.front().retry;
       for (const mesos::TaskInfo* task : tasks) refuser_.refuse(*task, objections, group);
@@ -230,11 +230,16 @@ class AcceptPlanner {
       error = disputed_claim_error(operation, plan_.effects.agent, framework_, role_, ledgers_.view);
     if (error) {
       binder_.roll_back();
-      conversion_failed_ = true;
+      setback_ = ", after an operation before it failed";
       refuser_.refuse(operation, {.reason = Reason::kOperation, .text = std::move(*error)});
       return false;
     }
-    binder_.commit(operation);
+    if (may_uncover_trimmed_part(operation)) {
+      binder_.commit();
+      setback_ = ": under a limit, what an UNRESERVE frees can be used from the next offer on";
+    } else {
+      binder_.commit(operation);
+    }
     AcceptEffects& effects = plan_.effects;
     effects.reserves = effects.reserves || reserving;
     Resources* resources = reserving ? operation.mutable_reserve()->mutable_resources()
@@ -249,6 +254,14 @@ class AcceptPlanner {
     for_master ? effects.operations.push_back(operation.id().value())
                : add_result(operation, std::move(of_pools));
     return for_master;
+  }
+
+  // The master may drop an UNRESERVE. It would then serve a later step from the part of the offer that was
+  // not shown, and the framework would hold both that and the reservation.
+  [[nodiscard]] bool may_uncover_trimmed_part(const AcceptOperation& operation) const {
+    const auto is_trimmed = [](const HeldOffer* held) { return held->notes && held->notes->trimmed; };
+    return operation.type() == AcceptOperation::UNRESERVE && role_.limited &&
+           std::ranges::any_of(offers_, is_trimmed);
   }
 
   void add_result(const AcceptOperation& operation, Resources converted) {
@@ -304,7 +317,7 @@ class AcceptPlanner {
   Shares shares_;
   Refuser refuser_;
   ByName<std::size_t> new_executors_;  // their places in the effects
-  bool conversion_failed_ = false;
+  std::string_view setback_;           // why a launch may lack what an operation before it was to make
 };
 
 }  // namespace

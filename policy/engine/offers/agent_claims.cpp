@@ -44,6 +44,7 @@ Decision offer_stage::claimed(OfferCase& offer) {
     return false;
   });
   if (kept.empty()) return {};
+  offer.notes.trimmed = true;
   // An offer to another framework ties up what it does not show, so none is made once enough is free.
   if (!claim->need.whole && !claim->ready()) {
     Resources hidden;

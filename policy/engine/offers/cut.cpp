@@ -39,6 +39,7 @@ Milli cut_offer(OfferCase& offer, std::string_view name, Milli most, int skip) {
     return false;
   });
   if (parts.empty()) return 0;
+  offer.notes.trimmed = true;
   const auto rank = [](const mesos::Resource* part) {
     return std::pair(!part->has_revocable(), owner_of(*part) == kDefaultRole ? 0 : owner_of(*part).size());
   };

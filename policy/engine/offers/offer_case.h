@@ -21,6 +21,7 @@ struct OfferNotes {
   OfferShape shape;
   Time declined_until;  // for Reason::kDeclined
   bool own_reservation = false;
+  bool trimmed = false;      // by a limit, `tasks.max` or a claim: the master has more of it than is shown
   bool other_disks = false;  // another of the agent's disks could have come first in the cut
   bool overdraft = false;
   bool wastes_overdraft = false;  // for Reason::kLimit
@@ -32,6 +33,7 @@ struct OfferNotes {
   void inherit(const OfferNotes& former) {
     lower_bounds(cut_to, former.cut_to);
     if (!former.uncut.empty()) uncut = former.uncut;
+    trimmed = trimmed || former.trimmed;
     other_disks = other_disks || former.other_disks;
     overdraft = former.overdraft;
   }
