@@ -27,9 +27,11 @@ Footprint footprint_of(const Resources& resources, std::string_view role, std::s
   Footprint footprint{named ? resources[0].allocation_info().role() : std::string(role)};
   for (const mesos::Resource& resource : resources) {
     const Milli size = size_of(resource);
-    if (size == 0) continue;
+    const bool is_own = is_reserved_by(resource, footprint.role, principal);
+    // Many tasks may have one shared volume, which counts once as a part of the reservation.
+    if (size == 0 || (is_own && resource.has_shared())) continue;
     footprint.amounts[resource.name()] += size;
-    if (is_reserved_by(resource, footprint.role, principal)) footprint.reserved[resource.name()] += size;
+    if (is_own) footprint.reserved[resource.name()] += size;
     if (owner_of(resource) == kDefaultRole && !resource.has_revocable() && is_plain(resource))
       footprint.unreserved[resource.name()] += size;
   }

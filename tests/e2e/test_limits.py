@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import Cluster, Lab, amounts, eventually, executor, reserved, tagged, task
+from lab import Cluster, Lab, amounts, eventually, executor, reserved, resources, tagged, task, volume
 from lab.scheduler import LONG, Scheduler
 from lab.steps import cpus, explain, grab, live_tasks, offer_such, recover, stand_aside, turned_down
 
@@ -225,6 +225,31 @@ def test_a_frameworks_own_reservation_counts_once(lab, cluster, state):
         job.status("t")
     stand_aside(cluster, job)
     assert_room_for_a_newcomer(lab, 2)
+
+
+def test_an_unreserve_that_the_master_drops_lets_no_launch_pass_the_limit(lab, cluster):
+    lab.proxy(LIMIT % ("per_framework", 2))
+    job, claim = lab.framework(role="db", principal="ann"), reserved("cpus:2;disk:32", "db", "ann", True)
+    data = volume(claim[1], "data", "ann")
+    job.accept(job.offer(), tagged("RESERVE", {"resources": claim}), tagged("CREATE", {"volumes": [data]}))
+    offer = offer_such(job, "the reservation", lambda offer: {"cpus(db)", "mem"} <= set(amounts(offer)))
+    invalid = tagged("UNRESERVE", {"resources": [claim[0], data]})  # the volume must be destroyed first
+    job.accept(offer, invalid, tagged("LAUNCH", {"task_infos": [task(offer, "t", "cpus:2;mem:32")]}))
+    assert "from the next offer on" in job.status("t", "TASK_LOST")["message"]
+
+
+def test_a_shared_volume_on_the_frameworks_reservation_counts_once(lab, cluster):
+    lab.proxy("rules: [{name: all, limits: {total: {disk: 500}}}]")
+    job = lab.framework(role="db", principal="ann", capabilities=["SHARED_RESOURCES"])
+    disk = reserved("disk:200", "db", "ann", True)
+    data = volume(disk[0], "data", "ann") | {"shared": {}}
+    job.accept(job.offer(), tagged("RESERVE", {"resources": disk}), tagged("CREATE", {"volumes": [data]}))
+    offer = offer_such(job, "the volume", lambda offer: {"disk(db)", "mem"} <= set(amounts(offer)))
+    job.launch(offer, *[task(offer, name, [*resources("cpus:0.1;mem:32"), data]) for name in "abc"])
+    for name in "abc":
+        job.status(name)
+    stand_aside(cluster, job)
+    offer_such(lab.framework("newcomer"), "the rest", lambda offer: amounts(offer).get("disk") == 300)
 
 
 def test_the_policys_reservations_and_those_of_another_principal_are_not_use(lab, cluster):
