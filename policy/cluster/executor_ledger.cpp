@@ -147,6 +147,7 @@ KnownExecutor& ExecutorLedger::note_running(const std::string& framework, const 
 Job ExecutorLedger::reset(const Listing& snapshot, Time requested) {
   using Listed = mesos::OperatorResponse::GetExecutors::Executor;
   ++snapshots_;
+  young_.clear();
   const auto take = [&](const Listed& running) { take_listed(running, requested); };
   co_yield parse_in_steps<Listed>(snapshot.executors, take);
 
@@ -154,12 +155,23 @@ Job ExecutorLedger::reset(const Listing& snapshot, Time requested) {
     KnownExecutor& executor = entry->second;
     const bool stands = !snapshot.has_executors || executor.listed_in == snapshots_ ||
                         view_.awaited_agents().contains(executor.record.agent_id()) ||
-                        executor.launched > requested - kLaunchDelay;
-    if (!stands && executor.runs()) set_ended(executor, requested);
+                        executor.launched > requested;
+    if (!stands && executor.runs()) {
+      executor.launched > requested - kLaunchDelay ? young_.push_back(entry->first)
+                                                   : set_ended(executor, requested);
+    }
     const Duration life = executor.stored ? Duration(kEndedRecordLife) : Duration(kExecutorListingDelay);
     if (executor.ended < requested - life) erase(entry);
   };
   co_yield visit_in_steps(executors_, end_unlisted);
+}
+
+// The master may not have come to a young executor's launch yet, unless its agent has gone.
+void ExecutorLedger::snapshot_taken() {
+  for (const Key& key : std::exchange(young_, {})) {
+    KnownExecutor* executor = view_.agent(std::get<1>(key)) ? nullptr : find_in(executors_, key);
+    if (executor) set_ended(*executor, view_.snapshot_time());
+  }
 }
 
 void ExecutorLedger::take_listed(const mesos::OperatorResponse::GetExecutors::Executor& running,

@@ -56,7 +56,9 @@ class ExecutorLedger {
   // Takes note of the executors that an offer lists. False if a snapshot has yet to describe one of them.
   [[nodiscard]] bool note_offer(const std::string& framework, const mesos::Offer& offer, Time now);
   void note_task(const mesos::Task& task, Time now);
+  // The two halves of a snapshot. The second needs its agents.
   Job reset(const Listing& snapshot, Time requested);
+  void snapshot_taken();
   void erase_framework(const std::string& framework);
 
   // An offer has listed an executor that came up since this time, and whose ExecutorInfo is unknown.
@@ -92,6 +94,7 @@ class ExecutorLedger {
   Archive& archive_;
   Executors executors_;
   std::map<TaskKey, Key> by_first_task_;
+  std::vector<Key> young_;  // launched just before the snapshot under way, which lacks them
   std::uint32_t snapshots_ = 0;
   Time last_undescribed_ = Time::min();
 };

@@ -75,6 +75,7 @@ Job Ledgers::executors_listed(const Listing& snapshot, Time requested) {
 
 void Ledgers::snapshot_taken() {
   unlisted.snapshot_taken();
+  executors.snapshot_taken();
   const auto may_run = [&](const KnownTask& task) { return view.awaited_agents().contains(task.agent_id); };
   tasks.expire(view.snapshot_time(), may_run, view.tasks());
   reservations.forget_returned(view);

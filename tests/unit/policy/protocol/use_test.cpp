@@ -79,6 +79,20 @@ TEST(Use, AnExecutorEndsOnlyIfTheMasterRefusesAllItsFirstTasks) {
   EXPECT_EQ(refuse("t2"), 0);
 }
 
+TEST(Use, AnExecutorThatWasJustLaunchedCountsThroughASnapshotUnlessItsAgentHasGone) {
+  RoomRig rig("total: {cpus: 5}");
+  Tenant job(rig, "job");
+  ASSERT_TRUE(job.launch(job.offer("a").value(), "t", "mem:0",
+                         "executor {executor_id {value: 'e'} command {value: 'x'} resources "
+                         "{name: 'cpus' type: SCALAR scalar {value: 2}}}"));
+  rig.cluster.mutable_get_executors();
+  rig.snapshot();
+  EXPECT_EQ(amount_in(rig.holder(job).allocated, "cpus"), 2000);
+  rig.cluster.mutable_get_agents()->mutable_agents()->DeleteSubrange(0, 1);
+  rig.snapshot();
+  EXPECT_EQ(amount_in(rig.holder(job).allocated, "cpus"), 0);
+}
+
 TEST(Use, AnAbsentFrameworksExecutorIsLookedForWithinSecondsOnceSomebodyWaits) {
   RoomRig rig("total: {cpus: 5}");
   {
