@@ -68,6 +68,17 @@ bool OwnKills::is_under_way(const Cause& cause) const {
   return std::ranges::any_of(marks_, awaits_end) || std::ranges::any_of(shutdowns_, awaits_shutdown);
 }
 
+bool OwnKills::awaits_executor_on(std::string_view agent) const {
+  const auto has_just_ended = [&](const auto& mark) {
+    const EndRecord& record = mark.second.record;
+    return record.agent_id() == agent && record.has_executor_id() && !record.has_over() && !marked_task(mark);
+  };
+  const auto awaits_shutdown = [&](const auto& entry) {
+    return std::get<1>(entry.first) == agent && around_.is_present(std::get<0>(entry.first));
+  };
+  return std::ranges::any_of(marks_, has_just_ended) || std::ranges::any_of(shutdowns_, awaits_shutdown);
+}
+
 void OwnKills::end(const TaskUnit& unit, const EndCause& cause, Time now) {
   for (const TaskList::Entry* task : unit) {
     const auto& [key, known] = *task;

@@ -63,6 +63,8 @@ class OwnKills {
   [[nodiscard]] bool is_ending(const TaskKey& task) const;
   // Some task that was marked for this cause, or its executor, has yet to end.
   [[nodiscard]] bool is_under_way(const Cause& cause) const;
+  // An executor there may be about to end, since a task of it was ended.
+  [[nodiscard]] bool awaits_executor_on(std::string_view agent) const;
   // An order's marks stand until the tasks have ended. A key's lapse if no KILL can be sent soon.
   void end(const TaskUnit& unit, const EndCause& cause, Time now);
   // Drops the marks for which `test` holds and no KILL has gone out.

@@ -179,7 +179,7 @@ void ReservationClaims::evict(const std::string& agent, const AgentClaim& claim,
                               Time now) {
   const auto units =
       units_to_evict(around_.ledgers, agent, claim, [&](const TaskUnit& unit) { return endable(unit); });
-  if (!units) return;
+  if (!units || (!units->empty() && kills_.awaits_executor_on(agent))) return;
   held_.at(agent).untouched = false;
   const auto& order = entry.place.order;
   const EndCause cause{EndRecord::EVICT_AFTER, entry.name, entry.place.line,

@@ -178,6 +178,20 @@ TEST_F(ClaimTest, EvictAfterEndsTheYoungestTasksThatAreNeededAndCountsAcrossARes
   EXPECT_EQ(claimed(), "");
 }
 
+TEST_F(ClaimTest, EvictAfterEndsNoMoreWhileAnEndedTasksExecutorShutsDown) {
+  remove("batch", "a3");
+  run_on_executor("batch", "e", {"young"}, false);
+  *state.mutable_get_executors()->add_executors() = proto<mesos::OperatorResponse::GetExecutors::Executor>(
+      "agent_id {value: 'a'} executor_info {executor_id {value: 'e'} framework_id {value: 'batch'} "
+      "resources {name: 'cpus' type: SCALAR scalar {value: 1}}}");
+  snapshot();
+  reload("reservations: [{name: r, role: ml, each: {cpus: 2}, evict_after: 1m}]");
+  keep();
+  ASSERT_THAT(pass(61s), ElementsAre("KILL young"));
+  remove("batch", "young");
+  EXPECT_THAT(pass(2s), ElementsAre("SHUTDOWN e"));
+}
+
 TEST_F(ClaimTest, EvictAfterChoosesAnAgentWhereItCanSucceedAndEndsNothingInVain) {
   remove("batch", "a3");
   run("bypassing", "a3");
