@@ -271,6 +271,11 @@ bool Usage::has_idle_reservation(const Holder& holder) const {
   return own && own->counted != own->busy;
 }
 
+Amounts Usage::reserved_for(const Holder& holder) const {
+  const Reservations* own = find_in(reservations_, reserver_of(holder));
+  return own ? own->counted : Amounts();
+}
+
 void Usage::count_shares(Holder& holder, Amounts Holder::*part, const Amounts& amounts, int sign) {
   if (amounts.empty()) return;
   add_amounts(holder.*part, amounts, sign);

@@ -113,6 +113,8 @@ class Usage {
   [[nodiscard]] const ByName<Account>& accounts() const { return accounts_; }
   [[nodiscard]] const Tenants& tenants(std::string_view agent) const;
   [[nodiscard]] bool has_idle_reservation(const Holder& holder) const;
+  // What counts for the reservations of its role and principal, in use or not.
+  [[nodiscard]] Amounts reserved_for(const Holder& holder) const;
   // What each role and principal has reserved, in use or not.
   [[nodiscard]] std::map<Reserver, Amounts> reserved() const;
   // Whether some framework is under `whole_agent`, and whether one of those has launched a task.

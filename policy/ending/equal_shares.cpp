@@ -23,6 +23,29 @@ Amounts counted_by_limits(const Footprint& footprint, const KnownTask* task) {
   return counted;
 }
 
+// What each holder has. An idle reservation is divided among those that have its role and principal.
+std::map<const Usage::Holder*, Amounts> holdings_in(const Usage::Account& account, const Usage& usage) {
+  std::map<const Usage::Holder*, Amounts> held;
+  std::map<Reserver, std::vector<const Usage::Holder*>> sharers;
+  for (const Usage::Holder* holder : account.holders) {
+    held.emplace(holder, Usage::held_by(*holder));
+    if (usage.has_reservation(*holder)) sharers[{holder->role, holder->charges.principal}].push_back(holder);
+  }
+  for (auto& [reserver, holders] : sharers) {
+    Amounts idle = usage.reserved_for(*holders.front());
+    for (const Usage::Holder* holder : holders) add_amounts(idle, holder->on_reservations, -1);
+    std::ranges::sort(holders, {}, &Usage::Holder::framework);
+    for (; !holders.empty(); holders.pop_back()) {
+      for (auto& [name, rest] : idle) {
+        const Milli part = rest / std::ssize(holders);
+        held[holders.back()][name] += part;
+        rest -= part;
+      }
+    }
+  }
+  return held;
+}
+
 // A party that is above its share, while tasks of its are chosen.
 struct Loser {
   const EqualShares::Party* party;
@@ -146,21 +169,13 @@ class VictimChoice {
 
 EqualShares::EqualShares(const Ledgers& ledgers, const Usage::Account& account, Limit::Scope among)
     : among_(among), waiters_(ledgers.rooms.waiters(account)) {
-  for (const Usage::Holder* holder : account.holders) {
-    Amounts held = Usage::held_by(*holder);
+  for (auto& [holder, held] : holdings_in(account, ledgers.usage)) {
     std::erase_if(
         held, [&](const auto& one) { return one.second <= 0 || amount_in(account.most, one.first) <= 0; });
     if (held.empty()) continue;
     Party& party = parties_[party_name(*holder)];
     add_amounts(party.held, held);
     party.holders.push_back(holder);
-  }
-  // A principal's idle reservations count too.
-  for (const auto& [principal, used] : account.by_principal) {
-    for (const auto& [name, amount] : used) {
-      if (among == Limit::Scope::kPrincipal && amount > 0 && amount_in(account.most, name) > 0)
-        parties_[principal].held[name] = amount;
-    }
   }
   for (const RoomQueue::Waiter& waiter : waiters_) parties_[party_name(*waiter.holder)];
   for (const auto& [name, most] : account.most) {

@@ -74,6 +74,23 @@ TEST_F(ReclaimTest, ANewcomerIsOfferedItsShareAndOnlyItsLaunchEndsTheYoungestTas
   EXPECT_THAT(pass(1h), IsEmpty());
 }
 
+TEST_F(ReclaimTest, AnIdleReservationIsPartOfAShareHoweverTheTotalIsDivided) {
+  hold("ann", {"cpus:1", "cpus:1", "cpus:1", "cpus:1"});
+  hold("cy", {"cpus:2"});
+  process->ledgers.usage.count_reserved({"*", "bob"}, {{"cpus", 3000}}, 1);
+  for (const std::string among : {"principal", "framework"}) {
+    reload("guards: [{name: team, limits: {total: {cpus: 9}, reclaim: {among: " + among + ", after: 1m}}}]");
+    wait("bob");
+    pass(61s);
+    EXPECT_EQ(offer("bob"), "") << among;
+  }
+  process->ledgers.usage.count_reserved({"*", "bob"}, {{"cpus", 1000}}, -1);
+  hold("ann", {"cpus:1"});
+  wait("bob");
+  pass(61s);
+  EXPECT_EQ(offer("bob"), "cpus 1");
+}
+
 TEST_F(ReclaimTest, WhoDoesNotUseItsOfferEndsNothingAndWaitsAgain) {
   hold("ann", {"cpus:4"});
   wait("bob");
