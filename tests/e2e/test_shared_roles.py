@@ -4,7 +4,7 @@ import pytest
 
 from lab import Cluster, Framework, Lab, Message, amounts, reserved, resources, tagged, task, volume
 from lab.scheduler import LONG
-from lab.steps import recover, stand_aside
+from lab.steps import offer_with, recover, stand_aside
 
 POLICY = "rules: [{name: data, role: data}]"
 AGENT = "cpus:8;mem:4096;disk:4096;disk(data):64"
@@ -172,7 +172,7 @@ def test_the_owner_of_an_older_volume_can_unreserve_its_labelled_disk(lab: Lab, 
     kafka.kill("broker")
     destroy = tagged("DESTROY", {"volumes": [logs]})
     kafka.accept(kafka.offer(where=claims), destroy, tagged("UNRESERVE", {"resources": disk}))
-    kafka.offer(where=lambda offer: amounts(offer).get("disk") == whole and not claims(offer))
+    offer_with(kafka, "disk", whole)
 
 
 @pytest.mark.parametrize("role, principal", [("kafka", "ops"), ("cassandra", "ann")])

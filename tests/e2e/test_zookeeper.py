@@ -104,11 +104,11 @@ def test_a_takeover_keeps_tasks_and_state(
 ) -> None:
     cluster.add_agent("a")
     active = candidate(lab, zookeeper.port, path, SPARK + "\nquotas: {spark: {limit: {cpus: 4}}}").start()
+    active.logged("the quota of spark is set")  # which makes the master rescind offers
     # Its record alone is too large for one znode.
     bulk = {"labels": [{"key": "bulk", "value": random.Random(1).randbytes(600_000).hex()}]}
     job = lab.framework("job", labels=bulk)
     job.run("t")
-    active.logged("the quota of spark is set")
     other = standby(lab, zookeeper.port, path)
 
     (active.kill if kill else active.stop)()
