@@ -3,8 +3,10 @@
 import pytest
 
 from lab import Cluster, Lab, amounts, eventually, executor, reserved, resources, tagged, task, volume
+from lab.cluster import master_version
 from lab.scheduler import LONG, Scheduler
 from lab.steps import cpus, explain, grab, live_tasks, offer_such, recover, stand_aside, turned_down
+from sim.state import Options
 
 LIMIT = "rules: [{name: all, limits: {%s: {cpus: %s}}}]"
 FIVE = LIMIT % ("total", 5)
@@ -262,7 +264,9 @@ def test_the_policys_reservations_and_those_of_another_principal_are_not_use(lab
 
 
 def test_a_quotas_limit_binds_the_roles_below_it(lab, cluster):
-    lab.proxy(PEOPLE + "quotas: {dev: {limit: {cpus: 4}}}")
+    proxy = lab.proxy(PEOPLE + "quotas: {dev: {limit: {cpus: 4}}}")
+    if not Options(version=master_version()).is_before(1, 9):
+        proxy.logged("the quota of dev is set")  # which rescinds offers
     grab(cluster, [lab.framework(who, principal=who) for who in ("ann", "bo")], 4)
 
 
