@@ -13,14 +13,24 @@ namespace {
 constexpr std::size_t kMostLosers = 16;
 constexpr std::size_t kMostUnitsEach = 256;
 
-// What a limit counts of a task or an executor, and would no longer count after its end.
-Amounts counted_by_limits(const Footprint& footprint, const KnownTask* task) {
-  Amounts counted = footprint.amounts;
-  add_amounts(counted, footprint.reserved, -1);
-  if (!task) return counted;
-  add_amounts(counted, shares_in(task->pool_labels));
-  counted[kTaskCount] = 1000;
-  return counted;
+const Usage::Holder& holder_of(const Ledgers& ledgers, const TaskList::Entry& task) {
+  return ledgers.usage.holders().at({task.first.first, task.second.footprint->role});
+}
+
+// Weighs what a limit counts of a task or an executor, and would no longer count after its end.
+Freed freed_under_limits(const Ledgers& ledgers) {
+  return {ledgers, [&ledgers](const Footprint& footprint, const TaskList::Entry* task) {
+            Amounts counted;
+            if (task) {
+              // One from before its rule had a `per_task` pool has no label for it, and counts all the same.
+              counted = shares_in(task->second.pool_labels);
+              const Amounts& per_task = holder_of(ledgers, *task).per_task;
+              counted.insert(per_task.begin(), per_task.end());
+            }
+            add_amounts(counted, footprint.amounts);
+            add_amounts(counted, footprint.reserved, -1);
+            return counted;
+          }};
 }
 
 // What each holder has. An idle reservation is divided among those that have its role and principal.
@@ -56,11 +66,11 @@ struct Loser {
 class VictimChoice {
  public:
   VictimChoice(const Ledgers& ledgers, const Amounts& share, const Amounts& need)
-      : ledgers_(ledgers), share_(share), need_(need), freed_(ledgers, counted_by_limits) {}
+      : ledgers_(ledgers), share_(share), need_(need), freed_(freed_under_limits(ledgers)) {}
 
   Victims choose(const EqualShares& shares, const MayEnd& may_be_ended) {
     for (const auto& [name, party] : shares.parties()) {
-      if (Loser loser{&party, {ledgers_, counted_by_limits}}; excess(loser, lacking()) > 1)
+      if (Loser loser{&party, freed_under_limits(ledgers_)}; excess(loser, lacking()) > 1)
         losers_.push_back(std::move(loser));
     }
     sort_losers();
@@ -110,6 +120,13 @@ class VictimChoice {
         [&](const Loser& left, const Loser& right) { return excess(left, names) > excess(right, names); });
   }
 
+  [[nodiscard]] bool frees_some_of_need(const TaskUnit& unit) const {
+    Freed freed = freed_under_limits(ledgers_);
+    freed.count(unit, 1);
+    return std::ranges::any_of(need_,
+                               [&](const auto& one) { return amount_in(freed.amounts(), one.first) > 0; });
+  }
+
   void list_units(Loser& loser, const MayEnd& may_be_ended) const {
     std::vector<std::pair<const TaskList::Entry*, const Usage::Holder*>> tasks;
     for (const Usage::Holder* holder : loser.party->holders) {
@@ -122,13 +139,19 @@ class VictimChoice {
              std::tie(right.first->second.started, right.first->first);
     };
     std::make_heap(tasks.begin(), tasks.end(), is_older);
-    std::set<const TaskList::Entry*> grouped;
+    std::set<const TaskList::Entry*> listed;
     for (; !tasks.empty() && loser.units.size() < kMostUnitsEach; tasks.pop_back()) {
       std::pop_heap(tasks.begin(), tasks.end(), is_older);
       const auto [task, holder] = tasks.back();
-      if (grouped.contains(task)) continue;
+      if (listed.contains(task)) continue;
       TaskUnit unit = unit_of(ledgers_, *task);
-      if (unit.size() > 1) grouped.insert(unit.begin(), unit.end());
+      listed.insert(unit.begin(), unit.end());
+      // What is needed may be its executor's, which goes only with the last task.
+      if (!task->second.executor_id.empty() && !frees_some_of_need(unit)) {
+        for (const TaskList::Entry* other : ledgers_.view.tasks().on_agent(task->second.agent_id)) {
+          if (shares_executor(*task, *other) && listed.insert(other).second) unit.push_back(other);
+        }
+      }
       if (may_be_ended(*holder, unit)) loser.units.push_back({holder, std::move(unit)});
     }
   }
@@ -168,7 +191,11 @@ class VictimChoice {
 }  // namespace
 
 EqualShares::EqualShares(const Ledgers& ledgers, const Usage::Account& account, Limit::Scope among)
-    : among_(among), waiters_(ledgers.rooms.waiters(account)) {
+    : ledgers_(ledgers),
+      account_(account),
+      among_(among),
+      used_(account.used),
+      waiters_(ledgers.rooms.waiters(account)) {
   for (auto& [holder, held] : holdings_in(account, ledgers.usage)) {
     std::erase_if(
         held, [&](const auto& one) { return one.second <= 0 || amount_in(account.most, one.first) <= 0; });
@@ -180,6 +207,21 @@ EqualShares::EqualShares(const Ledgers& ledgers, const Usage::Account& account, 
   for (const RoomQueue::Waiter& waiter : waiters_) parties_[party_name(*waiter.holder)];
   for (const auto& [name, most] : account.most) {
     if (most > 0) share_[name] = most / std::max<Milli>(std::ssize(parties_), 1);
+  }
+}
+
+void EqualShares::leave_out(const TaskUnit& ending) {
+  std::map<std::string_view, Freed> by_party;
+  for (const TaskList::Entry* task : ending) {
+    const Usage::Holder& holder = holder_of(ledgers_, *task);
+    if (account_.holders.contains(&holder))
+      by_party.try_emplace(party_name(holder), freed_under_limits(ledgers_)).first->second.count({task}, 1);
+  }
+  for (const auto& [name, freed] : by_party) {
+    add_amounts(used_, freed.amounts(), -1);
+    if (Party* party = find_in(parties_, std::string(name))) {
+      for (auto& [resource, held] : party->held) held -= amount_in(freed.amounts(), resource);
+    }
   }
 }
 

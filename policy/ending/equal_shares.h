@@ -26,6 +26,10 @@ class EqualShares {
 
   EqualShares(const Ledgers& ledgers, const Usage::Account& account, Limit::Scope among);
 
+  // From here on, these tasks count as if they had ended. The share stays as it is.
+  void leave_out(const TaskUnit& ending);
+
+  [[nodiscard]] const Amounts& used() const { return used_; }
   [[nodiscard]] const std::map<std::string, Party>& parties() const { return parties_; }
   [[nodiscard]] const std::vector<RoomQueue::Waiter>& waiters() const { return waiters_; }
   // Names each resource of which the total allows any.
@@ -37,7 +41,10 @@ class EqualShares {
   [[nodiscard]] bool is_above(const Amounts& held) const;
 
  private:
+  const Ledgers& ledgers_;
+  const Usage::Account& account_;
   Limit::Scope among_;
+  Amounts used_;
   std::vector<RoomQueue::Waiter> waiters_;
   std::map<std::string, Party> parties_;
   Amounts share_;

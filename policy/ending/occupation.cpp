@@ -65,7 +65,7 @@ std::optional<std::vector<TaskUnit>> units_to_evict(const Ledgers& ledgers, std:
                                                     const AgentClaim& claim,
                                                     const std::function<Endable(const TaskUnit&)>& endable) {
   const Occupation occupation = occupation_of(ledgers, agent, claim);
-  Freed freed(ledgers, [&](const Footprint& footprint, const KnownTask* /*task*/) {
+  Freed freed(ledgers, [&](const Footprint& footprint, const TaskList::Entry* /*task*/) {
     return in_the_way(footprint, claim);
   });
   std::vector<TaskUnit> chosen;

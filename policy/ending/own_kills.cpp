@@ -55,6 +55,16 @@ bool OwnKills::is_ending(const TaskKey& task) const {
   return (mark && !mark->record.has_over()) || news_.is_over(task);
 }
 
+TaskUnit OwnKills::ending_tasks() const {
+  const auto& all = around_.ledgers.view.tasks().all();
+  TaskUnit tasks;
+  for (const auto& [key, mark] : marks_) {
+    const auto task = all.find(key);
+    if (task != all.end() && task->second.reachable && is_ending(key)) tasks.push_back(&*task);
+  }
+  return tasks;
+}
+
 bool OwnKills::is_under_way(const Cause& cause) const {
   const auto awaits_end = [&](const auto& mark) {
     const EndRecord& record = mark.second.record;

@@ -19,6 +19,23 @@ constexpr std::chrono::minutes kLongestDebt{2};
 constexpr std::chrono::seconds kReservationProof{30};
 constexpr std::chrono::milliseconds kReclaimRound{200};
 
+// How far the launch on an offer has raised the use above the ceiling. What has ended meanwhile need not be
+// ended, a launch that the master refused no longer counts, and use that has come back with an agent is not
+// the launch's.
+Amounts debt_of(const ReclaimRecord& open, const EqualShares& shares, const Amounts& total) {
+  const EqualShares::Party* party = find_in(shares.parties(), open.party());
+  Amounts launched = party ? party->held : Amounts();
+  add_amounts(launched, stored_amounts(open.held()), -1);
+  const Amounts offered = stored_amounts(open.offered());
+  Amounts debt;
+  for (const auto& [name, ceiling] : stored_amounts(open.ceiling())) {
+    const Milli beyond = amount_in(shares.used(), name) - std::max(ceiling, amount_in(total, name));
+    const Milli due = std::min({beyond, amount_in(offered, name), amount_in(launched, name)});
+    if (due > 0) debt[name] = due;
+  }
+  return debt;
+}
+
 }  // namespace
 
 const Bound* reclaiming_bound(const Usage::Account& account) {
@@ -62,9 +79,10 @@ void Reclaims::tick(const Policy& policy, Time now) {
       continue;
     }
     // After a reload, the total may be the former policy's until its frameworks have caught up.
-    const auto terms = around_.frameworks.terms((*account->holders.begin())->framework);
+    const auto terms_of = [&](const Usage::Holder* one) { return around_.frameworks.terms(one->framework); };
+    const auto governed = std::ranges::find_if(account->holders, [&](auto* one) { return !!terms_of(one); });
     state.entry = bound->entry->name;
-    if (terms && terms->policy.get() == &policy)
+    if (governed != account->holders.end() && terms_of(*governed)->policy.get() == &policy)
       review({*account, *bound->entry, *bound->limit->reclaim, state, now});
     ++entry;
   }
@@ -98,7 +116,7 @@ Amounts Reclaims::offer_for(const Total& total, const EqualShares& shares,
 
 void Reclaims::offer(const Total& total) {
   State& state = total.state;
-  const EqualShares shares(around_.ledgers, total.account, total.reclaim.among);
+  EqualShares shares(around_.ledgers, total.account, total.reclaim.among);
   std::set<std::string_view> waiting;
   std::vector<std::pair<Time, const RoomQueue::Waiter*>> due;  // with the time of its last attempt
   for (const RoomQueue::Waiter& waiter : shares.waiters()) {
@@ -114,6 +132,7 @@ void Reclaims::offer(const Total& total) {
     return !waiting.contains(one.first) && total.now - one.second.time >= total.reclaim.after;
   });
   if (due.empty() || kills_.is_under_way({total.entry.name, EndRecord::RECLAIM})) return;
+  shares.leave_out(kills_.ending_tasks());
   // Idle frameworks have had their offers, and must not delay a newcomer's.
   std::stable_sort(due.begin(), due.end(),
                    [](const auto& left, const auto& right) { return left.first < right.first; });
@@ -129,14 +148,19 @@ void Reclaims::offer(const Total& total) {
     Amounts most = offer_for(total, shares, *waiter);
     Amounts need;
     for (const auto& [name, amount] : most) {
-      const Milli room =
-          std::max<Milli>(total.account.most.at(name) - amount_in(total.account.used, name), 0);
+      const Milli room = std::max<Milli>(total.account.most.at(name) - amount_in(shares.used(), name), 0);
       if (amount > room) need[name] = amount - room;
     }
     if (need.empty() || !is_of_use(most)) continue;
     const Victims victims = victims_for(total, shares, shares.share(), need);
-    for (const auto& [name, amount] : need)
-      most[name] -= std::max<Milli>(amount - amount_in(victims.freed, name), 0);
+    for (const auto& [name, amount] : need) {
+      Milli freed = amount_in(victims.freed, name);
+      // The launch may need this resource alone, and then only those who have too much of it pay.
+      if (need.size() > 1)
+        freed = std::min(freed,
+                         amount_in(victims_for(total, shares, shares.share(), {{name, amount}}).freed, name));
+      most[name] -= std::max<Milli>(amount - freed, 0);
+    }
     const std::string& framework = waiter->holder->framework;
     if (victims.chosen.empty() || !is_of_use(most)) {
       // A framework that has just lost tasks may lose more after a while.
@@ -156,8 +180,11 @@ void Reclaims::offer(const Total& total) {
     open.set_granted(to_stored(total.now));
     open.mutable_offered()->insert(most.begin(), most.end());
     open.mutable_share()->insert(shares.share().begin(), shares.share().end());
+    open.set_party(shares.party_name(*waiter->holder));
+    const Amounts& held = shares.held_with(*waiter->holder);
+    open.mutable_held()->insert(held.begin(), held.end());
     for (const auto& [name, amount] : total.account.most)
-      (*open.mutable_ceiling())[name] = std::max(amount, amount_in(total.account.used, name));
+      (*open.mutable_ceiling())[name] = std::max(amount, amount_in(shares.used(), name));
     return around_.archive.put(std::string(kReclaimKeys) + total.account.key, open.SerializeAsString());
   }
 }
@@ -191,19 +218,13 @@ void Reclaims::follow_offer(const Total& total) {
     state.next_look = {};
   }
 
-  // The offer alone can have raised the use above the ceiling. What has ended meanwhile need not be ended,
-  // and a launch that the master refused no longer counts.
-  Amounts need;
-  const Amounts offered = stored_amounts(open.offered());
-  for (const auto& [name, ceiling] : stored_amounts(open.ceiling())) {
-    const Milli beyond =
-        amount_in(total.account.used, name) - std::max(ceiling, amount_in(total.account.most, name));
-    if (const Milli due = std::min(beyond, amount_in(offered, name)); due > 0) need[name] = due;
-  }
+  if (total.now < state.next_look) return;
+  EqualShares shares(around_.ledgers, total.account, total.reclaim.among);
+  shares.leave_out(kills_.ending_tasks());
+  const Amounts need = debt_of(open, shares, total.account.most);
   if (need.empty() || total.now - granted > kLongestDebt) return close(total.account.key, state);
-  if (total.now < state.next_look || !has_used_offer(total, granted)) return;
+  if (!has_used_offer(total, granted)) return;
 
-  const EqualShares shares(around_.ledgers, total.account, total.reclaim.among);
   const Amounts share = stored_amounts(open.share());
   const Victims victims = victims_for(total, shares, share, need);
   if (!victims.enough) {

@@ -6,10 +6,6 @@
 namespace mpp {
 namespace {
 
-bool shares_executor(const TaskList::Entry& one, const TaskList::Entry& other) {
-  return one.second.executor_id == other.second.executor_id && one.first.first == other.first.first;
-}
-
 const KnownExecutor* executor_of(const Ledgers& ledgers, const TaskList::Entry& task) {
   const auto& [key, known] = task;
   return known.executor_id.empty() ? nullptr
@@ -17,6 +13,10 @@ const KnownExecutor* executor_of(const Ledgers& ledgers, const TaskList::Entry& 
 }
 
 }  // namespace
+
+bool shares_executor(const TaskList::Entry& one, const TaskList::Entry& other) {
+  return one.second.executor_id == other.second.executor_id && one.first.first == other.first.first;
+}
 
 TaskUnit unit_of(const Ledgers& ledgers, const TaskList::Entry& task) {
   const KnownExecutor* executor = executor_of(ledgers, task);
@@ -83,7 +83,7 @@ bool may_end(const Entry& entry, const RoleTerms& role, const FrameworkRecord& f
 
 void Freed::count(const TaskUnit& unit, int sign) {
   for (const TaskList::Entry* task : unit) {
-    add_amounts(amounts_, weigh_(*task->second.footprint, &task->second), sign);
+    add_amounts(amounts_, weigh_(*task->second.footprint, task), sign);
     const KnownExecutor* executor = executor_of(ledgers_, *task);
     if (!executor || !executor->runs()) continue;
     const auto [left, fresh] = left_.try_emplace(executor);

@@ -14,6 +14,8 @@ namespace mpp {
 // One task, or all of a task group. The pointers last until the view changes.
 using TaskUnit = std::vector<const TaskList::Entry*>;
 
+// For two tasks on one agent.
+[[nodiscard]] bool shares_executor(const TaskList::Entry& one, const TaskList::Entry& other);
 // Where the proxy did not see the launch, all such tasks of a default executor are taken for one group.
 [[nodiscard]] TaskUnit unit_of(const Ledgers& ledgers, const TaskList::Entry& task);
 // The units of these tasks, each once, the youngest first.
@@ -32,7 +34,7 @@ using TaskUnit = std::vector<const TaskList::Entry*>;
 class Freed {
  public:
   // What of a task's or an executor's resources counts. `task` is null for an executor.
-  using Weigh = std::function<Amounts(const Footprint& footprint, const KnownTask* task)>;
+  using Weigh = std::function<Amounts(const Footprint& footprint, const TaskList::Entry* task)>;
 
   Freed(const Ledgers& ledgers, Weigh weigh) : ledgers_(ledgers), weigh_(std::move(weigh)) {}
 

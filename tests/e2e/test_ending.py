@@ -5,7 +5,8 @@ from typing import Callable
 
 import pytest
 
-from lab import Cluster, Lab, Proxy, amounts, eventually, executor, run_command, task, task_group
+from lab import Cluster, Lab, Proxy, amounts, eventually, executor, reserved, run_command, tagged, task
+from lab import task_group
 from lab.browser import Page
 from lab.proxy import policy_file
 from lab.scheduler import Scheduler
@@ -113,6 +114,18 @@ def test_a_launch_beyond_a_full_total_ends_as_much_and_a_decline_ends_nothing(la
 def test_check_warns_of_reclaim_among_principals_that_nobody_authenticates(lab: Lab, credentials) -> None:
     lab.start_cluster(credentials=credentials).add_agent("a")
     assert ("anybody can invent a new principal" in check(lab, reclaiming(1, "1m"))) == (not credentials)
+
+
+def test_a_torn_down_framework_that_left_a_reservation_does_not_stop_reclaim(lab, cluster):
+    cluster.add_agent("a")
+    lab.proxy(reclaiming(2, "1ms"))
+    gone = lab.framework("gone", role="db", principal="cy")
+    gone.accept(gone.offer(), tagged("RESERVE", {"resources": reserved("disk:32", "db", "cy", True)}))
+    stand_aside(cluster, gone)
+    run_on(ann := lab.framework("first", principal="ann"), "a", "one", "two")
+    stand_aside(cluster, ann)
+    gone.send("TEARDOWN")
+    assert amounts(lab.framework("second", principal="bob").offer())["cpus"] == 1
 
 
 def test_a_total_as_large_as_the_cluster_cannot_be_reclaimed_and_explain_says_so(lab, cluster):

@@ -182,6 +182,58 @@ TEST_F(ReclaimTest, WhichTasksPayForALaunch) {
   }
 }
 
+TEST_F(ReclaimTest, TasksThatAreEndingForAnotherCauseAreNotEndedTwiceOver) {
+  hold("ann", {"cpus:1", "cpus:1", "cpus:1", "cpus:1"});
+  wait("bob");
+  pass(61s);
+  ASSERT_EQ(offer("bob"), "cpus 2");
+  ending().kills().end({&*view().tasks().all().find({"ann", "ann1"})}, {EndRecord::EVICT, "order"}, now);
+  use_offer("bob", "cpus:2");
+  EXPECT_THAT(pass(1s), ElementsAre("KILL ann1", "KILL ann4"));
+}
+
+TEST_F(ReclaimTest, UseThatReturnsWhileTheOfferIsOutIsNotTakenBack) {
+  hold("ann", {"cpus:1", "cpus:1", "cpus:1", "cpus:1"});
+  wait("bob");
+  pass(61s);
+  run("cy", "returned", "a", "cpus:1");
+  use_offer("bob", "cpus:1");
+  EXPECT_THAT(pass(1s), ElementsAre("KILL ann4"));
+}
+
+TEST_F(ReclaimTest, AnOfferHasNoResourceThatOnlyANeedOfAnotherWouldFree) {
+  reload(reclaiming("{cpus: 6, mem: 30}"));
+  hold("ann", {"cpus:1 mem:15", "cpus:1 mem:14"});
+  hold("cy", {"cpus:4 mem:1"});
+  present.erase("cy");
+  wait("bob");
+  pass(61s);
+  EXPECT_EQ(offer("bob"), "");
+}
+
+TEST_F(ReclaimTest, AnExecutorThatHoldsWhatIsNeededGoesWithAllItsTasks) {
+  reload(reclaiming("{mem: 32}"));
+  run_on_executor("ann", "e", {"one", "two"}, false);
+  *state.mutable_get_executors()->add_executors() = proto<mesos::OperatorResponse::GetExecutors::Executor>(
+      "agent_id {value: 'a'} executor_info {executor_id {value: 'e'} framework_id {value: 'ann'} "
+      "resources {name: 'mem' type: SCALAR scalar {value: 32}}}");
+  snapshot();
+  wait("bob");
+  pass(61s);
+  ASSERT_EQ(offer("bob"), "mem 16");
+  use_offer("bob", "mem:8");
+  EXPECT_THAT(pass(1s), ElementsAre("KILL one", "KILL two"));
+}
+
+TEST_F(ReclaimTest, TasksFromBeforeAPerTaskPoolAreEndedForItsShares) {
+  hold("ann", {"cpus:1", "cpus:1", "cpus:1", "cpus:1"});
+  reload("pools: {seats: {amount: 10}}\nrules: [{name: all, pools: {seats: {per_task: 1}}}]\n" +
+         reclaiming("{seats: 4}"));
+  wait("bob");
+  pass(61s);
+  EXPECT_EQ(offer("bob"), "seats 2");
+}
+
 TEST_F(ReclaimTest, AnExceptionSparesATaskAndAFrameworkThatIsAwayLosesNone) {
   reload(reclaiming("{cpus: 4}", "except: [{task: ann2}],"));
   hold("ann", {"cpus:2", "cpus:2"});
