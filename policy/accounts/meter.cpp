@@ -305,7 +305,8 @@ void Meter::charge(const Payer& payer, const Amounts& amounts, Time from, Time t
   }
 }
 
-// A reservation belongs to a role and a principal. The first framework that has both pays for its idle part.
+// A reservation belongs to a role and a principal. The first framework that has both pays for its idle part,
+// and one that is gone only while there is no other.
 void Meter::charge_idle_reservations(Time now) {
   const Time from = std::exchange(reservations_charged_until_, now);
   const Usage& usage = governor_.ledgers().usage;
@@ -313,10 +314,14 @@ void Meter::charge_idle_reservations(Time now) {
   if (idle.empty()) return;
   std::map<Reserver, const Usage::Holder*> payers;
   for (const auto& [key, holder] : usage.holders()) {
-    const auto own = idle.find({holder.role, holder.charges.principal});
-    if (own == idle.end() || holder.charges.rule.empty()) continue;
+    const bool governed = !holder.charges.rule.empty();
+    const auto own = idle.find({holder.role, governed ? holder.charges.principal
+                                                      : framework_info(governor_, key.first).principal()});
+    if (own == idle.end()) continue;
     add_amounts(own->second, holder.on_reservations, -1);
-    payers.emplace(own->first, &holder);
+    if (!governed) continue;
+    const Usage::Holder*& payer = payers[own->first];
+    if (payer == nullptr || !governor_.frameworks().record(payer->framework)) payer = &holder;
   }
   for (const auto& [reserver, holder] : payers) {
     Amounts& amounts = idle[reserver];

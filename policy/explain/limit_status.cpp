@@ -37,8 +37,15 @@ std::vector<RoomShortage> room_shortages(const Governor& governor, const Session
 const mesos::FrameworkInfo& framework_info(const Governor& governor, std::string_view id) {
   if (const FrameworkRecord* record = governor.frameworks().record(id))
     return record->asked().framework_info();
-  const auto* listed = governor.view().framework(id);
-  return listed != nullptr ? listed->framework_info() : mesos::FrameworkInfo::default_instance();
+  if (const auto* listed = governor.view().framework(id)) return listed->framework_info();
+  const auto& holders = governor.ledgers().usage.holders();
+  for (auto one = holders.lower_bound({std::string(id), ""}); one != holders.end() && one->first.first == id;
+       ++one) {
+    if (const FrameworkRecord* former =
+            governor.ledgers().former_holders.record(one->first.first, one->first.second))
+      return former->asked().framework_info();
+  }
+  return mesos::FrameworkInfo::default_instance();
 }
 
 std::string principal_of(const Governor& governor, std::string_view id) {

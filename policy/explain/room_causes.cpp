@@ -47,14 +47,25 @@ std::string use_text(const LimitStatus& limit) {
 }
 
 // Reservations count as use, and no framework's tasks account for the idle ones.
-std::string idle_text(const LimitStatus& limit, const std::vector<Filler>& all) {
+std::string idle_text(const Draft& draft, const LimitStatus& limit, const std::vector<Filler>& all) {
   Amounts idle;
   for (const auto& [name, most] : limit.account->most) {
     Milli left = amount_in(limit.account->used, name);
     for (const Filler& filler : all) left -= amount_in(filler.held, name);
     if (left > 0) idle[name] = left;
   }
-  return idle.empty() ? "" : " In idle reservations: " + amounts_text(idle) + '.';
+  if (idle.empty()) return "";
+  constexpr std::size_t kNamed = 5;
+  std::set<std::string> whose;
+  for (const Usage::Holder* holder : limit.account->holders) {
+    if (draft.user != nullptr || !draft.evidence.governor.ledgers().usage.has_idle_reservation(*holder))
+      continue;
+    const std::string& principal = holder->charges.principal;
+    whose.insert("role " + words::quote(holder->role) +
+                 (principal.empty() ? "" : " by " + words::quote(principal)));
+  }
+  return " In idle reservations: " + amounts_text(idle) +
+         (whose.empty() ? "" : ", for " + words::some_of(whose, kNamed)) + '.';
 }
 
 // The running tasks that an audited rule would charge to a pool on which they do not draw now.
@@ -109,7 +120,7 @@ std::string shortage_text(const Draft& draft, const RoomShortage& shortage) {
            fillers_text(draft, all, &Filler::offered);
   }
   return name + " is reached: " + use_text(limit) + '.' + fillers_text(draft, all, &Filler::held) +
-         idle_text(limit, all);
+         idle_text(draft, limit, all);
 }
 
 // A limit that cut the last offer which a framework was shown, and still leaves no more.

@@ -8,10 +8,10 @@ import time
 
 import pytest
 
-from lab import Cluster, Lab, Proxy, eventually, executor, labels, reserved, run_command, task
+from lab import Cluster, Lab, Proxy, eventually, executor, labels, reserved, run_command, tagged, task
 from lab.orders import accounts
 from lab.scheduler import LONG
-from lab.steps import recover
+from lab.steps import explain, recover
 
 SLACK = 0.5  # seconds, for an event to reach the proxy on a busy machine
 POLICY = """
@@ -73,6 +73,32 @@ def test_an_idle_reservation_of_a_framework_counts(lab: Lab, cluster: Cluster) -
     lab.framework(principal="ann", role="db")
     await_seconds(proxy, "cpus", 1)
     assert {name: list(seconds) for name, seconds in accounts(proxy).items()} == {"ann": ["cpus"]}
+
+
+def test_a_reservation_that_a_framework_uses_past_the_proxy_is_charged_once(lab, cluster):
+    cluster.add_agent("a")
+    cluster.reserve("a", reserved("cpus:2;mem:64", "db", "ann"))
+    proxy = lab.proxy()
+    direct = lab.framework("direct", principal="ann", role="db", port=cluster.port)
+    direct.run("t", reserved("cpus:2;mem:32", "db", "ann", True))
+    await_seconds(proxy, "cpus", 1)
+    lab.framework("job", principal="ann", role="db")
+    assert list(eventually("a charge", lambda: accounts(proxy, "framework").get("job"))) == ["mem"]
+
+
+def test_a_torn_down_framework_pays_for_its_reservation_until_another_has_it(lab, cluster):
+    cluster.add_agent("a")
+    proxy = lab.proxy("rules: [{name: all, limits: {total: {cpus: 2}}}]")
+    old = lab.framework("old", principal="ann", role="db")
+    old.accept(old.offer(), tagged("RESERVE", {"resources": reserved("cpus:2", "db", "ann", True)}))
+    await_seconds(proxy, "cpus", 1)
+    old.send("TEARDOWN")
+    await_seconds(proxy, "cpus", 5)
+    lab.framework("other", principal="bob")
+    eventually("the cause", lambda: "reservations: cpus 2, for role 'db' by 'ann'" in explain(proxy, "other"))
+    lab.framework("new", principal="ann", role="db")
+    eventually("the new payer", lambda: "new" in accounts(proxy, "framework"))
+    assert set(accounts(proxy, "framework")) == {"old", "new"}
 
 
 def test_a_crash_loses_nothing_of_tasks_that_run_through_it_or_end_in_it(lab: Lab, cluster: Cluster) -> None:
