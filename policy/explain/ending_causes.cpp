@@ -158,6 +158,16 @@ class EndingCauses {
     }
   }
 
+  // Empty for a reservation of the policy file.
+  [[nodiscard]] std::string order_text(const std::string& reservation) const {
+    const auto& all = governor_.policy()->reservations;
+    const auto entry = std::ranges::find(all, reservation, &ReservationRule::name);
+    if (entry == all.end() || !entry->place.order) return "";
+    const OrderNote& order = *entry->place.order;
+    return " (an order" + (draft_.user == nullptr ? " of " + words::quote(order.author) : "") + ": " +
+           order.reason + ')';
+  }
+
   [[nodiscard]] std::string claim_text(const std::string& agent_id, const AgentClaim& claim, bool own) const {
     const Occupation occupation = occupation_of(governor_.ledgers(), agent_id, claim);
     std::map<std::string, std::vector<std::string>> tasks;  // by framework
@@ -169,7 +179,7 @@ class EndingCauses {
       whom = whom.empty() ? "another framework" : "framework " + whom;
     } else if (claim.framework.empty()) {
       const bool named = draft_.user == nullptr || own || tasks.contains(id_);
-      whom = named ? "reservation " + words::quote(claim.entry) : "a reservation";
+      whom = named ? "reservation " + words::quote(claim.entry) + order_text(claim.entry) : "a reservation";
     }
     const KnownAgent* agent = governor_.view().agent(agent_id);
     std::string text = "Agent " + words::quote(agent ? agent->hostname() : agent_id) + " has been kept for " +

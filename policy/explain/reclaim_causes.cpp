@@ -117,9 +117,11 @@ class ReclaimStanding {
   [[nodiscard]] std::string wait_text(const Usage::Holder& holder) const {
     const auto waiter = std::ranges::find(shares_.waiters(), &holder, &RoomQueue::Waiter::holder);
     const Reclaims::Attempt* last = attempt_of(holder);
+    const auto terms = governor_.frameworks().terms(holder.framework);
+    if (terms && terms->is_held()) return " It gets no more while it is held.";
     if (std::string obstacle = obstacle_text(holder); !obstacle.empty()) return obstacle;
     if (last && last->outcome == Reclaims::Attempt::Outcome::kOffered)
-      return " It is being offered the rest of its share.";
+      return " It is shown the rest of its share on the next agent that it may use.";
     const std::string after = duration_text(reclaim_.after);
     if (waiter == shares_.waiters().end())
       return " If the total keeps it waiting for " + after + ", it is offered the rest of its share.";

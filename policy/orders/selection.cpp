@@ -7,6 +7,7 @@
 #include "policy/explain/clipped.h"
 #include "policy/explain/limit_status.h"
 #include "policy/mesos/repeated.h"
+#include "policy/mesos/roles.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -27,10 +28,23 @@ Misfit fits_several(const Governor& governor, const std::string& what, const std
           ". " + advice};
 }
 
-std::size_t agents_passing(const ClusterView& view, std::span<const Constraint> constraints) {
+std::size_t agents_passing(const ClusterView& view, std::span<const Constraint> constraints,
+                           const Amounts& least = {}) {
   return static_cast<std::size_t>(std::ranges::count_if(view.agents(), [&](const auto& entry) {
-    return first_failure(constraints, entry.second.facts()) == nullptr;
+    const auto has = [&](const auto& one) {
+      return amount_in(entry.second.totals(), one.first) >= one.second;
+    };
+    return first_failure(constraints, entry.second.facts()) == nullptr && std::ranges::all_of(least, has);
   }));
+}
+
+std::set<std::string_view> agents_named(const ClusterView& view, const std::string& hostname) {
+  std::set<std::string_view> agents;
+  const Constraint others = all_agents_but(hostname);
+  for (const auto& [id, agent] : view.agents()) {
+    if (!holds(others, agent.facts())) agents.insert(id);
+  }
+  return agents;
 }
 
 // A principal that cannot be read is held, like under any guard, and none of its tasks is ended.
@@ -49,11 +63,7 @@ std::vector<TaskKey> selected_tasks(const Governor& governor, const StandingOrde
   const auto& tasks = view.tasks().all();
   std::vector<TaskKey> keys;
   if (selector.key == Selector::Key::kAgent) {
-    std::set<std::string_view> agents;
-    const Constraint others = all_agents_but(selector.value);
-    for (const auto& [id, agent] : view.agents()) {
-      if (!holds(others, agent.facts())) agents.insert(id);
-    }
+    const std::set<std::string_view> agents = agents_named(view, selector.value);
     for (const auto& [key, task] : tasks) {
       if (agents.contains(task.agent_id)) keys.push_back(key);
     }
@@ -72,6 +82,44 @@ std::vector<TaskKey> selected_tasks(const Governor& governor, const StandingOrde
     }
   }
   return keys;
+}
+
+// What an `evict agent=` leaves where it is. Empty if there is nothing.
+std::string left_on_agent_text(const Governor& governor, const std::string& hostname) {
+  const ClusterView& view = governor.view();
+  const std::set<std::string_view> agents = agents_named(view, hostname);
+  if (agents.empty()) {
+    std::size_t left = 0;
+    for (const auto& [id, count] : view.tasks().lost_agents()) {
+      if (view.agent(id) == nullptr) left += view.tasks().on_agent(id).size();
+    }
+    if (left == 0) return "";
+    return "; the master lists no agent of this name, and has no host name for " +
+           words::count(left, "unreachable task") + ": select by framework or task";
+  }
+  std::set<const KnownExecutor*> idle;
+  for (const std::string_view agent : agents) {
+    for (const auto& [tenant, count] : governor.ledgers().usage.tenants(agent)) {
+      for (const KnownExecutor* executor : governor.ledgers().executors.running_on(tenant->framework, agent))
+        idle.insert(executor);
+    }
+    for (const TaskList::Entry* task : view.tasks().on_agent(agent))
+      idle.erase(governor.ledgers().executors.find(task->first.first, agent, task->second.executor_id));
+  }
+  return idle.empty() ? "" : "; it does not end " + words::count(idle.size(), "executor") + " with no task";
+}
+
+// The frameworks that a hold would bind if they came through the proxy. Empty if there are none.
+std::string bypassing_text(const Governor& governor, const Guard& hold) {
+  std::size_t count = 0;
+  for (const auto& [id, listed] : governor.view().frameworks()) {
+    const auto is_selected = [&, &framework = id](const std::string& role) {
+      return framework_matches(governor, hold.match, framework, role) == Matched::kYes;
+    };
+    count += listed.connected() && governor.frameworks().record(id) == nullptr &&
+             std::ranges::any_of(roles_of(listed.framework_info()), is_selected);
+  }
+  return count == 0 ? "" : ", but not " + words::count(count, "framework") + " that the proxy does not serve";
 }
 
 void describe_listed(const Governor& governor, const TaskKey& key, const KnownTask& task,
@@ -118,9 +166,11 @@ std::string selection_text(const Governor& governor, const StandingOrder& order)
   if (order.reservation || order.selector->key == Selector::Key::kAgent) {
     if (!view.known()) return "agents that cannot be counted now";
     const std::size_t all = view.agents().size();
-    const std::size_t selected = order.reservation ? agents_passing(view, order.reservation->constraints)
-                                                   : all - agents_passing(view, order.guard->constraints);
-    return selected_of(selected, all, "agent") + (order.reservation ? " to choose from" : "");
+    if (const auto& entry = order.reservation)
+      return selected_of(agents_passing(view, entry->constraints, entry->each), all, "agent") +
+             " to choose from";
+    return selected_of(agents_named(view, order.selector->value).size(), all, "agent") +
+           bypassing_text(governor, *order.guard);
   }
   std::size_t selected = 0;
   for (const auto& [id, record] : governor.records()) {
@@ -131,7 +181,7 @@ std::string selection_text(const Governor& governor, const StandingOrder& order)
   }
   const bool bypasses = order.order.has_framework_id() && selected == 0;
   return selected_of(selected, governor.records().size(), "framework") +
-         (bypasses ? ", as this one bypasses the proxy" : "");
+         (bypasses ? ", as this one bypasses the proxy" : bypassing_text(governor, *order.guard));
 }
 
 std::variant<ListedTasks, Misfit> list_tasks(const Governor& governor, const StandingOrder& order,
@@ -160,6 +210,8 @@ std::variant<ListedTasks, Misfit> list_tasks(const Governor& governor, const Sta
   std::string text = selected_of(static_cast<std::size_t>(listed.size()), tasks.size(), "task") + ", of " +
                      words::count(frameworks.size(), "framework");
   if (left_out > 0) text += "; " + std::to_string(left_out) + " more fit, and need a further order";
+  if (order.selector->key == Selector::Key::kAgent)
+    text += left_on_agent_text(governor, order.selector->value);
   if (order.guard) text += "; the hold selects " + selection_text(governor, order);
   answer.set_selects(text);
   return listed;

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from e2e.test_zookeeper import await_active, candidate, standby
-from lab import PATIENCE, PROXY_BIN, Cluster, Lab, amounts, eventually, reserved, run_command, task
+from lab import PATIENCE, PROXY_BIN, Cluster, Lab, amounts, eventually, executor, reserved, run_command, task
 from lab.orders import Operator, read_state, write_state
 from lab.relay import Relay
 from lab.scheduler import LONG, Scheduler
@@ -54,6 +54,39 @@ def test_a_hold_keeps_offers_from_just_whom_it_selects_until_it_is_lifted(lab, c
     assert not job.offers and cluster.task("t")["state"] == "TASK_RUNNING"
     olga.give("lift", "loop")
     job.offer()
+
+
+def test_an_order_says_what_is_beyond_its_reach(lab, cluster, olga):
+    proxy = olga.start("rules: [{name: all, limits: {total: {cpus: 8}}}]")
+    job = lab.framework("job", principal="ann")
+    job.run("t", executor=executor("e", "cpus:1;mem:32"))
+    job.kill("t")
+    stand_aside(cluster, job)
+    lab.framework("direct", principal="ann", port=cluster.port)
+    proxy.await_metric("ungoverned_frameworks", 1)
+    for selector in ("principal=ann", "agent=a"):
+        assert "but not 1 framework that the proxy does not serve" in olga.give("hold", selector, *AN_HOUR)
+    assert "but not" not in olga.give("hold", "principal=bob", *AN_HOUR)
+    assert "does not end 1 executor with no task" in olga.give("evict", "agent=a", "--yes", *AN_HOUR)
+    assert "0 of 1 agent" in olga.give("reserve", "--role", "ml", "--each", "cpus:640", *AN_HOUR)
+
+
+def test_an_evict_by_host_name_tells_of_unreachable_tasks(lab: Lab) -> None:
+    (cluster := lab.start_cluster(outages=True)).add_agent("a")
+    (olga := Operator(lab)).start()
+    runs(lab, "job", "t", capabilities=["PARTITION_AWARE"])
+    cluster.partition_agent("a")
+    order = {"kind": "evict", "selector": "agent=a", "reason": "bad disk", "preview": True}
+    eventually("the notice", lambda: "for 1 unreachable task" in olga.post(**order).text)
+
+
+def test_explain_gives_the_reason_of_an_order_for_which_an_agent_is_emptied(lab, cluster, olga):
+    proxy = olga.start()
+    runs(lab, "job", "t")
+    olga.give("reserve", "--role", "ml", "--each", "agent", "--name", "r", *AN_HOUR)
+    eventually("the claim", lambda: "'r' (an order of 'olga': crash loop)" in explain(proxy, "job"))
+    own = run_command("explain", "--mine", "--master", proxy.address).stdout
+    assert "(an order: crash loop)" in own and "olga" not in own
 
 
 def test_a_hold_covers_own_reservations_and_outlives_a_crash_and_a_reload(lab, cluster, olga, subscribe):
