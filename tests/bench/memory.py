@@ -124,8 +124,9 @@ def overload(_: Settings) -> Iterator[Figure]:
 def _view_costs(agents: int) -> Reply:
     tasks, joining = 10_000, 1000
     with ExitStack() as cleanup:
-        empty = Rig(cleanup, agents=0).middle.memory()
-        rig = Rig(cleanup, agents=agents)
+        # Under a policy that needs no view, polls of a large cluster are minutes apart.
+        empty = Rig(cleanup, agents=0, guarded=True).middle.memory()
+        rig = Rig(cleanup, agents=agents, guarded=True)
 
         def cpu_for(work: Callable[[], object]) -> float:
             before = rig.middle.cpu()
@@ -135,7 +136,7 @@ def _view_costs(agents: int) -> Reply:
 
         def next_poll() -> None:
             polls = rig.master.ask("stats")["polls"]
-            eventually("a poll", lambda: rig.master.ask("stats")["polls"] > polls)
+            eventually("a poll", lambda: rig.master.ask("stats")["polls"] > polls, 120)
 
         rig.middle.rest()
         costs = {"poll": 1e6 * cpu_for(next_poll) / agents}
