@@ -149,7 +149,9 @@ class VictimChoice {
       // What is needed may be its executor's, which goes only with the last task.
       if (!task->second.executor_id.empty() && !frees_some_of_need(unit)) {
         for (const TaskList::Entry* other : ledgers_.view.tasks().on_agent(task->second.agent_id)) {
-          if (shares_executor(*task, *other) && listed.insert(other).second) unit.push_back(other);
+          if (shares_executor(*task, *other) && !frees_some_of_need(unit_of(ledgers_, *other)) &&
+              listed.insert(other).second)
+            unit.push_back(other);
         }
       }
       if (may_be_ended(*holder, unit)) loser.units.push_back({holder, std::move(unit)});

@@ -60,7 +60,7 @@ TaskUnit OwnKills::ending_tasks() const {
   TaskUnit tasks;
   for (const auto& [key, mark] : marks_) {
     const auto task = all.find(key);
-    if (task != all.end() && task->second.reachable && is_ending(key)) tasks.push_back(&*task);
+    if (task != all.end() && is_ending(key) && can_end({&*task})) tasks.push_back(&*task);
   }
   return tasks;
 }

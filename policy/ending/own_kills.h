@@ -61,7 +61,7 @@ class OwnKills {
   [[nodiscard]] bool can_end(const TaskUnit& unit) const;
   // It is marked, or has ended and the view has yet to show that.
   [[nodiscard]] bool is_ending(const TaskKey& task) const;
-  // The marked tasks that still count as use.
+  // The marked tasks that still count as use, and that a KILL can reach.
   [[nodiscard]] TaskUnit ending_tasks() const;
   // Some task that was marked for this cause, or its executor, has yet to end.
   [[nodiscard]] bool is_under_way(const Cause& cause) const;

@@ -19,17 +19,30 @@ constexpr std::chrono::minutes kLongestDebt{2};
 constexpr std::chrono::seconds kReservationProof{30};
 constexpr std::chrono::milliseconds kReclaimRound{200};
 
+// A look at a total costs a few microseconds for each framework.
+Duration rest_after_look(const Usage::Account& total) {
+  return std::chrono::milliseconds(total.holders.size());
+}
+
+// With the whole of its reservations, though others may share them.
+Amounts all_held_by(const Usage::Holder& holder, const Usage& usage) {
+  Amounts held = Usage::held_by(holder);
+  add_amounts(held, usage.reserved_for(holder));
+  add_amounts(held, holder.on_reservations, -1);
+  return held;
+}
+
 // How far the launch on an offer has raised the use above the ceiling. What has ended meanwhile need not be
 // ended, a launch that the master refused no longer counts, and use that has come back with an agent is not
 // the launch's.
-Amounts debt_of(const ReclaimRecord& open, const EqualShares& shares, const Amounts& total) {
-  const EqualShares::Party* party = find_in(shares.parties(), open.party());
-  Amounts launched = party ? party->held : Amounts();
+Amounts debt_of(const ReclaimRecord& open, const Usage& usage, const Amounts& used, const Amounts& total) {
+  const Usage::Holder* holder = find_in(usage.holders(), Usage::HolderKey(open.framework_id(), open.role()));
+  Amounts launched = holder ? all_held_by(*holder, usage) : Amounts();
   add_amounts(launched, stored_amounts(open.held()), -1);
   const Amounts offered = stored_amounts(open.offered());
   Amounts debt;
   for (const auto& [name, ceiling] : stored_amounts(open.ceiling())) {
-    const Milli beyond = amount_in(shares.used(), name) - std::max(ceiling, amount_in(total, name));
+    const Milli beyond = amount_in(used, name) - std::max(ceiling, amount_in(total, name));
     const Milli due = std::min({beyond, amount_in(offered, name), amount_in(launched, name)});
     if (due > 0) debt[name] = due;
   }
@@ -92,8 +105,7 @@ void Reclaims::review(const Total& total) {
   State& state = total.state;
   if (state.open) return follow_offer(total);
   if (total.now < state.next_look) return;
-  // A look costs a few microseconds for each framework.
-  state.next_look = total.now + kReclaimRound + std::chrono::milliseconds(total.account.holders.size());
+  state.next_look = total.now + kReclaimRound + rest_after_look(total.account);
   std::erase_if(state.lost, [&](const auto& one) { return total.now - one.second >= total.reclaim.after; });
   total.entry.audit ? audit(total) : offer(total);
 }
@@ -180,8 +192,8 @@ void Reclaims::offer(const Total& total) {
     open.set_granted(to_stored(total.now));
     open.mutable_offered()->insert(most.begin(), most.end());
     open.mutable_share()->insert(shares.share().begin(), shares.share().end());
-    open.set_party(shares.party_name(*waiter->holder));
-    const Amounts& held = shares.held_with(*waiter->holder);
+    open.set_role(waiter->holder->role);
+    const Amounts held = all_held_by(*waiter->holder, around_.ledgers.usage);
     open.mutable_held()->insert(held.begin(), held.end());
     for (const auto& [name, amount] : total.account.most)
       (*open.mutable_ceiling())[name] = std::max(amount, amount_in(shares.used(), name));
@@ -219,9 +231,10 @@ void Reclaims::follow_offer(const Total& total) {
   }
 
   if (total.now < state.next_look) return;
+  state.next_look = total.now + rest_after_look(total.account);
   EqualShares shares(around_.ledgers, total.account, total.reclaim.among);
   shares.leave_out(kills_.ending_tasks());
-  const Amounts need = debt_of(open, shares, total.account.most);
+  const Amounts need = debt_of(open, around_.ledgers.usage, shares.used(), total.account.most);
   if (need.empty() || total.now - granted > kLongestDebt) return close(total.account.key, state);
   if (!has_used_offer(total, granted)) return;
 

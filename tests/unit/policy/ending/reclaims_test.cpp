@@ -225,6 +225,42 @@ TEST_F(ReclaimTest, AnExecutorThatHoldsWhatIsNeededGoesWithAllItsTasks) {
   EXPECT_THAT(pass(1s), ElementsAre("KILL one", "KILL two"));
 }
 
+TEST_F(ReclaimTest, ATaskThatHoldsWhatIsNeededGoesWithoutTheOthersOnItsExecutor) {
+  reload(reclaiming("{mem: 32}"));
+  for (const char* id : {"big1", "big2"}) run("ann", id, "a", "mem:16", "executor_id {value: 'e'}");
+  pass(1s);
+  run_on_executor("ann", "e", {"small"}, false);
+  wait("bob");
+  pass(61s);
+  use_offer("bob", "mem:16");
+  EXPECT_THAT(pass(1s), ElementsAre("KILL big2"));
+}
+
+TEST_F(ReclaimTest, AnEvictedTaskWhoseFrameworkIsAwayStillCounts) {
+  reload(reclaiming("{cpus: 3}"));
+  hold("ann", {"cpus:1", "cpus:1"});
+  hold("cy", {"cpus:1"});
+  present.erase("cy");
+  ending().kills().end({&*view().tasks().all().find({"cy", "cy1"})}, {EndRecord::EVICT, "order"}, now);
+  wait("bob");
+  pass(61s);
+  ASSERT_EQ(offer("bob"), "cpus 1");
+  use_offer("bob", "cpus:1");
+  EXPECT_THAT(pass(1s), ElementsAre("KILL ann2"));
+}
+
+TEST_F(ReclaimTest, AReservationFromTheOfferIsPaidForWholeThoughAnotherFrameworkSharesIt) {
+  reload("guards: [{name: team, limits: {total: {cpus: 8}, reclaim: {among: framework, after: 1m}}}]");
+  add_framework("twin", "principal: 'bob'");
+  hold("ann", {"cpus:5", "cpus:1", "cpus:1"});
+  hold("twin", {"cpus:1"});
+  wait("bob");
+  pass(61s);
+  process->ledgers.usage.count_reserved({"*", "bob"}, {{"cpus", 2000}}, 1);
+  rooms.at("bob")->end_overdraft(Overdraft::State::kLaunched);
+  EXPECT_THAT(pass(31s), ElementsAre("KILL ann2", "KILL ann3"));
+}
+
 TEST_F(ReclaimTest, TasksFromBeforeAPerTaskPoolAreEndedForItsShares) {
   hold("ann", {"cpus:1", "cpus:1", "cpus:1", "cpus:1"});
   reload("pools: {seats: {amount: 10}}\nrules: [{name: all, pools: {seats: {per_task: 1}}}]\n" +
