@@ -3,13 +3,12 @@
 import csv
 import io
 import json
-import re
 import time
 
 import pytest
 
 from lab import Cluster, Lab, Proxy, eventually, executor, labels, reserved, run_command, tagged, task
-from lab.orders import accounts
+from lab.orders import accounts, read_state
 from lab.scheduler import LONG
 from lab.steps import explain, recover
 
@@ -141,12 +140,7 @@ def test_a_crash_just_after_a_failover_loses_nothing_that_ended_before_it(lab: L
         end = job.status(name, "TASK_FINISHED")["timestamp"]
         proxy.await_metric("pool_used", 2 * (name == "first"))
     cluster.fail_over(missing=["a"])
-
-    def stored_until() -> float:
-        state = (proxy.state_dir / "state").read_bytes()
-        return float(re.findall(rb"accounted_until(\d{10}\.\d{6})", state, re.DOTALL)[-1])
-
-    eventually("the accounts to be stored while the agent is missing", lambda: stored_until() > end)
+    eventually("the accounts to be stored", lambda: float(read_state(proxy)["accounted_until"]) > end)
     proxy.restart(kill=True)
     cluster.return_agent("a")
     eventually("a reading", lambda: "notes" not in proxy.admin("/api/accounts?days=1").json())

@@ -73,7 +73,7 @@ def accounts(proxy: Proxy, by: str = "principal", since: str = "2020-01-01") -> 
 
 
 def read_state(proxy: Proxy) -> dict[str, bytes]:
-    """Of a proxy that has stopped."""
+    """What the proxy has committed."""
     _, sizes, records = (proxy.state_dir / "state").read_bytes().split(b"\n", 2)
     entries: dict[str, bytes] = {}
     stream = io.BytesIO(records[: int(sizes.split()[0], 16)])

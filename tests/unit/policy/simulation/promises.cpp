@@ -83,8 +83,8 @@ int Promises::seats_taken() const {
 void Promises::check_launch(const Task& task) {
   if (!RuleKeys::governs(task.framework.name())) return;
   if (const auto sent = launches_.find(task.id());
-      sent != launches_.end() && policies_.size() > 1 && sent->second <= policies_.rbegin()[1].until) {
-    used_at_reload_ += task.cpus();  // it was on its way then
+      sent != launches_.end() && policies_.size() > 1 && sent->second <= policies_.rbegin()[1].until + 1s) {
+    used_at_reload_ += task.cpus();  // it was on its way then, or admitted and waiting for the store
   }
   const int used = cpus_under_rule();
   promise(lately([&](const RuleKeys& keys) { return is_within(used, most_cpus(keys)); }),
