@@ -5,6 +5,7 @@ import queue
 import socket
 import threading
 import uuid
+import weakref
 from base64 import b64decode
 from contextlib import suppress
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from sim import codec
 from sim.codec import PROTOBUF, Message
 from sim.resources import without
+from sim.server import reserve_port
 from sim.state import tagged
 
 from .net import PATIENCE, hang_up
@@ -39,7 +41,9 @@ class Driver(Scheduler):
         self._link: socket.socket | None = None
         self._sending = threading.Lock()
         self._exchange: queue.Queue[tuple[str, Message]] = queue.Queue()
-        self._listener = socket.create_server(("127.0.0.1", 0))
+        # A proxy goes on dialling a driver that has closed, so no other test's server may get its port.
+        weakref.finalize(self, (holder := reserve_port()).close)
+        self._listener = socket.create_server(holder.getsockname())
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.pid = f"scheduler-{uuid.uuid4()}@{self.address}"
         threading.Thread(target=self._accept, daemon=True).start()
