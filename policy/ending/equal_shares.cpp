@@ -149,10 +149,11 @@ class VictimChoice {
       // What is needed may be its executor's, which goes only with the last task.
       if (!task->second.executor_id.empty() && !frees_some_of_need(unit)) {
         for (const TaskList::Entry* other : ledgers_.view.tasks().on_agent(task->second.agent_id)) {
-          if (shares_executor(*task, *other) && !frees_some_of_need(unit_of(ledgers_, *other)) &&
-              listed.insert(other).second)
+          if (shares_executor(*task, *other) && !listed.contains(other) &&
+              !frees_some_of_need(unit_of(ledgers_, *other)))
             unit.push_back(other);
         }
+        listed.insert(unit.begin(), unit.end());
       }
       if (may_be_ended(*holder, unit)) loser.units.push_back({holder, std::move(unit)});
     }

@@ -92,10 +92,13 @@ void Reclaims::tick(const Policy& policy, Time now) {
       continue;
     }
     // After a reload, the total may be the former policy's until its frameworks have caught up.
-    const auto terms_of = [&](const Usage::Holder* one) { return around_.frameworks.terms(one->framework); };
-    const auto governed = std::ranges::find_if(account->holders, [&](auto* one) { return !!terms_of(one); });
+    std::shared_ptr<const Terms> terms;
+    for (const Usage::Holder* holder : account->holders) {
+      terms = around_.frameworks.terms(holder->framework);
+      if (terms) break;  // a torn-down framework has none
+    }
     state.entry = bound->entry->name;
-    if (governed != account->holders.end() && terms_of(*governed)->policy.get() == &policy)
+    if (terms && terms->policy.get() == &policy)
       review({*account, *bound->entry, *bound->limit->reclaim, state, now});
     ++entry;
   }
