@@ -5,53 +5,89 @@
 
 namespace mpp {
 
-void Absence::begin(Time now, const Times& times) {
-  if (left_ == Time::max()) left_ = next_listing_ = now + times.absence_timeout;
+void Absence::begin() {
+  if (clock_.left == Time::max())
+    clock_.left = clock_.next_listing = now() + machines_.options().absence_timeout;
 }
 
-void Absence::note_departure(Time now, Duration own_timeout) {
-  left_ = now;
-  next_listing_ = now + own_timeout;
-  by_operator_ = true;
-}
-
-void Absence::postpone(Duration time) {
-  left_ += time;
-  next_listing_ += time;
-}
-
-bool Absence::note_missing_credentials(Time now) {
-  by_operator_ = true;
-  if (std::exchange(lacks_credentials_, true)) return false;
-  next_listing_ = now;
+// A master passes each change of a time-out on to every agent. In a large cluster, a framework that runs
+// nothing is spared that.
+bool Absence::tears_down_later(const Session& session) {
+  constexpr std::size_t kManyAgents = 100;
+  const Duration own = from_seconds(session.record().asked().framework_info().failover_timeout());
+  const ClusterView& view = machines_.governor().view();
+  const Negotiation& negotiation = session.negotiation();
+  if (own <= Duration::zero() || !negotiation.on_grace() ||
+      !negotiation.master().can(MasterAbilities::Feature::kOperatorTeardown) || !view.known() ||
+      !view.complete() || view.agents().size() < kManyAgents || view.tasks().has_framework(session.id())) {
+    return false;
+  }
+  clock_.left = now();
+  clock_.next_listing = now() + own;
+  clock_.by_operator = true;
   return true;
 }
 
-bool Absence::note_unknown(Time now, const Times& times) {
-  if (std::exchange(unknown_, true)) return has_left(now);
-  next_listing_ = now + times.absence_timeout;
+void Absence::review(Duration outage) {
+  if (!machines_.actions().has_leader()) reset();
+  begin();
+  clock_.left += outage;
+  clock_.next_listing += outage;
+}
+
+bool Absence::on_listed(const std::string& id, const ListedFramework* listed) {
+  Governor& governor = machines_.governor();
+  const double own = governor.frameworks().record(id)->asked().framework_info().failover_timeout();
+  const Duration grace = governor.in_force().options().failover_grace;
+  clock_.next_listing = now() + machines_.options().absence_timeout / 5;
+
+  const bool on_grace = own < to_seconds(grace) &&
+                        (!listed || listed->framework_info().failover_timeout() == to_seconds(grace));
+  // It is connected to a proxy whose host has died, or else to another proxy, whose grace is not ours to end.
+  const bool connected = listed && listed->connected();
+  if (!on_grace || (connected && !may_have_dead_stream())) {
+    governor.departures().mark_left(id, now());
+  } else if (!listed && now() >= clock_.left + grace) {
+    governor.departures().forget(id, now());
+  } else if (!connected && !actions_.secret_withdrawn()) {  // without a secret it could not have returned
+    // Without the operator API, subscribing is tried again: the credentials may have been reloaded.
+    if (!clock_.by_operator || !listed) return true;
+    const Time expiry = clock_.left + from_seconds(own);
+    now() >= expiry ? actions_.tear_down()
+                    : void(clock_.next_listing = std::min(clock_.next_listing, expiry));
+  }
   return false;
 }
 
-Absence::Step Absence::decide(const FrameworkRecord& record, const ListedFramework* listed,
-                              bool secret_withdrawn, const Times& times, Time now) {
-  const double own = record.asked().framework_info().failover_timeout();
-  const double grace = to_seconds(times.failover_grace);
-  next_listing_ = now + times.absence_timeout / 5;
+void Absence::on_obstacle(const std::string& id, SubscriptionState state) {
+  begin();
+  Governor& governor = machines_.governor();
+  if (state == SubscriptionState::kUnknown) {
+    // A new master knows a framework only once an agent has brought one of its tasks back.
+    const bool agents_return = governor.view().known() && !governor.view().complete();
+    if (!std::exchange(clock_.unknown, true)) {
+      clock_.next_listing = now() + machines_.options().absence_timeout;
+    } else if (has_left() && !agents_return) {
+      governor.departures().forget(id, now());
+    }
+  } else if (state == SubscriptionState::kRefused) {
+    clock_.by_operator = true;
+    if (std::exchange(clock_.lacks_credentials, true)) return;
+    clock_.next_listing = now();
+    actions_.notice(
+        Notice::kWarning,
+        "has left, and the master wants credentials for it. With an operator credential it is torn "
+        "down when its own failover time-out has run; without, when the failover grace ends");
+  }
+}
 
-  if (own >= grace || (listed && listed->framework_info().failover_timeout() != grace))
-    return Step::kMarkLeft;
-  if (!listed && now >= left_ + times.failover_grace) return Step::kForget;
-  // It is connected to a proxy whose host has died, or else to another proxy, whose grace is not ours to end.
-  if (listed && listed->connected()) return may_have_dead_stream(now) ? Step::kWait : Step::kMarkLeft;
-  // It cannot return without a secret, so its staying away says nothing.
-  if (secret_withdrawn) return Step::kWait;
-  // Without the operator API, subscribing is tried again: the credentials may have been reloaded.
-  if (!by_operator_ || !listed) return Step::kRestoreTimeout;
-  const Time expiry = left_ + from_seconds(own);
-  if (now >= expiry) return Step::kTearDown;
-  next_listing_ = std::min(next_listing_, expiry);
-  return Step::kWait;
+void Absence::on_torn_down(const std::string& id, const std::string& error) {
+  if (!error.empty()) {
+    clock_.by_operator = false;
+    return actions_.notice(Notice::kWarning, "cannot be torn down: " + error);
+  }
+  actions_.notice(Notice::kInfo, "has been torn down, since its own failover time-out has run");
+  machines_.governor().departures().forget(id, now());
 }
 
 }  // namespace mpp

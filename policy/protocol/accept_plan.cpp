@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "policy/engine/dependence.h"
 #include "policy/engine/launch_stages.h"
 #include "policy/mesos/executor_digest.h"
 #include "policy/mesos/repeated.h"
 #include "policy/protocol/disputed_claims.h"
-#include "policy/protocol/identity.h"
 #include "policy/protocol/own_events.h"
 
 namespace mpp {

@@ -84,6 +84,7 @@ class Actions {
   // -> step, soon after the present input
   virtual void wake() = 0;
   // -> step, no later than this. Of several times the earliest counts, and each step asks again.
+  // Time::max() asks for nothing.
   virtual void set_timer(Time time) = 0;
 
   // The credentials with which it subscribed are no longer in credentials_file.

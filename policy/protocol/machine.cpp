@@ -4,28 +4,36 @@
 #include <utility>
 
 #include "policy/protocol/own_events.h"
+#include "policy/resources/redact_text.h"
 
 namespace mpp {
 namespace {
 
-// After a subscription that lasted this long, the delay between retries starts small again.
-constexpr Duration kHealthySubscription = std::chrono::seconds(10);
-// mesos-go and others close their stream when a call fails or times out, and then subscribe again. A close
-// this soon after such a failure is put down to it.
-constexpr Duration kReactionTime = std::chrono::seconds(5);
+using ClientState = Client::State;
+using LostStream = Attempts::LostStream;
+
+// For what is already on its way from the master: the last answers, or the end of the stream.
+constexpr Duration kLingerTime = std::chrono::seconds(3);
 // A framework that has left may be about to subscribe straight at the master. Let it get there first.
 constexpr Duration kDirectSubscribeTime = std::chrono::seconds(1);
-// How long a driver that was dialled again may hold offers before its first call, and their longest filter.
-constexpr Duration kSilenceTime = std::chrono::seconds(10);
-constexpr Duration kLongestSilenceFilter = std::chrono::seconds(60);
 
 }  // namespace
 
+FrameworkMachine::Live::Live(Machines& machines, Actions& actions, ClientState state, LostStream lost,
+                             std::string authorization)
+    : client(machines, actions, session, calls, state),
+      session(machines.governor().session_context(), client),
+      calls(machines, actions, client, session, std::move(authorization)),
+      attempts(machines, session, lost) {}
+
 FrameworkMachine::FrameworkMachine(Machines& machines, Actions& actions, const std::string& framework_id)
-    : machines_(machines), actions_(actions), entry_(machines.by_id().emplace(framework_id, this)) {}
+    : machines_(machines),
+      actions_(actions),
+      entry_(machines.by_id().emplace(framework_id, this)),
+      absence_(machines, actions) {}
 
 FrameworkMachine::~FrameworkMachine() {
-  client_ = Client::kDropped;
+  if (live_) live_->client.drop();
   live_.reset();
   machines_.by_id().erase(entry_);
 }
@@ -41,10 +49,8 @@ void FrameworkMachine::fire(Trigger trigger, Duration timeout) {
   phase_ = *next;
   deadline_ = Time::max();
   if (timeout != Duration::max()) set_deadline(timeout);
-  wake();
+  actions_.wake();
 }
-
-void FrameworkMachine::set_deadline(Duration timeout) { actions_.set_timer(deadline_ = now() + timeout); }
 
 void FrameworkMachine::step(Time time) {
   governor().advance(time);
@@ -55,22 +61,22 @@ void FrameworkMachine::step(Time time) {
 
   if (phase_ == Phase::kClosing) {
     if (due || !calls.in_flight()) retire();
-  } else if (client_ == Client::kDropped) {
+  } else if (live_->client.state() == ClientState::kDropped) {
     end();
   } else if (phase_ == Phase::kFinished) {
     // Closing the stream may remove the framework. If it is just coming back, that can wait.
     if (has_client() ? due : !must_give_way()) return conclude();
-    if (!has_client()) set_deadline(kFirstRetry);
+    if (!has_client()) set_deadline(Attempts::kFirstRetry);
   } else if (live_->session.finished()) {
     next_phase(phase_, Trigger::kFinish) ? fire(Trigger::kFinish, kLingerTime) : conclude();
-  } else if (client_ == Client::kLeftAfterFailure && is_ready_to_leave()) {
+  } else if (live_->client.state() == ClientState::kLeftAfterFailure && is_ready_to_leave()) {
     actions_.notice(Notice::kInfo,
                     "may have closed its stream because the proxy failed it, and keeps the failover grace");
     end();
   } else if (phase_ == Phase::kWaiting && due) {
     connect();
   } else if (phase_ == Phase::kSubscribed) {
-    if (due) take_back_offers();
+    live_->client.take_back_offers();
     calls.pump();
     if (is_ready_to_leave()) begin_leaving();
   } else if (phase_ == Phase::kLeaving) {
@@ -80,104 +86,62 @@ void FrameworkMachine::step(Time time) {
   } else if (phase_ == Phase::kDraining && (due || !calls.in_flight())) {
     on_subscription_lost("the master's stream has ended", false);
   }
-  if (deadline_ != Time::max()) actions_.set_timer(deadline_);
+  actions_.set_timer(deadline_);
 }
 
 // The client.
-
-void FrameworkMachine::start(Client client, std::string authorization) {
-  SessionHost& host = *this;
-  live_ = std::make_unique<Live>(machines_, actions_, host, std::move(authorization));
-  client_ = client;
-  since_ = now();
-  failures_ = 0;
-  fire(Trigger::kStart, Duration::zero());
-}
 
 void FrameworkMachine::subscribe(const mesos::Call::Subscribe& subscribe, const Peer& peer,
                                  std::string authorization, Time time) {
   governor().advance(time);
   registration_ = Registration::kUnconfirmed;
-  start(Client::kPresent, std::move(authorization));
+  live_ = std::make_unique<Live>(machines_, actions_, ClientState::kPresent, LostStream::kNone,
+                                 std::move(authorization));
+  fire(Trigger::kStart, Duration::zero());
   if (const auto refusal = live_->session.open(subscribe, peer, now())) {
-    deliver(error_event(*refusal));
+    live_->client.deliver(error_event(*refusal));
     end();
   }
 }
 
 void FrameworkMachine::resume(Time time) {
   governor().advance(time);
-  start_from_record(Client::kRedialled);
-  lost_stream_ = LostStream::kOfFormerProcess;  // a proxy whose host died has closed nothing
+  // A proxy whose host died has closed nothing.
+  start_from_record(ClientState::kRedialled, LostStream::kOfFormerProcess);
 }
 
-void FrameworkMachine::start_from_record(Client client) {
+void FrameworkMachine::start_from_record(ClientState state, LostStream lost) {
   registration_ = Registration::kKnown;
-  lost_stream_ = LostStream::kNone;
-  start(client, {});
+  live_ = std::make_unique<Live>(machines_, actions_, state, lost, "");
+  fire(Trigger::kStart, Duration::zero());
   live_->session.resume(*governor().frameworks().record(id()), now());
 }
 
 void FrameworkMachine::on_call(mesos::Call& call, CallOrigin origin, Time time) {
   governor().advance(time);
-  if (client_ == Client::kRedialled) client_ = Client::kPresent;
-  const bool wants_offers =
-      call.type() == mesos::Call::REVIVE || call.type() == mesos::Call::UPDATE_FRAMEWORK;
-  if (client_ == Client::kAborted && wants_offers) return actions_.notice(Notice::kInactiveDriver, {});
-  live_->calls.add(call, std::move(origin));
+  live_->client.on_call(call, std::move(origin));
 }
 
-// v1 has no call that deactivates a framework. With every role suppressed, this comes nearest.
 void FrameworkMachine::on_driver_aborted(Time time) {
   governor().advance(time);
-  client_ = Client::kAborted;
-  if (phase_ == Phase::kSubscribed) set_deadline(Duration::zero());
-}
-
-void FrameworkMachine::take_back_offers() {
-  if (client_ != Client::kRedialled && client_ != Client::kAborted) return;
-  const Duration filter = client_ == Client::kAborted ? Duration::zero() : now() - since_;
-  mesos::Call call;
-  call.set_type(mesos::Call::DECLINE);
-  call.mutable_framework_id()->set_value(id());
-  call.mutable_decline()->mutable_filters()->set_refuse_seconds(
-      to_seconds(std::min(filter, kLongestSilenceFilter)));
-  for (const std::string& offer : live_->session.offers().oldest_first()) {
-    call.mutable_decline()->add_offer_ids()->set_value(offer);
-    deliver(rescind_event(offer));
-  }
-  if (call.decline().offer_ids().empty()) return;
-  if (client_ == Client::kRedialled) {
-    actions_.notice(
-        Notice::kSilentDriver,
-        "has sent nothing since the proxy dialled its driver again, so its offers are taken back");
-  }
-  live_->calls.add(call, {});
-}
-
-// The offers stay usable, so that a launch that crosses this still works.
-bool FrameworkMachine::on_stop() {
-  wake();
-  if (!has_client() || live_->session.protocol().subscribes_again) return false;
-  const std::vector<std::string> offers = live_->session.offers().oldest_first();
-  for (const std::string& offer : offers) deliver(rescind_event(offer));
-  return !offers.empty();
+  live_->client.on_aborted();
 }
 
 void FrameworkMachine::on_client_left(Time time) {
   governor().advance(time);
-  const Time lately = now() - kReactionTime;
   // One that returns under its id and gives up waiting for SUBSCRIBED has tasks to lose. A new one has none.
-  const bool kept_waiting =
-      live_->session.protocol().sees_answers &&
-      (live_->calls.last_failure() > lately || (registration_ != Registration::kAnnounced && !id().empty()));
-  client_ = kept_waiting || machines_.last_outage(now()) > lately ? Client::kLeftAfterFailure : Client::kLeft;
-  wake();
+  live_->client.on_left(registration_ != Registration::kAnnounced && !id().empty());
+  actions_.wake();
 }
 
 void FrameworkMachine::drop_client() {
-  client_ = Client::kDropped;
-  wake();
+  if (live_) live_->client.drop();
+  actions_.wake();
+}
+
+bool FrameworkMachine::on_stop() {
+  actions_.wake();
+  return live_ && live_->client.rescind_before_stop();
 }
 
 void FrameworkMachine::on_secrets_change(Time time) {
@@ -193,21 +157,127 @@ void FrameworkMachine::on_secrets_change(Time time) {
   actions_.close_former_stream();
 }
 
-void FrameworkMachine::deliver(const mesos::Event& event) {
-  if (!has_client()) return;
-  mesos::Event copy = event;
-  emit(copy);
+// Getting a stream: waiting, probing, subscribing and storing.
+
+void FrameworkMachine::connect() {
+  if (!has_client() && registration_ == Registration::kUnconfirmed) return end();
+  if (actions_.secret_withdrawn()) return has_client() ? retry() : end();
+  const std::optional<MasterAbilities> master = actions_.choose_master();
+  if (!master) return fail_attempt({.written = false});
+  if (live_->attempts.awaits_view() || must_give_way()) return retry();
+  if (id().empty()) return open_stream(*master);
+  // A SUBSCRIBE with an id can abort some masters, and one of those may just have taken the leader's address.
+  fire(Trigger::kProbe);
+  actions_.probe(registration_ != Registration::kUnconfirmed, live_->calls.own_origin());
 }
 
-void FrameworkMachine::emit(mesos::Event& event) {
-  if (!has_client()) return;
-  if (event.type() == mesos::Event::OFFERS) {
-    if (client_ == Client::kAborted) return set_deadline(Duration::zero());
-    // The proxy is stopping, and the master frees these offers when the stream closes.
-    if (machines_.stopping() && !live_->session.protocol().subscribes_again) return;
-    if (client_ == Client::kRedialled && deadline_ == Time::max()) set_deadline(kSilenceTime);
+// A master gives a framework to whoever subscribes last, so the proxy must not be last by mistake.
+void FrameworkMachine::on_probed(const MasterAbilities& master, const MasterAnswer& answer, Time time) {
+  governor().advance(time);
+  using enum SubscriptionState;
+  const SubscriptionState state = subscription_state_in(answer);
+  const Attempts::Holder holder = live_->attempts.holder(state);
+  if (holder == Attempts::Holder::kNotKnownYet) return retry();
+  if (holder == Attempts::Holder::kScheduler) {
+    actions_.notice(Notice::kInfo, "has subscribed to the master without the proxy");
+    live_->session.finish();
+    governor().departures().mark_left(id(), now());
+    return conclude();
   }
-  actions_.deliver(event);
+  if (!has_client() && (holder == Attempts::Holder::kLostStream || state == kRefused ||
+                        (state == kUnknown && live_->calls.empty()))) {
+    absence_.on_obstacle(id(), state);
+    return end();
+  }
+  state == kNoLeader || state == kRefused ? fail_attempt(answer) : open_stream(master);
+}
+
+void FrameworkMachine::open_stream(const MasterAbilities& master) {
+  const ClientState client = live_->client.state();
+  const bool leaving = client == ClientState::kLeft && is_ready_to_leave();
+  if (leaving && absence_.has_left())
+    actions_.notice(Notice::kInfo, "has not returned; its own failover time-out applies");
+  if (leaving) live_->session.leave(now());
+  if (live_->session.finished() || client == ClientState::kDropped) return conclude();
+  live_->attempts.on_subscribing();
+  fire(Trigger::kSubscribe);
+  actions_.open_stream(live_->session.subscription(master, leaving), live_->calls.own_origin());
+}
+
+// The SUBSCRIBED or ERROR that answers a SUBSCRIBE.
+void FrameworkMachine::on_first_event(mesos::Event& event) {
+  Session& session = live_->session;
+  const bool subscribed = event.type() == mesos::Event::SUBSCRIBED;
+  if (session.subscribe_again(event, now())) {
+    if (subscribed) live_->attempts.on_stream_unused();
+    subscribed ? actions_.set_stream_aside() : actions_.close_stream();
+    return open_stream(MasterAbilities(session.negotiation().master()));
+  }
+  if (!subscribed) {
+    if (session.on_event(event, now()) && has_client()) report_turned_away(event.error().message());
+    // A scheduler that keeps trying has not left. The master may only refuse the role that a reload gave it.
+    for (FrameworkMachine* other : others_of_same_id()) {
+      if (has_client() && other->phase_ == Phase::kAbsent) other->absence_.reset();
+    }
+    live_->client.emit(event);
+    return end();
+  }
+
+  auto node = machines_.by_id().extract(entry_);
+  node.key() = event.subscribed().framework_id().value();
+  entry_ = machines_.by_id().insert(std::move(node));
+  for (FrameworkMachine* other : others_of_same_id()) {
+    if (other->phase_ == Phase::kAbsent) other->fire(Trigger::kForget);
+    if (other->live_ && other->registration_ != Registration::kUnconfirmed) other->live_->session.finish();
+  }
+  registration_ = std::max(registration_, Registration::kKnown);
+  absence_.reset();
+  live_->attempts.on_subscribed();
+  live_->client.on_subscribed();
+  fire(Trigger::kSubscribed);
+  actions_.close_former_stream();
+  if (session.on_event(event, now()) && registration_ != Registration::kAnnounced)
+    live_->announcement = std::make_unique<mesos::Event>(event);
+  // A framework that knows its id must be known to the next proxy. If the write fails it is served
+  // all the same: the store keeps trying, and a full disk must not shut every framework out.
+  actions_.flush() ? serve() : actions_.hold_events(true);
+}
+
+void FrameworkMachine::on_stored(Time time) {
+  governor().advance(time);
+  if (phase_ == Phase::kStoring) return serve();
+  if (live_) live_->calls.on_stored();
+  actions_.wake();
+}
+
+void FrameworkMachine::serve() {
+  fire(Trigger::kStored);
+  live_->calls.set_open(true);
+  actions_.hold_events(false);
+  registration_ = Registration::kAnnounced;
+  if (const auto announcement = std::move(live_->announcement)) live_->client.emit(*announcement);
+}
+
+void FrameworkMachine::fail_attempt(const MasterAnswer& answer) {
+  const Session& session = live_->session;
+  const bool answered = answer.status != 0 && answer.status != 200;
+  if (phase_ == Phase::kSubscribing && !answered && answer.written) live_->attempts.on_stream_unused();
+  actions_.close_stream();
+  if (answered && subscription_state_in(answer) != SubscriptionState::kNoLeader) {
+    std::string text = answer.text;
+    (void)redact_text(text, session.terms()->shown_as);
+    report_turned_away("HTTP " + std::to_string(answer.status) + ": " + text);
+    if (registration_ == Registration::kUnconfirmed) return end({answer.status, text, answer.challenge});
+  }
+  const bool harmless = !answer.written || answer.status == 307 || answer.status == 404;
+  const bool in_time = registration_ == Registration::kUnconfirmed && live_->attempts.may_follow_redirect();
+  if (!has_client() || !session.protocol().subscribes_again || (harmless && in_time)) return retry();
+  end({503, std::string(kNoLeaderText)});
+}
+
+void FrameworkMachine::report_turned_away(std::string_view detail) {
+  const FrameworkRecord& record = live_->session.record();
+  governor().report_turned_away(record.asked(), record.peer(), Reason::kMaster, detail);
 }
 
 // The master's stream and answers.
@@ -218,7 +288,7 @@ void FrameworkMachine::on_event(mesos::Event& event, Time time) {
   if (phase_ == Phase::kSubscribing) {
     if (type == mesos::Event::SUBSCRIBED || type == mesos::Event::ERROR) on_first_event(event);
   } else if (type != mesos::Event::SUBSCRIBED) {
-    if (live_->session.on_event(event, now())) emit(event);
+    if (live_->session.on_event(event, now())) live_->client.emit(event);
     if (type == mesos::Event::ERROR) end();
   }
 }
@@ -230,7 +300,7 @@ void FrameworkMachine::on_late_event(mesos::Event& event, Time time) {
   const bool is_news = type == Event::UPDATE || type == Event::UPDATE_OPERATION_STATUS ||
                        type == Event::MESSAGE || type == Event::FAILURE;
   if (is_news && registration_ == Registration::kAnnounced && live_->session.on_event(event, time))
-    emit(event);
+    live_->client.emit(event);
 }
 
 void FrameworkMachine::on_stream_end(const MasterAnswer& answer, Time time) {
@@ -255,7 +325,7 @@ void FrameworkMachine::on_answer(MasterAnswer answer, Time time) {
 void FrameworkMachine::on_leader(bool moved, Time time) {
   governor().advance(time);
   if (phase_ == Phase::kWaiting) {
-    failures_ = 0;
+    live_->attempts.on_leader();
     if (has_client()) retry();
   } else if (moved && live_ && phase_ != Phase::kClosing) {
     on_subscription_lost("another master leads", false);
@@ -273,40 +343,100 @@ void FrameworkMachine::on_subscription_lost(std::string_view reason, bool renew)
   if (!renew) return end({503, std::string(kNoLeaderText)});
   actions_.set_stream_aside();
   live_->session.stream_lost(has_client());
-  if (now() > since_ + kHealthySubscription) failures_ = 0;
+  live_->attempts.on_subscription_lost();
   retry(has_client() ? Duration::zero() : kDirectSubscribeTime);
+}
+
+// Giving the stream up.
+
+bool FrameworkMachine::is_ready_to_leave() const {
+  return !has_client() && registration_ != Registration::kUnconfirmed && live_->calls.empty();
+}
+
+void FrameworkMachine::begin_leaving() {
+  if (live_->client.state() != ClientState::kLeft) return actions_.wake();
+  if (must_give_way()) return set_deadline(Attempts::kFirstRetry);
+  Session& session = live_->session;
+  if (absence_.tears_down_later(session)) return end();
+  fire(Trigger::kLeave);
+  session.leave(now());
+  // The master would remove it as soon as the stream closed.
+  const Duration timeout = from_seconds(session.record().asked().framework_info().failover_timeout());
+  if (timeout == Duration::zero() && !session.finished()) live_->calls.send_teardown();
+}
+
+void FrameworkMachine::conclude() {
+  if (!live_->session.torn_down()) live_->client.deliver(error_event(kFailedOverText));
+  end();
+}
+
+void FrameworkMachine::end(const SubscriptionEnd& ending) {
+  fire(Trigger::kEnd, kLingerTime);
+  actions_.close_stream();
+  actions_.close_former_stream();
+  live_->calls.set_open(false);
+  live_->calls.refuse_waiting();
+  const SubscriptionEnd of_stream{.lost = ending.status != 200};
+  if (has_client()) actions_.end(registration_ == Registration::kAnnounced ? of_stream : ending);
+  live_->client.drop();
+}
+
+void FrameworkMachine::retire() {
+  live_.reset();
+  fire(should_watch_absence() ? Trigger::kKeepGrace : Trigger::kForget);
+}
+
+// Absence.
+
+bool FrameworkMachine::review_absence(Duration outage) {
+  if (phase_ != Phase::kAbsent) return false;
+  if (!should_watch_absence()) fire(Trigger::kForget);
+  absence_.review(outage);
+  return phase_ == Phase::kAbsent && absence_.wants_listing();
+}
+
+void FrameworkMachine::on_listed(const ListedFramework* listed) {
+  if (phase_ != Phase::kAbsent || !absence_.wants_listing() || !should_watch_absence() ||
+      !others_of_same_id().empty() || !absence_.on_listed(id(), listed))
+    return;
+  const bool hides_dead_stream = !listed && absence_.may_have_dead_stream();
+  start_from_record(ClientState::kLeft, hides_dead_stream ? LostStream::kOfLastAttempt : LostStream::kNone);
+}
+
+void FrameworkMachine::on_torn_down(const std::string& error, Time time) {
+  governor().advance(time);
+  absence_.on_torn_down(id(), error);
 }
 
 // Several machines have one framework id while a scheduler subscribes again.
 
-bool FrameworkMachine::any_with_same_id(const std::function<bool(FrameworkMachine&)>& test) const {
-  if (id().empty()) return false;
-  const auto [first, last] = machines_.by_id().equal_range(id());
-  return std::any_of(first, last, [&](const auto& entry) {
-    return entry.second != this && entry.second->phase_ != Phase::kGone && test(*entry.second);
-  });
+std::vector<FrameworkMachine*> FrameworkMachine::others_of_same_id() const {
+  std::vector<FrameworkMachine*> others;
+  if (id().empty()) return others;
+  for (auto [entry, last] = machines_.by_id().equal_range(id()); entry != last; ++entry) {
+    if (entry->second != this && entry->second->phase_ != Phase::kGone) others.push_back(entry->second);
+  }
+  return others;
 }
 
 // Subscribing and closing travel on different connections, and the master could take them in any order. So
 // only one machine of an id subscribes at a time, and one whose client has gone lets one with a client go
 // first.
 bool FrameworkMachine::must_give_way() const {
-  return any_with_same_id([this](const FrameworkMachine& other) {
-    return other.phase_ == Phase::kProbing || other.phase_ == Phase::kSubscribing ||
-           (other.phase_ == Phase::kWaiting && other.has_client() && !has_client());
+  return std::ranges::any_of(others_of_same_id(), [this](const FrameworkMachine* other) {
+    return other->phase_ == Phase::kProbing || other->phase_ == Phase::kSubscribing ||
+           (other->phase_ == Phase::kWaiting && other->has_client() && !has_client());
   });
 }
 
 // Whether it is for this machine to watch over a framework on the failover grace.
 bool FrameworkMachine::should_watch_absence() const {
+  const auto is_confirmed = [](const FrameworkMachine* one) {
+    return one->registration_ != Registration::kUnconfirmed;
+  };
   const FrameworkRecord* record = governor().frameworks().record(id());
-  return registration_ != Registration::kUnconfirmed && record && !record->has_left_at() &&
-         !any_with_same_id(
-             [](const FrameworkMachine& other) { return other.registration_ != Registration::kUnconfirmed; });
-}
-
-bool FrameworkMachine::is_ready_to_leave() const {
-  return !has_client() && registration_ != Registration::kUnconfirmed && live_->calls.empty();
+  return is_confirmed(this) && record && !record->has_left_at() &&
+         std::ranges::none_of(others_of_same_id(), is_confirmed);
 }
 
 }  // namespace mpp

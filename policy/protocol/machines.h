@@ -4,7 +4,6 @@
 #include <map>
 #include <string>
 
-#include "policy/protocol/absence.h"
 #include "policy/protocol/actions.h"
 #include "policy/protocol/governor.h"
 
@@ -53,9 +52,6 @@ class Machines {
   [[nodiscard]] Governor& governor() const { return governor_; }
   [[nodiscard]] const SharedActions& actions() const { return actions_; }
   [[nodiscard]] const MachineOptions& options() const { return options_; }
-  [[nodiscard]] Absence::Times absence_times() const {
-    return {governor_.in_force().options().failover_grace, options_.absence_timeout};
-  }
   [[nodiscard]] MasterRateLimits& rate_limits() { return rate_limits_; }
   [[nodiscard]] ById& by_id() { return by_id_; }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "policy/engine/dependence.h"
 #include "policy/engine/resolve.h"
 #include "policy/mesos/roles.h"
 #include "policy/mesos/validation.h"

@@ -332,6 +332,22 @@ TEST(Absence, WithoutAListingAStreamAtTheMasterMayBeThatOfADeadProxy) {
   EXPECT_EQ(job.did(), "probe probe >SUBSCRIBE(60)");
 }
 
+TEST(Absence, AFrameworkIsNotGivenUpTheFirstTimeThatAMasterDoesNotKnowIt) {
+  const MasterAnswer unknown{400, std::string(kNotFoundText)};
+  MachineRig rig("", {.absence_timeout = seconds(10)});
+  Wire job(rig);
+  make_absent(job);
+  rig.run(seconds(12));
+  job.probed(unknown);
+  rig.run(seconds(9));
+  EXPECT_EQ(job.did(), "probe");
+  EXPECT_EQ(job.machine.phase(), Phase::kAbsent);
+  rig.run(seconds(3));
+  job.probed(unknown);
+  EXPECT_EQ(job.did(), "probe");
+  EXPECT_TRUE(rig.governor->records().empty());
+}
+
 TEST(Absence, OneThatIsConnectedElsewhereIsLeftAlone) {
   MachineRig rig("", {.absence_timeout = seconds(10)});
   list_on_grace(rig, true);

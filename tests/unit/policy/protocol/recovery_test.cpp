@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include "policy/engine/resolve.h"
-#include "policy/protocol/absence.h"
 #include "tests/unit/policy/protocol/rig.h"
 
 namespace mpp::testing {
@@ -18,16 +17,6 @@ TEST(Recovery, APolicyThatIsReplacedDuringASubscriptionIsStoredForThatFramework)
   const auto terms = resolve(former, record, rig.now);
   rig.governor->frameworks().put(record, terms);
   EXPECT_TRUE(rig.archived.contains("former_policy/" + former->hash));
-}
-
-TEST(Recovery, AFrameworkIsNotGivenUpTheFirstTimeThatAMasterDoesNotKnowIt) {
-  const Absence::Times times{std::chrono::hours(24), std::chrono::minutes(5)};
-  Absence absence;
-  absence.begin(Time(), times);
-  const Time first = Time() + times.absence_timeout;
-  EXPECT_FALSE(absence.note_unknown(first, times));
-  EXPECT_FALSE(absence.wants_listing(first + std::chrono::minutes(4)));
-  EXPECT_TRUE(absence.note_unknown(first + times.absence_timeout, times));
 }
 
 TEST(Recovery, ADriversReviveIsStoredBeforeTheMasterGetsIt) {
