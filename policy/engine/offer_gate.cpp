@@ -52,7 +52,7 @@ void OfferGate::clear() {
   claimant_.reset();
   terms_.reset();
   awaits_pool_ = false;
-  next_take_back_ = Time::max();
+  next_take_back_ = take_back_queued_ = Time::max();
 }
 
 void OfferGate::revive(const std::string& real) {
@@ -220,10 +220,16 @@ void OfferGate::note_answer(HeldOffer& offer, const Amounts* launched, double ow
                      now);
 }
 
-std::vector<OfferGate::TakeBack> OfferGate::overdue(const OffersById& held, Time now) {
+std::vector<OfferGate::TakeBack> OfferGate::overdue(const OffersById& held, Time unread_since, Time now) {
   std::vector<TakeBack> all;
   if (now < next_take_back_) return all;
-  next_take_back_ = Time::max();
+  // The calls that wait now go first. Later ones do not, or a stream of calls would keep offers for ever.
+  take_back_queued_ = std::min(take_back_queued_, now);
+  if (unread_since <= take_back_queued_) {
+    next_take_back_ = now + kTurn;
+    return all;
+  }
+  next_take_back_ = take_back_queued_ = Time::max();
   std::map<std::string_view, std::optional<Duration>> holds;  // by real role
   bool any = false;
   for (const auto& [real, role] : roles_) {

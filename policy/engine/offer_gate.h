@@ -84,8 +84,9 @@ class OfferGate {
     double filter_seconds;
     const Entry* entry;  // the one whose `hold_at_most` has passed, if any
   };
-  // The offers that the framework has held for too long. Each is to be rescinded, and then noted.
-  [[nodiscard]] std::vector<TakeBack> overdue(const OffersById& held, Time now);
+  // The offers that the framework has held for too long. Each is to be rescinded, and then noted. Its
+  // calls from `unread_since` on wait in the proxy, and may answer an offer.
+  [[nodiscard]] std::vector<TakeBack> overdue(const OffersById& held, Time unread_since, Time now);
   void note_taken_back(const std::string& agent, const std::string& real, double filter_seconds, Time now);
 
   // What a launch in this real role may take of tasks and pools; see Shares.
@@ -107,6 +108,7 @@ class OfferGate {
   std::optional<FirstPicks::Claimant> claimant_;
   bool awaits_pool_ = false;  // it has passed an offer over for want of a pool
   Time next_take_back_ = Time::max();
+  Time take_back_queued_ = Time::max();  // since when it has waited behind the framework's calls
 };
 
 }  // namespace mpp

@@ -48,6 +48,10 @@ class CallQueue {
 
   [[nodiscard]] bool in_flight() const { return !sent_.empty(); }
   [[nodiscard]] bool empty() const { return sent_.empty() && waiting_.empty(); }
+  // As in SessionHost.
+  [[nodiscard]] Time waiting_since() const {
+    return in_flight() && !waiting_.empty() ? waiting_.front().arrived : Time::max();
+  }
   // When a call last got a 5xx or a late answer. It is now if one has waited too long.
   [[nodiscard]] Time last_failure() const;
   // For the proxy's own calls, with the latest credentials that the master has taken from the framework.

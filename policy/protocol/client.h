@@ -40,6 +40,7 @@ class Client final : public SessionHost {
   void emit(mesos::Event& event);
   void deliver(const mesos::Event& event) override;
   void wake() override { actions_.wake(); }
+  [[nodiscard]] Time waiting_since() const override { return calls_.waiting_since(); }
 
  private:
   [[nodiscard]] Time now() const { return machines_.governor().now(); }

@@ -4,10 +4,11 @@
 #include <string>
 
 #include "policy/mesos/scheduler.pb.h"
+#include "policy/time.h"
 
 namespace mpp {
 
-// What drives a session: its FrameworkMachine, or a tool. Both calls may come from any call into any session
+// What drives a session: its machine's Client, or a tool. These calls may come from any call into any session
 // or the governor, so they never call back.
 class SessionHost {
  public:
@@ -16,6 +17,8 @@ class SessionHost {
   virtual void deliver(const mesos::Event& event) = 0;
   // `next_call` has something to give, or the session has finished.
   virtual void wake() = 0;
+  // When the oldest of the framework's calls came that waits for the master's answer to an earlier one.
+  [[nodiscard]] virtual Time waiting_since() const { return Time::max(); }
 };
 
 // An answer that the proxy gives in place of the master's.

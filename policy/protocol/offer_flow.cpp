@@ -314,7 +314,8 @@ void OfferFlow::on_pools_released() {
 }
 
 void OfferFlow::review(Time now) {
-  for (const OfferGate::TakeBack& overdue : gate_.overdue(held_, now)) take_back(overdue, now);
+  for (const OfferGate::TakeBack& overdue : gate_.overdue(held_, host_.waiting_since(), now))
+    take_back(overdue, now);
   for (auto& [real, role] : gate_.roles()) review_role(real, role, now);
 }
 

@@ -36,6 +36,27 @@ TEST(CallQueue, NoCallIsOvertakenOrKeptWaitingByJoining) {
   EXPECT_EQ(job.did(), ">KILL >DECLINE(ab) >DECLINE(c) >RECONCILE(xy) >RECONCILE >DECLINE(de) >KILL");
 }
 
+TEST(CallQueue, AnOfferIsNotTakenBackWhileItsAnswerWaitsForASlowMaster) {
+  MachineRig rig("rules: [{name: prompt, offers: {hold_at_most: 5s}}]");
+  Wire job(rig);
+  subscribe_with_offers(job, "ab", kDriver);
+  job.kill(), job.decline("a", 3600);
+  rig.run(std::chrono::seconds(8));
+  EXPECT_EQ(job.did(), ">KILL");
+  job.answered();
+  rig.run(std::chrono::seconds(1));
+  EXPECT_EQ(job.did(), ">DECLINE(a) <RESCIND >DECLINE(b)");
+}
+
+TEST(CallQueue, AnOfferIsTakenBackWhileItsAnswerWaitsForTheFrameworksOwnRate) {
+  MachineRig rig("rules: [{name: prompt, calls_per_second: 0.1, offers: {hold_at_most: 5s}}]");
+  Wire job(rig);
+  subscribe_with_offers(job, "a", kDriver);
+  job.kill(), job.answered(), job.decline("a", 3600);
+  rig.run(std::chrono::seconds(6));
+  EXPECT_EQ(job.did(), ">KILL <RESCIND >DECLINE(a)");
+}
+
 TEST(CallQueue, EachJoinedReconcileGetsTheMastersAnswer) {
   MachineRig rig;
   Wire job(rig);
