@@ -18,7 +18,8 @@ bool is_own(const FrameworkRecord& framework, const Peer& user) {
          std::ranges::all_of(peer.certificate(), is_shown);
 }
 
-void Draft::mention(std::string_view kind, std::string text) {
+void Draft::blame_if(bool decisive, std::string_view kind, std::string text) {
+  if (decisive) conclude(text);
   report::Explanation::Cause& cause = *out.add_causes();
   cause.set_kind(std::string(kind));
   cause.set_text(std::move(text));
@@ -28,15 +29,10 @@ void Draft::conclude(const std::string& verdict) {
   if (!out.has_verdict()) out.set_verdict(verdict);
 }
 
-void Draft::blame(std::string_view kind, std::string text) {
-  conclude(text);
-  mention(kind, std::move(text));
-}
-
 std::string Draft::framework_text(std::string_view other) const {
-  const FrameworkRecord* record = evidence.governor.frameworks().record(other);
+  const FrameworkRecord* record = governor.frameworks().record(other);
   if (user != nullptr && (record == nullptr || !is_own(*record, *user))) return "";
-  return words::quote(framework_info(evidence.governor, other).name()) + " (" + clipped(other) + ')';
+  return words::quote(framework_info(governor, other).name()) + " (" + clipped(other) + ')';
 }
 
 }  // namespace mpp

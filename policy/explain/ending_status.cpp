@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "policy/ending/ending.h"
-#include "policy/explain/clipped.h"
-#include "policy/explain/limit_rows.h"
 #include "policy/explain/limit_status.h"
+#include "policy/explain/reporting.h"
 
 namespace mpp {
 

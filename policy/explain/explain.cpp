@@ -11,45 +11,30 @@
 namespace mpp {
 namespace {
 
-bool is_id_of(const RosterEntry& entry, std::string_view wanted) {
-  return !entry.id.empty() && entry.id == wanted;
-}
+// How a question names a framework. Only those that it names in the first of these ways are explained.
+enum class Naming { kById, kByName, kByOwner, kNotAtAll };
 
-bool is_name_of(const RosterEntry& entry, std::string_view wanted) {
-  return clipped(entry.info->name()) == wanted;
-}
-
-bool is_owner_of(const RosterEntry& entry, std::string_view wanted) {
+Naming naming_of(const RosterEntry& entry, const Peer* user, std::string_view wanted) {
+  if (user != nullptr && (!entry.record || !is_own(*entry.record, *user))) return Naming::kNotAtAll;
+  if (wanted.empty() ? user != nullptr : entry.id == wanted) return Naming::kById;
+  if (clipped(entry.info->name()) == wanted) return Naming::kByName;
+  if (user != nullptr || wanted.empty()) return Naming::kNotAtAll;
   const Peer& peer = entry.record != nullptr ? entry.record->peer() : Peer::default_instance();
   const std::string* principal = Applicant{*entry.info, peer}.principal();
-  return !wanted.empty() && ((principal != nullptr && *principal == wanted) || entry.info->user() == wanted ||
-                             peer.source() == wanted);
-}
-
-// Keeps those that fit in the first way in which any does.
-void narrow(std::vector<RosterEntry>& entries, std::string_view wanted,
-            std::initializer_list<bool (*)(const RosterEntry&, std::string_view)> ways) {
-  for (const auto way : ways) {
-    const auto fits = [&](const RosterEntry& entry) { return way(entry, wanted); };
-    if (std::ranges::none_of(entries, fits)) continue;
-    std::erase_if(entries, std::not_fn(fits));
-    return;
-  }
-  entries.clear();
+  const bool owns = (principal != nullptr && *principal == wanted) || entry.info->user() == wanted ||
+                    peer.source() == wanted;
+  return owns ? Naming::kByOwner : Naming::kNotAtAll;
 }
 
 }  // namespace
 
 Job explain(const Evidence& evidence, const Peer* user, std::string_view wanted, report::Explanations& out) {
+  constexpr int kMaxExplanations = 3;  // each is a pass over all agents
   constexpr int kMostOthers = 20;
   std::vector<RosterEntry> entries = roster(evidence.governor, evidence.recent, evidence.now);
-  if (user == nullptr) {
-    narrow(entries, wanted, {is_id_of, is_name_of, is_owner_of});
-  } else {
-    std::erase_if(entries,
-                  [&](const RosterEntry& entry) { return !entry.record || !is_own(*entry.record, *user); });
-    if (!wanted.empty()) narrow(entries, wanted, {is_id_of, is_name_of});
-  }
+  Naming best = Naming::kByOwner;
+  for (const RosterEntry& entry : entries) best = std::min(best, naming_of(entry, user, wanted));
+  std::erase_if(entries, [&](const RosterEntry& entry) { return naming_of(entry, user, wanted) != best; });
   std::sort(entries.begin(), entries.end());
   out.set_time(epoch_seconds(evidence.now));
   out.set_matches(static_cast<int>(entries.size()));

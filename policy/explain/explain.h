@@ -9,9 +9,6 @@
 
 namespace mpp {
 
-// Each explanation is a pass over all agents, so a name that many frameworks share gets only so many.
-inline constexpr int kMaxExplanations = 3;
-
 // Explains the frameworks with the id `wanted`, or else with this name, or else with this principal, user or
 // source address. Those in trouble come first.
 //

@@ -47,7 +47,7 @@ FunnelObstacle obstacle_of(Reason reason, const Entry* entry) {
 class Funnel {
  public:
   Funnel(const Draft& draft, const Terms& terms, std::span<const RoleTerms* const> roles)
-      : draft_(draft), governor_(draft.evidence.governor), terms_(terms) {
+      : draft_(draft), governor_(draft.governor), terms_(terms) {
     for (const EntryInForce& in_force : roles.front()->entries) {
       for (const Constraint& constraint : in_force.entry->constraints) {
         constraints_.push_back(constraint);
@@ -149,8 +149,8 @@ class Funnel {
 
   [[nodiscard]] Passage try_role(const RoleTerms& role, const KnownAgent& agent) const {
     Passage passage;
-    OfferCase offer{governor_.cluster_context(), terms_,       &role,         draft_.id, {},
-                    draft_.evidence.now,         role.audited, &passage.shown};
+    OfferCase offer{
+        governor_.cluster_context(), terms_, &role, draft_.id, {}, draft_.now, role.audited, &passage.shown};
     const Decision decision = judge_idle_agent(offer, agent);
     for (std::size_t index = 0; index < constraints_.size(); ++index) {
       if (!holds(constraints_[index], offer.agent)) passage.failed.push_back(index);
@@ -214,7 +214,7 @@ std::string agents_text(const std::string& start, const report::Explanation& par
 
 Job add_funnel(const Draft& draft, const Terms& terms, std::span<const RoleTerms* const> roles,
                report::Explanation& out, report::Explanation::Cause& shortage, UsableAgents& usable) {
-  const ClusterView& view = draft.evidence.governor.view();
+  const ClusterView& view = draft.governor.view();
   Funnel funnel(draft, terms, roles);
   for (std::size_t place = 0; view.known() && place < view.agent_list().places().size(); ++place) {
     if (const KnownAgent* agent = view.agent_list().places()[place].agent) funnel.add(*agent, usable);

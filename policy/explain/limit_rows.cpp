@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "policy/explain/clipped.h"
 #include "policy/mesos/roles.h"
 
 namespace mpp {
@@ -49,9 +48,7 @@ void add_fillers(const Governor& governor, std::vector<Filler> all, report::Usag
   out.set_frameworks(static_cast<int>(all.size()));
   for (std::size_t index = 0; index < std::min(all.size(), kListedFillers); ++index) {
     report::Usage::Holder& row = *out.add_holders();
-    row.set_name(clipped(framework_info(governor, all[index].framework).name()));
-    row.set_id(clipped(all[index].framework));
-    row.set_principal(principal_of(governor, all[index].framework));
+    name_framework(governor, all[index].framework, row);
     row.set_tasks(all[index].tasks);
     write_amounts(all[index].held, *row.mutable_allocated());
   }
@@ -75,10 +72,6 @@ report::Usage::Limit pool_row(const Governor& governor, const PoolStatus& pool) 
 }
 
 }  // namespace
-
-void write_amounts(const Amounts& amounts, google::protobuf::Map<std::string, double>& out) {
-  for (const auto& [name, amount] : amounts) out[clipped(name)] = from_milli(amount);
-}
 
 std::vector<Filler> pool_fillers(const Governor& governor, const std::string& pool) {
   std::vector<const Usage::Holder*> holders;

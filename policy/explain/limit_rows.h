@@ -9,6 +9,7 @@
 
 #include "policy/explain/limit_status.h"
 #include "policy/explain/report.pb.h"
+#include "policy/explain/reporting.h"
 
 namespace mpp {
 
@@ -32,7 +33,14 @@ struct Filler {
 [[nodiscard]] std::vector<Filler> fillers(const Governor& governor, const LimitStatus& limit);
 [[nodiscard]] std::vector<Filler> pool_fillers(const Governor& governor, const std::string& pool);
 
-void write_amounts(const Amounts& amounts, google::protobuf::Map<std::string, double>& out);
+// Sets a row's name, id and principal. The principal is the one that rules see.
+void name_framework(const Governor& governor, std::string_view id, auto& row) {
+  const mesos::FrameworkInfo& info = framework_info(governor, id);
+  const auto terms = governor.frameworks().terms(id);
+  row.set_name(clipped(info.name()));
+  row.set_id(clipped(id));
+  row.set_principal(clipped(terms ? terms->principal : info.principal()));
+}
 
 // Keeps the `most` rows with the lowest keys, in order. Returns how many it removed.
 int keep_first(auto& rows, std::size_t most, auto key_of) {

@@ -1,34 +1,40 @@
 #include "policy/explain/limit_status.h"
 
-#include "policy/explain/clipped.h"
-
 namespace mpp {
 
-LimitStatus limit_status(const Usage::Holder& holder, std::size_t bound) {
-  return {&holder, &holder.charges.bounds[bound], holder.accounts[bound]};
+std::vector<LimitStatus> limits_of(const Usage::Holder& holder) {
+  std::vector<LimitStatus> limits;
+  for (std::size_t index = 0; index < holder.accounts.size(); ++index) limits.push_back({&holder, index});
+  return limits;
 }
 
 LimitStatus limit_status(const Usage::Account& account) {
   const Usage::Holder& any = **account.holders.begin();
-  return limit_status(any, any.index_of(account));
+  return {&any, any.index_of(account)};
+}
+
+std::vector<std::pair<const OfferGate::Role*, LimitStatus>> binding_limits(const Session& session) {
+  std::vector<std::pair<const OfferGate::Role*, LimitStatus>> found;
+  for (const auto& [real, joined] : session.terms()->by_real) {
+    const OfferGate::Role* role = session.offers().gate().role(real);
+    if (role == nullptr || !session.suppression().wants(real)) continue;
+    for (const LimitStatus& limit : limits_of(role->room.holder())) {
+      if (limit.bound->binds) found.emplace_back(role, limit);
+    }
+  }
+  return found;
 }
 
 std::vector<RoomShortage> room_shortages(const Governor& governor, const Session& session) {
   std::vector<RoomShortage> found;
-  for (const auto& [real, joined] : session.terms()->by_real) {
-    const OfferGate::Role* role = session.offers().gate().role(real);
-    if (role == nullptr || !session.suppression().wants(real)) continue;
+  for (const auto& [role, limit] : binding_limits(session)) {
     const Room& room = role->room;
-    const Usage& usage = governor.ledgers().usage;
-    for (std::size_t index = 0; index < room.holder().accounts.size(); ++index) {
-      const LimitStatus limit = limit_status(room.holder(), index);
-      if (!limit.bound->binds || (limit.bound->pool != nullptr && !governor.view().complete())) continue;
-      if (!room.allows_an_offer(usage.left(room.holder(), index))) {
-        found.push_back({limit, false});
-      } else if (room.waiting_since() != Time::max() && room.offered().empty() &&
-                 !room.allows_an_offer(room.free_under(index))) {
-        found.push_back({limit, true});
-      }
+    if (limit.bound->pool != nullptr && !governor.view().complete()) continue;
+    if (!room.allows_an_offer(governor.ledgers().usage.left(*limit.holder, limit.index))) {
+      found.push_back({limit, false});
+    } else if (room.waiting_since() != Time::max() && room.offered().empty() &&
+               !room.allows_an_offer(room.free_under(limit.index))) {
+      found.push_back({limit, true});
     }
   }
   return found;
@@ -46,11 +52,6 @@ const mesos::FrameworkInfo& framework_info(const Governor& governor, std::string
       return former->asked().framework_info();
   }
   return mesos::FrameworkInfo::default_instance();
-}
-
-std::string principal_of(const Governor& governor, std::string_view id) {
-  const auto terms = governor.frameworks().terms(id);
-  return clipped(terms ? terms->principal : framework_info(governor, id).principal());
 }
 
 }  // namespace mpp

@@ -7,16 +7,20 @@
 
 namespace mpp {
 
-// How full one limit, quota limit or pool is. It points into the governor, and lasts until that changes.
+// One limit, quota limit or pool, and how full it is. It points into the governor, and lasts until that
+// changes.
 struct LimitStatus {
   const Usage::Holder* holder;  // any of those that it bounds
-  const Bound* bound;
-  const Usage::Account* account;
+  std::size_t index;            // among the holder's bounds
+  const Bound* bound = &holder->charges.bounds[index];
+  const Usage::Account* account = holder->accounts[index];
 };
 
-// For the bound with this index in the holder's charges.
-[[nodiscard]] LimitStatus limit_status(const Usage::Holder& holder, std::size_t bound);
+[[nodiscard]] std::vector<LimitStatus> limits_of(const Usage::Holder& holder);
 [[nodiscard]] LimitStatus limit_status(const Usage::Account& account);
+// The limits that are enforced on a framework in each real role in which it wants offers.
+[[nodiscard]] std::vector<std::pair<const OfferGate::Role*, LimitStatus>> binding_limits(
+    const Session& session);
 
 // A limit, quota limit or pool that keeps offers in one real role from a framework that wants some.
 struct RoomShortage {
@@ -27,9 +31,6 @@ struct RoomShortage {
 
 // Empty for a framework that neither the proxy nor the cluster view knows.
 [[nodiscard]] const mesos::FrameworkInfo& framework_info(const Governor& governor, std::string_view id);
-
-// The one that rules see, clipped; empty for none.
-[[nodiscard]] std::string principal_of(const Governor& governor, std::string_view id);
 
 // Offers that one framework has neither accepted nor declined.
 struct HeldOffers {

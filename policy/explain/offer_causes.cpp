@@ -1,14 +1,13 @@
 #include <algorithm>
 
 #include "policy/explain/limit_rows.h"
-#include "policy/explain/limit_status.h"
 #include "policy/explain/parts.h"
 #include "policy/text/words.h"
 
 namespace mpp {
 namespace {
 
-// A framework that answers at all has answered by then.
+// A framework that has not answered an offer after this time is taken to sit on it.
 constexpr std::chrono::seconds kSittingTime{2};
 
 std::string age_text(Duration age) {
@@ -18,21 +17,21 @@ std::string age_text(Duration age) {
 void add_own_offers(Draft& draft, const Session& session) {
   const auto& held = session.offers().held();
   if (held.empty()) return;
-  Time oldest = draft.evidence.now;
+  Time oldest = draft.now;
   for (const auto& [id, offer] : held) oldest = std::min(oldest, offer.since);
   draft.mention("offers_held", "It holds " + words::count(held.size(), "offer") +
                                    " that it has neither accepted nor declined, the oldest for " +
-                                   age_text(draft.evidence.now - oldest) + '.');
+                                   age_text(draft.now - oldest) + '.');
 }
 
 void add_sitters(Draft& draft, const Session& session, const UsableAgents& usable) {
   constexpr std::size_t kNamed = 3;
-  const Time now = draft.evidence.now;
-  const bool known = draft.evidence.governor.view().known();
+  const Time now = draft.now;
+  const bool known = draft.governor.view().known();
   const std::size_t agents = usable.places.size();
-  std::vector<HeldOffers> sitters = held_offers(draft.evidence.governor, [&](const HeldOffer& offer) {
+  std::vector<HeldOffers> sitters = held_offers(draft.governor, [&](const HeldOffer& offer) {
     if (now - offer.since < kSittingTime) return false;
-    const KnownAgent* agent = draft.evidence.governor.view().agent(offer.agent_id);
+    const KnownAgent* agent = draft.governor.view().agent(offer.agent_id);
     return !known || (agent && usable.places.contains(agent->place()));
   });
   std::erase_if(sitters, [&](const HeldOffers& held) { return held.session == &session; });
@@ -66,8 +65,8 @@ void add_sitters(Draft& draft, const Session& session, const UsableAgents& usabl
                 : words::count(offers, "offer");
   if (!names.empty()) text += ": " + words::join(names, "; ");
   text += ". The policy key offers.hold_at_most takes such offers back.";
-  if (known && offers >= agents && session.offers().held().empty()) draft.conclude(text);
-  draft.mention("offered_to_others", std::move(text));
+  draft.blame_if(known && offers >= agents && session.offers().held().empty(), "offered_to_others",
+                 std::move(text));
 }
 
 void add_declines(Draft& draft, const Session& session) {

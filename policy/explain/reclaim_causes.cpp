@@ -9,7 +9,7 @@
 namespace mpp {
 namespace {
 
-// One total that has the key, as things are.
+// Who holds how much of one total that has `limits.reclaim`, and who waits for it.
 class ReclaimStanding {
  public:
   ReclaimStanding(const Governor& governor, const Usage::Account& account, const Bound& bound, Time now)
@@ -54,7 +54,7 @@ class ReclaimStanding {
         obstacle = std::move(found);
       }
     }
-    // One for which the master is being asked again does not wait meanwhile.
+    // A framework for which the proxy is asking the master again is not among the waiters meanwhile.
     const Reclaims::Attempt* asked =
         state_ && state_->open ? find_in(state_->attempts, state_->open->framework_id()) : nullptr;
     if (asked && asked->outcome == Reclaims::Attempt::Outcome::kNoOffer) row.set_blocked(row.blocked() + 1);
@@ -94,8 +94,7 @@ class ReclaimStanding {
     const Reclaims::Attempt* last = attempt_of(holder);
     if (last && last->outcome == Outcome::kNothingToEnd) {
       return " Nothing can be taken back: too few tasks of those above their share may be ended. Tasks with "
-             "a "
-             "persistent volume or an exception are spared, and so are frameworks that are away.";
+             "a persistent volume or an exception are spared, and so are frameworks that are away.";
     }
     for (std::size_t index = 0; index < holder.accounts.size(); ++index) {
       const Bound& other = holder.charges.bounds[index];
@@ -110,8 +109,7 @@ class ReclaimStanding {
     if (std::ranges::none_of(shares_.share(), fills_cluster) && !(last && last->outcome == Outcome::kNoOffer))
       return "";
     return " Nothing can be taken back, since the master has no free resources to offer beyond the total: "
-           "set the "
-           "total below the cluster's size.";
+           "set the total below the cluster's size.";
   }
 
   [[nodiscard]] std::string wait_text(const Usage::Holder& holder) const {
@@ -149,7 +147,7 @@ class ReclaimStanding {
 }  // namespace
 
 void add_reclaim_causes(Draft& draft) {
-  const Governor& governor = draft.evidence.governor;
+  const Governor& governor = draft.governor;
   const auto& holders = governor.ledgers().usage.holders();
   std::set<const Usage::Account*> told;
   for (auto entry = holders.lower_bound({draft.id, ""});
@@ -158,7 +156,7 @@ void add_reclaim_causes(Draft& draft) {
     for (const Usage::Account* account : holder.accounts) {
       const Bound* bound = reclaiming_bound(*account);
       if (!bound || (bound->audited() && draft.user != nullptr) || !told.insert(account).second) continue;
-      ReclaimStanding(governor, *account, *bound, draft.evidence.now).explain(draft, holder);
+      ReclaimStanding(governor, *account, *bound, draft.now).explain(draft, holder);
     }
   }
 }

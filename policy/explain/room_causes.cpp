@@ -1,4 +1,3 @@
-
 #include <algorithm>
 #include <set>
 
@@ -38,14 +37,6 @@ std::string bound_name(const Draft& draft, const Bound& bound) {
   return name;
 }
 
-// "cpus 10 of 10, mem 64 of 1024".
-std::string use_text(const LimitStatus& limit) {
-  return words::join(limit.account->most, ", ", [&](const auto& most) {
-    return most.first + ' ' + milli_text(amount_in(limit.account->used, most.first)) + " of " +
-           milli_text(most.second);
-  });
-}
-
 // Reservations count as use, and no framework's tasks account for the idle ones.
 std::string idle_text(const Draft& draft, const LimitStatus& limit, const std::vector<Filler>& all) {
   Amounts idle;
@@ -58,8 +49,7 @@ std::string idle_text(const Draft& draft, const LimitStatus& limit, const std::v
   constexpr std::size_t kNamed = 5;
   std::set<std::string> whose;
   for (const Usage::Holder* holder : limit.account->holders) {
-    if (draft.user != nullptr || !draft.evidence.governor.ledgers().usage.has_idle_reservation(*holder))
-      continue;
+    if (draft.user != nullptr || !draft.governor.ledgers().usage.has_idle_reservation(*holder)) continue;
     const std::string& principal = holder->charges.principal;
     whose.insert("role " + words::quote(holder->role) +
                  (principal.empty() ? "" : " by " + words::quote(principal)));
@@ -83,7 +73,7 @@ int tasks_yet_to_draw(const Governor& governor, const Rule& rule, const std::str
 
 // Empty if the pool has enough free, once `due` is taken from it.
 std::string empty_pool_text(const Draft& draft, const PoolUse& use, const std::string& real, Milli due = 0) {
-  const Governor& governor = draft.evidence.governor;
+  const Governor& governor = draft.governor;
   const std::string name = "Pool " + words::quote(use.pool);
   if (!governor.view().complete())
     return name + " grants nothing until the master has reported every agent's tasks.";
@@ -99,11 +89,10 @@ std::string empty_pool_text(const Draft& draft, const PoolUse& use, const std::s
 
 void add_empty_pools(Draft& draft, const Session& session, const RoleTerms& role) {
   for (const PoolUse& use : role.pools) {
-    std::string text = empty_pool_text(draft, use, role.real);
-    if (text.empty()) continue;
-    if (use.per_task > 0 && session.offers().held().empty() && draft.out.other_roles().empty())
-      draft.conclude(text);
-    draft.mention("pool_empty", std::move(text));
+    const bool decisive =
+        use.per_task > 0 && session.offers().held().empty() && draft.out.other_roles().empty();
+    if (std::string text = empty_pool_text(draft, use, role.real); !text.empty())
+      draft.blame_if(decisive, "pool_empty", std::move(text));
   }
 }
 
@@ -113,61 +102,45 @@ std::string_view cause_kind(const Bound& bound) {
 
 std::string shortage_text(const Draft& draft, const RoomShortage& shortage) {
   const LimitStatus& limit = shortage.limit;
-  const std::vector<Filler> all = fillers(draft.evidence.governor, limit);
+  const std::vector<Filler> all = fillers(draft.governor, limit);
   const std::string name = bound_name(draft, *limit.bound);
   if (shortage.by_offers) {
     return name + " has room, but other frameworks hold offers for it, and this one waits for its turn." +
            fillers_text(draft, all, &Filler::offered);
   }
-  return name + " is reached: " + use_text(limit) + '.' + fillers_text(draft, all, &Filler::held) +
-         idle_text(draft, limit, all);
+  return name + " is reached: " + use_text(limit.account->used, limit.account->most) + '.' +
+         fillers_text(draft, all, &Filler::held) + idle_text(draft, limit, all);
 }
 
-// A limit that cut the last offer which a framework was shown, and still leaves no more.
-struct Cut {
-  LimitStatus limit;
-  Amounts left;  // of the resources that it cuts
-  const Room* room;
-};
-
-std::vector<Cut> cutting_limits(const Session& session) {
-  std::vector<Cut> cuts;
-  for (const auto& [real, joined] : session.terms()->by_real) {
-    const OfferGate::Role* role = session.offers().gate().role(real);
-    if (role == nullptr || !session.suppression().wants(real)) continue;
-    const Room& room = role->room;
-    for (std::size_t index = 0; index < room.holder().accounts.size(); ++index) {
-      const LimitStatus limit = limit_status(room.holder(), index);
-      if (!limit.bound->binds || limit.bound->pool != nullptr) continue;
-      Amounts left = room.free_under(index);
-      for (auto& [name, amount] : left) amount = std::max<Milli>(amount + amount_in(room.offered(), name), 0);
-      std::erase_if(left, [&](const auto& one) {
-        const Milli* cut = find_in(role->last_cut, one.first);
-        return cut == nullptr || one.second > *cut;
-      });
-      if (!left.empty()) cuts.push_back({limit, std::move(left), &room});
-    }
-  }
-  return cuts;
+// What a limit leaves of the resources in which it cut the role's last offer, where that is still no more.
+Amounts still_cut_to(const OfferGate::Role& role, const LimitStatus& limit) {
+  Amounts left = role.room.free_under(limit.index);
+  for (auto& [name, amount] : left)
+    amount = std::max<Milli>(amount + amount_in(role.room.offered(), name), 0);
+  std::erase_if(left, [&](const auto& one) {
+    const Milli* cut = find_in(role.last_cut, one.first);
+    return cut == nullptr || one.second > *cut;
+  });
+  return left;
 }
 
-std::string cut_text(const Draft& draft, const Cut& cut) {
-  const std::vector<Filler> all = fillers(draft.evidence.governor, cut.limit);
-  std::string text = bound_name(draft, *cut.limit.bound) + " cuts its offers to what is left after " +
-                     use_text(cut.limit) + ": " + amounts_text(cut.left) + '.' +
-                     fillers_text(draft, all, &Filler::held) + fillers_text(draft, all, &Filler::offered);
-  if (cut.left.contains("disk"))
+std::string cut_text(const Draft& draft, const LimitStatus& cutting, const Amounts& left, const Room& room) {
+  const std::vector<Filler> all = fillers(draft.governor, cutting);
+  std::string text = bound_name(draft, *cutting.bound) + " cuts its offers to what is left after " +
+                     use_text(cutting.account->used, cutting.account->most) + ": " + amounts_text(left) +
+                     '.' + fillers_text(draft, all, &Filler::held) +
+                     fillers_text(draft, all, &Filler::offered);
+  if (left.contains("disk"))
     text += " Each of an agent's disks comes first in turn; a MOUNT disk that is larger is never shown.";
-  if (cut.room->waits_for_more_than().empty()) return text;
+  if (room.waits_for_more_than().empty()) return text;
   text += " It has declined that much, and is revived when there is more.";
-  const Limit* limit = cut.limit.bound->limit;
+  const Limit* limit = cutting.bound->limit;
   const auto is_another = [&](const Filler& one) { return one.framework != draft.id && !one.held.empty(); };
   if (limit != nullptr && limit->scope == Limit::Scope::kTotal && !limit->reclaim &&
       std::ranges::any_of(all, is_another)) {
     text +=
         " Smaller tasks of other frameworks can take each piece as it comes free, so that a large task never "
-        "fits."
-        " The policy key limits.reclaim makes room for it.";
+        "fits. The policy key limits.reclaim makes room for it.";
   }
   return text;
 }
@@ -175,21 +148,17 @@ std::string cut_text(const Draft& draft, const Cut& cut) {
 // A pool that offers show is no reason to withhold one, so a limit on it never makes the framework wait.
 void add_pool_limits(Draft& draft, const Session& session, const RoleTerms& role) {
   const OfferGate::Role* own = session.offers().gate().role(role.real);
-  for (std::size_t index = 0; own != nullptr && index < own->room.holder().accounts.size(); ++index) {
-    const LimitStatus limit = limit_status(own->room.holder(), index);
-    const Amounts left = own->room.left_under(index);
+  if (own == nullptr) return;
+  for (const LimitStatus& limit : limits_of(own->room.holder())) {
+    const Amounts left = own->room.left_under(limit.index);
     const auto is_spent = [&](const PoolUse& use) {
       return use.per_task == 0 && left.contains(use.pool) && left.at(use.pool) <= 0;
     };
     if (!limit.bound->binds || std::ranges::none_of(role.pools, is_spent)) continue;
     draft.mention("limit", bound_name(draft, *limit.bound) + " leaves its offers none of a pool: use is " +
-                               use_text(limit) + '.' +
-                               fillers_text(draft, fillers(draft.evidence.governor, limit), &Filler::held));
+                               use_text(limit.account->used, limit.account->most) + '.' +
+                               fillers_text(draft, fillers(draft.governor, limit), &Filler::held));
   }
-}
-
-bool covers(const std::string& quota_role, const std::string& real) {
-  return real == quota_role || is_ancestor(quota_role, real);
 }
 
 // The account of this role's quota, if the framework has tasks or terms that count against it.
@@ -198,9 +167,9 @@ std::optional<LimitStatus> quota_status(const Governor& governor, const Session&
   for (const auto& [real, joined] : session.terms()->by_real) {
     const Usage::Holder* holder =
         find_in(governor.ledgers().usage.holders(), Usage::HolderKey(session.id(), real));
-    for (std::size_t index = 0; holder != nullptr && index < holder->accounts.size(); ++index) {
-      const Quota* quota = holder->charges.bounds[index].quota;
-      if (quota != nullptr && quota->role == role) return limit_status(*holder, index);
+    if (holder == nullptr) continue;
+    for (const LimitStatus& limit : limits_of(*holder)) {
+      if (limit.bound->quota != nullptr && limit.bound->quota->role == role) return limit;
     }
   }
   return std::nullopt;
@@ -209,7 +178,7 @@ std::optional<LimitStatus> quota_status(const Governor& governor, const Session&
 }  // namespace
 
 std::string lack_of_room(const Draft& draft, const RoleTerms& role) {
-  const Governor& governor = draft.evidence.governor;
+  const Governor& governor = draft.governor;
   for (const PoolUse& use : role.pools) {
     if (use.per_task == 0) continue;
     const Milli due = use.per_task * tasks_yet_to_draw(governor, *role.rule, use.pool);
@@ -231,7 +200,6 @@ std::string lack_of_room(const Draft& draft, const RoleTerms& role) {
 }
 
 void add_room_causes(Draft& draft, const Session& session) {
-  const Governor& governor = draft.evidence.governor;
   std::set<std::string_view> rules;
   for (const auto& [asked, role] : session.terms()->roles) {
     if (!role.admitted() || !rules.insert(role.rule->name).second) continue;
@@ -239,7 +207,7 @@ void add_room_causes(Draft& draft, const Session& session) {
     add_pool_limits(draft, session, role);
   }
 
-  const std::vector<RoomShortage> shortages = room_shortages(governor, session);
+  const std::vector<RoomShortage> shortages = room_shortages(draft.governor, session);
   std::set<std::string_view> blocked;
   for (const RoomShortage& shortage : shortages) blocked.insert(shortage.limit.holder->role);
   const bool everywhere = std::ranges::all_of(session.terms()->by_real, [&](const auto& role) {
@@ -255,15 +223,14 @@ void add_room_causes(Draft& draft, const Session& session) {
   for (const RoomShortage& shortage : shortages) {
     const Bound& bound = *shortage.limit.bound;
     if ((bound.pool != nullptr && !shortage.by_offers) || !is_new(shortage.limit)) continue;
-    std::string text = shortage_text(draft, shortage);
-    if (everywhere) draft.conclude(text);
-    draft.mention(cause_kind(bound), std::move(text));
+    draft.blame_if(everywhere, cause_kind(bound), shortage_text(draft, shortage));
     cannot_replace = cannot_replace || (!shortage.by_offers && shortage.limit.holder->tasks > 0);
   }
-  for (const Cut& cut : cutting_limits(session)) {
-    if (!is_new(cut.limit)) continue;
-    draft.mention(cause_kind(*cut.limit.bound), cut_text(draft, cut));
-    cannot_replace = cannot_replace || (cut.limit.holder->tasks > 0 && keeps_declining(session));
+  for (const auto& [role, limit] : binding_limits(session)) {
+    const Amounts left = limit.bound->pool == nullptr ? still_cut_to(*role, limit) : Amounts();
+    if (left.empty() || !is_new(limit)) continue;
+    draft.mention(cause_kind(*limit.bound), cut_text(draft, limit, left, role->room));
+    cannot_replace = cannot_replace || (limit.holder->tasks > 0 && keeps_declining(session));
   }
   if (!cannot_replace || is_like_spark(session.record())) return;
   draft.mention(
@@ -273,18 +240,19 @@ void add_room_causes(Draft& draft, const Session& session) {
 }
 
 void add_quota_causes(Draft& draft, const Session& session) {
-  const Governor& governor = draft.evidence.governor;
+  const Governor& governor = draft.governor;
   const auto& roles = session.record().real_roles();
   const std::vector<RoomShortage> shortages = room_shortages(governor, session);
-  for (const auto& entry : draft.evidence.upkeep.quotas) {
+  for (const auto& entry : draft.upkeep.quotas) {
     const std::string& role = entry.first;
     const QuotaStatus& quota = entry.second;
-    const auto is_covered = [&](const auto& names) { return covers(role, names.second); };
+    const auto is_covered = [&](const auto& names) {
+      return names.second == role || is_ancestor(role, names.second);
+    };
     const auto is_told = [&](const RoomShortage& shortage) {
       return shortage.limit.bound->quota != nullptr && shortage.limit.bound->quota->role == role;
     };
-    if (std::none_of(roles.begin(), roles.end(), is_covered) || std::ranges::any_of(shortages, is_told))
-      continue;
+    if (std::ranges::none_of(roles, is_covered) || std::ranges::any_of(shortages, is_told)) continue;
     for (const auto& [resource, limit] : quota.limit) {
       if (amount_in(quota.consumed, resource) < limit) continue;
       std::string text = draft.user != nullptr ? "Its role" : "Role " + words::quote(role);
@@ -292,8 +260,8 @@ void add_quota_causes(Draft& draft, const Session& session) {
       if (const auto status = quota_status(governor, session, role))
         text += fillers_text(draft, fillers(governor, *status), &Filler::held);
       const bool every_task_needs_it = resource == "cpus" || resource == "mem";
-      if (every_task_needs_it && std::all_of(roles.begin(), roles.end(), is_covered)) draft.conclude(text);
-      draft.mention("quota_limit", std::move(text));
+      draft.blame_if(every_task_needs_it && std::ranges::all_of(roles, is_covered), "quota_limit",
+                     std::move(text));
     }
   }
 }

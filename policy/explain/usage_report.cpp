@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "policy/explain/clipped.h"
 #include "policy/explain/limit_rows.h"
-#include "policy/explain/limit_status.h"
 
 namespace mpp {
 namespace {
@@ -57,8 +55,7 @@ std::vector<Group> groups_of(const Governor& governor, Grouping::Kind kind) {
     group.tasks += holder.tasks;
     add_amounts(group.held, Usage::held_by(holder));
     group.held.erase(kTaskCount);
-    for (std::size_t index = 0; index < holder.accounts.size(); ++index) {
-      const LimitStatus limit = limit_status(holder, index);
+    for (const LimitStatus& limit : limits_of(holder)) {
       if (bounds_group(*limit.bound, holder, kind) &&
           std::ranges::count(group.limits, limit.account, &LimitStatus::account) == 0) {
         group.limits.push_back(limit);
@@ -82,10 +79,8 @@ void add_groups(const Governor& governor, const Grouping& by, std::size_t most_r
   }));
   for (const Group& group : groups) {
     report::Usage::Holder& row = *out.add_holders();
-    const bool framework = by.kind == Grouping::Kind::kFramework;
-    row.set_name(clipped(framework ? framework_info(governor, group.name).name() : group.name));
-    if (framework) row.set_id(clipped(group.name));
-    if (framework) row.set_principal(principal_of(governor, group.name));
+    by.kind == Grouping::Kind::kFramework ? name_framework(governor, group.name, row)
+                                          : row.set_name(clipped(group.name));
     row.set_tasks(group.tasks);
     write_amounts(group.held, *row.mutable_allocated());
     for (const LimitStatus& limit : group.limits) *row.add_limits() = limit_row(governor, limit);
@@ -98,9 +93,7 @@ void add_offer_holders(const Governor& governor, std::size_t most_rows, Time now
       keep_first(all, most_rows, [](const HeldOffers& held) { return held.oldest; }));
   for (const HeldOffers& held : all) {
     report::Usage::OfferHolder& row = *out.add_offer_holders();
-    row.set_name(clipped(held.session->record().asked().framework_info().name()));
-    row.set_id(clipped(held.session->id()));
-    row.set_principal(principal_of(governor, held.session->id()));
+    name_framework(governor, held.session->id(), row);
     row.set_rule(held.session->terms()->rule->name);
     row.set_offers(held.offers);
     row.set_oldest_seconds(to_seconds(now - held.oldest));
@@ -112,21 +105,16 @@ void add_offer_holders(const Governor& governor, std::size_t most_rows, Time now
 
 std::optional<Grouping> Grouping::parse(std::string_view text) {
   if (text.starts_with(kLabelGrouping) && text.size() > kLabelGrouping.size())
-    return Grouping{Kind::kLabel, std::string(text.substr(kLabelGrouping.size()))};
+    return Grouping{Kind::kLabel, std::string(text.substr(kLabelGrouping.size())), std::string(text)};
   const auto* const name = std::ranges::find(kGroupingNames, text);
   if (name == std::end(kGroupingNames)) return std::nullopt;
-  return Grouping{static_cast<Kind>(name - std::begin(kGroupingNames))};
-}
-
-std::string Grouping::text() const {
-  return kind == Kind::kLabel ? std::string(kLabelGrouping) + label
-                              : std::string(kGroupingNames[static_cast<std::size_t>(kind)]);
+  return Grouping{static_cast<Kind>(name - std::begin(kGroupingNames)), "", std::string(text)};
 }
 
 report::Usage usage_report(const Governor& governor, const Grouping& by, std::size_t most_rows, Time now) {
   report::Usage out;
   out.set_time(epoch_seconds(now));
-  out.set_by(by.text());
+  out.set_by(by.text);
   out.set_current(governor.view().complete());
   out.set_ever_current(governor.ledgers().usage.known());
   add_groups(governor, by, most_rows, out);

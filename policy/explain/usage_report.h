@@ -15,11 +15,11 @@ struct Grouping {
   enum class Kind { kRule, kRole, kPrincipal, kUser, kFramework, kLabel };
 
   Kind kind = Kind::kRule;
-  std::string label = {};  // the key, for kLabel
+  std::string label = {};     // the key, for kLabel
+  std::string text = "rule";  // what it was parsed from
 
   // Nothing unless it is one of kGroupings.
   [[nodiscard]] static std::optional<Grouping> parse(std::string_view text);
-  [[nodiscard]] std::string text() const;
 };
 inline constexpr std::string_view kGroupings = "rule, role, principal, user, framework or label:KEY";
 

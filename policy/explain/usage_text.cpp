@@ -1,30 +1,19 @@
 #include <set>
 
+#include "policy/explain/reporting.h"
 #include "policy/explain/usage_report.h"
 #include "policy/text/table.h"
-#include "policy/text/words.h"
 
 namespace mpp {
 namespace {
 
-using ReportedAmounts = google::protobuf::Map<std::string, double>;
-
 std::string amount_cell(const ReportedAmounts& amounts, const std::string& name) {
-  const auto found = amounts.find(name);
-  return milli_text(found == amounts.end() ? 0 : to_milli(found->second));
+  const double* amount = find_in(amounts, name);
+  return milli_text(amount ? to_milli(*amount) : 0);
 }
 
-std::set<std::string> names_in(const ReportedAmounts& amounts) {
-  std::set<std::string> names;
-  for (const auto& entry : amounts) names.insert(entry.first);
-  return names;
-}
-
-// "cpus 3 of 5, mem 32 of 1024".
 std::string use_cell(const report::Usage::Limit& limit) {
-  return words::join(names_in(limit.limit()), ", ", [&](const std::string& name) {
-    return name + ' ' + amount_cell(limit.used(), name) + " of " + amount_cell(limit.limit(), name);
-  });
+  return use_text(read_amounts(limit.used()), read_amounts(limit.limit()));
 }
 
 std::string limit_name(const report::Usage::Limit& limit) {
@@ -38,10 +27,12 @@ std::string holder_name(const auto& holder) {
 std::string holders_table(const report::Usage& usage) {
   std::vector<std::string> columns{"cpus", "mem"};
   std::set<std::string> others;
-  for (const auto& holder : usage.holders()) others.merge(names_in(holder.allocated()));
-  for (const std::string& name : others) {
-    if (name != "cpus" && name != "mem") columns.push_back(name);
+  for (const auto& holder : usage.holders()) {
+    for (const auto& [name, amount] : holder.allocated()) {
+      if (name != "cpus" && name != "mem") others.insert(name);
+    }
   }
+  columns.insert(columns.end(), others.begin(), others.end());
   std::vector<TableRow> rows{{usage.by(), "tasks"}};
   rows[0].insert(rows[0].end(), columns.begin(), columns.end());
   rows[0].emplace_back("limits");
@@ -61,13 +52,8 @@ std::string limits_table(const report::Usage& usage) {
   std::vector<TableRow> rows{{"limit", "for", "line", "in use", "waiting", "used by"}};
   for (const auto& limit : usage.limits()) {
     std::vector<std::string> names;
-    for (const auto& holder : limit.holders()) {
-      const auto held = [&](const std::string& name) {
-        return name + ' ' + amount_cell(holder.allocated(), name);
-      };
-      names.push_back(holder_name(holder) + " (" + words::join(names_in(holder.allocated()), ", ", held) +
-                      ')');
-    }
+    for (const auto& holder : limit.holders())
+      names.push_back(holder_name(holder) + " (" + amounts_text(read_amounts(holder.allocated())) + ')');
     if (const int more = limit.frameworks() - limit.holders_size(); more > 0)
       names.push_back("and " + std::to_string(more) + " more");
     const std::string subject = !limit.has_subject()      ? "all"

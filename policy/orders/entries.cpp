@@ -3,6 +3,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "policy/explain/reporting.h"
 #include "policy/rules/time_zone.h"
 #include "policy/text/words.h"
 
@@ -14,12 +15,6 @@ T stored_part(std::variant<T, std::string> parsed, const Order& order) {
   if (const auto* error = std::get_if<std::string>(&parsed))
     throw std::runtime_error("the stored order " + words::quote(order.name()) + " is damaged: " + *error);
   return std::get<T>(std::move(parsed));
-}
-
-Amounts reserved_amounts(const Order& order) {
-  Amounts each;
-  for (const auto& [name, amount] : order.each()) each[name] = to_milli(amount);
-  return each;
 }
 
 Guard holding_guard(const Order& order, const Selector& selector, const Place& place) {
@@ -41,7 +36,7 @@ ReservationRule ordered_reservation(const Order& order, const Place& place) {
                        .place = place,
                        .role = order.role(),
                        .count = order.count(),
-                       .each = reserved_amounts(order)};
+                       .each = read_amounts(order.each())};
   for (const std::string& text : order.constraints())
     rule.constraints.push_back({{stored_part(parse_condition(text), order)}, text, place});
   if (order.has_from()) rule.schedule.begin_at(Time(from_seconds(order.from())));
@@ -56,13 +51,12 @@ std::string order_time_text(double seconds, const Policy& policy) {
 }
 
 std::string reservation_effect(const Order& order, const Policy& policy) {
-  const auto count = static_cast<std::size_t>(order.count());
   std::string text = "reserves ";
-  text += order.each().empty() ? words::count(count, "whole agent")
-                               : std::to_string(count) + " x (" + amounts_text(reserved_amounts(order)) + ')';
+  text += order.each().empty()
+              ? words::count(order.count(), "whole agent")
+              : std::to_string(order.count()) + " x (" + amounts_text(read_amounts(order.each())) + ')';
   text += " for role " + words::quote(order.role());
-  const std::vector<std::string> constraints(order.constraints().begin(), order.constraints().end());
-  if (!constraints.empty()) text += " where " + words::join(constraints, " and ");
+  if (!order.constraints().empty()) text += " where " + words::join(order.constraints(), " and ");
   if (order.has_from()) text += ", from " + order_time_text(order.from(), policy);
   if (order.has_evict_after()) {
     text += ", and ends tasks that are in the way after " +
@@ -125,14 +119,13 @@ std::shared_ptr<const Policy> with_orders(const std::shared_ptr<const Policy>& f
 
 Order described(Order order, const Policy& policy) {
   const std::string whom = words::printable(order.selector());
-  const std::string until = order.has_until() ? order_time_text(order.until(), policy) : "";
-  order.set_ends(order.has_until() ? until : "when its tasks have ended");
+  order.set_ends(order.has_until() ? order_time_text(order.until(), policy) : "when its tasks have ended");
   if (order.kind() == kReserveOrder) {
     order.set_effect(reservation_effect(order, policy));
   } else if (order.kind() == kHoldOrder) {
     order.set_effect("holds " + whom);
   } else {
-    order.set_effect("ends " + words::count(static_cast<std::size_t>(order.tasks()), "task") + " of " + whom +
+    order.set_effect("ends " + words::count(order.tasks(), "task") + " of " + whom +
                      (order.has_until() ? ", and holds it" : ""));
   }
   return order;
