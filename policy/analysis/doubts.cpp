@@ -207,4 +207,36 @@ Doubt memory_doubt(const Amounts& amounts) {
   return said + "; for as many GB, write " + milli_text(mem->second * 1024);
 }
 
+Doubt printed_value_doubt(std::string_view text) {
+  // Go, JavaScript, Jinja, Terraform, Ruby, Perl, Java and PowerShell.
+  static const RE2 kUnset(
+      R"(<no value>|<nil>|%![a-z]\(|^(?:undefined|nil|NaN)$|AnsibleUndefined|VARIABLE IS NOT DEFINED|)"
+      R"(__omit_place_holder__|\(known after apply\)|^@[A-Z_]+@$|^__[A-Z_]+__$)");
+  static const RE2 kObject(
+      R"(\[object \w+\]|^map\[|^(?:dict_keys|dict_values|set|frozenset|tolist|toset)\(|^#?<\w.* .*>$|^#<|)"
+      R"(^(?:ARRAY|HASH)\(0x|^\[Ljava\.|^System\.\w+.*\[\]$)");
+  static const RE2 kQuotes(R"(^\(?[ub]['"].*['"]\)?$|^\(['"]|&(?:#39|#x27|quot|apos);)");
+  static const RE2 kList(R"(^\[\s*(?:[ub]?['"].*['"]\s*)?\]$)");
+  const auto said = [&](const char* what) { return words::quote(text) + " is read as it stands; " + what; };
+  if (occurs(kUnset, text)) return said("a template prints that for a variable that is not set");
+  if (occurs(kQuotes, text)) return said("take out the quotes that a template has printed");
+  if (occurs(kObject, text) || occurs(kList, text))
+    return said("have the template print a list such as [a, b], for example as JSON");
+  return std::nullopt;
+}
+
+Doubt run_together_doubt(std::string_view key, std::string_view text, bool quoted) {
+  const bool one_word =
+      key == "principal" || key == "user" || key == "listener" || key == "id" || key == "role";
+  if (text.empty() && (one_word || key == "task" || key == "name" || key == "rule" || key == "certificate"))
+    return "this matches only an empty " + words::quote(key) + "; leave the key out to match any";
+  if (!one_word) return std::nullopt;
+  if (words::trim(text) != text) return words::quote(text) + " matches only with the space at its edge";
+  const bool bracketed = text.starts_with('[') && text.ends_with(']');
+  if (!bracketed && text.find_first_of(quoted ? ";\n" : "; \t\n") == std::string_view::npos)
+    return std::nullopt;
+  return words::quote(text) + " is one " + std::string(key) +
+         "; for several, write a list with commas, such as [a, b]" + (quoted ? "" : ", and else quote it");
+}
+
 }  // namespace mpp

@@ -14,16 +14,9 @@ void EligibleAgents::follow_frameworks(const Governor& governor, Time now) {
     cluster_ = &governor.idle_cluster();
     revision_ = governor.in_force().revision();
   }
-  const Policy& policy = *cluster_->policy();
-  std::map<const Rule*, Reach> reaches;
-  for (const Rule& rule : policy.rules) reaches.try_emplace(&rule, *cluster_, rule, now);
-  reaches.try_emplace(&policy.unmatched, *cluster_, policy.unmatched, now);
-  for (const auto& [id, session] : governor.sessions()) {
-    for (const auto& [asked, role] : session->terms()->roles) {
-      if (Reach* reach = find_in(reaches, role.rule)) reach->add(session->terms(), role);
-    }
-  }
-  for (auto& [rule, reach] : reaches) {
+  std::vector<std::shared_ptr<const Terms>> frameworks;
+  for (const auto& [id, session] : governor.sessions()) frameworks.push_back(session->terms());
+  for (auto& [rule, reach] : Reach::of_rules(*cluster_, frameworks, now)) {
     const Counted* before = find_in(counted_, rule);
     if (before && before->reach.same_frameworks(reach)) continue;
     counted_.erase(rule);

@@ -87,10 +87,10 @@ bool depends_on_connection(const Match& match, const Applicant& applicant) {
   return matches(rest, applicant) == Matched::kYes;
 }
 
-const Rule* earlier_rule_by_connection(const Policy& policy, const Rule& chosen, const Applicant& applicant) {
-  for (const Rule& rule : policy.rules) {
-    if (&rule == &chosen) break;
-    if (!rule.audit && depends_on_connection(rule.match, applicant)) return &rule;
+const Rule* PresumedFramework::earlier_rule_by_connection(const RoleTerms& role) const {
+  for (const Rule& rule : terms->policy->rules) {
+    if (&rule == role.rule) break;
+    if (!rule.audit && depends_on_connection(rule.match, {info(), record.peer(), &role.asked})) return &rule;
   }
   return nullptr;
 }

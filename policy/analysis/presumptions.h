@@ -20,8 +20,11 @@ struct PresumedFramework {
   std::shared_ptr<const Policy> former;  // maps the presumed roles to those that it has now
   RoleNames asked_by_real;               // for each role that it has at the master now
 
+  [[nodiscard]] const mesos::FrameworkInfo& info() const { return record.asked().framework_info(); }
   // The terms of the role that the master now calls `real`. Null for a role that it has left.
   [[nodiscard]] const RoleTerms* role_now_called(std::string_view real) const;
+  // A rule before the role's own that might match, depending on the connection. Null if there is none.
+  [[nodiscard]] const Rule* earlier_rule_by_connection(const RoleTerms& role) const;
 };
 
 using PresumedFrameworks = std::map<std::string, PresumedFramework, std::less<>>;  // by id
@@ -32,8 +35,5 @@ using PresumedFrameworks = std::map<std::string, PresumedFramework, std::less<>>
 
 // Whether the match has `source`, `listener` or `certificate`, and all its other keys hold.
 [[nodiscard]] bool depends_on_connection(const Match& match, const Applicant& applicant);
-// A rule before `chosen` that might match, depending on the connection. Null if there is none.
-[[nodiscard]] const Rule* earlier_rule_by_connection(const Policy& policy, const Rule& chosen,
-                                                     const Applicant& applicant);
 
 }  // namespace mpp

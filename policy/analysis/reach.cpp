@@ -43,13 +43,25 @@ FrameworkRecord made_up_framework(const Rule& rule, std::string_view owner) {
 
 }  // namespace
 
-void Reach::add(const std::shared_ptr<const Terms>& terms, const RoleTerms& role) {
-  if (samples_.size() == kMostKinds) return;
-  std::vector<const Entry*> entries;
-  for (const EntryInForce& in_force : role.entries) entries.push_back(in_force.entry);
-  samples_.try_emplace(
-      {role.real, std::move(entries), terms->capabilities, role.wishes.groups().SerializeAsString()},
-      Sample{terms, &role});
+std::map<const Rule*, Reach> Reach::of_rules(const IdleCluster& cluster,
+                                             const std::vector<std::shared_ptr<const Terms>>& frameworks,
+                                             Time now) {
+  constexpr std::size_t kMostKinds = 32;  // of framework under one rule, for which agents are counted
+  const Policy& policy = *cluster.policy();
+  std::map<const Rule*, Reach> reaches{{&policy.unmatched, Reach(cluster, policy.unmatched, now)}};
+  for (const Rule& rule : policy.rules) reaches.emplace(&rule, Reach(cluster, rule, now));
+  for (const auto& terms : frameworks) {
+    for (const auto& [asked, role] : terms->roles) {
+      Reach* reach = find_in(reaches, role.rule);
+      if (!reach || reach->samples_.size() == kMostKinds) continue;
+      std::vector<const Entry*> entries;
+      for (const EntryInForce& in_force : role.entries) entries.push_back(in_force.entry);
+      reach->samples_.try_emplace(
+          {role.real, std::move(entries), terms->capabilities, role.wishes.groups().SerializeAsString()},
+          Sample{terms, &role});
+    }
+  }
+  return reaches;
 }
 
 bool Reach::same_frameworks(const Reach& other) const {
@@ -62,28 +74,21 @@ bool Reach::is_offered(const Terms& terms, const RoleTerms& role, const KnownAge
   return judge_idle_agent(offer, agent).passes();
 }
 
-bool Reach::is_offered_to_made_up(std::string_view owner, const KnownAgent& agent) {
-  const std::shared_ptr<const Terms>* terms = find_in(made_up_, owner);
-  if (!terms) {
-    terms =
-        &made_up_
-             .emplace(owner, resolve_under(cluster_.policy(), rule_, made_up_framework(rule_, owner), now_))
-             .first->second;
-  }
-  return std::ranges::any_of((*terms)->roles,
-                             [&](const auto& role) { return is_offered(**terms, role.second, agent); });
-}
-
 bool Reach::includes(const KnownAgent& agent) {
-  if (!samples_.empty()) {
-    return std::ranges::any_of(samples_, [&](const auto& sample) {
-      return is_offered(*sample.second.terms, *sample.second.role, agent);
-    });
+  for (const auto& [kind, sample] : samples_) {
+    if (is_offered(*sample.terms, *sample.role, agent)) return true;
   }
-  std::set<std::string_view> owners{kDefaultRole};
-  for (const mesos::Resource& resource : agent.total_resources()) owners.insert(owner_of(resource));
-  return std::ranges::any_of(owners,
-                             [&](std::string_view owner) { return is_offered_to_made_up(owner, agent); });
+  if (!samples_.empty()) return false;
+  std::set<std::string> owners{std::string(kDefaultRole)};
+  for (const mesos::Resource& resource : agent.total_resources()) owners.emplace(owner_of(resource));
+  for (const std::string& owner : owners) {
+    std::shared_ptr<const Terms>& terms = made_up_[owner];
+    if (!terms) terms = resolve_under(cluster_.policy(), rule_, made_up_framework(rule_, owner), now_);
+    for (const auto& [asked, role] : terms->roles) {
+      if (is_offered(*terms, role, agent)) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace mpp

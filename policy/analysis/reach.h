@@ -15,14 +15,10 @@ namespace mpp {
 // the rule, it makes one up that has every capability and tries each role that the rule gives.
 class Reach {
  public:
-  // Agents are counted for at most this many kinds of framework under one rule.
-  static constexpr std::size_t kMostKinds = 32;
+  // One for each rule of the policy, and one for unmatched frameworks. The cluster must outlive them.
+  [[nodiscard]] static std::map<const Rule*, Reach> of_rules(
+      const IdleCluster& cluster, const std::vector<std::shared_ptr<const Terms>>& frameworks, Time now);
 
-  // The cluster must outlive it.
-  Reach(const IdleCluster& cluster, const Rule& rule, Time now) : cluster_(cluster), rule_(rule), now_(now) {}
-
-  // One role of a framework, which the rule governs.
-  void add(const std::shared_ptr<const Terms>& terms, const RoleTerms& role);
   [[nodiscard]] bool includes(const KnownAgent& agent);
   // Whether both include the same agents of one view.
   [[nodiscard]] bool same_frameworks(const Reach& other) const;
@@ -34,8 +30,8 @@ class Reach {
     const RoleTerms* role;
   };
 
+  Reach(const IdleCluster& cluster, const Rule& rule, Time now) : cluster_(cluster), rule_(rule), now_(now) {}
   [[nodiscard]] bool is_offered(const Terms& terms, const RoleTerms& role, const KnownAgent& agent) const;
-  [[nodiscard]] bool is_offered_to_made_up(std::string_view owner, const KnownAgent& agent);
 
   const IdleCluster& cluster_;
   const Rule& rule_;

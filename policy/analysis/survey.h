@@ -8,15 +8,22 @@
 #include "policy/analysis/presumptions.h"
 #include "policy/analysis/warnings.h"
 #include "policy/cluster/ledgers.h"
+#include "policy/cluster/reservation_plan.h"
+#include "policy/engine/cluster_context.h"
 #include "policy/mesos/operator_details.pb.h"
 
 namespace mpp {
+
+using TaskRows = std::vector<report::Check::Task>;
 
 // The cluster as the proxy would see it if all of its frameworks came through it, and the findings so far.
 struct Survey {
   Survey(std::shared_ptr<const Policy> loaded, const ClusterView::State& state, Time time);
 
   void warn(const Place& place, std::string text) { warnings.push_back({place, std::move(text)}); }
+  // As in "BEFORE 2 running tasks AFTER: 'a', 'b'".
+  void warn_of_tasks(const Place& place, const std::string& before, const TaskRows& tasks,
+                     const std::string& after);
 
   const std::shared_ptr<const Policy> policy;
   const Time now;
@@ -24,6 +31,8 @@ struct Survey {
   Archive nowhere;
   Ledgers ledgers;
   ClusterView& view = ledgers.view;
+  const IdleCluster idle{policy, view};
+  ReservationPlan reservations;  // the first plan that `serve` would make
 
   report::Check::Cluster out;
   std::vector<Warning> warnings;

@@ -4,7 +4,6 @@
 
 #include "policy/analysis/survey.h"
 #include "policy/engine/launches/checks.h"
-#include "policy/engine/offers/stages.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -78,9 +77,8 @@ void survey_agent_flags(Survey& survey, const FlagsByAgent& flags) {
         const KnownAgent* agent = survey.view.agent(id);
         // The entry's frameworks get no offer of an agent that fails its constraints.
         if (agent && weak.defeats(given, *entry->container) &&
-            offer_stage::judge_constraints(entry->constraints, agent->facts()).passes()) {
-          hosts.emplace_back(agent->facts().hostname);
-        }
+            !first_failure(entry->constraints, agent->facts()))
+          hosts.push_back(agent->hostname());
       }
       if (hosts.empty()) continue;
       std::ranges::sort(hosts);

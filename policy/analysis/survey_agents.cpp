@@ -7,9 +7,6 @@
 #include "policy/analysis/reach.h"
 #include "policy/analysis/rule_index.h"
 #include "policy/analysis/survey.h"
-#include "policy/analysis/warnings.h"
-#include "policy/cluster/reservation_plan.h"
-#include "policy/engine/offers/stages.h"
 #include "policy/engine/resolve.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"
@@ -20,17 +17,11 @@ namespace {
 // The names and values that the agents have, to tell a mistyped constraint from a strict one.
 class Vocabulary {
  public:
-  explicit Vocabulary(Survey& survey) : survey_(survey) {
-    std::set<std::string> attributes, resources;
+  Vocabulary(Survey& survey, const Amounts& totals)
+      : survey_(survey), resources_(known_resources(*survey.policy, totals)) {
     for (const auto& [id, agent] : survey.view.agents()) {
-      for (const auto& attribute : agent.attributes()) attributes.insert(attribute.name());
-      for (const auto& [name, amount] : agent.totals()) {
-        if (amount > 0) resources.insert(name);
-      }
+      for (const auto& attribute : agent.attributes()) attributes_.insert(attribute.name());
     }
-    attributes_.assign(attributes.begin(), attributes.end());
-    for (const Pool& pool : survey.policy->pools) resources.insert(pool.name);
-    resources_.assign(resources.begin(), resources.end());
   }
 
   void check(std::span<const Constraint> constraints) {
@@ -65,7 +56,7 @@ class Vocabulary {
     const Holders& holders = holders_of(condition);
     if (holders.empty()) {
       if (condition.subject != Condition::Subject::kAttribute) return warn("no agent has a fault domain");
-      std::vector<std::string> subjects = attributes_;
+      std::vector<std::string> subjects = words::texts(attributes_);
       subjects.insert(subjects.end(), {"agent.hostname", "agent.id", "agent.region", "agent.zone"});
       std::string hint = did_you_mean(condition.name, subjects);
       if (hint.empty()) hint = did_you_mean("agent." + condition.name, std::span(subjects).last(4));
@@ -91,14 +82,14 @@ class Vocabulary {
   }
 
   Survey& survey_;
-  std::vector<std::string> attributes_;
+  std::set<std::string> attributes_;
   std::vector<std::string> resources_;
   std::map<std::pair<Condition::Subject, std::string>, Holders> holders_;
 };
 
 void check_vocabulary(Survey& survey, const Amounts& totals) {
   const Policy& policy = *survey.policy;
-  Vocabulary vocabulary(survey);
+  Vocabulary vocabulary(survey, totals);
   for (const Entry* entry : entries_of(policy)) vocabulary.check(entry->constraints);
   for (const Rule& rule : policy.rules) vocabulary.check(rule.dedicated);
   for (const ReservationRule& reservation : policy.reservations) vocabulary.check(reservation.constraints);
@@ -122,12 +113,8 @@ void check_guarantees(Survey& survey, Amounts totals) {
 
 void check_reservations(Survey& survey) {
   const Policy& policy = *survey.policy;
-  if (policy.reservations.empty()) return;
-  mesos::OperatorResponse::GetAgents agents;
-  for (const auto& [id, agent] : survey.view.agents()) *agents.add_agents() = agent.message();
-  const ReservationPlan plan = plan_reservations(policy, Listing(agents), {.now = survey.now});
   for (std::size_t index = 0; index < policy.reservations.size(); ++index) {
-    const ReservationStatus& status = plan.statuses[index];
+    const ReservationStatus& status = survey.reservations.statuses[index];
     if (status.problem.empty()) continue;
     survey.warn(policy.reservations[index].place,
                 "reservation " + words::quote(status.name) +
@@ -135,34 +122,30 @@ void check_reservations(Survey& survey) {
   }
 }
 
-// By rule, audited ones too. The one for unmatched frameworks is there if there can be any.
-std::vector<std::pair<const Rule*, Reach>> reaches_of(const Survey& survey, const IdleCluster& cluster) {
-  const Policy& policy = *survey.policy;
-  std::vector<std::pair<const Rule*, Reach>> reaches;
-  for (const Rule& rule : policy.rules) reaches.emplace_back(&rule, Reach(cluster, rule, survey.now));
+// Audited ones too. The one for unmatched frameworks is there if there can be any.
+std::vector<const Rule*> reported_rules(const Policy& policy) {
+  std::vector<const Rule*> rules;
+  for (const Rule& rule : policy.rules) rules.push_back(&rule);
   const auto matches_all = [](const Rule& rule) { return !rule.audit && match_covers(rule.match, Match()); };
   if (!policy.unmatched.reject && std::ranges::none_of(policy.rules, matches_all))
-    reaches.emplace_back(&policy.unmatched, Reach(cluster, policy.unmatched, survey.now));
-  for (const auto& [id, listed] : survey.view.frameworks()) {
-    FrameworkRecord record;
-    *record.mutable_asked()->mutable_framework_info() = listed.framework_info();
-    const auto terms = resolve(survey.policy, record, survey.now);
-    for (const auto& [asked, role] : terms->roles) {
-      const auto own = std::ranges::find(reaches, role.rule, &std::pair<const Rule*, Reach>::first);
-      if (own != reaches.end()) own->second.add(terms, role);
-    }
-  }
-  return reaches;
+    rules.push_back(&policy.unmatched);
+  return rules;
 }
 
 void count_for_rules(Survey& survey) {
   const Policy& policy = *survey.policy;
   const RuleIndex index(policy);
-  const IdleCluster cluster(survey.policy, survey.view);
+  std::vector<std::shared_ptr<const Terms>> frameworks;  // in the roles that they have at the master
+  for (const auto& [id, listed] : survey.view.frameworks()) {
+    FrameworkRecord record;
+    *record.mutable_asked()->mutable_framework_info() = listed.framework_info();
+    frameworks.push_back(resolve(survey.policy, record, survey.now));
+  }
+  auto reaches = Reach::of_rules(survey.idle, frameworks, survey.now);
   // Who can be offered an agent: nobody, only unmatched frameworks, or those of some rule.
   enum Use { kIdle, kForUnmatched, kForRule };
   std::vector<Use> uses(survey.view.agent_list().places().size());
-  for (auto& [rule, reach] : reaches_of(survey, cluster)) {
+  for (const Rule* rule : reported_rules(policy)) {
     const Use use = rule == &policy.unmatched                        ? kForUnmatched
                     : !rule->audit && index.shadowing(*rule).empty() ? kForRule
                                                                      : kIdle;
@@ -173,7 +156,7 @@ void count_for_rules(Survey& survey) {
     int agents = 0;
     Amounts totals;
     for (const auto& [id, agent] : survey.view.agents()) {
-      if (!reach.includes(agent)) continue;
+      if (!reaches.at(rule).includes(agent)) continue;
       ++agents;
       add_amounts(totals, agent.totals());
       uses[agent.place()] = std::max(uses[agent.place()], use);
@@ -211,7 +194,7 @@ void survey_agents(Survey& survey) {
     row.set_audit(guard.audit);
     row.set_in_force(guard.schedule.includes(survey.now));
     row.set_agents(static_cast<int>(std::ranges::count_if(agents, [&guard](const auto& agent) {
-      return offer_stage::judge_constraints(guard.constraints, agent.second.facts()).passes();
+      return first_failure(guard.constraints, agent.second.facts()) == nullptr;
     })));
     for (std::string& effect : effects_of(guard)) row.add_effects(std::move(effect));
   }

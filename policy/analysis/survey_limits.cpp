@@ -1,9 +1,6 @@
 #include <set>
 
-#include "policy/analysis/presumptions.h"
 #include "policy/analysis/survey.h"
-#include "policy/cluster/ledgers.h"
-#include "policy/engine/resolve.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -51,19 +48,6 @@ void warn_of_totals_that_never_fill(Survey& survey) {
 }
 
 }  // namespace
-
-Survey::Survey(std::shared_ptr<const Policy> loaded, const ClusterView::State& state, Time time)
-    : policy(std::move(loaded)),
-      now(time),
-      frameworks(presume_frameworks(policy, state, now)),
-      ledgers(nowhere, {}, [this](const std::string& id, const std::string& role) {
-        const PresumedFramework* framework = find_in(frameworks, id);
-        return framework ? charges_of(framework->terms, framework->record, role, now)
-                         : ungoverned_charges(policy, role);
-      }) {
-  ledgers.follow_policy(*policy);
-  view.reset(state, now);
-}
 
 void survey_limits(Survey& survey) {
   warn_of_totals_that_never_fill(survey);

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "policy/analysis/keys.h"
-#include "policy/analysis/presumptions.h"
 #include "policy/analysis/survey.h"
 #include "policy/text/nearest.h"
 #include "policy/text/words.h"
@@ -14,11 +13,9 @@ namespace {
 void warn_of_rejections(Survey& survey) {
   std::map<const Rule*, std::vector<std::string>> cut_off;
   for (const auto& [id, framework] : survey.frameworks) {
-    const mesos::FrameworkInfo& info = framework.record.asked().framework_info();
+    const mesos::FrameworkInfo& info = framework.info();
     for (const auto& [asked, role] : framework.terms->roles) {
-      if (role.admitted() || earlier_rule_by_connection(*framework.terms->policy, *role.rule,
-                                                        {info, framework.record.peer(), &asked}) != nullptr)
-        continue;
+      if (role.admitted() || framework.earlier_rule_by_connection(role)) continue;
       cut_off[role.rule].push_back(
           words::quote(info.name()) +
           (info.has_principal() ? " of principal " + words::quote(info.principal()) : "") +
@@ -61,7 +58,7 @@ void warn_of_typos(Survey& survey, const std::string& key, const KeyUse& use) {
 std::map<std::string, KeyUse> uses_by_key(const Survey& survey) {
   std::map<std::string, KeyUse> uses;
   for (const auto& [id, framework] : survey.frameworks) {
-    const mesos::FrameworkInfo& info = framework.record.asked().framework_info();
+    const mesos::FrameworkInfo& info = framework.info();
     uses["name"].running.insert(info.name());
     uses["principal"].running.insert(info.principal());
     uses["user"].running.insert(info.user());

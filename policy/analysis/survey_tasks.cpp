@@ -3,7 +3,6 @@
 #include <set>
 #include <tuple>
 
-#include "policy/analysis/presumptions.h"
 #include "policy/analysis/running_launches.h"
 #include "policy/analysis/survey.h"
 #include "policy/engine/launches/changes.h"
@@ -15,26 +14,20 @@
 namespace mpp {
 namespace {
 
-// The launch as the master would get it next time.
-struct NextLaunch {
-  RunningLaunch changed;
-  std::vector<Decision> objections = {};
-};
-
-NextLaunch next_launch(const RunningLaunch& running, const RoleTerms& role, const Applicant& framework) {
-  NextLaunch next{running};
+// Changes the launch into what the master would get next time, and gives the objections to that.
+std::vector<Decision> relaunch(RunningLaunch& next, const RoleTerms& role,
+                               const PresumedFramework& framework) {
   std::vector<mesos::TaskInfo*> tasks;
-  tasks.reserve(running.tasks.size());
-  for (mesos::TaskInfo& task : next.changed.tasks) tasks.push_back(&task);
-  Launch launch{.framework = framework, .tasks = tasks, .group = running.group_executor.has_value()};
-  launch.agent_release = running.agent_release;
-  if (launch.group) launch.executor = &*next.changed.group_executor;
+  for (mesos::TaskInfo& task : next.tasks) tasks.push_back(&task);
+  Launch launch{.framework = {framework.info(), framework.record.peer(), &role.asked},
+                .tasks = tasks,
+                .group = next.group_executor.has_value(),
+                .agent_release = next.agent_release};
+  if (launch.group) launch.executor = &*next.group_executor;
   if (tasks.front()->has_executor()) launch.executor = tasks.front()->mutable_executor();
   ExecutorRecord unused;
   const Changed changed = change_launch(role.entries, launch, unused);
-  next.objections =
-      changed.refusal.passes() ? check_launch(role.entries, launch) : std::vector{changed.refusal};
-  return next;
+  return changed.refusal.passes() ? check_launch(role.entries, launch) : std::vector{changed.refusal};
 }
 
 // Whether it can write files that outlive it.
@@ -70,144 +63,108 @@ const Entry& entry_that_sets_user(const RoleTerms& role) {
 }
 
 // Why the entry may not apply after all, or nothing.
-std::string why_entry_may_not_apply(const Policy& policy, const Entry& entry, const RoleTerms& role,
-                                    const Applicant& framework) {
+std::string why_entry_may_not_apply(const Entry& entry, const RoleTerms& role,
+                                    const PresumedFramework& framework) {
   if (!entry.is_guard || !entry.match.rule.empty()) {
-    if (const Rule* other = earlier_rule_by_connection(policy, *role.rule, framework))
+    if (const Rule* other = framework.earlier_rule_by_connection(role))
       return "its connection puts it under rule " + words::quote(other->name);
   }
   if (!entry.is_guard) return "";
+  const Applicant applicant{framework.info(), framework.record.peer(), &role.real, &role.rule->name};
   for (const Exception& exception : static_cast<const Guard&>(entry).except) {
-    if (depends_on_connection(exception.match,
-                              {framework.info, framework.peer, &role.real, &role.rule->name}))
+    if (depends_on_connection(exception.match, applicant))
       return "the exception on " + to_text(exception.place) + " covers its connection";
   }
   return "";
 }
 
-class TaskSurvey {
- public:
-  explicit TaskSurvey(const Policy& policy) : policy_(policy) {}
+struct RelaunchFindings {
+  std::map<std::tuple<int, std::string, std::string, const Entry*>, TaskRows>
+      refused;                                                             // by line, entry and key
+  std::map<std::pair<std::string, const Entry*>, TaskRows> changed_users;  // by entry
+};
 
-  void judge(const RunningLaunch& launch, const RoleTerms& role, const FrameworkRecord& record) {
-    const Applicant framework{record.asked().framework_info(), record.peer(), &role.asked};
-    judge_under(launch, role, framework, nullptr);
-    for (const RoleTerms& trial : role.trials) judge_under(launch, trial, framework, trial.audited);
-  }
-
-  void move_to(Survey& survey) {
-    for (auto& [key, group] : groups_) {
-      std::ranges::sort(group.rows, {},
-                        [](const Row& row) { return std::tie(row.framework(), row.task(), row.task_id()); });
-      survey.warn(group.entry->place, refusals_text(group));
-      for (Row& row : group.rows) *survey.out.add_refused_tasks() = std::move(row);
-    }
-    for (auto& [key, users] : changed_users_) {
-      survey.warn(users.entry->place, changed_users_text(users));
-      for (auto& row : users.rows) *survey.out.add_changed_users() = std::move(row);
-    }
-  }
-
- private:
-  using Row = report::Check::Task;
-  struct Group {
-    const Entry* entry = nullptr;
-    std::vector<Row> rows;
-  };
-
-  static Row& add_row(Group& group, const Entry& entry, const RunningLaunch& launch,
-                      const mesos::TaskInfo& task, const Applicant& framework) {
-    group.entry = &entry;
-    Row& row = group.rows.emplace_back();
+// Under a trial, only what its audited entry does is a finding.
+void judge_relaunch(const RunningLaunch& launch, const RoleTerms& role, const PresumedFramework& framework,
+                    RelaunchFindings& found) {
+  if (!role.admitted() || !role.governs_launches) return;
+  const auto add_row = [&](TaskRows & rows, const Entry& entry, const mesos::TaskInfo& task) -> auto& {
+    report::Check::Task& row = rows.emplace_back();
     row.set_entry(entry.name);
     row.set_audit(entry.audit);
     row.set_framework_id(launch.framework_id);
-    row.set_framework(framework.info.name());
+    row.set_framework(framework.info().name());
     row.set_task_id(task.task_id().value());
     row.set_task(task.name());
     return row;
-  }
-
-  // With `only`, what other entries do is left out.
-  void judge_under(const RunningLaunch& launch, const RoleTerms& role, const Applicant& framework,
-                   const Entry* only) {
-    if (!role.admitted() || !role.governs_launches) return;
-    const NextLaunch next = next_launch(launch, role, framework);
-    for (const Decision& objection : next.objections) {
-      if (!only || objection.entry == only) add(launch, objection, role, framework);
-    }
-    if (const Entry& entry = entry_that_sets_user(role); next.objections.empty() && (!only || &entry == only))
-      add_changed_users(launch, next.changed, entry, framework);
-  }
-
-  void add_changed_users(const RunningLaunch& launch, const RunningLaunch& changed, const Entry& entry,
-                         const Applicant& framework) {
-    const auto user_in = [&](const RunningLaunch& one, std::size_t index) {
-      return running_user(one.tasks[index], framework.info,
-                          one.group_executor ? &*one.group_executor : nullptr);
-    };
-    for (std::size_t index = 0; index < launch.tasks.size(); ++index) {
-      const mesos::TaskInfo& task = launch.tasks[index];
-      const std::string before = user_in(launch, index), after = user_in(changed, index);
-      if (before == after || !has_lasting_files(launch, task)) continue;
-      Row& row = add_row(changed_users_[entry.name], entry, launch, task, framework);
-      if (!before.empty()) row.set_user(before);
-      row.set_new_user(after);
-    }
-  }
-
-  static std::string changed_users_text(const Group& users) {
-    std::set<std::string> names;
-    for (const auto& row : users.rows)
-      names.insert(words::quote(row.task()) + " to " + words::quote(row.new_user()));
-    return audited_title_of(*users.entry) + " would change the user of " +
-           words::count(users.rows.size(), "running task") + " with volumes (" + words::some_of(names, 20) +
-           "); give the files there to the new user before the next launch";
-  }
-
-  void add(const RunningLaunch& launch, const Decision& objection, const RoleTerms& role,
-           const Applicant& framework) {
+  };
+  RunningLaunch next = launch;
+  const std::vector<Decision> objections = relaunch(next, role, framework);
+  for (const Decision& objection : objections) {
     const Entry& entry = *objection.entry;
-    const KeyedText objected = keyed_text(objection);
-    Group& group = groups_[{entry.place.line, entry.name, std::string(objected.key)}];
-    const std::string doubt = why_entry_may_not_apply(policy_, entry, role, framework);
+    if (role.audited && &entry != role.audited) continue;
+    const std::string key(keyed_text(objection).key), doubt = why_entry_may_not_apply(entry, role, framework);
     for (const mesos::TaskInfo& task : launch.tasks) {
-      Row& row = add_row(group, entry, launch, task, framework);
-      row.set_key(std::string(objected.key));
-      row.set_text(std::string(objected.text));
+      auto& row = add_row(found.refused[{entry.place.line, entry.name, key, &entry}], entry, task);
+      row.set_key(key);
+      row.set_text(std::string(keyed_text(objection).text));
       if (!doubt.empty()) row.set_unless(doubt);
     }
   }
 
-  static std::string refusals_text(const Group& group) {
-    std::set<std::string> names;
-    for (const Row& row : group.rows) names.insert(words::quote(row.task()));
-    const bool sure = std::ranges::any_of(group.rows, [](const Row& row) { return !row.has_unless(); });
-    return audited_title_of(*group.entry) + (sure ? " would" : " may") + " refuse the next launch of " +
-           words::count(group.rows.size(), "running task") + " (" + group.rows.front().key() +
-           "): " + words::some_of(names, 3);
+  const Entry& entry = entry_that_sets_user(role);
+  if (!objections.empty() || (role.audited && &entry != role.audited)) return;
+  for (std::size_t index = 0; index < launch.tasks.size(); ++index) {
+    const auto user_in = [&](const RunningLaunch& one) {
+      return running_user(one.tasks[index], framework.info(),
+                          one.group_executor ? &*one.group_executor : nullptr);
+    };
+    const std::string before = user_in(launch), after = user_in(next);
+    if (before == after || !has_lasting_files(launch, launch.tasks[index])) continue;
+    auto& row = add_row(found.changed_users[{entry.name, &entry}], entry, launch.tasks[index]);
+    if (!before.empty()) row.set_user(before);
+    row.set_new_user(after);
   }
+}
 
-  const Policy& policy_;
-  std::map<std::string, Group> changed_users_;                         // by entry
-  std::map<std::tuple<int, std::string, std::string>, Group> groups_;  // by line, entry and key
-};
+void report_refused_tasks(Survey& survey, const Entry& entry, TaskRows& rows) {
+  using Row = report::Check::Task;
+  std::ranges::sort(rows, {},
+                    [](const Row& row) { return std::tie(row.framework(), row.task(), row.task_id()); });
+  const char* verb = std::ranges::all_of(rows, &Row::has_unless) ? " may" : " would";
+  survey.warn_of_tasks(entry.place, audited_title_of(entry) + verb + " refuse the next launch of ", rows,
+                       " (" + rows.front().key() + ')');
+  survey.out.mutable_refused_tasks()->Add(rows.begin(), rows.end());
+}
+
+void report_changed_users(Survey& survey, const Entry& entry, const TaskRows& rows) {
+  std::set<std::string> names;
+  for (const auto& row : rows) names.insert(words::quote(row.task()) + " to " + words::quote(row.new_user()));
+  survey.warn(entry.place, audited_title_of(entry) + " would change the user of " +
+                               words::count(rows.size(), "running task") + " with volumes (" +
+                               words::some_of(names, 20) +
+                               "); give the files there to the new user before the next launch");
+  survey.out.mutable_changed_users()->Add(rows.begin(), rows.end());
+}
 
 }  // namespace
 
 void survey_tasks(Survey& survey, const ClusterView::State& state) {
-  const ClusterView& view = survey.view;
-  TaskSurvey tasks(*survey.policy);
+  RelaunchFindings found;
   for_each_running_launch(state, [&](RunningLaunch launch) {
-    if (const KnownAgent* agent = view.agent(launch.tasks.front().agent_id().value()))
+    const mesos::TaskInfo& task = launch.tasks.front();
+    if (const KnownAgent* agent = survey.view.agent(task.agent_id().value()))
       launch.agent_release = agent->release();
     const PresumedFramework* framework = find_in(survey.frameworks, launch.framework_id);
     if (!framework) return;
-    // In a role that the framework has left, there is no next launch.
-    const std::string role = view.footprint(launch.framework_id, launch.tasks.front().resources()).role;
-    if (const RoleTerms* own = framework->role_now_called(role)) tasks.judge(launch, *own, framework->record);
+    const RoleTerms* role =
+        framework->role_now_called(survey.view.footprint(launch.framework_id, task.resources()).role);
+    if (!role) return;  // in a role that the framework has left, there is no next launch
+    judge_relaunch(launch, *role, *framework, found);
+    for (const RoleTerms& trial : role->trials) judge_relaunch(launch, trial, *framework, found);
   });
-  tasks.move_to(survey);
+  for (auto& [key, rows] : found.refused) report_refused_tasks(survey, *std::get<const Entry*>(key), rows);
+  for (const auto& [key, rows] : found.changed_users) report_changed_users(survey, *key.second, rows);
 }
 
 }  // namespace mpp

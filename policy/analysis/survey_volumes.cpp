@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <set>
 
-#include "policy/analysis/presumptions.h"
 #include "policy/analysis/stranded_volumes.h"
 #include "policy/analysis/survey.h"
 #include "policy/mesos/resources.h"

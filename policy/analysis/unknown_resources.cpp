@@ -7,14 +7,18 @@
 
 namespace mpp {
 
-std::vector<Warning> unknown_resources(const Policy& policy, const Amounts& totals, std::size_t most) {
+std::vector<std::string> known_resources(const Policy& policy, const Amounts& totals) {
   std::vector<std::string> known;
   for (const auto& [name, amount] : totals) {
     if (amount > 0) known.push_back(name);
   }
   for (const Pool& pool : policy.pools) known.push_back(pool.name);
   std::ranges::sort(known);
+  return known;
+}
 
+std::vector<Warning> unknown_resources(const Policy& policy, const Amounts& totals, std::size_t most) {
+  const std::vector<std::string> known = known_resources(policy, totals);
   std::vector<Warning> warnings;
   const auto check = [&](const Place& place, const char* key, const std::string& owner,
                          const std::string& name) {

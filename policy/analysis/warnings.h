@@ -29,8 +29,9 @@ struct Warning {
 // values.
 [[nodiscard]] std::vector<Warning> find_contradictions(std::span<const Constraint> constraints);
 
-// The first `most` places at which the policy gives an amount of a resource that `totals` lacks, or shows
-// one.
+// The resources of which `totals` has any, and the policy's pools, in order.
+[[nodiscard]] std::vector<std::string> known_resources(const Policy& policy, const Amounts& totals);
+// The first `most` places at which the policy bounds, reserves or shows any other resource.
 [[nodiscard]] std::vector<Warning> unknown_resources(const Policy& policy, const Amounts& totals,
                                                      std::size_t most);
 

@@ -56,8 +56,7 @@ class GuardLinter {
  private:
   void lint(const Guard& guard, const Exception& exception) {
     const auto warn = [&](const std::string& text) {
-      run_.warnings.push_back(
-          {exception.place, "an exception of guard " + words::quote(guard.name) + ' ' + text});
+      run_.warn(exception.place, "an exception of " + title_of(guard) + ' ' + text);
     };
     const Match& match = exception.match;
     if (has_ended(exception.schedule, now_))
@@ -115,7 +114,7 @@ void lint_guards(LintRun& run, Time now) {
   for (const Guard& guard : run.policy.guards) linter.lint(guard);
   for (const ReservationRule& entry : run.policy.reservations) {
     const auto warn = [&](const char* text) {
-      run.warnings.push_back({entry.place, "reservation " + words::quote(entry.name) + ' ' + text});
+      run.warn(entry.place, "reservation " + words::quote(entry.name) + ' ' + text);
     };
     const auto from = entry.schedule.from();
     if (has_ended(entry.schedule, now)) {

@@ -40,8 +40,7 @@ void add_container_faults(const ContainerRule& container, bool privileged_forbid
   if (!container.forbid_privileged() && !container.allowed_capabilities().empty())
     said.emplace_back(
         "has 'allowed_capabilities', which only widens a 'forbid: [privileged]' beside it; without that, "
-        "every "
-        "capability passes");
+        "every capability passes");
   if (container.allowed_capabilities().empty() &&
       some_glob_matches(container.allowed_parameters(), "cap-add"))
     said.emplace_back(
@@ -64,6 +63,7 @@ void add_container_faults(const ContainerRule& container, bool privileged_forbid
 }
 
 void add_unreachable_amounts(const Limit& limit, const Limit& wider, Sentences& said) {
+  if (!scope_includes(wider.scope, limit.scope)) return;
   for (const auto& [part, unit] : {std::pair{&Limit::most, ""}, {&Limit::percent, "%"}}) {
     for (const auto& [name, most] : limit.*part) {
       const Milli* all = find_in(wider.*part, name);
@@ -71,14 +71,6 @@ void add_unreachable_amounts(const Limit& limit, const Limit& wider, Sentences& 
       said.push_back("has a limit of " + milli_text(most) + unit + ' ' + name +
                      " that nobody reaches, as its " + words::quote(name_of(wider.scope)) + " is " +
                      milli_text(*all) + unit);
-    }
-  }
-}
-
-void add_unreachable_limits(const std::vector<Limit>& limits, Sentences& said) {
-  for (const Limit& limit : limits) {
-    for (const Limit& wider : limits) {
-      if (scope_includes(wider.scope, limit.scope)) add_unreachable_amounts(limit, wider, said);
     }
   }
 }
@@ -128,17 +120,13 @@ bool forbids_privileged_to_all(const Guard& guard) {
          guard.match.rule.empty();
 }
 
-bool may_apply_to(const Entry& entry, const Rule& rule) {
-  return entry.match.rule.empty() || any_matches(entry.match.rule, rule.name);
-}
-
 // A limit on a pool that none of the entry's frameworks use, or that is too small for one of their tasks.
 void lint_pool_limit(LintRun& run, const Entry& entry, const std::string& pool, Milli most) {
   bool used = false;
   for (const Rule& rule :
        entry.is_guard ? std::span(run.policy.rules) : std::span(static_cast<const Rule*>(&entry), 1)) {
     const auto use = std::ranges::find(rule.pools, pool, &PoolUse::pool);
-    if (use == rule.pools.end() || !may_apply_to(entry, rule)) continue;
+    if (use == rule.pools.end() || !applies_under(entry, rule)) continue;
     used = true;
     if (most == 0 || use->per_task <= most) continue;
     run.warn(entry, "allows no task of rule " + words::quote(rule.name) + ": each takes " +
@@ -171,10 +159,8 @@ void lint_pools(LintRun& run) {
       }
     }
   }
-  for (const auto& [name, pool] : unused) {
-    run.warnings.push_back(
-        {pool->place, "pool " + words::quote(name) + " limits nobody; name it under a rule's 'pools'"});
-  }
+  for (const auto& [name, pool] : unused)
+    run.warn(pool->place, "pool " + words::quote(name) + " limits nobody; name it under a rule's 'pools'");
 }
 
 }  // namespace
@@ -189,7 +175,9 @@ void lint_ineffective_keys(LintRun& run) {
   for (const Entry* entry : entries_of(policy)) {
     Sentences said;
     if (entry->container) add_container_faults(*entry->container, forbidden, said);
-    add_unreachable_limits(entry->limits, said);
+    for (const Limit& limit : entry->limits) {
+      for (const Limit& wider : entry->limits) add_unreachable_amounts(limit, wider, said);
+    }
     add_unmet_labels(entry->tasks, said);
     for (const Limit& limit : entry->limits) {
       if (limit.reclaim) add_useless_reclaim(*entry, limit, said);
@@ -200,11 +188,10 @@ void lint_ineffective_keys(LintRun& run) {
   lint_pools(run);
   for (const Quota& quota : policy.quotas) {
     if (quota.guarantee.empty() || quota.role.find('/') == std::string::npos) continue;
-    run.warnings.push_back(
-        {quota.place, "the 'guarantee' of " + words::quote(quota.role) +
-                          " has no effect, as Mesos takes no quota for a nested role; give it to " +
-                          words::quote(quota.role.substr(0, quota.role.find('/'))) +
-                          ", or make a reservation"});
+    run.warn(quota.place, "the 'guarantee' of " + words::quote(quota.role) +
+                              " has no effect, as Mesos takes no quota for a nested role; give it to " +
+                              words::quote(quota.role.substr(0, quota.role.find('/'))) +
+                              ", or make a reservation");
   }
 }
 

@@ -20,9 +20,8 @@ struct LintRun {
   std::vector<const Rule*> governing = {};  // the enforced rules that no earlier ones shadow
   std::vector<Warning> warnings = {};
 
-  void warn(const Entry& entry, const std::string& text) {
-    warnings.push_back({entry.place, title_of(entry) + ' ' + text});
-  }
+  void warn(const Place& place, std::string text) { warnings.push_back({place, std::move(text)}); }
+  void warn(const Entry& entry, const std::string& text) { warn(entry.place, title_of(entry) + ' ' + text); }
   [[nodiscard]] std::string place_of(const Rule& rule) const {
     if (&rule == &policy.unmatched) return "no rule";
     return "rule " + words::quote(rule.name) + " on " + to_text(rule.place);
@@ -33,6 +32,11 @@ struct LintRun {
 // have exceptions.
 [[nodiscard]] inline bool is_unconditional(const Guard& guard) {
   return !guard.audit && !guard.schedule.temporary() && match_covers(guard.match, Match());
+}
+
+// Whether the `match.rule` of a guard takes in the frameworks of this rule. For a rule it is always true.
+[[nodiscard]] inline bool applies_under(const Entry& entry, const Entry& rule) {
+  return entry.match.rule.empty() || (!rule.is_guard && any_matches(entry.match.rule, rule.name));
 }
 
 // Whether a limit of the wide scope covers all that one of the narrow scope does, as `total` covers

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "policy/analysis/lints/lints.h"
-#include "policy/analysis/warnings.h"
 #include "policy/cluster/charges.h"
 #include "policy/rules/images.h"
 #include "policy/text/by_name.h"
@@ -73,10 +72,6 @@ OverruledKeys overruled_keys(const Entry& entry, const Guard& guard) {
   return keys;
 }
 
-bool always_applies_under(const Guard& guard, const Entry& entry) {
-  return guard.match.rule.empty() || (!entry.is_guard && any_matches(guard.match.rule, entry.name));
-}
-
 bool lifts_for_all(const Exception& exception, const Guard& guard) {
   const auto is_excepted = [&](const Pattern& rule) {
     return std::ranges::any_of(exception.match.rule, [&](const Pattern& wide) { return wide.covers(rule); });
@@ -104,7 +99,7 @@ void lint_overruled_keys(LintRun& run) {
   }
   for (const Entry* entry : entries_of(run.policy)) {
     for (const Guard* guard : general) {
-      if (entry == guard || !always_applies_under(*guard, *entry)) continue;
+      if (entry == guard || !applies_under(*guard, *entry)) continue;
       const OverruledKeys keys = overruled_keys(*entry, *guard);
       if (keys.empty()) continue;
       run.warn(*entry,

@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "policy/analysis/lints/lints.h"
-#include "policy/analysis/warnings.h"
 #include "policy/ending/equal_shares.h"
 
 namespace mpp {
@@ -23,8 +22,7 @@ bool chooses_its_role(const Rule& rule) {
 
 bool chooses_its_role(const Guard& guard, const Policy& policy) {
   const auto leaves_it_open = [&](const Rule& rule) {
-    return !rule.reject && !rule.audit && chooses_its_role(rule) &&
-           (guard.match.rule.empty() || any_matches(guard.match.rule, rule.name));
+    return !rule.reject && !rule.audit && chooses_its_role(rule) && applies_under(guard, rule);
   };
   return !lists_names(guard.match.role) &&
          (leaves_it_open(policy.unmatched) || std::ranges::any_of(policy.rules, leaves_it_open));
@@ -40,38 +38,37 @@ bool can_be_made_up(Limit::Scope among, const Entry& entry, const Policy& policy
                         : chooses_its_role(static_cast<const Rule&>(entry));
 }
 
-Warning made_up_name_warning(const Entry& entry, const Limit::Reclaim& reclaim, const std::string& remedy) {
-  const std::string noun(among_text(reclaim.among));
-  return {reclaim.place, std::string(kind_of(entry)) + ' ' + words::quote(entry.name) +
-                             " has 'reclaim' among each " + noun + ", and anybody can invent a new " + noun +
-                             " to have others' tasks ended; " + remedy};
+// Warns of each `reclaim` for whose entry and `among` the test holds.
+void warn_of_made_up_names(const Policy& policy, const auto& test, const char* remedy,
+                           std::vector<Warning>& warnings) {
+  for (const Entry* entry : entries_of(policy)) {
+    for (const Limit& limit : entry->limits) {
+      if (!limit.reclaim || !test(limit.reclaim->among, *entry, policy)) continue;
+      const std::string noun(among_text(limit.reclaim->among));
+      warnings.push_back({limit.reclaim->place, title_of(*entry) + " has 'reclaim' among each " + noun +
+                                                    ", and anybody can invent a new " + noun +
+                                                    " to have others' tasks ended; " + remedy});
+    }
+  }
 }
 
 }  // namespace
 
 std::vector<Warning> lint_unauthenticated(const Policy& policy) {
+  const auto takes_any_principal = [](Limit::Scope among, const Entry& entry, const Policy& /*policy*/) {
+    return among == Limit::Scope::kPrincipal && !lists_names(entry.match.principal);
+  };
   std::vector<Warning> warnings;
-  for (const Entry* entry : entries_of(policy)) {
-    for (const Limit& limit : entry->limits) {
-      if (!limit.reclaim || limit.reclaim->among != Limit::Scope::kPrincipal ||
-          lists_names(entry->match.principal))
-        continue;
-      warnings.push_back(made_up_name_warning(
-          *entry, *limit.reclaim,
-          "give the proxy a 'credentials_file', or start the master with --authenticate_http_frameworks"));
-    }
-  }
+  warn_of_made_up_names(
+      policy, takes_any_principal,
+      "give the proxy a 'credentials_file', or start the master with --authenticate_http_frameworks",
+      warnings);
   return warnings;
 }
 
 void lint_reclaim(LintRun& run) {
-  for (const Entry* entry : entries_of(run.policy)) {
-    for (const Limit& limit : entry->limits) {
-      if (!limit.reclaim || !can_be_made_up(limit.reclaim->among, *entry, run.policy)) continue;
-      run.warnings.push_back(made_up_name_warning(*entry, *limit.reclaim,
-                                                  "write 'among: principal', and authenticate frameworks"));
-    }
-  }
+  warn_of_made_up_names(run.policy, can_be_made_up, "write 'among: principal', and authenticate frameworks",
+                        run.warnings);
 }
 
 }  // namespace mpp

@@ -144,9 +144,9 @@ class RoleLinter {
     const auto below = handed_out_.lower_bound(role + '/');
     if (covers_roles_below && below != handed_out_.end() && below->first.starts_with(role + '/')) return;
     const auto& [target, rule] = mapping->second;
-    run_.warnings.push_back({place, subject + " takes the real role, and " + run_.place_of(*rule) + " maps " +
-                                        words::quote(role) + " onto " + words::quote(target) +
-                                        "; name that one if it is meant"});
+    run_.warn(place, subject + " takes the real role, and " + run_.place_of(*rule) + " maps " +
+                         words::quote(role) + " onto " + words::quote(target) +
+                         "; name that one if it is meant");
   }
 
   using RoleAndRule = std::pair<std::string, const Rule*>;
