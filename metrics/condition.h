@@ -5,18 +5,10 @@
 #include <string_view>
 
 #include "policy/cluster/upkeep_status.h"
+#include "policy/explain/report.pb.h"
 #include "policy/time.h"
 
 namespace mpp {
-
-// Why the policy file, or a part of it, is not applied.
-enum class Lapse {
-  kFile,          // the last reload was refused, and an earlier policy is in force
-  kFrameworks,    // the master refused a framework's new roles; found at scrape time
-  kView,          // the policy needs the cluster view, which is unknown or lacks tasks; found at scrape time
-  kQuotas,        // one has yet to be set or taken back, or the master refused it
-  kReservations,  // one has yet to be placed or released, or cannot be
-};
 
 // How the proxy as a whole stands. Its parts write here, and the metrics and the status page read.
 struct ProxyCondition {
@@ -34,9 +26,16 @@ struct ProxyCondition {
 
 class Governor;
 
-// Every cause that keeps `policy_in_force` at 0, each with a sentence for people.
-[[nodiscard]] std::map<Lapse, std::string> lapses(const ProxyCondition& condition, const Governor* governor);
-// A fixed word, such as "quotas".
-[[nodiscard]] std::string_view name_of(Lapse lapse);
+// Why the policy file, or a part of it, may not be applied.
+inline constexpr std::string_view kLapseKinds[] = {
+    "file",          // the last reload was refused, and an earlier policy is in force
+    "frameworks",    // the master refused a framework's new roles
+    "view",          // the policy needs the cluster view, which is unknown or lacks tasks
+    "quotas",        // one has yet to be set or taken back, or the master refused it
+    "reservations",  // one has yet to be placed or released, or cannot be
+};
+// Those that keep `policy_in_force` at 0 now, in that order, each with sentences for people.
+[[nodiscard]] std::vector<report::Explanation::Cause> lapses(const ProxyCondition& condition,
+                                                             const Governor* governor);
 
 }  // namespace mpp

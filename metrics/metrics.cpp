@@ -18,10 +18,8 @@ void expose_condition(Exposition& out, const ProxyCondition& condition, const Go
   out.gauge("policy_in_force", "0 while the policy file, or a part of it, is not applied.")
       .add({}, found.empty());
   out.gauge("policy_lapse", "1 for each cause that keeps policy_in_force at 0.");
-  for (int i = 0; i <= static_cast<int>(Lapse::kReservations); ++i) {
-    const auto lapse = static_cast<Lapse>(i);
-    out.add({{"cause", name_of(lapse)}}, found.contains(lapse));
-  }
+  for (const std::string_view kind : kLapseKinds)
+    out.add({{"cause", kind}}, std::ranges::count(found, kind, &report::Explanation::Cause::kind));
   out.gauge("policy_file_stale", "1 while this host's policy file is not the policy of its group.")
       .add({}, !condition.stale_file.empty());
   out.gauge("orders", "Orders that stand.");
@@ -81,10 +79,12 @@ void Metrics::count_reload(std::string error) {
 }
 
 std::string Metrics::scrape(const Governor* governor, Time now) const {
-  const Policy& policy = rules_.policy();
+  const Policy& policy = *policy_;
   Exposition out;
-  rules_.expose(out, governor, now);
-  expose_usage(out, policy, governor, now);
+  expose_rules(out, governor, now);
+  expose_allocated(out, policy, governor);
+  expose_limits(out, policy, governor);
+  expose_waiting(out, policy, governor, now);
   expose_ending(out, policy, governor, now);
   out.gauge("build_info", "Always 1. The label has the proxy's version.").add({{"version", MPP_VERSION}}, 1);
   out.gauge("policy_info", "Always 1. The label has the hash of the policy in force.");

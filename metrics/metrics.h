@@ -9,7 +9,8 @@
 #include <string_view>
 
 #include "metrics/condition.h"
-#include "metrics/rule_series.h"
+#include "metrics/exposition.h"
+#include "policy/analysis/eligible_agents.h"
 #include "policy/findings.h"
 #include "policy/mesos/scheduler.pb.h"
 
@@ -22,8 +23,10 @@ class Metrics final : public Findings {
 
   Metrics();
 
-  void set_policy(std::shared_ptr<const Policy> policy) { rules_.set_policy(std::move(policy)); }
-  void report(const Finding& finding) override { rules_.count(finding); }
+  // Makes the series of the policy's rules and guards. Call it before the governor gets the policy. An entry
+  // that keeps its name keeps its counts across reloads, and so do its constraints of one text.
+  void set_policy(std::shared_ptr<const Policy> policy);
+  void report(const Finding& finding) override;
 
   // A framework's call, and the HTTP status that it got. A call that could not be read is UNKNOWN.
   void count_call(mesos::Call::Type type, int status) { ++calls_[static_cast<std::size_t>(type)][status]; }
@@ -46,13 +49,21 @@ class Metrics final : public Findings {
   [[nodiscard]] const ProxyCondition& condition() const { return condition_; }
 
   // The part of a scrape that looks at every agent. `scrape` shows what it has found so far.
-  Job survey(const Governor& governor, Time now) { return rules_.survey(governor, now); }
+  Job survey(const Governor& governor, Time now);
   // In Prometheus's text format. `governor` is null on a standby.
   [[nodiscard]] std::string scrape(const Governor* governor, Time now) const;
 
  private:
+  struct EntryCounts;
+
+  [[nodiscard]] EntryCounts& counts_of(const Entry& entry) const;
+  void expose_rules(Exposition& out, const Governor* governor, Time now) const;
+
   ProxyCondition condition_;
-  RuleSeries rules_;
+  std::shared_ptr<const Policy> policy_ = std::make_shared<Policy>();
+  mutable ByName<std::shared_ptr<EntryCounts>> counts_;
+  mutable const decltype(counts_)::value_type* last_ = nullptr;  // findings come in runs for one entry
+  EligibleAgents eligible_;
   std::array<std::map<int, std::uint64_t>, mesos::Call::Type_ARRAYSIZE> calls_;  // by type and status
   prometheus::Histogram to_master_, to_framework_, stalls_;
   WordCounts reloads_, limits_, driver_errors_;

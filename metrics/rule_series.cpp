@@ -1,7 +1,8 @@
-#include "metrics/rule_series.h"
+// The series that are labelled by rule or guard.
 
 #include <set>
 
+#include "metrics/metrics.h"
 #include "policy/protocol/governor.h"
 
 namespace mpp {
@@ -22,74 +23,20 @@ WordCounts zero_audit_kinds() {
   return counts;
 }
 
-}  // namespace
-
-struct RuleSeries::Counts {
-  std::weak_ptr<const Policy> policy;  // the last that had an entry of this name
-  std::uint64_t forwarded = 0;
-  std::uint64_t dropped = 0;
-  std::map<Finding::Kind, WordCounts> by_reason = {
-      {Finding::Kind::kOfferDropped, zero_reasons(ReasonRow::Kind::kDrop)},
-      {Finding::Kind::kRewrite, zero_counts({"redaction", "role", "container"})},
-      {Finding::Kind::kCallDelayed, zero_counts({"calls_per_second", "rate_limits"})},
-      {Finding::Kind::kRefusal, zero_reasons(ReasonRow::Kind::kRefusal)},
-      {Finding::Kind::kAudit, zero_audit_kinds()}};
-  std::map<std::string, std::uint64_t> failures;  // by the constraint's text
-};
-
-struct RuleSeries::Shown {
+struct Shown {
   const Entry* entry = nullptr;
   std::size_t frameworks = 0;
   std::size_t starved = 0;
 };
 
-RuleSeries::Counts& RuleSeries::counts_of(const Entry& entry) const {
-  if (!last_ || last_->first != entry.name) {
-    const auto [named, fresh] = counts_.try_emplace(entry.name);
-    if (fresh) named->second = std::make_shared<Counts>();
-    last_ = &*named;
-  }
-  return *last_->second;
-}
-
-void RuleSeries::set_policy(std::shared_ptr<const Policy> policy) {
-  std::vector<const Entry*> entries = entries_of(*policy);
-  entries.push_back(&policy->unmatched);
-  last_ = nullptr;
-  std::erase_if(counts_, [](const auto& named) { return named.second->policy.expired(); });
-  for (const Entry* entry : entries) {
-    Counts& counts = counts_of(*entry);
-    counts.policy = policy;
-    std::map<std::string, std::uint64_t> failures;
-    for (const Constraint& constraint : entry->constraints)
-      failures[constraint.text] = counts.failures[constraint.text];
-    counts.failures = std::move(failures);
-  }
-  policy_ = std::move(policy);
-  eligible_ = {};
-}
-
-void RuleSeries::count(const Finding& finding) {
-  Counts& counts = counts_of(finding.entry);
-  using enum Finding::Kind;
-  if (finding.kind == kOfferForwarded) return void(++counts.forwarded);
-  if (finding.kind == kOfferDropped) ++counts_of(finding.rule).dropped;
-  const Finding::Kind kind = finding.kind == kRejection      ? kRefusal
-                             : finding.kind == kAuditedOffer ? kAudit
-                                                             : finding.kind;
-  ++counts.by_reason[kind][finding.reason];
-  if (finding.constraint) ++counts.failures[finding.constraint->text];
-}
-
 // Today's rules and guards, and the rules of earlier policies that still govern a framework.
-std::map<std::string_view, RuleSeries::Shown> RuleSeries::shown_entries(const Governor* governor,
-                                                                        Time now) const {
+std::map<std::string_view, Shown> shown_entries(const Policy& policy, const Governor* governor, Time now) {
   std::map<std::string_view, Shown> shown;
   const auto show = [&](const Entry& entry) -> Shown& {
     return shown.try_emplace(entry.name, Shown{&entry}).first->second;
   };
-  for (const Entry* entry : entries_of(*policy_)) show(*entry);
-  show(policy_->unmatched);
+  for (const Entry* entry : entries_of(policy)) show(*entry);
+  show(policy.unmatched);
   if (governor == nullptr) return shown;
   for (const auto& [id, session] : governor->sessions()) {
     std::set<const Entry*> entries{session->terms()->rule};
@@ -107,13 +54,66 @@ std::map<std::string_view, RuleSeries::Shown> RuleSeries::shown_entries(const Go
   return shown;
 }
 
-Job RuleSeries::survey(const Governor& governor, Time now) {
+}  // namespace
+
+struct Metrics::EntryCounts {
+  std::weak_ptr<const Policy> policy;  // the last that had an entry of this name
+  std::uint64_t forwarded = 0;
+  std::uint64_t dropped = 0;
+  std::map<Finding::Kind, WordCounts> by_reason = {
+      {Finding::Kind::kOfferDropped, zero_reasons(ReasonRow::Kind::kDrop)},
+      {Finding::Kind::kRewrite, zero_counts({"redaction", "role", "container"})},
+      {Finding::Kind::kCallDelayed, zero_counts({"calls_per_second", "rate_limits"})},
+      {Finding::Kind::kRefusal, zero_reasons(ReasonRow::Kind::kRefusal)},
+      {Finding::Kind::kAudit, zero_audit_kinds()}};
+  std::map<std::string, std::uint64_t> failures;  // by the constraint's text
+};
+
+Metrics::EntryCounts& Metrics::counts_of(const Entry& entry) const {
+  if (!last_ || last_->first != entry.name) {
+    const auto [named, fresh] = counts_.try_emplace(entry.name);
+    if (fresh) named->second = std::make_shared<EntryCounts>();
+    last_ = &*named;
+  }
+  return *last_->second;
+}
+
+void Metrics::set_policy(std::shared_ptr<const Policy> policy) {
+  std::vector<const Entry*> entries = entries_of(*policy);
+  entries.push_back(&policy->unmatched);
+  last_ = nullptr;
+  std::erase_if(counts_, [](const auto& named) { return named.second->policy.expired(); });
+  for (const Entry* entry : entries) {
+    EntryCounts& counts = counts_of(*entry);
+    counts.policy = policy;
+    std::map<std::string, std::uint64_t> failures;
+    for (const Constraint& constraint : entry->constraints)
+      failures[constraint.text] = counts.failures[constraint.text];
+    counts.failures = std::move(failures);
+  }
+  policy_ = std::move(policy);
+  eligible_ = {};
+}
+
+void Metrics::report(const Finding& finding) {
+  EntryCounts& counts = counts_of(finding.entry);
+  using enum Finding::Kind;
+  if (finding.kind == kOfferForwarded) return void(++counts.forwarded);
+  if (finding.kind == kOfferDropped) ++counts_of(finding.rule).dropped;
+  const Finding::Kind kind = finding.kind == kRejection      ? kRefusal
+                             : finding.kind == kAuditedOffer ? kAudit
+                                                             : finding.kind;
+  ++counts.by_reason[kind][finding.reason];
+  if (finding.constraint) ++counts.failures[finding.constraint->text];
+}
+
+Job Metrics::survey(const Governor& governor, Time now) {
   co_yield find_starved_frameworks(governor, now);
   if (governor.view().known()) co_yield eligible_.count(governor, now);
 }
 
-void RuleSeries::expose(Exposition& out, const Governor* governor, Time now) const {
-  const auto entries = shown_entries(governor, now);
+void Metrics::expose_rules(Exposition& out, const Governor* governor, Time now) const {
+  const auto entries = shown_entries(*policy_, governor, now);
   const auto add_words = [&](std::string_view label, Finding::Kind kind) {
     for (const auto& [name, shown] : entries) {
       for (const auto& [word, count] : counts_of(*shown.entry).by_reason[kind])

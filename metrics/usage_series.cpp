@@ -35,6 +35,8 @@ Names governing_rules(const Policy& policy) {
   return names;
 }
 
+}  // namespace
+
 void expose_allocated(Exposition& out, const Policy& policy, const Governor* governor) {
   const ByName<Usage::RuleUse> nothing;
   const auto& by_rule = governor != nullptr ? governor->ledgers().usage.by_rule() : nothing;
@@ -65,50 +67,44 @@ void expose_allocated(Exposition& out, const Policy& policy, const Governor* gov
 }
 
 void expose_limits(Exposition& out, const Policy& policy, const Governor* governor) {
-  struct Row {
-    std::string_view rule, scope, role;
-    Amounts most;
-    Amounts used = {};  // in the fullest account
-  };
-  // By name, since a framework may still be under an earlier policy.
-  std::map<std::pair<std::string_view, std::string_view>, Row> rows;
+  // By the entry's name and the scope, or by "" and a quota's role: a framework may be under an earlier
+  // policy.
+  using Key = std::pair<std::string_view, std::string_view>;
+  std::map<Key, Amounts> most, used;  // the latter in the fullest account
   const Amounts capacity = governor != nullptr ? governor->ledgers().usage.capacity() : Amounts();
   for (const Entry* entry : entries_of(policy)) {
     for (const Limit& limit : entry->limits)
-      rows.insert({{entry->name, name_of(limit.scope)},
-                   {entry->name, name_of(limit.scope), "", limit.most_of(capacity)}});
+      most.emplace(Key(entry->name, name_of(limit.scope)), limit.most_of(capacity));
   }
-  for (const Quota& quota : policy.quotas) rows.insert({{"", quota.role}, {"", "", quota.role, quota.limit}});
+  for (const Quota& quota : policy.quotas) most.emplace(Key("", quota.role), quota.limit);
   const bool known = governor != nullptr && governor->view().known();
   if (known) {
     for (const auto& [key, account] : governor->ledgers().usage.accounts()) {
       const Bound& bound = *limit_status(account).bound;
-      if (bound.pool != nullptr) continue;
-      using Key = decltype(rows)::key_type;
-      Row* row = find_in(rows, bound.quota != nullptr ? Key("", bound.quota->role)
-                                                      : Key(bound.entry->name, name_of(bound.limit->scope)));
-      if (row != nullptr) raise_amounts(row->used, account.used);
+      if (bound.quota != nullptr) raise_amounts(used[{"", bound.quota->role}], account.used);
+      if (bound.limit != nullptr)
+        raise_amounts(used[{bound.entry->name, name_of(bound.limit->scope)}], account.used);
     }
   }
-  const auto add_all = [&](bool quotas, bool used) {
-    for (const auto& [key, row] : rows) {
-      if (row.rule.empty() != quotas || (used && !known)) continue;
-      for (const auto& [resource, most] : row.most) {
-        const double value = from_milli(used ? amount_in(row.used, resource) : most);
-        quotas ? out.add({{"role", row.role}, {"resource", resource}}, value)
-               : out.add({{"rule", row.rule}, {"scope", row.scope}, {"resource", resource}}, value);
+  const auto add_all = [&](bool quotas, std::map<Key, Amounts>& values) {
+    for (const auto& [key, bounded] : most) {
+      if (key.first.empty() != quotas) continue;
+      for (const auto& [resource, amount] : bounded) {
+        const double value = from_milli(amount_in(values[key], resource));
+        quotas ? out.add({{"role", key.second}, {"resource", resource}}, value)
+               : out.add({{"rule", key.first}, {"scope", key.second}, {"resource", resource}}, value);
       }
     }
   };
   out.gauge("limit_amount", "A limit of the rule or guard.");
-  add_all(false, false);
+  add_all(false, most);
   out.gauge("limit_used",
             "The most of that limit that any one framework, principal, user or role uses, or all.");
-  add_all(false, true);
+  if (known) add_all(false, used);
   out.gauge("quota_limit_amount", "The limit of the policy's quota for the role.");
-  add_all(true, false);
+  add_all(true, most);
   out.gauge("quota_limit_used", "How much of it the role and those below it use.");
-  add_all(true, true);
+  if (known) add_all(true, used);
 }
 
 void expose_waiting(Exposition& out, const Policy& policy, const Governor* governor, Time now) {
@@ -143,14 +139,6 @@ void expose_waiting(Exposition& out, const Policy& policy, const Governor* gover
   for (const auto& [rule, frameworks] : limited) out.add({{"rule", rule}}, frameworks);
   out.gauge("oldest_offer_seconds", "The age of the oldest offer that a framework has yet to answer.");
   for (const auto& [rule, age] : oldest) out.add({{"rule", rule}}, to_seconds(age));
-}
-
-}  // namespace
-
-void expose_usage(Exposition& out, const Policy& policy, const Governor* governor, Time now) {
-  expose_allocated(out, policy, governor);
-  expose_limits(out, policy, governor);
-  expose_waiting(out, policy, governor, now);
 }
 
 }  // namespace mpp

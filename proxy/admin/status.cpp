@@ -24,11 +24,7 @@ void report_policy(const ProxyCondition& condition, const Governor* governor, co
     if (!std::filesystem::exists(policy->file, error) && !error) out.set_file_missing(true);
   }
   if (!condition.stale_file.empty()) out.set_stale(condition.stale_file);
-  for (const auto& [lapse, text] : lapses(condition, governor)) {
-    report::Explanation::Cause& cause = *out.add_lapses();
-    cause.set_kind(std::string(name_of(lapse)));
-    cause.set_text(text);
-  }
+  for (auto& lapse : lapses(condition, governor)) *out.add_lapses() = std::move(lapse);
   out.set_in_force(out.lapses().empty());
 }
 
@@ -90,21 +86,20 @@ void report_quota(const std::string& role, const QuotaStatus& held, const Quota*
 void report_quotas(const Governor& governor, const UpkeepStatus& upkeep, report::Status& out) {
   const Policy& policy = *governor.policy();
   auto held = upkeep.quotas;
-  std::map<std::string_view, const Quota*> wanted;
   auto problems = quotas_not_in_force(policy, upkeep);
+  std::map<std::string_view, const Quota*> in_policy;
   for (const Quota& quota : policy.quotas) {
     held.try_emplace(quota.role);
-    if (problems.contains(quota.role)) wanted[quota.role] = &quota;
+    in_policy[quota.role] = &quota;
   }
   for (const auto& [role, quota] : held) {
-    report_quota(role, quota, wanted[role], problems[role], out);
-    // Usage follows only the limits of the policy's own quotas.
-    const bool followed = std::ranges::any_of(
-        policy.quotas,
-        [name = std::string_view(role)](const Quota& own) { return own.role == name && !own.limit.empty(); });
+    const Quota* own = in_policy[role];
+    const Quota* wanted = problems.contains(role) ? own : nullptr;
+    report_quota(role, quota, wanted, problems[role], out);
+    if (own != nullptr && !own->limit.empty()) continue;  // the usage report tells who fills it
     Amounts named = quota.limit;
     named.insert(quota.guarantee.begin(), quota.guarantee.end());
-    if (!followed && !named.empty()) *out.add_other_quotas() = quota_row(governor, role, named);
+    if (!named.empty()) *out.add_other_quotas() = quota_row(governor, role, named);
   }
 }
 
