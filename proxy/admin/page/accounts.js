@@ -1,7 +1,7 @@
 // Draws who held how much in the last 30 days.
 
-import {ask, every, textOf} from "./api.js";
-import {keyed, make, show} from "./dom.js";
+import {ask, keepShowing} from "./api.js";
+import {keyed, make} from "./dom.js";
 import {clipped, withUnit} from "./parts.js";
 
 /** @import {mpp} from "report" */
@@ -36,7 +36,9 @@ const hoursOf = ({seconds = {}}) => (seconds[resource.value] ?? 0) / 3600;
 const sumOf = (accounts = []) => accounts.reduce((sum, account) => sum + hoursOf(account), 0);
 
 /** @type {(report: mpp.IAccountsReport) => Child} */
-function draw({accounts, days, timezone, notes = []}) {
+function draw({accounts, days, timezone, groupings, notes = []}) {
+  offer(by, groupings);
+  offer(resource, [...new Set(["cpus", "mem", ...accounts.flatMap(({seconds = {}}) => Object.keys(seconds)).sort()])]);
   const unit = `${withUnit(resource.value)} hours`;
   const highest = Math.max(...days.map((day) => sumOf(day.accounts)));
   const told = notes.map((note) => make("p.problem", note));
@@ -69,23 +71,6 @@ function draw({accounts, days, timezone, notes = []}) {
       make("span.sum", figure(sumOf(all.filter((account) => account.name === name))))))))), told];
 }
 
-let turn = 0;
-
-async function refresh() {
-  const mine = ++turn;
-  try {
-    /** @type {mpp.IAccountsReport} */
-    const report = await (await ask("api/accounts", {by: by.value, days: "30"})).json();
-    if (mine !== turn) return;
-    const held = report.accounts.flatMap(({seconds = {}}) => Object.keys(seconds)).sort();
-    offer(by, report.groupings);
-    offer(resource, [...new Set(["cpus", "mem", ...held])]);
-    show(chart.id, draw(report));
-  } catch (error) {
-    if (mine === turn) show(chart.id, make("p.quiet", textOf(error)));
-  }
-}
-
+const refresh = keepShowing(chart.id, REFRESH_MS, () => ask("api/accounts", {by: by.value, days: "30"}), draw);
 by.addEventListener("change", refresh);
 resource.addEventListener("change", refresh);
-every(REFRESH_MS, refresh);

@@ -1,5 +1,9 @@
 // Requests to the proxy.
 
+import {make, show} from "./dom.js";
+
+/** @import {Child} from "./dom.js" */
+
 const PATIENCE_MS = 30000;
 
 export class Refusal extends Error {
@@ -27,11 +31,23 @@ export async function ask(path, query = {}, options = {}) {
   return response;
 }
 
-// Calls `refresh` now, and then again and again while the page can be seen.
-/** @type {(milliseconds: number, refresh: () => void) => void} */
-export function every(milliseconds, refresh) {
+// Shows in the element `id` what `draw` makes of the answer to `request`, or else the error: now, and then again and
+// again while the page can be seen. The function that it returns does so once more.
+/** @type {(id: string, milliseconds: number, request: () => Promise<Response>, draw: (answer: any) => Child) => () => Promise<void>} */
+export function keepShowing(id, milliseconds, request, draw) {
+  let turn = 0;
+  const refresh = async () => {
+    const mine = ++turn;
+    try {
+      const answer = await (await request()).json();
+      if (mine === turn) show(id, draw(answer));
+    } catch (error) {
+      if (mine === turn) show(id, make("p.quiet", textOf(error)));
+    }
+  };
   const ifVisible = () => document.hidden || refresh();
   setInterval(ifVisible, milliseconds);
   document.addEventListener("visibilitychange", ifVisible);
   ifVisible();
+  return refresh;
 }

@@ -1,6 +1,6 @@
 // Lists the orders, and lets an operator sign in, give one and lift one.
 
-import {Refusal, ask, every, textOf} from "./api.js";
+import {Refusal, ask, keepShowing, textOf} from "./api.js";
 import {keyed, make, show} from "./dom.js";
 import {clipped, count, dotted} from "./parts.js";
 import {refresh as refreshStatus} from "./status.js";
@@ -72,21 +72,8 @@ function orderEntry({name, effect, ends, until, author, reason, tasks_left: left
     lift));
 }
 
-let turn = 0;
-
-async function refresh() {
-  const mine = ++turn;
-  /** @type {Child} */
-  let shown;
-  try {
-    /** @type {mpp.IOrders} */
-    const {orders} = await (await ask("api/orders")).json();
-    shown = orders.length ? orders.map(orderEntry) : make("p.quiet", "No order stands.");
-  } catch (error) {
-    shown = make("p.quiet", textOf(error));
-  }
-  if (mine === turn) show(list.id, shown);
-}
+const refresh = keepShowing(list.id, REFRESH_MS, () => ask("api/orders"),
+  ({orders}) => (orders.length ? orders.map(orderEntry) : make("p.quiet", "No order stands.")));
 
 /** @type {(name: string) => void} */
 function showOperator(name) {
@@ -199,4 +186,3 @@ list.addEventListener("click", ({target}) => {
 });
 
 showFieldsOfKind();
-every(REFRESH_MS, refresh);
