@@ -7,8 +7,8 @@
 #include "policy/text/words.h"
 #include "proxy/accounts/account_keeper.h"
 #include "proxy/admin/api.h"
-#include "proxy/admin/order_routes.h"
 #include "proxy/net/host_name.h"
+#include "proxy/orders/order_keeper.h"
 
 namespace mpp {
 namespace {
@@ -68,6 +68,7 @@ void AdminListener::set_active(const Active& active) {
   active_ = active;
   inquiries_.set_governor(active.governor);
 }
+
 AdminPlace AdminListener::place() const {
   const config::HostPort reached{address_.is_wildcard() ? net::host_name() : gate_.access().host,
                                  address_.port()};
@@ -92,7 +93,8 @@ std::vector<AdminListener::Route> AdminListener::routes(const ProxyCondition& co
   };
   const auto of_operator = [this](auto serve) {
     return [this, serve](const Call& call) {
-      serve(*active_.orders, gate_.access().operator_of(call.request).value_or(""), call);
+      const std::string author = gate_.access().operator_of(call.request).value_or("");
+      (active_.orders->*serve)(call.request, author, std::bind_front(&Call::respond, call));
     };
   };
   const std::string orders(kOrdersPath);
@@ -108,9 +110,9 @@ std::vector<AdminListener::Route> AdminListener::routes(const ProxyCondition& co
        503},
       {"GET", std::string(kUsagePath), kReaders, std::bind_front(&Inquiries::usage, &inquiries_), 503},
       {"GET", std::string(kAccountsPath), kReaders, accounts, 307},
-      {"GET", orders, kReaders, [this](const Call& call) { list_orders(*active_.orders, call); }, 307},
-      {"POST", orders, kOperators, of_operator(give_order), 307},
-      {"DELETE", orders + "/*", kOperators, of_operator(lift_order), 307},
+      {"GET", orders, kReaders, [this](const Call& call) { call.respond(active_.orders->list()); }, 307},
+      {"POST", orders, kOperators, of_operator(&OrderKeeper::give), 307},
+      {"DELETE", orders + "/*", kOperators, of_operator(&OrderKeeper::lift), 307},
       {"POST", "/api/sign-in", kOperators, health}};  // only tries the credentials
   for (const auto& file : kPageFiles) {
     const std::string name(file.first), kind = name.substr(name.rfind('.') + 1);

@@ -51,8 +51,9 @@ void AdminGate::reload() {
 void AdminGate::admit(Audience audience, Call call, Handler handler) {
   const bool is_guess = access_.tests_secret(audience, call.request);
   const Duration delay = is_guess ? brake_.delay(call.request.peer->address, loop_.now()) : Duration();
-  if (delay == Duration()) return judge({audience, std::move(call), std::move(handler)}, is_guess);
-  if (may_wait(call.request)) return judge_after(delay, {audience, std::move(call), std::move(handler)});
+  if (delay == Duration()) return judge({audience, std::move(call), std::move(handler), is_guess});
+  if (may_wait(call.request))
+    return judge_after(delay, {audience, std::move(call), std::move(handler), is_guess});
   call.respond(http::text_response(
       429, "wrong secrets have come from this address, so a connection must await each answer\n"));
 }
@@ -62,32 +63,32 @@ void AdminGate::admit(Audience audience, Call call, Handler handler) {
 bool AdminGate::may_wait(const http::Request& request) const {
   constexpr std::ptrdiff_t kMostAtOnce = 16;
   const auto [first, last] = delayed_.equal_range(request.peer.get());
-  return first == last || (std::distance(first, last) < kMostAtOnce &&
-                           first->second.attempt.call.request.headers.get("Authorization") ==
-                               request.headers.get("Authorization"));
+  return first == last ||
+         (std::distance(first, last) < kMostAtOnce &&
+          first->second.call.request.headers.get("Authorization") == request.headers.get("Authorization"));
 }
 
 void AdminGate::judge_after(Duration delay, Attempt attempt) {
   const http::Peer* connection = attempt.call.request.peer.get();
   const auto entry = delayed_.emplace(connection, std::move(attempt));
   // Whoever gives up meanwhile takes the order for not given, and learns nothing of the secret.
-  entry->second.attempt.call.exchange->on_close([this, entry] { delayed_.erase(entry); });
-  entry->second.timer.emplace(loop_, [this, entry] {
-    if (!entry->second.attempt.call.exchange->is_open()) return;  // on_close is about to be called
-    Attempt due = std::move(entry->second.attempt);
+  entry->second.call.exchange->on_close([this, entry] { delayed_.erase(entry); });
+  entry->second.timer = std::make_unique<net::Timer>(loop_, [this, entry] {
+    if (!entry->second.call.exchange->is_open()) return;  // on_close is about to be called
+    Attempt due = std::move(entry->second);
     delayed_.erase(entry);
     due.call.exchange->on_close(nullptr);
-    net::contain([&] { judge(std::move(due), true); });
+    net::contain([&] { judge(std::move(due)); });
   });
   entry->second.timer->start(delay);
 }
 
-void AdminGate::judge(Attempt attempt, bool is_guess) {
+void AdminGate::judge(Attempt attempt) {
   const net::Address source = attempt.call.request.peer->address;
   auto refusal = access_.refusal(attempt.audience, attempt.call.request);
   if (!refusal) return attempt.handler(std::move(attempt.call));
-  if (is_guess) brake_.note_wrong_secret(source, loop_.now());
-  if (is_guess && loop_.now() >= next_warning_) {
+  if (attempt.is_guess) brake_.note_wrong_secret(source, loop_.now());
+  if (attempt.is_guess && loop_.now() >= next_warning_) {
     next_warning_ = loop_.now() + std::chrono::seconds(10);
     spdlog::warn("the admin listener got wrong credentials from {}; no more are logged for 10 seconds",
                  source.ip());

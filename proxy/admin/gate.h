@@ -2,7 +2,7 @@
 
 #include <functional>
 #include <map>
-#include <optional>
+#include <memory>
 #include <string>
 #include <utility>
 
@@ -41,23 +41,19 @@ class AdminGate {
     Audience audience;
     Call call;
     Handler handler;
-  };
-  // An attempt that the brake delays.
-  struct Delayed {
-    explicit Delayed(Attempt waiting) : attempt(std::move(waiting)) {}
-    Attempt attempt;
-    std::optional<net::Timer> timer;
+    bool is_guess;                                // its answer tells whether a secret is right
+    std::unique_ptr<net::Timer> timer = nullptr;  // while the brake delays it
   };
 
   [[nodiscard]] bool may_wait(const http::Request& request) const;
   void judge_after(Duration delay, Attempt attempt);
-  void judge(Attempt attempt, bool is_guess);
+  void judge(Attempt attempt);
 
   net::Loop& loop_;
   const std::string token_file_, operators_file_;
   AdminAccess access_;
   GuessBrake brake_;
-  std::multimap<const http::Peer*, Delayed> delayed_;  // by connection
+  std::multimap<const http::Peer*, Attempt> delayed_;  // by connection
   Time next_warning_;
 };
 

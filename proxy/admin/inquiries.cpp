@@ -5,18 +5,11 @@
 #include "proxy/admin/api.h"
 #include "proxy/admin/status.h"
 #include "proxy/net/contain.h"
-#include "proxy/wire/codec.h"
 
 namespace mpp {
 namespace {
 
 constexpr std::size_t kMostUsageRows = 10'000;
-
-http::Response no_match(const std::string& text) {
-  http::Response response = http::text_response(404, text + '\n');
-  response.headers.add(kNoMatchHeader, "1");
-  return response;
-}
 
 http::Response not_active() { return http::text_response(503, "this proxy is not the active one\n"); }
 
@@ -34,10 +27,6 @@ std::string none_of_own(const Peer& user, const std::string& wanted) {
 }
 
 }  // namespace
-
-http::Response report_response(const google::protobuf::Message& message) {
-  return {200, {{"Content-Type", "application/json"}}, wire::encode(message, wire::Encoding::kJson) + '\n'};
-}
 
 void Inquiries::set_governor(const Governor* governor) {
   governor_ = governor;
@@ -126,7 +115,7 @@ Job Inquiries::answer_explain(Call call, std::optional<Peer> user) {
   if (governors != governors_) co_return call.respond(not_active());
   call.respond(found.matches() > 0
                    ? report_response(found)
-                   : no_match(user ? none_of_own(*user, wanted) : no_such_framework(evidence, wanted)));
+                   : no_match(404, user ? none_of_own(*user, wanted) : no_such_framework(evidence, wanted)));
 }
 
 }  // namespace mpp

@@ -38,14 +38,12 @@ class Inquiries {
   Metrics& metrics_;
   const RecentFindings& recent_;
   const Governor* governor_ = nullptr;
-  unsigned governors_ = 0;          // how many it has had
+  unsigned governors_ = 0;  // counts the calls of `set_governor`, so that a paused job can tell of one
   std::vector<net::Task> waiting_;  // for the survey
   net::JobRunner survey_{loop_};
   net::Timer patience_{loop_, [this] { release_waiting(); }};
   net::Lanes explanations_{loop_};
-  Time paid_off_;  // when users' answers so far come to a tenth of the time
+  Time paid_off_;  // until then, users' answers have had more than a tenth of the loop's time
 };
-
-[[nodiscard]] http::Response report_response(const google::protobuf::Message& message);
 
 }  // namespace mpp

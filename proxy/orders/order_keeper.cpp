@@ -9,6 +9,7 @@
 #include "policy/archived_messages.h"
 #include "policy/ending/ending.h"
 #include "policy/text/words.h"
+#include "proxy/admin/api.h"
 
 namespace mpp {
 namespace {
@@ -75,64 +76,84 @@ void OrderKeeper::apply() {
   timer_.start({});
 }
 
-Orders OrderKeeper::list() const {
+http::Response OrderKeeper::list() const {
   Orders all;
-  all.set_time(to_seconds(loop_.now().time_since_epoch()));
+  all.set_time(epoch_seconds(loop_.now()));
   for (const auto& [name, standing] : orders_) {
     Order& row = *all.add_orders() = described(standing.order, *file_);
     if (row.kind() == kEvictOrder) row.set_tasks_left(standing.listed.size());
   }
   std::stable_sort(all.mutable_orders()->pointer_begin(), all.mutable_orders()->pointer_end(),
                    [](const Order* a, const Order* b) { return a->given() < b->given(); });
-  return all;
+  http::Response response = report_response(all);
+  if (all.orders().empty()) response.body.insert(1, "\"orders\":[],");
+  return response;
 }
 
-// Names the order and finds its framework, or gives the reason why it cannot stand.
-std::optional<OrderKeeper::Outcome> OrderKeeper::complete(Order& order) const {
+// Names the order and finds its framework. Gives the reason why it cannot stand, or nothing.
+std::string OrderKeeper::complete(Order& order) const {
   const auto is_taken = [&] { return orders_.contains(order.name()) || changing_.contains(order.name()); };
-  if (is_taken()) return Outcome{409, "an order named " + words::quote(order.name()) + " stands already"};
+  if (is_taken()) return "an order named " + words::quote(order.name()) + " stands already";
   if (orders_.size() + changing_.size() >= kMostOrders)
-    return Outcome{409, "at most 1000 orders can stand; lift some first"};
+    return "at most 1000 orders can stand; lift some first";
   while (order.name().empty() || is_taken()) order.set_name(order.kind() + '-' + random_tag().substr(0, 6));
-  if (!order.has_selector()) return std::nullopt;
+  if (!order.has_selector()) return "";
 
   const Selector selector = std::get<Selector>(parse_selector(order.selector()));
-  if (selector.key != Selector::Key::kFramework) return std::nullopt;
+  if (selector.key != Selector::Key::kFramework) return "";
   const auto found = find_framework(*governor_, selector.value);
-  if (const auto* misfit = std::get_if<Misfit>(&found)) return Outcome{409, misfit->text};
+  if (const auto* misfit = std::get_if<Misfit>(&found)) return misfit->text;
   order.set_framework_id(std::get<std::string>(found));
-  return std::nullopt;
+  return "";
 }
 
-OrderKeeper::Outcome OrderKeeper::preview_eviction(const StandingOrder& order) {
-  if (!governor_->view().known())
-    return {503, "tasks cannot be listed, as the master's operator API is not answering; hold works without"};
-  Outcome outcome;
-  auto tasks = list_tasks(*governor_, order, outcome.answer);
-  if (const auto* misfit = std::get_if<Misfit>(&tasks)) return {409, misfit->text};
-  if (outcome.answer.tasks().empty() && !order.guard)
-    return {409, "this selects " + outcome.answer.selects() + ", so there is no task to end"};
+OrderAnswer OrderKeeper::answer_of(const Order& order, const std::string& selects) const {
+  OrderAnswer answer;
+  *answer.mutable_order() = described(order, *file_);
+  if (!selects.empty()) answer.set_selects(selects);
+  return answer;
+}
+
+http::Response OrderKeeper::preview_eviction(const StandingOrder& order) {
+  if (!governor_->view().known()) {
+    return http::text_response(
+        503, "tasks cannot be listed, as the master's operator API is not answering; hold works without\n");
+  }
+  OrderAnswer answer;
+  auto tasks = list_tasks(*governor_, order, answer);
+  if (const auto* misfit = std::get_if<Misfit>(&tasks)) return no_match(409, misfit->text);
+  if (answer.tasks().empty() && !order.guard)
+    return no_match(409, "this selects " + answer.selects() + ", so there is no task to end");
   if (listings_.size() == kMostListings) listings_.pop_front();
-  outcome.answer.set_listing(random_tag() + random_tag());
-  listings_.push_back({outcome.answer.listing(), order.order.author(), order.order.selector(),
-                       outcome.answer.selects(), loop_.now(), std::get<0>(std::move(tasks))});
-  Order& shown = *outcome.answer.mutable_order() = order.order;
-  shown.set_tasks(outcome.answer.tasks_size());
-  shown = described(shown, *file_);
-  return outcome;
+  answer.set_listing(random_tag() + random_tag());
+  listings_.push_back({answer.listing(), order.order.author(), order.order.selector(), answer.selects(),
+                       loop_.now(), std::get<0>(std::move(tasks))});
+  Order shown = order.order;
+  shown.set_tasks(answer.tasks_size());
+  *answer.mutable_order() = described(shown, *file_);
+  return report_response(answer);
 }
 
-void OrderKeeper::give(const OrderRequest& request, const std::string& author, const Reply& reply) {
+void OrderKeeper::give(const http::Request& post, const std::string& author, const Reply& reply) {
+  // A form cannot send this type, and a script on another site must ask first.
+  const std::string_view type = post.headers.get("Content-Type");
+  if (!http::equal_ignoring_case(words::trim(type.substr(0, type.find(';'))), "application/json"))
+    return reply(http::text_response(415, "an order is sent as application/json\n"));
+  OrderRequest request;
+  if (const auto error = wire::decode(post.body, wire::Encoding::kJson, request))
+    return reply(http::text_response(400, "the order cannot be read: " + *error + '\n'));
   auto read = config::read_order(request, *file_, loop_.now());
-  if (const auto* error = std::get_if<std::string>(&read)) return reply({400, *error});
+  if (const auto* error = std::get_if<std::string>(&read))
+    return reply(http::text_response(400, *error + '\n'));
   Order& order = std::get<Order>(read);
   order.set_author(author);
-  if (const auto refusal = complete(order)) return reply(*refusal);
+  if (const std::string refusal = complete(order); !refusal.empty()) return reply(no_match(409, refusal));
 
   StandingOrder standing(std::move(order));
   ShownTasks shown;
   if (standing.order.kind() != kEvictOrder) {
     shown.selects = selection_text(*governor_, standing);
+    if (request.preview()) return reply(report_response(answer_of(standing.order, shown.selects)));
   } else if (request.preview()) {
     return reply(preview_eviction(standing));
   } else {
@@ -140,17 +161,11 @@ void OrderKeeper::give(const OrderRequest& request, const std::string& author, c
     if (listing == listings_.end() || listing->author != author || listing->selector != request.selector() ||
         loop_.now() - listing->time > kListingLife) {
       return reply(
-          {409, "evict needs the 'listing' from a preview of the last ten minutes; list them again"});
+          no_match(409, "evict needs the 'listing' from a preview of the last ten minutes; list them again"));
     }
     shown = std::move(*listing);
     listings_.erase(listing);
     standing.order.set_tasks(shown.tasks.size());
-  }
-  if (request.preview()) {
-    Outcome outcome;
-    *outcome.answer.mutable_order() = described(standing.order, *file_);
-    outcome.answer.set_selects(shown.selects);
-    return reply(outcome);
   }
   governor_->ending().store_starts(drop_ended(shown.tasks, governor_->view().tasks()));
   const auto record = std::make_shared<Order>(std::move(standing.order));
@@ -162,17 +177,16 @@ void OrderKeeper::give(const OrderRequest& request, const std::string& author, c
 }
 
 void OrderKeeper::begin(StandingOrder order, const std::string& selects, const Reply& reply) {
-  Outcome outcome{201};
-  *outcome.answer.mutable_order() = described(order.order, *file_);
-  outcome.answer.set_selects(selects);
-  journal_.order_given(outcome.answer);
+  const OrderAnswer answer = answer_of(order.order, selects);
+  journal_.order_given(answer);
   governor_->ending().evict(order.note, drop_ended(order.listed, governor_->view().tasks()), loop_.now());
-  orders_.emplace(outcome.answer.order().name(), std::move(order));
+  orders_.emplace(answer.order().name(), std::move(order));
   apply();
-  reply(outcome);
+  reply(report_response(answer, 201));
 }
 
-// Their marks are stored too, but the orders decide, so a crash between the two writes changes nothing.
+// Spares the tasks of evictions that no longer stand. `OwnKills` stores its own record of each, so a crash
+// can leave one behind.
 void OrderKeeper::spare_unlisted() {
   governor_->ending().keep_evictions([this](const std::string& name) { return orders_.contains(name); });
 }
@@ -187,16 +201,18 @@ void OrderKeeper::pursue(StandingOrder& order) {
   governor_->ending().evict(order.note, unmarked, loop_.now());
 }
 
-void OrderKeeper::lift(const std::string& name, const std::string& author, const Reply& reply) {
-  if (!orders_.contains(name)) return reply({404, "no order named " + words::quote(name) + " stands"});
-  if (changing_.contains(name)) return reply({409, "order " + words::quote(name) + " is being lifted"});
+void OrderKeeper::lift(const http::Request& request, const std::string& author, const Reply& reply) {
+  const std::string name = http::percent_decode(request.path.substr(kOrdersPath.size() + 1));
+  if (!orders_.contains(name))
+    return reply(no_match(404, "no order named " + words::quote(name) + " stands"));
+  if (changing_.contains(name))
+    return reply(no_match(409, "order " + words::quote(name) + " is being lifted"));
   store_then(name, std::nullopt, reply, [this, name, author, reply] {
-    Outcome outcome;
-    *outcome.answer.mutable_order() = described(orders_.at(name).order, *file_);
+    const OrderAnswer answer = answer_of(orders_.at(name).order, "");
     end(name, "lifted", author);
-    if (outcome.answer.order().kind() == kEvictOrder) spare_unlisted();
+    if (answer.order().kind() == kEvictOrder) spare_unlisted();
     apply();
-    reply(outcome);
+    reply(report_response(answer));
   });
 }
 
@@ -209,7 +225,8 @@ void OrderKeeper::store_then(const std::string& name, std::optional<std::string>
   const auto fail = [this, name, reply] {
     write_entry(name, changing_.extract(name).mapped());
     timer_.start({});
-    reply({503, "the proxy cannot write its state, so nothing has changed; its log tells why"});
+    reply(http::text_response(
+        503, "the proxy cannot write its state, so nothing has changed; its log tells why\n"));
   };
   const auto on_stored = [this, name, fail, next = std::move(then)](bool durable) {
     if (!durable) return fail();

@@ -10,6 +10,7 @@
 #include "policy/orders/selection.h"
 #include "proxy/admin/journal.h"
 #include "proxy/cluster/cluster_operator.h"
+#include "proxy/http/message.h"
 #include "proxy/state/store.h"
 
 namespace mpp {
@@ -21,13 +22,8 @@ class OrderKeeper {
  public:
   static constexpr std::size_t kMostOrders = 1000;
 
-  struct Outcome {
-    int status = 200;  // as in HTTP
-    std::string error = {};
-    OrderAnswer answer = {};
-  };
   // Called once, perhaps at once. It is dropped if the proxy stops being the active one before that.
-  using Reply = std::function<void(const Outcome&)>;
+  using Reply = std::function<void(http::Response)>;
 
   // Throws std::runtime_error if a stored order is damaged. The store must outlive it, and go with it.
   OrderKeeper(net::Loop& loop, Store& store, Journal& journal, ProxyCondition& condition,
@@ -40,9 +36,10 @@ class OrderKeeper {
   void attach(Governor& governor, ClusterOperator& cluster);
   void set_file(std::shared_ptr<const Policy> file);
 
-  [[nodiscard]] Orders list() const;
-  void give(const OrderRequest& request, const std::string& author, const Reply& reply);
-  void lift(const std::string& name, const std::string& author, const Reply& reply);
+  // These answer GET and POST /api/orders, and DELETE /api/orders/NAME. `author` is the operator who calls.
+  [[nodiscard]] http::Response list() const;
+  void give(const http::Request& post, const std::string& author, const Reply& reply);
+  void lift(const http::Request& request, const std::string& author, const Reply& reply);
 
  private:
   // The tasks that the preview of an evict showed.
@@ -52,8 +49,9 @@ class OrderKeeper {
     ListedTasks tasks;
   };
 
-  [[nodiscard]] std::optional<Outcome> complete(Order& order) const;
-  [[nodiscard]] Outcome preview_eviction(const StandingOrder& order);
+  [[nodiscard]] std::string complete(Order& order) const;
+  [[nodiscard]] OrderAnswer answer_of(const Order& order, const std::string& selects) const;
+  [[nodiscard]] http::Response preview_eviction(const StandingOrder& order);
   void store_then(const std::string& name, std::optional<std::string> value, const Reply& reply,
                   net::Task then);
   void write_entry(const std::string& name, const std::optional<std::string>& value);
