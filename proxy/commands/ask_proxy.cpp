@@ -57,6 +57,19 @@ std::string read_answer(const http::Response& response, const std::string& where
   return response.body;
 }
 
+// Follows a standby to the active proxy, and leaves `endpoint` at the one that it asked last. `tls` is for an
+// active proxy that has TLS where the standby has none.
+http::Result ask_active_proxy(net::Endpoint& endpoint, const http::Request& request,
+                              const config::ClientTls& tls) {
+  http::Result result = http::fetch_now(endpoint, request, kAnswerTime);
+  const bool standby = result.ok() && (result.response.status == 307 || result.response.status == 503);
+  const auto active = redirect_target(result.response.headers.get("Location"), endpoint.tls != nullptr);
+  if (!standby || !active) return result;
+  endpoint.address = active->address;
+  if (active->tls && !endpoint.tls) endpoint.tls = net::TlsContext::client(tls);
+  return http::fetch_now(endpoint, request, kAnswerTime);
+}
+
 std::vector<config::MasterEndpoint> proxy_endpoints(const config::MasterConfig& proxies) {
   if (!proxies.address->uses_zookeeper()) return proxies.address->endpoints;
   spdlog::set_level(spdlog::level::off);  // the search logs what the error below says
@@ -77,15 +90,7 @@ std::string ask_admin_listener(const Options& options, http::Request request,
     request.headers.add("Authorization", "Bearer " + config::or_throw(load_token(admin.token_file)));
   add_login(options, request);
   net::Endpoint endpoint = admin_endpoint(admin);
-  http::Result result = http::fetch_now(endpoint, request, kAnswerTime);
-  if (result.ok() && (result.response.status == 307 || result.response.status == 503)) {  // from a standby
-    if (const auto active =
-            redirect_target(result.response.headers.get("Location"), endpoint.tls != nullptr)) {
-      endpoint.address = active->address;
-      if (active->tls && !endpoint.tls) endpoint.tls = net::TlsContext::client({});
-      result = http::fetch_now(endpoint, request, kAnswerTime);
-    }
-  }
+  const http::Result result = ask_active_proxy(endpoint, request, {});
   const std::string where = endpoint.address.text();
   if (!result.ok()) {
     throw std::runtime_error("cannot ask the proxy's admin listener at " + where + ": " + result.error +
@@ -98,18 +103,11 @@ std::string ask_framework_listener(const Options& options, http::Request request
                                    google::protobuf::Message& answer) {
   const config::MasterConfig& proxies = options.config.master;
   add_login(options, request);
-  const auto ask = [&](const config::MasterEndpoint& proxy) {
-    return http::fetch_now({proxy.address, proxy.tls ? net::TlsContext::client(proxies.tls) : nullptr},
-                           request, kAnswerTime);
-  };
   std::vector<std::string> failures;
-  for (config::MasterEndpoint proxy : proxy_endpoints(proxies)) {
-    http::Result result = ask(proxy);
-    if (result.ok() && result.response.status == 307) {  // from a standby
-      if (const auto active = redirect_target(result.response.headers.get("Location"), proxy.tls))
-        result = ask(proxy = *active);
-    }
-    const std::string where = proxy.address.text();
+  for (const config::MasterEndpoint& proxy : proxy_endpoints(proxies)) {
+    net::Endpoint endpoint{proxy.address, proxy.tls ? net::TlsContext::client(proxies.tls) : nullptr};
+    const http::Result result = ask_active_proxy(endpoint, request, proxies.tls);
+    const std::string where = endpoint.address.text();
     if (result.ok() && result.response.status != 503)
       return read_answer(result.response, where, "a mesos-policy-proxy's listener for frameworks", answer);
     failures.push_back(where + ": " +

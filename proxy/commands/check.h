@@ -2,15 +2,10 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "config/problem.h"
-#include "policy/analysis/check_report.pb.h"
 #include "policy/analysis/survey.h"
-#include "policy/analysis/warnings.h"
-#include "policy/mesos/operator.pb.h"
-#include "policy/rules/policy.h"
 #include "proxy/commands/commands.h"
 #include "proxy/net/dialer.h"
 
@@ -39,8 +34,8 @@ void check_cluster(const Options& options, Time now, CheckedFiles& checked, repo
                                                 const std::shared_ptr<const net::TlsContext>& tls,
                                                 report::Check& out);
 
-// The agents in a saved reply to /slaves or /state, or to GET_AGENTS or GET_STATE in either encoding.
-[[nodiscard]] config::Loaded<mesos::OperatorResponse::GetAgents> parse_saved_agents(std::string_view bytes,
-                                                                                    const std::string& file);
+// The agents in a saved reply to /slaves or /state, or to GET_AGENTS or GET_STATE in either encoding. Throws
+// std::runtime_error if the file is none of those.
+[[nodiscard]] mesos::OperatorResponse::GetAgents read_saved_agents(const std::string& file);
 
 }  // namespace mpp

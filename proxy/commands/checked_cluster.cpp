@@ -3,13 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "config/file.h"
-#include "config/problem.h"
-#include "policy/analysis/survey.h"
-#include "policy/analysis/warnings.h"
 #include "policy/cluster/quota_plan.h"
 #include "policy/engine/launches/checks.h"
-#include "policy/engine/offers/stages.h"
 #include "proxy/commands/check.h"
 #include "proxy/master/operator_api.h"
 
@@ -93,10 +88,8 @@ void take_findings(Survey& survey, CheckedFiles& checked, report::Check& out) {
 }
 
 void check_saved_agents(const std::string& path, Time now, CheckedFiles& checked, report::Check& out) {
-  constexpr std::size_t kMostBytes = std::size_t{1} << 30;  // 50,000 agents take about a fifth
   ClusterView::State state;
-  *state.mutable_get_agents() =
-      config::or_throw(parse_saved_agents(config::or_throw(config::read_file(path, kMostBytes)), path));
+  *state.mutable_get_agents() = read_saved_agents(path);
   Survey survey(checked.policy, state, now);
   survey_agents(survey);
   take_findings(survey, checked, out);

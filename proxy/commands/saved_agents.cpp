@@ -59,38 +59,39 @@ bool add_saved_agent(const rapidjson::Value& slave, SavedAgents& agents) {
 
 }  // namespace
 
-config::Loaded<SavedAgents> parse_saved_agents(std::string_view bytes, const std::string& file) {
-  const auto failure = [&](std::string message) {
-    return config::Loaded<SavedAgents>{.problems = {{.file = file, .message = std::move(message)}}};
+SavedAgents read_saved_agents(const std::string& file) {
+  constexpr std::size_t kMostBytes = std::size_t{1} << 30;  // 50,000 agents take about a fifth
+  const auto failure = [&](const std::string& message) {
+    return std::runtime_error(config::to_text({.file = file, .message = message}));
   };
   const std::string other = "this is no saved reply to /slaves or GET_AGENTS";
+  const std::string bytes = config::or_throw(config::read_file(file, kMostBytes));
   const std::string text = config::plain_text(bytes);
   mesos::OperatorResponse response;
   if (!words::trim(text).starts_with('{')) {
-    if (wire::decode(bytes, wire::Encoding::kProtobuf, response)) return failure(other);
+    if (wire::decode(bytes, wire::Encoding::kProtobuf, response)) throw failure(other);
   } else {
     rapidjson::Document json;
     json.Parse<rapidjson::kParseIterativeFlag | rapidjson::kParseFullPrecisionFlag>(text.c_str());
     if (json.HasParseError()) {
       const std::string cause = rapidjson::GetParseError_En(json.GetParseError());
-      return {.problems = {json_problem(file, text, json.GetErrorOffset(), cause)}};
+      throw std::runtime_error(config::to_text(json_problem(file, text, json.GetErrorOffset(), cause)));
     }
     if (const auto* slaves = rapidjson::Pointer("/slaves").Get(json); slaves && slaves->IsArray()) {
       SavedAgents agents;
       for (const rapidjson::Value& slave : slaves->GetArray()) {
         if (add_saved_agent(slave, agents)) continue;
-        return failure(
+        throw failure(
             "agent " + std::to_string(agents.agents_size()) +
             " lacks an id or a hostname, or has attributes or resources that Mesos would not write");
       }
-      return {.value = std::move(agents)};
+      return agents;
     }
     if (const auto error = wire::decode(text, wire::Encoding::kJson, response))
-      return failure(other + ": " + *error);
+      throw failure(other + ": " + *error);
   }
-  if (response.has_get_state()) return {.value = response.get_state().get_agents()};
-  if (response.has_get_agents()) return {.value = response.get_agents()};
-  return failure(other);
+  if (!response.has_get_state() && !response.has_get_agents()) throw failure(other);
+  return response.has_get_state() ? response.get_state().get_agents() : response.get_agents();
 }
 
 }  // namespace mpp
