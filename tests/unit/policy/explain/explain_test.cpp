@@ -191,6 +191,7 @@ TEST(Explain, APreviewSaysWhatExplainSaysOnceTheEntriesAreEnforced) {
     const report::Explanation preview = rig.about("job").audited(0);
 
     rig.governor->set_policy(policy_of(policy("")), rig.now);
+    job.own_calls();  // a preview goes by the new role, which counts once the master has taken it
     const report::Explanation real = rig.about("job");
     RC_ASSERT((preview.framework().state() == "rejected") == (real.framework().state() == "barred"));
     if (preview.framework().state() == "rejected") return;
