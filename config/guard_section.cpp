@@ -58,12 +58,11 @@ Exception read_exception(Reader& reader, const Node& node, const TimeZone& zone)
 
 }  // namespace
 
-Guard read_guard(Reader& reader, const Node& node, const std::shared_ptr<const TimeZone>& zone,
-                 std::set<std::string>& names) {
+Guard read_guard(Reader& reader, const Node& node, const TimeZone& zone, std::set<std::string>& names) {
   Guard guard;
   guard.place = {node.line, node.column};
   const auto except = [&](const Node& value) {
-    for (const Node* item : reader.list(value)) guard.except.push_back(read_exception(reader, *item, *zone));
+    for (const Node* item : reader.list(value)) guard.except.push_back(read_exception(reader, *item, zone));
   };
   const auto match = [&](const Node& value) {
     reader.fields(value, guard_match_fields(reader, guard.match));
@@ -80,8 +79,8 @@ Guard read_guard(Reader& reader, const Node& node, const std::shared_ptr<const T
           {{"match", match},
            {"except", except},
            {"during", [&](const Node& value) { guard.schedule.keep_to(read_week(reader, value), zone); }},
-           from_field(reader, *zone, guard.schedule),
-           until_field(reader, *zone, guard.schedule),
+           from_field(reader, zone, guard.schedule),
+           until_field(reader, zone, guard.schedule),
            {"container", [&](const Node& value) { guard.container = read_guard_container(reader, value); }},
            {"offers",
             [&](const Node& value) { reader.fields(value, offer_duration_fields(reader, guard.offers)); }}}));

@@ -8,7 +8,6 @@
 #include "config/times.h"
 #include "config/units.h"
 #include "policy/orders/entries.h"
-#include "policy/rules/time_zone.h"
 #include "policy/text/words.h"
 
 namespace mpp::config {
@@ -20,7 +19,7 @@ constexpr std::chrono::days kLongestOrder{3660};
 class OrderReader {
  public:
   OrderReader(const OrderRequest& request, const Policy& policy, Time now)
-      : request_(request), zone_(zone_of(policy)), now_(now) {}
+      : request_(request), zone_(policy.zone), now_(now) {}
 
   std::variant<Order, std::string> read() {
     const std::string& kind = request_.kind();

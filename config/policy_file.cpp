@@ -36,16 +36,15 @@ void read_policy(Reader& reader, const Node& root, Policy& policy) {
     }
   };
   std::set<std::string> names = {policy.unmatched.name, all_audited().name};
-  std::shared_ptr<const TimeZone> zone = utc();
   const auto time_zone = [&](const Node& value) {
-    zone = reader.parsed(value, load_time_zone).value_or(zone);
+    policy.zone = reader.parsed(value, load_time_zone).value_or(TimeZone());
     if (value.text.starts_with("Etc/GMT") && value.text.find_first_of("123456789") != std::string::npos)
       reader.warn(value,
                   "in tzdata Etc/GMT+1 is an hour behind UTC, not ahead; name a city, as in Europe/Berlin");
   };
   const auto guards = [&](const Node& value) {
     for (const Node* item : reader.list(value))
-      policy.guards.push_back(read_guard(reader, *item, zone, names));
+      policy.guards.push_back(read_guard(reader, *item, policy.zone, names));
   };
   const auto rules = [&](const Node& value) {
     PoolsByName pools;
@@ -67,11 +66,10 @@ void read_policy(Reader& reader, const Node& root, Policy& policy) {
        {"guards", guards},
        {"quotas", [&](const Node& value) { policy.quotas = read_quotas(reader, value); }},
        {"reservations",
-        [&](const Node& value) { policy.reservations = read_reservations(reader, value, *zone); }},
+        [&](const Node& value) { policy.reservations = read_reservations(reader, value, policy.zone); }},
        {"abandon_volumes", abandon_volumes},
        {"accounting", [&](const Node& value) { policy.accounting_labels = read_accounting(reader, value); }}},
       "x-");
-  policy.zone = zone;
   settle_bounds_on_pools(reader, policy);
 }
 

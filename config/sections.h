@@ -3,7 +3,6 @@
 // The readers of a policy file's sections, and of the values that several sections take.
 
 #include <map>
-#include <memory>
 #include <set>
 #include <string>
 #include <utility>
@@ -21,7 +20,7 @@ using PoolsByName = std::map<std::string, const Pool*>;
                              std::set<std::string>& names);
 
 // One entry of `guards`. `names` holds those of the rules, and of the guards before it.
-[[nodiscard]] Guard read_guard(Reader& reader, const Node& node, const std::shared_ptr<const TimeZone>& zone,
+[[nodiscard]] Guard read_guard(Reader& reader, const Node& node, const TimeZone& zone,
                                std::set<std::string>& names);
 
 [[nodiscard]] std::vector<Pool> read_pools(Reader& reader, const Node& node);

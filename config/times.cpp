@@ -5,7 +5,6 @@
 #include <array>
 #include <optional>
 
-#include "policy/rules/time_zone.h"
 #include "policy/text/words.h"
 
 namespace mpp::config {
@@ -40,15 +39,12 @@ std::optional<Days> parse_days(std::string_view text) {
 
 }  // namespace
 
-std::shared_ptr<const TimeZone> utc() { return std::make_shared<const TimeZone>(absl::UTCTimeZone()); }
-
-std::variant<std::shared_ptr<const TimeZone>, std::string> load_time_zone(std::string_view name) {
+std::variant<TimeZone, std::string> load_time_zone(std::string_view name) {
   // The library would also open a path, and "localtime", which differs from one proxy to the next.
   static const RE2 kName("[A-Z][A-Za-z0-9_+-]*(/[A-Za-z0-9_+-]+)*");
   const std::string text(name);
-  absl::TimeZone zone;
-  if (RE2::FullMatch(text, kName) && absl::LoadTimeZone(text, &zone))
-    return std::make_shared<const TimeZone>(zone);
+  TimeZone zone;
+  if (RE2::FullMatch(text, kName) && absl::LoadTimeZone(text, &zone)) return zone;
   if (!absl::LoadTimeZone("Europe/Berlin", &zone)) {
     return words::quote(name) +
            " cannot be looked up, because this machine has no time zones in /usr/share/zoneinfo; install "

@@ -2,7 +2,6 @@
 
 // Time zones, weekly windows and dates. Each function gives the value, or what is wrong with the text.
 
-#include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -11,10 +10,8 @@
 
 namespace mpp::config {
 
-[[nodiscard]] std::shared_ptr<const TimeZone> utc();
 // A name from the system's time zone database, such as "Europe/Berlin".
-[[nodiscard]] std::variant<std::shared_ptr<const TimeZone>, std::string> load_time_zone(
-    std::string_view name);
+[[nodiscard]] std::variant<TimeZone, std::string> load_time_zone(std::string_view name);
 
 // "Mon-Fri 08:00-18:00", "Sat,Sun" or "22:00-06:00".
 [[nodiscard]] std::variant<Schedule::Week, std::string> parse_window(std::string_view text);

@@ -2,14 +2,7 @@
 
 #include <algorithm>
 
-#include "policy/rules/time_zone.h"
-
 namespace mpp {
-
-const TimeZone& zone_of(const Policy& policy) {
-  static const TimeZone universal(absl::UTCTimeZone());
-  return policy.zone ? *policy.zone : universal;
-}
 
 RuleChoice choose_rule(const Policy& policy, const Applicant& applicant) {
   RuleChoice choice{.rule = &policy.unmatched};

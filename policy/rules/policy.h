@@ -159,10 +159,10 @@ struct Policy {
   std::vector<ReservationRule> reservations;
   std::vector<std::string> abandon_volumes;
   std::vector<std::string> accounting_labels;
-  std::shared_ptr<const TimeZone> zone;  // null for UTC
+  TimeZone zone;
 };
 
-[[nodiscard]] const TimeZone& zone_of(const Policy& policy);
+[[nodiscard]] inline const TimeZone& zone_of(const Policy& policy) { return policy.zone; }
 
 struct RuleChoice {
   const Rule* rule = nullptr;  // never null

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "policy/rules/time_zone.h"
-
 namespace mpp {
 namespace {
 
@@ -14,14 +12,14 @@ std::size_t minute_of_week(absl::CivilSecond clock) {
 
 }  // namespace
 
-void Schedule::keep_to(const Week& week, std::shared_ptr<const TimeZone> zone) {
+void Schedule::keep_to(const Week& week, TimeZone zone) {
   week_ = std::make_shared<const Week>(week);
-  zone_ = std::move(zone);
+  zone_ = zone;
 }
 
 bool Schedule::includes(Time time) const {
   if ((from_ && time < *from_) || (until_ && time >= *until_)) return false;
-  return !week_ || week_->test(minute_of_week(absl::ToCivilSecond(absl::FromChrono(time), *zone_)));
+  return !week_ || week_->test(minute_of_week(absl::ToCivilSecond(absl::FromChrono(time), zone_)));
 }
 
 Time Schedule::next_edge(Time time) const {
@@ -31,14 +29,14 @@ Time Schedule::next_edge(Time time) const {
   if (!week_ || week_->all() || week_->none()) return end;
 
   const absl::Time now = absl::FromChrono(std::chrono::floor<std::chrono::seconds>(time));
-  const absl::CivilSecond clock = absl::ToCivilSecond(now, *zone_);
+  const absl::CivilSecond clock = absl::ToCivilSecond(now, zone_);
   const std::size_t minute = minute_of_week(clock);
   std::size_t ahead = 1;
   while (week_->test((minute + ahead) % week_->size()) == week_->test(minute)) ++ahead;
   absl::Time edge = now + absl::Minutes(ahead) - absl::Seconds(clock.second());
   // Where the clocks are put forward or back before then, that is the next time to look.
-  if (absl::TimeZone::CivilTransition change; zone_->NextTransition(now, &change)) {
-    edge = std::min(edge, zone_->At(change.to).trans);
+  if (absl::TimeZone::CivilTransition change; zone_.NextTransition(now, &change)) {
+    edge = std::min(edge, zone_.At(change.to).trans);
   }
   return std::min(absl::ToChronoTime(edge), end);
 }

@@ -5,11 +5,10 @@
 #include <memory>
 #include <optional>
 
+#include "policy/rules/time_zone.h"
 #include "policy/time.h"
 
 namespace mpp {
-
-struct TimeZone;
 
 // When a guard, an exception or a reservation holds: its `during`, `from` and `until`. Without any, always.
 class Schedule {
@@ -18,7 +17,7 @@ class Schedule {
   using Week = std::bitset<7 * kMinutesInDay>;  // by the minute, from Monday 00:00
 
   // It holds while the zone's clocks show one of these minutes.
-  void keep_to(const Week& week, std::shared_ptr<const TimeZone> zone);
+  void keep_to(const Week& week, TimeZone zone);
   void begin_at(Time start) { from_ = start; }
   void end_at(Time end) { until_ = end; }
 
@@ -34,7 +33,7 @@ class Schedule {
 
  private:
   std::shared_ptr<const Week> week_;
-  std::shared_ptr<const TimeZone> zone_;
+  TimeZone zone_;
   std::optional<Time> from_;
   std::optional<Time> until_;
 };

@@ -4,9 +4,7 @@
 
 namespace mpp {
 
-// A type of the project's own, so that schedule.h can declare it without the library's large header.
-struct TimeZone : absl::TimeZone {
-  explicit TimeZone(absl::TimeZone zone) : absl::TimeZone(zone) {}
-};
+// A handle, which is cheap to copy. The default is UTC.
+using TimeZone = absl::TimeZone;
 
 }  // namespace mpp

@@ -101,7 +101,7 @@ AccountKeeper::~AccountKeeper() {
   };
   enter(std::move(job_));
   enter(meter_.read(loop_.now(), reading_));
-  for (auto& [name, record] : book_.take_changes(day_of(read_until_, zone_of(*governor_.policy()))))
+  for (auto& [name, record] : book_.take_changes(day_of(read_until_, governor_.policy()->zone)))
     changes_[name] = std::move(record);
   store_changes(read_until_);
 }
@@ -122,11 +122,11 @@ void AccountKeeper::tick() {
 
 void AccountKeeper::report(std::string_view query, Reply reply) {
   const Policy& policy = *governor_.policy();
-  auto read = read_accounts_query(query, policy, day_of(loop_.now(), zone_of(policy)));
+  auto read = read_accounts_query(query, policy, day_of(loop_.now(), policy.zone));
   if (const auto* error = std::get_if<std::string>(&read))
     return reply(http::text_response(400, *error + '\n'));
   AccountsReport heading;
-  heading.set_timezone(zone_of(policy).name());
+  heading.set_timezone(policy.zone.name());
   for (const char* by : {"rule", "role", "principal", "user", "framework"}) heading.add_groupings(by);
   for (const std::string& key : policy.accounting_labels) heading.add_groupings("label:" + key);
   questions_.push_back({std::get<0>(std::move(read)), std::move(heading), std::move(reply)});
@@ -151,7 +151,7 @@ void AccountKeeper::on_read() {
   if (std::exchange(store_next_, false) && was_read) {
     unstored_ = false;
     storing_ = true;
-    const DayNumber today = day_of(read_until_, zone_of(*governor_.policy()));
+    const DayNumber today = day_of(read_until_, governor_.policy()->zone);
     worker_->run([this, today] { changes_ = book_.take_changes(today); },
                  [this, until = read_until_] { store_changes(until); });
   }
