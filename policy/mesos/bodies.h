@@ -8,4 +8,7 @@ namespace mpp {
 // judges only that one, and a master converts the others too.
 void keep_only_typed_bodies(mesos::Call& call);
 
+// Whether the call's type names a body that is not there. TEARDOWN names none.
+[[nodiscard]] bool lacks_typed_body(const mesos::Call& call);
+
 }  // namespace mpp

@@ -5,6 +5,7 @@
 #include <set>
 #include <vector>
 
+#include "policy/mesos/bodies.h"
 #include "policy/mesos/resources.h"
 #include "policy/mesos/roles.h"
 #include "policy/text/words.h"
@@ -14,8 +15,7 @@ namespace {
 
 using Fault = std::optional<std::string>;
 
-Fault expect(bool present, std::string_view field) {
-  if (present) return std::nullopt;
+std::string missing_field(std::string_view field) {
   return "Expecting '" + std::string(field) + "' to be present";
 }
 
@@ -89,56 +89,23 @@ Fault resource_error(const mesos::Resource& resource) {
 
 Fault call_error(const mesos::Call& call) {
   using mesos::Call;
-  if (!call.has_type()) return expect(false, "type");
-  if (call.type() == Call::SUBSCRIBE) {
-    if (call.subscribe().framework_info().id().value() != call.framework_id().value() &&
-        call.has_subscribe()) {
-      return "'framework_id' differs from 'subscribe.framework_info.id'";
-    }
-    return expect(call.has_subscribe(), "subscribe");
+  const Call::Type type = call.type();
+  if (!call.has_type()) return missing_field("type");
+  if (type != Call::SUBSCRIBE && !call.has_framework_id()) return missing_field("framework_id");
+  if (type == Call::UNKNOWN) return "A call of type UNKNOWN is not supported";
+  if (type != Call::REVIVE && type != Call::SUPPRESS && lacks_typed_body(call))
+    return missing_field(words::lower(Call::Type_Name(type)));
+  const std::string& id = call.framework_id().value();
+  if (type == Call::SUBSCRIBE && call.subscribe().framework_info().id().value() != id)
+    return "'framework_id' differs from 'subscribe.framework_info.id'";
+  if (type == Call::UPDATE_FRAMEWORK && call.update_framework().framework_info().id().value() != id)
+    return "'framework_id' differs from 'update_framework.framework_info.id'";
+  if (type == Call::ACKNOWLEDGE) return uuid_error(call.acknowledge().uuid());
+  if (type == Call::ACKNOWLEDGE_OPERATION_STATUS) {
+    if (auto error = uuid_error(call.acknowledge_operation_status().uuid())) return error;
+    if (!call.acknowledge_operation_status().has_agent_id()) return missing_field("agent_id");
   }
-  if (!call.has_framework_id()) return expect(false, "framework_id");
-  switch (call.type()) {
-    case Call::SUBSCRIBE:
-    case Call::TEARDOWN:
-    case Call::REVIVE:
-    case Call::SUPPRESS:
-      return std::nullopt;
-    case Call::ACCEPT:
-      return expect(call.has_accept(), "accept");
-    case Call::DECLINE:
-      return expect(call.has_decline(), "decline");
-    case Call::ACCEPT_INVERSE_OFFERS:
-      return expect(call.has_accept_inverse_offers(), "accept_inverse_offers");
-    case Call::DECLINE_INVERSE_OFFERS:
-      return expect(call.has_decline_inverse_offers(), "decline_inverse_offers");
-    case Call::KILL:
-      return expect(call.has_kill(), "kill");
-    case Call::SHUTDOWN:
-      return expect(call.has_shutdown(), "shutdown");
-    case Call::RECONCILE:
-      return expect(call.has_reconcile(), "reconcile");
-    case Call::RECONCILE_OPERATIONS:
-      return expect(call.has_reconcile_operations(), "reconcile_operations");
-    case Call::MESSAGE:
-      return expect(call.has_message(), "message");
-    case Call::REQUEST:
-      return expect(call.has_request(), "request");
-    case Call::ACKNOWLEDGE:
-      return call.has_acknowledge() ? uuid_error(call.acknowledge().uuid()) : expect(false, "acknowledge");
-    case Call::ACKNOWLEDGE_OPERATION_STATUS:
-      if (!call.has_acknowledge_operation_status()) return expect(false, "acknowledge_operation_status");
-      if (auto error = uuid_error(call.acknowledge_operation_status().uuid())) return error;
-      return expect(call.acknowledge_operation_status().has_agent_id(), "agent_id");
-    case Call::UPDATE_FRAMEWORK:
-      if (!call.has_update_framework()) return expect(false, "update_framework");
-      if (call.update_framework().framework_info().id().value() == call.framework_id().value())
-        return std::nullopt;
-      return "'framework_id' differs from 'update_framework.framework_info.id'";
-    case Call::UNKNOWN:
-      break;
-  }
-  return "A call of type UNKNOWN is not supported";
+  return std::nullopt;
 }
 
 Fault launched_id_error(const mesos::Call::Accept& accept) {
