@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "policy/text/words.h"
+
 namespace mpp {
 
 Milli to_milli(double value) {
@@ -44,10 +46,7 @@ void lower_bounds(Amounts& bounds, const Amounts& most) {
 }
 
 std::string amounts_text(const Amounts& amounts) {
-  std::string text;
-  for (const auto& [name, amount] : amounts)
-    text += (text.empty() ? "" : ", ") + name + ' ' + milli_text(amount);
-  return text;
+  return words::join(amounts, ", ", [](const auto& one) { return one.first + ' ' + milli_text(one.second); });
 }
 
 }  // namespace mpp

@@ -190,8 +190,7 @@ class ConditionParser {
   }
 
   bool numbers() {
-    const bool amount =
-        condition_.subject == Condition::Subject::kOffer || condition_.subject == Condition::Subject::kTotal;
+    const bool amount = condition_.is_amount();
     if (condition_.test == Condition::Test::kMatches) {
       return !amount || fail("an amount is compared with a number, not with a regular expression");
     }

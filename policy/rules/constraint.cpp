@@ -3,7 +3,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -12,11 +11,9 @@
 namespace mpp {
 namespace {
 
-using NumberBuffer = std::array<char, 400>;  // the longest double, without an exponent
-
-std::string_view spell_number(double number, NumberBuffer& buffer) {
-  return {buffer.data(),
-          std::to_chars(buffer.data(), buffer.data() + buffer.size(), number, std::chars_format::fixed).ptr};
+std::string spell_number(double number) {
+  char digits[400];  // the longest double, without an exponent
+  return {digits, std::to_chars(digits, std::end(digits), number, std::chars_format::fixed).ptr};
 }
 
 // The `passes` overloads apply the test without its negation.
@@ -27,11 +24,8 @@ bool passes(const Condition& condition, double number) {
       return true;
     case Condition::Test::kEquals:
       return std::ranges::any_of(values, [&](const auto& value) { return value.number == number; });
-    case Condition::Test::kMatches: {
-      NumberBuffer buffer;
-      const std::string_view text = spell_number(number, buffer);
-      return RE2::FullMatch(re2::StringPiece(text.data(), text.size()), *condition.regex);
-    }
+    case Condition::Test::kMatches:
+      return RE2::FullMatch(spell_number(number), *condition.regex);
     case Condition::Test::kLess:
       return number < *values.front().number;
     case Condition::Test::kAtMost:
@@ -85,16 +79,10 @@ bool passes(const Condition& condition, const mesos::Attribute& attribute) {
   return false;
 }
 
-bool is_amount(const Condition& condition) {
-  return condition.subject == Condition::Subject::kOffer || condition.subject == Condition::Subject::kTotal;
-}
-
 // Nothing while it is unknown.
 std::optional<Milli> subject_amount(const Condition& condition, const AgentFacts& agent) {
   if (condition.subject == Condition::Subject::kTotal) {
-    if (!agent.totals) return std::nullopt;
-    const auto found = agent.totals->find(condition.name);
-    return found == agent.totals->end() ? 0 : found->second;
+    return agent.totals ? std::optional(amount_in(*agent.totals, condition.name)) : std::nullopt;
   }
   if (!agent.offered) return std::nullopt;
   Milli sum = 0;
@@ -121,7 +109,7 @@ bool holds(const Condition& condition, const AgentFacts& agent) {
     positive = std::ranges::any_of(*agent.attributes, [&](const auto& attribute) {
       return attribute.name() == condition.name && passes(condition, attribute);
     });
-  } else if (is_amount(condition)) {
+  } else if (condition.is_amount()) {
     const auto amount = subject_amount(condition, agent);
     if (!amount) return condition.subject == Condition::Subject::kOffer;
     positive =
@@ -147,10 +135,7 @@ const Constraint* first_failure(std::span<const Constraint> constraints, const A
 
 std::string attribute_text(const mesos::Attribute& attribute) {
   if (attribute.type() == mesos::Value::TEXT) return attribute.text().value();
-  if (attribute.type() == mesos::Value::SCALAR) {
-    NumberBuffer buffer;
-    return std::string(spell_number(attribute.scalar().value(), buffer));
-  }
+  if (attribute.type() == mesos::Value::SCALAR) return spell_number(attribute.scalar().value());
   std::vector<std::string> members(attribute.set().item().begin(), attribute.set().item().end());
   if (attribute.type() == mesos::Value::SET) return '{' + words::join(members, ",") + '}';
   for (const mesos::Value::Range& range : attribute.ranges().range()) {
@@ -165,7 +150,7 @@ std::vector<std::string> actual_values(const Condition& condition, const AgentFa
     for (const mesos::Attribute& attribute : *agent.attributes) {
       if (attribute.name() == condition.name) values.push_back(attribute_text(attribute));
     }
-  } else if (is_amount(condition)) {
+  } else if (condition.is_amount()) {
     if (const auto amount = subject_amount(condition, agent)) values.push_back(milli_text(*amount));
   } else if (const auto fact = subject_fact(condition, agent)) {
     values.emplace_back(*fact);
@@ -178,7 +163,7 @@ std::string actual_text(const Constraint& constraint, const AgentFacts& agent) {
   for (const Condition& condition : constraint.any) {
     const std::vector<std::string> values = actual_values(condition, agent);
     std::string part = subject_text(condition) + " is " + words::join(values, " and ");
-    if (values.empty()) part += is_amount(condition) ? "unknown" : "missing";
+    if (values.empty()) part += condition.is_amount() ? "unknown" : "missing";
     if (std::ranges::find(parts, part) == parts.end()) parts.push_back(std::move(part));
   }
   return words::printable(words::join(parts));

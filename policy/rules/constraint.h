@@ -32,6 +32,8 @@ struct Condition {
   bool negated = false;                   // `!=`, `not in`, `!~` and `missing`
   std::vector<Value> values;              // several for `in`; the pattern for kMatches
   std::shared_ptr<const re2::RE2> regex;  // for kMatches, compiled with RE2's default options
+
+  [[nodiscard]] bool is_amount() const { return subject == Subject::kOffer || subject == Subject::kTotal; }
 };
 
 // An entry of a constraint list. It holds when one of its conditions does.

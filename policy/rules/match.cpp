@@ -14,7 +14,7 @@ std::string mismatch_text(const std::string& key, std::vector<std::string> found
   if (found.empty()) return "it has no " + key + ", and the rule wants " + words::join(wanted, " or ");
   const bool more = found.size() > kMostShown;
   if (more) found.resize(kMostShown);
-  for (std::string& value : found) value = words::quote(value);
+  found = words::texts(found, words::quote);
   if (more) found.emplace_back("more");
   return key + " is " + words::join(found, " and ") + ", not " + words::join(wanted, " or ");
 }
@@ -80,8 +80,7 @@ class MatchTrial {
       if (address && network.contains(*address)) return true;
     }
     if (!why_) return false;
-    std::vector<std::string> wanted;
-    for (const Network& network : networks) wanted.push_back("in " + network.text);
+    const auto wanted = words::texts(networks, [](const Network& network) { return "in " + network.text; });
     *why_ = mismatch_text(
         "source", address ? std::vector{applicant_.peer.source()} : std::vector<std::string>(), wanted);
     return false;

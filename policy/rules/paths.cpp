@@ -45,10 +45,8 @@ std::string normal_path(std::string_view path) {
       parts.push_back(part);
     }
   }
-  if (parts.empty()) return absolute ? "/" : ".";
-  std::string normal;
-  for (const std::string_view part : parts) normal.append("/").append(part);
-  return absolute ? normal : normal.substr(1);
+  if (absolute) return '/' + words::join(parts, "/");
+  return parts.empty() ? "." : words::join(parts, "/");
 }
 
 bool climbs_out(std::string_view path) {

@@ -71,10 +71,8 @@ Pattern Pattern::glob(std::string text) {
 }
 
 Pattern Pattern::literal(std::string text) {
-  Pattern pattern;
-  pattern.prefix_ = text;
+  Pattern pattern = glob(std::move(text));
   pattern.exact_ = true;
-  pattern.text_ = std::move(text);
   return pattern;
 }
 
@@ -88,7 +86,7 @@ std::variant<Pattern, std::string> Pattern::regex(std::string text) {
 }
 
 bool Pattern::matches(std::string_view text) const {
-  if (exact_) return text == prefix_;
+  if (exact_) return text == text_;
   if (!regex_) return text.starts_with(prefix_) && glob_matches(text_, text);
   if (std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; })) {
     return RE2::FullMatch(re2::StringPiece(text.data(), text.size()), *regex_);
@@ -102,7 +100,7 @@ bool Pattern::matches_everything() const {
 
 bool Pattern::covers(const Pattern& other) const {
   if (matches_everything()) return true;
-  if (other.exact_) return matches(other.prefix_);
+  if (other.exact_) return matches(other.text_);
   if (exact_ || is_regex() != other.is_regex()) return false;
   if (text_ == other.text_) return true;
   // A glob with only stars can take the other's wildcards as text, and only its own stars match them.

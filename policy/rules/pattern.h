@@ -46,7 +46,7 @@ class Pattern {
  private:
   std::string text_;
   std::string prefix_;  // every match starts with it
-  bool exact_ = false;  // `prefix_` is the only match
+  bool exact_ = false;  // `text_` is the only match
   std::shared_ptr<const re2::RE2> regex_;
 };
 
