@@ -125,7 +125,7 @@ class CasesLoader {
         known.push_back(Capability::Type_Name(static_cast<Capability::Type>(type)));
     }
     std::vector<std::string> names = node ? std::vector<std::string>() : known;
-    for (const Node* item : node ? reader_.list(reader_.unjoined(*node)) : std::vector<const Node*>())
+    for (const Node* item : node ? reader_.values(*node) : std::vector<const Node*>())
       names.push_back(reader_.choice(*item, known));
     for (const std::string& name : names) {
       if (Capability::Type type{}; Capability::Type_Parse(name, &type))
@@ -145,7 +145,7 @@ class CasesLoader {
     peer.set_source("127.0.0.1");
     peer.set_listener("default");
     const auto roles = [&](const Node& value) {
-      for (const Node* item : reader_.some(reader_.unjoined(value))) info.add_roles(reader_.role(*item));
+      for (const Node* item : reader_.some_values(value)) info.add_roles(reader_.role(*item));
     };
     const auto source = [&](const Node& value) {
       peer.set_source(reader_.text(value));
@@ -153,8 +153,7 @@ class CasesLoader {
         reader_.fail(value, words::quote(peer.source()) + " is not an IP address");
     };
     const auto certificate = [&](const Node& value) {
-      for (const Node* item : reader_.some(reader_.unjoined(value)))
-        peer.add_certificate(reader_.text(*item));
+      for (const Node* item : reader_.some_values(value)) peer.add_certificate(reader_.text(*item));
     };
     reader_.fields(
         node, {{"name", [&](const Node& value) { info.set_name(reader_.text(value)); }, Reader::kRequired},
@@ -268,17 +267,12 @@ class CasesLoader {
     const auto verdict = [&](Of of, const char* key) -> Read {
       return [&, of, key](const Node& value) { add(of, key, value, {switch_or_text(value)}); };
     };
-    const auto roles = [&](const Node& value) {
-      Expectation& expected = add(Of::kRole, "role", value, {});
-      for (const Node* item : reader_.list(reader_.unjoined(value)))
-        expected.values.push_back(reader_.role(*item));
-    };
+    const auto roles = [&](const Node& value) { add(Of::kRole, "role", value, reader_.roles(value)); };
     const auto offers = [&](const Node& value) {
       std::vector<std::string> hosts;
       for (const Node::Entry& entry : value.entries) hosts.push_back(hostname(*entry.key, test.scenario));
       if (value.kind != Node::Kind::kMap) {
-        for (const Node* item : reader_.list(reader_.unjoined(value)))
-          hosts.push_back(hostname(*item, test.scenario));
+        for (const Node* item : reader_.values(value)) hosts.push_back(hostname(*item, test.scenario));
       }
       add(Of::kOffers, "offers", value, std::move(hosts));
       for (const auto& [key, shown] : value.entries) {
@@ -306,8 +300,7 @@ class CasesLoader {
     };
     const auto audited = [&](const Node& value) {
       Expectation& expected = add(Of::kAudited, "audited", value, {});
-      for (const Node* item : reader_.list(reader_.unjoined(value)))
-        expected.values.push_back(reader_.text(*item));
+      for (const Node* item : reader_.values(value)) expected.values.push_back(reader_.text(*item));
     };
     const auto named = [&](Of of, const char* prefix) -> Read {
       return [&, of, prefix](const Node& map) {

@@ -42,7 +42,7 @@ void read_pool_items(Reader& reader, const Node& node, Pool& pool) {
         node, "this is one item named " + words::quote(node.text) + "; for a number of them, write 'amount'");
   pool.itemized = true;
   std::set<std::string> seen;
-  for (const Node* item : reader.list(reader.unjoined(node))) {
+  for (const Node* item : reader.values(node)) {
     const std::string& text = pool.capacity.items.emplace_back(reader.text(*item));
     if (text.find_first_of(", \t\n") != std::string::npos)
       reader.fail(*item, "an item cannot hold a comma or white space");
@@ -68,7 +68,7 @@ void reserve_pool_items(Reader& reader, const Node& node, Pool& pool) {
       counted.push_back(&share);
       continue;
     }
-    for (const Node* item : reader.list(reader.unjoined(value))) {
+    for (const Node* item : reader.values(value)) {
       const std::string& text = share.items.emplace_back(reader.text(*item));
       share.amount += 1000;
       if (free.erase(text) > 0) continue;
@@ -125,7 +125,7 @@ std::vector<Pool> read_pools(Reader& reader, const Node& node) {
         Pool{.name = read_pool_name(reader, *entry.key, variables), .place = {entry.key->line}});
     const std::size_t problems = reader.problem_count();
     reader.fields(*entry.value,
-                  {{"amount", [&](const Node& value) { pool.capacity.amount = reader.amount(value); }},
+                  {{"amount", reader.into(pool.capacity.amount, &Reader::amount)},
                    {"items", [&](const Node& value) { read_pool_items(reader, value, pool); }},
                    {"reserved", [&](const Node& value) { read_pool_reservations(reader, value, pool); }}});
     if (pool.itemized == (entry.value->find("amount") != nullptr) && problems == reader.problem_count()) {
@@ -148,9 +148,8 @@ std::vector<Quota> read_quotas(Reader& reader, const Node& node) {
     Quota& quota =
         quotas.emplace_back(Quota{.role = read_owning_role(reader, *entry.key), .place = {entry.key->line}});
     const std::size_t problems = reader.problem_count();
-    reader.fields(*entry.value,
-                  {{"guarantee", [&](const Node& value) { quota.guarantee = read_amounts(reader, value); }},
-                   {"limit", [&](const Node& value) { quota.limit = read_amounts(reader, value); }}});
+    reader.fields(*entry.value, {{"guarantee", reader.into(quota.guarantee, read_amounts)},
+                                 {"limit", reader.into(quota.limit, read_amounts)}});
     if (problems != reader.problem_count()) continue;
     if (quota.guarantee.empty() && quota.limit.empty())
       reader.fail(*entry.key, "a quota needs a 'guarantee' or a 'limit'");
@@ -175,16 +174,14 @@ std::vector<ReservationRule> read_reservations(Reader& reader, const Node& node,
         *item,
         {{"name", [&](const Node& value) { rule.name = reader.unique_name(value, names); },
           Reader::kRequired},
-         {"role", [&](const Node& value) { rule.role = read_owning_role(reader, value); }, Reader::kRequired},
+         {"role", reader.into(rule.role, read_owning_role), Reader::kRequired},
          {"count",
           [&](const Node& value) { rule.count = static_cast<int>(reader.whole(value, 0, kMostSets)); }},
-         {"each", [&](const Node& value) { rule.each = read_reserved_shape(reader, value); },
-          Reader::kRequired},
-         {"constraints",
-          [&](const Node& value) { rule.constraints = read_constraints(reader, value, true); }},
+         {"each", reader.into(rule.each, read_reserved_shape), Reader::kRequired},
+         {"constraints", reader.into(rule.constraints, read_constraints, true)},
          from_field(reader, zone, rule.schedule),
          until_field(reader, zone, rule.schedule),
-         {"evict_after", [&](const Node& value) { rule.evict_after = read_ending_time(reader, value); }}});
+         {"evict_after", reader.into(rule.evict_after, read_ending_time)}});
   }
   return reservations;
 }

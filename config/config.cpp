@@ -32,6 +32,7 @@ class ConfigLoader {
       : reader_(text, file), folder_(std::filesystem::path(file).parent_path()) {}
 
   Loaded<Config> load() {
+    const std::vector<std::string> log_levels = {"debug", "info", "warning", "error"};
     if (const Node* root = reader_.root(true)) {
       reader_.fields(*root, {{"credentials_file", path(config_.credentials_file)},
                              {"master", section(&ConfigLoader::master)},
@@ -44,7 +45,7 @@ class ConfigLoader {
                              {"high_availability", section(&ConfigLoader::high_availability)},
                              {"state_dir", path(config_.state_dir)},
                              {"decision_log", path(config_.decision_log)},
-                             {"log_level", section(&ConfigLoader::log_level)}});
+                             {"log_level", reader_.into(config_.log_level, &Reader::choice, log_levels)}});
     }
     return reader_.finish(std::move(config_));
   }
@@ -89,7 +90,7 @@ class ConfigLoader {
   }
 
   Read count(std::size_t& target, std::size_t least = 1, std::size_t most = 100'000'000) {
-    return [&, least, most](const Node& node) { target = reader_.whole(node, least, most); };
+    return reader_.into(target, &Reader::whole, least, most);
   }
 
   Read server_tls(std::optional<ServerTls>& target) {
@@ -113,8 +114,7 @@ class ConfigLoader {
     const auto addresses = [&](const Node& value) {
       const std::vector<const Node*> items = reader_.some(value);
       for (const Node* item : items) {
-        const auto one = reader_.parsed_by<MasterAddress>(
-            *item, [&](std::string_view text) { return load_master_address(text, folder_); });
+        const auto one = reader_.parsed(*item, load_master_address, folder_);
         if (!one) continue;
         if (one->uses_zookeeper() && items.size() > 1)
           reader_.fail(*item, "a zk:// address must stand alone");
@@ -151,7 +151,11 @@ class ConfigLoader {
       ListenerConfig& listener = config_.listeners.emplace_back();
       const auto own_address = [&](const Node& value) {
         address(listener.address)(value);
-        if (listeners_on(listener.address) > 1) reader_.fail(value, "an earlier listener has this address");
+        const auto clashes = [&](const auto& other) {
+          return addresses_clash(other.address, listener.address);
+        };
+        if (std::ranges::count_if(config_.listeners, clashes) > 1)
+          reader_.fail(value, "an earlier listener has this address");
       };
       const auto advertise = [&](const Node& value) {
         const auto& given = listener.advertise = reader_.parsed(value, parse_host_port);
@@ -160,19 +164,12 @@ class ConfigLoader {
         }
       };
       const auto name = [&](const Node& value) { listener.name = reader_.unique_name(value, names); };
-      reader_.fields(*item,
-                     {{"name", name, items.size() > 1},
-                      {"address", own_address, Reader::kRequired},
-                      {"advertise", advertise},
-                      {"tls", server_tls(listener.tls)},
-                      {"driver_tls", [&](const Node& value) { listener.driver_tls = reader_.flag(value); }}});
+      reader_.fields(*item, {{"name", name, items.size() > 1},
+                             {"address", own_address, Reader::kRequired},
+                             {"advertise", advertise},
+                             {"tls", server_tls(listener.tls)},
+                             {"driver_tls", reader_.into(listener.driver_tls, &Reader::flag)}});
     }
-  }
-
-  std::ptrdiff_t listeners_on(const HostPort& address) const {
-    return std::ranges::count_if(config_.listeners, [&](const ListenerConfig& listener) {
-      return addresses_clash(listener.address, address);
-    });
   }
 
   void admin(const Node& node) {
@@ -194,7 +191,7 @@ class ConfigLoader {
   void drivers(const Node& node) {
     DriversConfig& drivers = config_.drivers;
     const auto dial_back = [&](const Node& value) {
-      drivers.dial_back = read_networks(reader_, reader_.list(reader_.unjoined(value)));
+      drivers.dial_back = read_networks(reader_, reader_.values(value));
     };
     reader_.fields(node, {{"dial_back", dial_back},
                           {"tls", [&](const Node& value) { client_tls(value, drivers.tls.emplace(), {}); }}});
@@ -227,10 +224,6 @@ class ConfigLoader {
     };
     reader_.fields(node, {{"zookeeper", zookeeper, Reader::kRequired},
                           {"session_timeout", duration(settings.session_timeout, 1000)}});
-  }
-
-  void log_level(const Node& node) {
-    config_.log_level = reader_.choice(node, {"debug", "info", "warning", "error"});
   }
 
   Reader reader_;

@@ -23,8 +23,13 @@ std::string read_image_name(Reader& reader, const Node& node, bool glob) {
   return name;
 }
 
+std::string folder_doubt(const std::string& glob) {
+  return words::quote(glob) + " must match the whole name of an image; for all below it, write " +
+         words::quote(glob + (glob.ends_with('/') ? "*" : "/*"));
+}
+
 void read_allowed_images(Reader& reader, const Node& node, ContainerRule& rule) {
-  const std::vector<const Node*> items = reader.some(reader.unjoined(node));
+  const std::vector<const Node*> items = reader.some_values(node);
   std::set<std::string> tagged;
   for (const Node* item : items) {
     const std::size_t colon = item->text.rfind(':');
@@ -38,9 +43,7 @@ void read_allowed_images(Reader& reader, const Node& node, ContainerRule& rule) 
     const bool registry =
         slash == std::string::npos && glob.substr(0, glob.find(':')).find('.') != std::string::npos;
     if (registry || glob.ends_with('/')) {
-      reader.warn(*item, words::quote(glob) +
-                             " must match the whole name of an image; for all below it, write " +
-                             words::quote(glob + (registry ? "/*" : "*")));
+      reader.warn(*item, folder_doubt(glob));
     } else if (glob.find(':', slash + 1) == std::string::npos && !tagged.contains(glob)) {
       reader.warn(*item, words::quote(glob) + " allows the image only without a tag; add " +
                              words::quote(glob + ":*"));
@@ -49,7 +52,7 @@ void read_allowed_images(Reader& reader, const Node& node, ContainerRule& rule) 
 }
 
 void read_denied_images(Reader& reader, const Node& node, ContainerRule& rule) {
-  for (const Node* item : reader.list(reader.unjoined(node))) {
+  for (const Node* item : reader.values(node)) {
     const std::string& glob = *rule.add_denied_images() = read_image_name(reader, *item, true);
     reader.warn(*item, glob_doubt(glob));
     const bool is_folder =
@@ -59,9 +62,7 @@ void read_denied_images(Reader& reader, const Node& node, ContainerRule& rule) {
     } else if (glob == "latest") {
       reader.warn(*item, "this names an image 'latest'; for that tag of any image, write '*:latest'");
     } else if (is_folder) {
-      reader.warn(*item, words::quote(glob) +
-                             " must match the whole name of an image; for all below it, write " +
-                             words::quote(glob + (glob.ends_with('/') ? "*" : "/*")));
+      reader.warn(*item, folder_doubt(glob));
     }
   }
 }
@@ -70,7 +71,7 @@ void read_capabilities(Reader& reader, const Node& node, ContainerRule& rule) {
   std::vector<std::string> known;
   const auto& all = *mesos::CapabilityInfo::Capability_descriptor();
   for (int i = 1; i < all.value_count(); ++i) known.emplace_back(all.value(i)->name());  // after UNKNOWN
-  for (const Node* item : reader.list(reader.unjoined(node))) {
+  for (const Node* item : reader.values(node)) {
     const std::string& name = *rule.add_allowed_capabilities() = normal_capability(reader.text(*item));
     if (name == "ALL") {
       reader.fail(*item, "all capabilities make a container privileged; name each that tasks need");
@@ -82,7 +83,7 @@ void read_capabilities(Reader& reader, const Node& node, ContainerRule& rule) {
 }
 
 void read_forbidden(Reader& reader, const Node& node, ContainerRule& rule) {
-  for (const Node* item : reader.list(reader.unjoined(node))) {
+  for (const Node* item : reader.values(node)) {
     const std::string word = reader.choice(*item, {"privileged", "root", "host_network"});
     if (word == "privileged") rule.set_forbid_privileged(true);
     if (word == "root") rule.set_forbid_root(true);
@@ -91,7 +92,7 @@ void read_forbidden(Reader& reader, const Node& node, ContainerRule& rule) {
 }
 
 void read_host_paths(Reader& reader, const Node& node, ContainerRule::HostPaths& paths) {
-  for (const Node* item : reader.list(reader.unjoined(node))) {
+  for (const Node* item : reader.values(node)) {
     std::string glob = reader.text(*item);
     const bool read_only = glob.ends_with(":ro");
     if (read_only || glob.ends_with(":rw")) glob.resize(glob.size() - 3);
@@ -118,7 +119,7 @@ void read_host_paths(Reader& reader, const Node& node, ContainerRule::HostPaths&
 
 void read_parameter_globs(Reader& reader, const Node& node,
                           google::protobuf::RepeatedPtrField<std::string>& globs) {
-  for (const Node* item : reader.list(reader.unjoined(node))) {
+  for (const Node* item : reader.values(node)) {
     const std::string& glob = *globs.Add() = reader.text(*item);
     if (glob.starts_with('-') || glob.find_first_of("= ") != std::string::npos) {
       reader.fail(*item,

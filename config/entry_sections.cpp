@@ -72,27 +72,26 @@ Fields entry_fields(Reader& reader, Entry& entry, std::set<std::string>& names) 
        [&](const Node& value) {
          entry.audit = reader.choice(value, {"enforce", "audit"}) == "audit";
        }},
-      {"message", [&](const Node& value) { entry.message = read_told_text(reader, value); }},
-      {"constraints", [&](const Node& value) { entry.constraints = read_constraints(reader, value, false); }},
-      {"calls_per_second",
-       [&](const Node& value) { entry.calls_per_second = read_call_rate(reader, value); }},
-      {"tasks", [&](const Node& value) { entry.tasks = read_task_rule(reader, value); }},
-      {"limits", [&](const Node& value) { entry.limits = read_limits(reader, value); }}};
+      {"message", reader.into(entry.message, read_told_text)},
+      {"constraints", reader.into(entry.constraints, read_constraints, false)},
+      {"calls_per_second", reader.into(entry.calls_per_second, read_call_rate)},
+      {"tasks", reader.into(entry.tasks, read_task_rule)},
+      {"limits", reader.into(entry.limits, read_limits)}};
 }
 
 Fields match_fields(Reader& reader, Match& match) {
   const auto into = [&](Patterns& patterns) {
-    return [&](const Node& value) { patterns = read_patterns(reader, value, &patterns == &match.role); };
+    return reader.into(patterns, read_patterns, &patterns == &match.role);
   };
   const auto source = [&](const Node& value) {
-    match.source = read_networks(reader, reader.some(reader.unjoined(value)));
+    match.source = read_networks(reader, reader.some_values(value));
   };
   return {{"id", into(match.id)},
           {"name", into(match.name)},
           {"principal", into(match.principal)},
           {"user", into(match.user)},
           {"role", into(match.role)},
-          {"labels", [&](const Node& value) { match.labels = read_label_patterns(reader, value); }},
+          {"labels", reader.into(match.labels, read_label_patterns)},
           {"source", source},
           {"listener", into(match.listener)},
           {"certificate", into(match.certificate)}};
@@ -111,17 +110,14 @@ Fields offer_duration_fields(Reader& reader, OfferRule& offers) {
 
 Reader::Field from_field(Reader& reader, const TimeZone& zone, Schedule& schedule) {
   return {"from", [&](const Node& value) {
-            const auto parse = [&](std::string_view text) {
-              return parse_moment(text, zone, DayEdge::kStart);
-            };
-            if (const auto start = reader.parsed_by<Time>(value, parse)) schedule.begin_at(*start);
+            const auto start = reader.parsed(value, parse_moment, zone, DayEdge::kStart);
+            if (start) schedule.begin_at(*start);
           }};
 }
 
 Reader::Field until_field(Reader& reader, const TimeZone& zone, Schedule& schedule) {
   return {"until", [&](const Node& value) {
-            const auto end = reader.parsed_by<Time>(
-                value, [&](std::string_view text) { return parse_moment(text, zone, DayEdge::kEnd); });
+            const auto end = reader.parsed(value, parse_moment, zone, DayEdge::kEnd);
             if (end) schedule.end_at(*end);
             if (end && schedule.from() >= end) reader.fail(value, "'until' must be later than 'from'");
           }};
@@ -143,7 +139,7 @@ std::string with_sample_for_wildcards(std::string glob) {
 
 Patterns read_patterns(Reader& reader, const Node& node, bool of_roles) {
   Patterns patterns;
-  for (const Node* item : reader.some(reader.unjoined(node))) {
+  for (const Node* item : reader.some_values(node)) {
     if (item->kind == Node::Kind::kMap) {
       const auto regex = [&](const Node& value) { read_regex(reader, value, patterns); };
       reader.fields(*item, {{"regex", regex, Reader::kRequired}});

@@ -1,5 +1,7 @@
 #include "config/file.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
@@ -54,12 +56,7 @@ std::string plain_text(std::string_view bytes) {
   if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
     bytes = decoded = utf16_to_utf8(std::string(bytes));
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  std::string text;
-  text.reserve(bytes.size());
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    if (!bytes.substr(at).starts_with("\r\n")) text += bytes[at] == '\r' ? '\n' : bytes[at];
-  }
-  return text;
+  return absl::StrReplaceAll({bytes.data(), bytes.size()}, {{"\r\n", "\n"}, {"\r", "\n"}});
 }
 
 Problem problem_at(const std::string& file, std::string_view text, std::size_t offset, std::string message) {

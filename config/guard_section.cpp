@@ -9,8 +9,7 @@ namespace mpp::config {
 namespace {
 
 Fields guard_match_fields(Reader& reader, Match& match) {
-  return joined(match_fields(reader, match),
-                {{"rule", [&](const Node& value) { match.rule = read_patterns(reader, value); }}});
+  return joined(match_fields(reader, match), {{"rule", reader.into(match.rule, read_patterns, false)}});
 }
 
 // Each item of `during` is a window by itself.
@@ -49,10 +48,9 @@ Exception read_exception(Reader& reader, const Node& node, const TimeZone& zone)
   if (node.kind == Node::Kind::kMap && node.entries.empty()) {
     reader.fail(node, "an exception with no keys would lift the guard for everybody");
   }
-  reader.fields(node,
-                joined(guard_match_fields(reader, exception.match),
-                       {{"task", [&](const Node& value) { exception.task = read_patterns(reader, value); }},
-                        until_field(reader, zone, exception.schedule)}));
+  reader.fields(node, joined(guard_match_fields(reader, exception.match),
+                             {{"task", reader.into(exception.task, read_patterns, false)},
+                              until_field(reader, zone, exception.schedule)}));
   return exception;
 }
 
@@ -74,16 +72,16 @@ Guard read_guard(Reader& reader, const Node& node, const TimeZone& zone, std::se
   };
   reader.fields(
       node,
-      joined(
-          entry_fields(reader, guard, names),
-          {{"match", match},
-           {"except", except},
-           {"during", [&](const Node& value) { guard.schedule.keep_to(read_week(reader, value), zone); }},
-           from_field(reader, zone, guard.schedule),
-           until_field(reader, zone, guard.schedule),
-           {"container", [&](const Node& value) { guard.container = read_guard_container(reader, value); }},
-           {"offers",
-            [&](const Node& value) { reader.fields(value, offer_duration_fields(reader, guard.offers)); }}}));
+      joined(entry_fields(reader, guard, names),
+             {{"match", match},
+              {"except", except},
+              {"during", [&](const Node& value) { guard.schedule.keep_to(read_week(reader, value), zone); }},
+              from_field(reader, zone, guard.schedule),
+              until_field(reader, zone, guard.schedule),
+              {"container", reader.into(guard.container, read_guard_container)},
+              {"offers", [&](const Node& value) {
+                 reader.fields(value, offer_duration_fields(reader, guard.offers));
+               }}}));
   return guard;
 }
 

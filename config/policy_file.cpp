@@ -15,7 +15,7 @@ std::vector<std::string> read_accounting(Reader& reader, const Node& node) {
   std::vector<std::string> keys;
   const auto labels = [&](const Node& value) {
     std::set<std::string> taken;
-    for (const Node* item : reader.list(reader.unjoined(value))) {
+    for (const Node* item : reader.values(value)) {
       const std::string& key = keys.emplace_back(reader.unique_name(*item, taken));
       if (key.find_first_of("*?,=") != std::string::npos || key.starts_with("label:"))
         reader.warn(*item,
@@ -52,23 +52,19 @@ void read_policy(Reader& reader, const Node& root, Policy& policy) {
     for (const Node* item : reader.list(value))
       policy.rules.push_back(read_rule(reader, *item, pools, names));
   };
-  const auto abandon_volumes = [&](const Node& value) {
-    for (const Node* item : reader.list(reader.unjoined(value)))
-      policy.abandon_volumes.push_back(reader.role(*item));
-  };
   reader.fields(
       root,
       {{"version", version, Reader::kRequired},
        {"unmatched", unmatched},
-       {"pools", [&](const Node& value) { policy.pools = read_pools(reader, value); }},
+       {"pools", reader.into(policy.pools, read_pools)},
        {"rules", rules},
        {"timezone", time_zone},
        {"guards", guards},
-       {"quotas", [&](const Node& value) { policy.quotas = read_quotas(reader, value); }},
+       {"quotas", reader.into(policy.quotas, read_quotas)},
        {"reservations",
         [&](const Node& value) { policy.reservations = read_reservations(reader, value, policy.zone); }},
-       {"abandon_volumes", abandon_volumes},
-       {"accounting", [&](const Node& value) { policy.accounting_labels = read_accounting(reader, value); }}},
+       {"abandon_volumes", reader.into(policy.abandon_volumes, &Reader::roles)},
+       {"accounting", reader.into(policy.accounting_labels, read_accounting)}},
       "x-");
   settle_bounds_on_pools(reader, policy);
 }

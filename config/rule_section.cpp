@@ -26,7 +26,7 @@ RoleMap read_role_map(Reader& reader, const Node& node) {
 
 void read_rule_offers(Reader& reader, const Node& node, OfferRule& offers) {
   const auto resources = [&](const Node& value) {
-    for (const Node* item : reader.some(reader.unjoined(value)))
+    for (const Node* item : reader.some_values(value))
       offers.resources.push_back(read_resource_name(reader, *item));
     for (const char* needed : {"cpus", "mem"}) {
       if (std::ranges::find(offers.resources, needed) != offers.resources.end()) continue;
@@ -34,12 +34,11 @@ void read_rule_offers(Reader& reader, const Node& node, OfferRule& offers) {
                              "; add it");
     }
   };
-  reader.fields(node,
-                joined({{"resources", resources},
-                        {"totals", [&](const Node& value) { offers.totals = reader.flag(value); }},
-                        {"whole_agent", [&](const Node& value) { offers.whole_agent = reader.flag(value); }},
-                        {"first_pick", [&](const Node& value) { offers.first_pick = reader.flag(value); }}},
-                       offer_duration_fields(reader, offers)));
+  reader.fields(node, joined({{"resources", resources},
+                              {"totals", reader.into(offers.totals, &Reader::flag)},
+                              {"whole_agent", reader.into(offers.whole_agent, &Reader::flag)},
+                              {"first_pick", reader.into(offers.first_pick, &Reader::flag)}},
+                             offer_duration_fields(reader, offers)));
 }
 
 std::vector<PoolUse> read_pool_uses(Reader& reader, const Node& node, const PoolsByName& pools) {
@@ -91,21 +90,17 @@ std::string read_rejection(Reader& reader, const Node& node) {
 
 Rule read_rule(Reader& reader, const Node& node, const PoolsByName& pools, std::set<std::string>& names) {
   Rule rule{{.place = {node.line, node.column}}};
-  const auto reveal = [&](const Node& value) {
-    for (const Node* item : reader.list(reader.unjoined(value))) rule.reveal.push_back(reader.role(*item));
-  };
   reader.fields(
       node,
-      joined(
-          entry_fields(reader, rule, names),
-          {{"match", [&](const Node& value) { reader.fields(value, match_fields(reader, rule.match)); }},
-           {"reject", [&](const Node& value) { rule.reject = read_rejection(reader, value); }},
-           {"role", [&](const Node& value) { rule.role = read_role_map(reader, value); }},
-           {"dedicated", [&](const Node& value) { rule.dedicated = read_constraints(reader, value, true); }},
-           {"container", [&](const Node& value) { rule.container = read_rule_container(reader, value); }},
-           {"reveal", reveal},
-           {"offers", [&](const Node& value) { read_rule_offers(reader, value, rule.offers); }},
-           {"pools", [&](const Node& value) { rule.pools = read_pool_uses(reader, value, pools); }}}));
+      joined(entry_fields(reader, rule, names),
+             {{"match", [&](const Node& value) { reader.fields(value, match_fields(reader, rule.match)); }},
+              {"reject", reader.into(rule.reject, read_rejection)},
+              {"role", reader.into(rule.role, read_role_map)},
+              {"dedicated", reader.into(rule.dedicated, read_constraints, true)},
+              {"container", reader.into(rule.container, read_rule_container)},
+              {"reveal", reader.into(rule.reveal, &Reader::roles)},
+              {"offers", [&](const Node& value) { read_rule_offers(reader, value, rule.offers); }},
+              {"pools", [&](const Node& value) { rule.pools = read_pool_uses(reader, value, pools); }}}));
   return rule;
 }
 

@@ -65,16 +65,11 @@ std::vector<std::pair<std::string, Patterns>> read_required_labels(Reader& reade
 
 TaskRule read_task_rule(Reader& reader, const Node& node) {
   TaskRule rule;
-  reader.fields(
-      node,
-      {
-          {"max", [&](const Node& value) { rule.max = read_task_size(reader, value); }},
-          {"max_run_time", [&](const Node& value) { rule.max_run_time = read_ending_time(reader, value); }},
-          {"require_labels",
-           [&](const Node& value) { rule.require_labels = read_required_labels(reader, value); }},
-          {"set_labels", [&](const Node& value) { rule.set_labels = read_settings(reader, value, false); }},
-          {"set_env", [&](const Node& value) { rule.set_env = read_settings(reader, value, true); }},
-      });
+  reader.fields(node, {{"max", reader.into(rule.max, read_task_size)},
+                       {"max_run_time", reader.into(rule.max_run_time, read_ending_time)},
+                       {"require_labels", reader.into(rule.require_labels, read_required_labels)},
+                       {"set_labels", reader.into(rule.set_labels, read_settings, false)},
+                       {"set_env", reader.into(rule.set_env, read_settings, true)}});
   return rule;
 }
 

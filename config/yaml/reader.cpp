@@ -97,9 +97,7 @@ std::vector<Problem> Reader::sorted_problems() {
       problems.push_back(problem);
     }
   }
-  std::ranges::stable_sort(problems, [](const Problem& left, const Problem& right) {
-    return std::tie(left.line, left.column) < std::tie(right.line, right.column);
-  });
+  std::ranges::stable_sort(problems, {}, [](const Problem& one) { return std::pair(one.line, one.column); });
   return problems;
 }
 
@@ -274,6 +272,10 @@ std::string Reader::role(const Node& node) {
   if (!error) return value;
   if (!value.empty()) fail(node, "invalid role " + words::quote(value) + ": " + *error);
   return "";
+}
+
+std::vector<std::string> Reader::roles(const Node& node) {
+  return words::texts(values(node), [this](const Node* item) { return role(*item); });
 }
 
 std::string Reader::unique_name(const Node& node, std::set<std::string>& taken) {

@@ -60,14 +60,20 @@ class Reader {
   // A mapping with these keys and no others, except those that start with `ignored_prefix`. They are
   // read in the order given.
   void fields(const Node& node, const std::vector<Field>& fields, std::string_view ignored_prefix = {});
+  // Makes the `read` of a field whose value is `read(reader, node, extra...)`.
+  template <typename T, typename Read, typename... Extra>
+  [[nodiscard]] auto into(T& target, Read read, Extra... extra) {
+    return [=, this, &target](const Node& node) { target = std::invoke(read, *this, node, extra...); };
+  }
   // A mapping whose keys are the writer's.
   [[nodiscard]] std::span<const Node::Entry> entries(const Node& node);
   // A list, or one value that stands for a list of one.
   [[nodiscard]] std::vector<const Node*> list(const Node& node);
   // The same, with at least one entry.
   [[nodiscard]] std::vector<const Node*> some(const Node& node);
-  // Refuses `key: a, b`, which is one value to YAML and two to most writers. Returns `node`.
-  const Node& unjoined(const Node& node);
+  // These two also refuse `key: a, b`, which is one value to YAML and two to most writers.
+  [[nodiscard]] std::vector<const Node*> values(const Node& node) { return list(unjoined(node)); }
+  [[nodiscard]] std::vector<const Node*> some_values(const Node& node) { return some(unjoined(node)); }
 
   [[nodiscard]] std::optional<std::string> text_or_empty(const Node& node, Use use = Use::kName);
   // Never empty, unless there is a problem.
@@ -78,20 +84,19 @@ class Reader {
   // Zero or more, in thousandths.
   [[nodiscard]] Milli amount(const Node& node);
   [[nodiscard]] std::string role(const Node& node);
+  [[nodiscard]] std::vector<std::string> roles(const Node& node);
   // A name that `taken` does not hold yet.
   [[nodiscard]] std::string unique_name(const Node& node, std::set<std::string>& taken);
 
-  // For a `parse` that gives a value, or what is wrong with the text.
-  template <typename T>
+  // For a `parse(text, extra...)` that gives a value, or what is wrong with the text.
+  template <typename T, typename... Parameters, typename... Extra>
   [[nodiscard]] std::optional<T> parsed(const Node& node,
-                                        std::variant<T, std::string> (*parse)(std::string_view)) {
-    return parsed_by<T>(node, parse);
-  }
-  template <typename T, typename Parse>
-  [[nodiscard]] std::optional<T> parsed_by(const Node& node, const Parse& parse) {
+                                        std::variant<T, std::string> (*parse)(std::string_view,
+                                                                              Parameters...),
+                                        const Extra&... extra) {
     const std::string written = text(node, Use::kProse);  // a warning might quote a password
     if (written.empty()) return std::nullopt;
-    auto result = parse(written);
+    auto result = parse(written, extra...);
     if (result.index() == 0) return std::move(std::get<0>(result));
     fail(node, std::move(std::get<1>(result)));
     return std::nullopt;
@@ -99,6 +104,7 @@ class Reader {
 
  private:
   bool expect(const Node& node, Node::Kind kind);
+  const Node& unjoined(const Node& node);
   void unknown_key(const Node& map, const Node::Entry& entry, const std::vector<std::string>& known);
   void review_text(const Node& node, Use use);
   std::vector<Problem> sorted_problems();

@@ -1,5 +1,7 @@
 #include "config/yaml/slips.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <optional>
 #include <set>
@@ -24,9 +26,7 @@ bool has_part(std::string_view text, std::string_view part) {
 // The advice to put a value in the kind of quotes that it does not hold.
 std::string quoting_advice(std::string_view value) {
   if (!has_part(value, "\"") && !has_part(value, "\\")) return "quote it: \"" + std::string(value) + '"';
-  std::string doubled;
-  for (const char c : value) doubled.append(c == '\'' ? 2 : 1, c);
-  return "quote it: '" + doubled + '\'';
+  return "quote it: '" + absl::StrReplaceAll(std::string(value), {{"'", "''"}}) + '\'';
 }
 
 // Where a word processor's character stands in an unquoted value, and what to say of it.
