@@ -1,7 +1,6 @@
 #include "proxy/http/client.h"
 
 #include <list>
-#include <optional>
 
 #include "proxy/http/decoding.h"
 #include "proxy/http/http1_parser.h"
@@ -11,24 +10,33 @@
 namespace mpp::http {
 
 // Outlives its Connection by a turn of the loop, so that a callback may destroy that.
-class Connection::Impl final : public std::enable_shared_from_this<Impl>, private net::Stream::Handler {
+class Connection::Impl final : public std::enable_shared_from_this<Impl>,
+                               private net::Stream::Handler,
+                               private Http1Parser::Handler {
  public:
-  Impl(net::Loop& loop, const net::Endpoint& endpoint, ClientOptions options)
+  Impl(net::Loop& loop, const net::Endpoint& endpoint, Duration patience)
       : socket(loop, endpoint, *this),
         loop_(loop),
-        options_(std::move(options)),
+        patience_(patience),
         host_(endpoint.address.text()),
-        deadline_(loop, [this] { fail("timed out waiting for the response"); }) {}
+        deadline_(loop, [this] {
+          fail(socket.is_open() ? "timed out waiting for the response" : "timed out connecting");
+        }) {}
 
-  void send(const Request& request, StreamCallbacks callbacks, bool streamed) {
+  void send(const Request& request, StreamCallbacks callbacks) {
     if (closed) return fail_later(std::move(callbacks.on_end));
     const std::uint64_t offset = queued_total_;
     std::string& out = socket.output();
     const std::size_t before = out.size();
     append_request(out, request, host_);
     queued_total_ += out.size() - before;
-    awaited.push_back({std::move(callbacks), offset, streamed, request.method == "HEAD"});
+    awaited.push_back({std::move(callbacks), offset});
     if (awaited.size() == 1) restart_deadline();
+  }
+
+  void close_after_one() {
+    only_one_ = true;
+    deadline_.start(patience_);
   }
 
   void change_pauses(int change) {
@@ -44,10 +52,8 @@ class Connection::Impl final : public std::enable_shared_from_this<Impl>, privat
   }
 
   struct Awaited {
-    StreamCallbacks callbacks;
-    std::uint64_t offset;  // of the request's first byte, in all that was queued
-    bool streamed;
-    bool head_only;
+    StreamCallbacks callbacks;  // just `on_end`, unless it is streamed
+    std::uint64_t offset;       // of the request's first byte, in all that was queued
   };
 
   net::Stream socket;
@@ -58,87 +64,52 @@ class Connection::Impl final : public std::enable_shared_from_this<Impl>, privat
   static constexpr std::size_t kResponseHeadBytes = 256 << 10;
   static constexpr std::size_t kResponseBodyBytes = std::size_t{1} << 30;  // unless it is streamed
 
-  void on_open() override {
-    restart_deadline();
-    if (options_.on_open) options_.on_open();
-  }
+  void on_open() override { restart_deadline(); }
 
   void on_data(std::string_view bytes) override {
-    while (!closed && step(bytes)) {
+    while (!closed && (parser_.in_message() || !bytes.empty())) {
+      if (awaited.empty()) return fail("the server answered a request that was not sent");
+      if (!parser_.step(bytes)) break;
     }
     restart_deadline();
   }
 
   void on_end(const std::string& error) override {
-    if (error.empty() && parser_.in_message() && parser_.ends_at_close()) return on_response();
+    if (error.empty() && parser_.complete_at_close()) return;
     fail(error.empty() ? "the server closed the connection" : error);
   }
 
-  // False when the input is used up.
-  bool step(std::string_view& input) {
-    if (!parser_.in_message()) {
-      if (input.empty()) return false;
-      if (awaited.empty()) {
-        fail("the server answered a request that was not sent");
-        return false;
-      }
-      using Kind = Http1Parser::Kind;
-      parser_.begin(awaited.front().head_only ? Kind::kResponseToHead : Kind::kResponse);
-    }
-    switch (parser_.next(input)) {
-      case Http1Parser::Step::kNeedMore:
-        return false;
-      case Http1Parser::Step::kHead:
-        on_head(parser_.head());
-        break;
-      case Http1Parser::Step::kBody:
-        on_body(parser_.body());
-        break;
-      case Http1Parser::Step::kDone:
-        on_response();
-        break;
-      case Http1Parser::Step::kRefused:
-        fail(parser_.refusal());
-        break;
-    }
-    return true;
-  }
-
-  void on_head(const Http1Head& head) {
-    const Awaited& request = awaited.front();
-    streaming_ = request.streamed && head.status == 200;
+  void on_head(const Http1Head& head) override {
+    const StreamCallbacks& callbacks = awaited.front().callbacks;
+    streaming_ = callbacks.on_data && head.status == 200;
+    if (streaming_) return callbacks.on_head({head.status, head.headers, ""});
     // Growing by steps would copy a huge body on the loop. Untouched pages cost nothing.
-    if (!streaming_)
-      body_.reserve(std::min<std::uint64_t>(head.content_length.value_or(0), kResponseBodyBytes));
-    if (streaming_ && request.callbacks.on_head) request.callbacks.on_head({head.status, head.headers, ""});
+    body_.reserve(std::min<std::uint64_t>(head.content_length.value_or(0), kResponseBodyBytes));
   }
 
-  void on_body(std::string_view piece) {
-    if (streaming_) {
-      if (const auto& callback = awaited.front().callbacks.on_data) callback(piece);
-    } else if (body_.size() + piece.size() > kResponseBodyBytes) {
-      fail(MessageError::body_too_large(kResponseBodyBytes));
-    } else {
-      body_.append(piece);
-    }
+  void on_body(std::string_view piece) override {
+    if (streaming_) return awaited.front().callbacks.on_data(piece);
+    if (body_.size() + piece.size() > kResponseBodyBytes)
+      return on_refusal(MessageError::body_too_large(kResponseBodyBytes));
+    body_.append(piece);
   }
 
-  void on_response() {
-    Http1Head& head = parser_.head();
+  void on_complete(Http1Head& head) override {
     Result result{.response = {head.status, std::move(head.headers), ""}};
     Response& response = result.response;
     response.body.swap(body_);
-    const bool last = !head.keep_alive;
+    const bool last = only_one_ || !head.keep_alive;
     parser_.end();
     streaming_ = false;
     if (response.status < 200) return;  // an interim one: the real response follows
-    if (const auto refusal = decode_body(response.headers, response.body, kResponseBodyBytes)) {
-      return fail(*refusal);
-    }
+    if (const auto refusal = decode_body(response.headers, response.body, kResponseBodyBytes))
+      return on_refusal(*refusal);
     if (last) close();  // first, so that the callback sees it
     deliver(std::move(result));
     if (last) fail("the server closed the connection");
   }
+
+  void on_refusal(const MessageError& refusal) override { fail("bad response: " + refusal.text); }
 
   void deliver(Result&& result) {
     const OnResult callback = std::move(awaited.front().callbacks.on_end);
@@ -147,9 +118,9 @@ class Connection::Impl final : public std::enable_shared_from_this<Impl>, privat
   }
 
   void restart_deadline() {
+    if (only_one_) return;
     const bool due = !awaited.empty() && !streaming_ && pauses_ == 0 && !closed && socket.is_open();
-    if (!due || options_.response_timeout == Duration::zero()) return deadline_.stop();
-    deadline_.start(options_.response_timeout);
+    due ? deadline_.start(patience_) : deadline_.stop();
   }
 
   void close() {
@@ -157,8 +128,6 @@ class Connection::Impl final : public std::enable_shared_from_this<Impl>, privat
     socket.close();
     deadline_.stop();
   }
-
-  void fail(const MessageError& refusal) { fail("bad response: " + refusal.text); }
 
   void fail(const std::string& reason) {
     if (silent_) return;
@@ -175,73 +144,52 @@ class Connection::Impl final : public std::enable_shared_from_this<Impl>, privat
   }
 
   net::Loop& loop_;
-  ClientOptions options_;
+  Duration patience_;
   std::string host_;
   net::Timer deadline_;
-  Http1Parser parser_{kResponseHeadBytes};
+  Http1Parser parser_{Http1Parser::Kind::kResponse, kResponseHeadBytes, *this};
   std::string body_;
   std::uint64_t queued_total_ = 0;
   int pauses_ = 0;
+  bool only_one_ = false;
   bool streaming_ = false;
   bool silent_ = false;  // the owner wants no more callbacks
 };
 
-Connection::Connection(net::Loop& loop, const net::Endpoint& endpoint, ClientOptions options)
-    : impl_(std::make_shared<Impl>(loop, endpoint, std::move(options))) {}
+Connection::Connection(net::Loop& loop, const net::Endpoint& endpoint, Duration patience)
+    : impl_(std::make_shared<Impl>(loop, endpoint, patience)) {}
 
 Connection::~Connection() { impl_->abandon(); }
 
 void Connection::send(const Request& request, OnResult on_result) {
-  impl_->send(request, {.on_end = std::move(on_result)}, false);
+  impl_->send(request, {.on_end = std::move(on_result)});
 }
 
 void Connection::stream(const Request& request, StreamCallbacks callbacks) {
-  impl_->send(request, std::move(callbacks), true);
+  impl_->send(request, std::move(callbacks));
+}
+
+void Connection::send_only(const Request& request, OnResult on_result) {
+  impl_->close_after_one();
+  send(request, std::move(on_result));
 }
 
 void Connection::pause() { impl_->change_pauses(1); }
 void Connection::resume() { impl_->change_pauses(-1); }
 bool Connection::is_closed() const { return impl_->closed; }
 std::size_t Connection::outstanding() const { return impl_->awaited.size(); }
-std::size_t Connection::queued_bytes() const { return impl_->socket.queued_bytes(); }
-
-class Fetch {
- public:
-  Fetch(net::Loop& loop, const net::Endpoint& endpoint, const Request& request, Duration timeout,
-        OnResult on_result)
-      : on_result_(std::move(on_result)), timer_(loop, [this] {
-          complete({.error = opened_ ? "timed out waiting for the response" : "timed out connecting",
-                    .written = opened_});
-        }) {
-    connection_.emplace(loop, endpoint,
-                        ClientOptions{.response_timeout = {}, .on_open = [this] { opened_ = true; }});
-    connection_->send(request, [this](Result&& result) { complete(std::move(result)); });
-    timer_.start(timeout);
-  }
-
- private:
-  void complete(Result&& result) {
-    timer_.stop();
-    connection_.reset();
-    const OnResult callback = std::move(on_result_);  // it may destroy this
-    callback(std::move(result));
-  }
-
-  OnResult on_result_;
-  bool opened_ = false;
-  net::Timer timer_;
-  std::optional<Connection> connection_;
-};
 
 std::shared_ptr<Fetch> fetch(net::Loop& loop, const net::Endpoint& endpoint, const Request& request,
                              Duration timeout, OnResult on_result) {
-  return std::make_shared<Fetch>(loop, endpoint, request, timeout, std::move(on_result));
+  auto connection = std::make_shared<Connection>(loop, endpoint, timeout);
+  connection->send_only(request, std::move(on_result));
+  return connection;
 }
 
 Result fetch_now(const net::Endpoint& endpoint, const Request& request, Duration timeout) {
   net::Loop loop;
   Result outcome;
-  const Fetch running(loop, endpoint, request, timeout, [&](Result&& result) {
+  const auto running = fetch(loop, endpoint, request, timeout, [&](Result&& result) {
     outcome = std::move(result);
     loop.stop();
   });

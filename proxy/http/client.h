@@ -33,43 +33,37 @@ struct StreamCallbacks {
   OnResult on_end;
 };
 
-struct ClientOptions {
-  // How long the server may stay silent while a response is due; zero for no limit. It does not
-  // apply to the body of a streamed response, nor while paused. Passing it closes the connection.
-  Duration response_timeout = std::chrono::seconds(60);
-  // Connected, and through the TLS handshake.
-  net::Task on_open;
-};
-
 // One HTTP/1.1 connection, kept alive and pipelined. It dials at once and never again: when it has
 // closed, make another. Requests may be sent before it is open. Results come in request order.
 // Destroying it, which is allowed inside its callbacks, closes it and calls nothing.
 class Connection {
  public:
-  Connection(net::Loop& loop, const net::Endpoint& endpoint, ClientOptions options = {});
+  // It closes if the server stays silent for `patience` while a response is due. That does not apply to the
+  // body of a streamed response, nor while paused.
+  Connection(net::Loop& loop, const net::Endpoint& endpoint, Duration patience = std::chrono::seconds(60));
   Connection(Connection&&) = delete;
   ~Connection();
 
   // Host is added unless the request has one. On a closed connection the request fails, unwritten.
   void send(const Request& request, OnResult on_result);
   void stream(const Request& request, StreamCallbacks callbacks);
+  // The connection's only request, with whose result it closes. `patience` bounds all of it, dialling too.
+  void send_only(const Request& request, OnResult on_result);
 
   // Counted. What has already been read, at most 256 KiB, is still delivered.
   void pause();
   void resume();
 
   [[nodiscard]] bool is_closed() const;
-  [[nodiscard]] std::size_t outstanding() const;   // requests that await their result
-  [[nodiscard]] std::size_t queued_bytes() const;  // not yet taken by the kernel
+  [[nodiscard]] std::size_t outstanding() const;  // requests that await their result
 
  private:
   class Impl;
   std::shared_ptr<Impl> impl_;
 };
 
-// One request on a connection of its own, which closes with the result. `timeout` bounds the whole
-// of it. Dropping the handle cancels.
-class Fetch;
+// One request on a connection of its own. `timeout` bounds the whole of it. Dropping the handle cancels.
+using Fetch = Connection;
 [[nodiscard]] std::shared_ptr<Fetch> fetch(net::Loop& loop, const net::Endpoint& endpoint,
                                            const Request& request, Duration timeout, OnResult on_result);
 

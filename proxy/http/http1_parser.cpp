@@ -17,15 +17,23 @@ class Http1Parser::Message {
   explicit Message(std::size_t header_bytes) : header_bytes_(header_bytes) {}
   virtual ~Message() = default;
 
-  Step next(std::string_view& input) {
-    if (!head_done_) return read_head(input);
-    while (!done()) {
-      if (input.empty()) return Step::kNeedMore;
-      body = {};
-      if (!(held_.empty() ? read_in_place(input) : read_through_held(input))) return Step::kRefused;
-      if (!body.empty()) return Step::kBody;
+  bool step(std::string_view& input, Handler& handler) {
+    if (!head_done_) {
+      read_head(input);
+      if (awaits_head()) return false;
+      refusal ? handler.on_refusal(*refusal) : handler.on_head(head);
+    } else if (done()) {
+      handler.on_complete(head);
+    } else {
+      if (input.empty()) return false;
+      read_body(input);
+      if (refusal) {
+        handler.on_refusal(*refusal);
+      } else if (!body.empty()) {
+        handler.on_body(body);
+      }
     }
-    return Step::kDone;
+    return true;
   }
 
   [[nodiscard]] virtual bool ends_at_close() const = 0;
@@ -44,10 +52,8 @@ class Http1Parser::Message {
  private:
   static constexpr std::size_t kChunkFramingBytes = 8 << 10;  // a size line, or the trailers
 
-  Step refuse(MessageError why) {
-    refusal = std::move(why);
-    return Step::kRefused;
-  }
+  void refuse(std::string_view what) { refusal = MessageError::malformed(what); }
+  [[nodiscard]] bool awaits_head() const { return !head_done_ && !refusal; }
 
   // Appends the input's first line to what is held. False if its end has not arrived.
   bool hold_line(std::string_view& input) {
@@ -58,66 +64,51 @@ class Http1Parser::Message {
     return end != std::string_view::npos;
   }
 
-  Step read_head(std::string_view& input) {
+  void read_head(std::string_view& input) {
     if (held_.empty()) {
-      const Step step = scan_head(input);
-      if (step == Step::kNeedMore) held_ = input;
-      input.remove_prefix(step == Step::kHead ? line_start_ : input.size());
-      return step;
+      scan_head(input);
+      if (awaits_head()) held_ = input;
+      return input.remove_prefix(head_done_ ? line_start_ : input.size());
     }
-    while (!input.empty()) {
+    while (!input.empty() && awaits_head()) {
       hold_line(input);
-      const Step step = scan_head(held_);
-      if (step == Step::kHead) std::string().swap(held_);
-      if (step != Step::kNeedMore) return step;
+      scan_head(held_);
     }
-    return Step::kNeedMore;
+    if (head_done_) std::string().swap(held_);
   }
 
   // `text` starts with the message's first byte, and grows from call to call.
-  Step scan_head(std::string_view text) {
-    if (!text.empty() && (text.front() <= ' ' || text.front() > '~')) {
-      return refuse(MessageError::malformed("the first bytes are not HTTP (is only one side using TLS?)"));
-    }
+  void scan_head(std::string_view text) {
+    if (!text.empty() && (text.front() <= ' ' || text.front() > '~'))
+      return refuse("the first bytes are not HTTP (is only one side using TLS?)");
     const std::string_view allowed = text.substr(0, header_bytes_);
     for (std::size_t end = 0; (end = allowed.find('\n', scanned_)) != std::string_view::npos;) {
       const std::string_view line = text.substr(line_start_, end + 1 - line_start_);
       scanned_ = line_start_ = end + 1;
-      if (!line.ends_with("\r\n")) return refuse(MessageError::malformed("a line ends without CR"));
-      if (line.front() == ' ' || line.front() == '\t')
-        return refuse(MessageError::malformed("a header is folded"));
+      if (!line.ends_with("\r\n")) return refuse("a line ends without CR");
+      if (line.front() == ' ' || line.front() == '\t') return refuse("a header is folded");
       if (parsed_ == 0 || line.size() == 2) {
         parsed_ += put(text.substr(parsed_, line_start_ - parsed_));
-        if (refusal) return Step::kRefused;
-        if (parsed_ != line_start_) return refuse(MessageError::malformed("a line is cut short"));
-        if (head_done_) return Step::kHead;
+        if (!refusal && parsed_ != line_start_) refuse("a line is cut short");
+        if (!awaits_head()) return;
       }
     }
     scanned_ = allowed.size();
-    return text.size() >= header_bytes_ ? refuse(MessageError::head_too_large(header_bytes_))
-                                        : Step::kNeedMore;
+    if (text.size() >= header_bytes_) refusal = MessageError::head_too_large(header_bytes_);
   }
 
-  bool read_in_place(std::string_view& input) {
-    const std::size_t used = put(input);
-    input.remove_prefix(used);
-    if (used == 0 && !refusal) held_ = std::exchange(input, {});
-    return check_held();
-  }
-
-  // Framing ends at the end of a line, so no byte of a body is ever held.
-  bool read_through_held(std::string_view& input) {
-    if (hold_line(input)) {
-      if (!held_.ends_with("\r\n")) refuse(MessageError::malformed("a line ends without CR"));
-      if (!refusal) held_.erase(0, put(held_));
+  // A chunk's framing ends at the end of a line, so no byte of a body is ever held.
+  void read_body(std::string_view& input) {
+    body = {};
+    if (held_.empty()) {
+      const std::size_t used = put(input);
+      input.remove_prefix(used);
+      if (used == 0 && !refusal) held_ = std::exchange(input, {});
+    } else if (hold_line(input)) {
+      if (!held_.ends_with("\r\n")) return refuse("a line ends without CR");
+      held_.erase(0, put(held_));
     }
-    return check_held();
-  }
-
-  bool check_held() {
-    if (!refusal && held_.size() > kChunkFramingBytes)
-      refuse(MessageError::malformed("a chunk's framing is too long"));
-    return !refusal;
+    if (!refusal && held_.size() > kChunkFramingBytes) refuse("a chunk's framing is too long");
   }
 
   std::size_t header_bytes_;
@@ -130,10 +121,9 @@ class Http1Parser::Message {
 template <bool kIsRequest>
 class Http1Parser::Beast final : public Message, private boost::beast::http::basic_parser<kIsRequest> {
  public:
-  Beast(std::size_t header_bytes, bool skip_body) : Message(header_bytes) {
+  explicit Beast(std::size_t header_bytes) : Message(header_bytes) {
     this->header_limit(std::numeric_limits<std::uint32_t>::max());
     this->body_limit(std::numeric_limits<std::uint64_t>::max());
-    this->skip(skip_body);
   }
 
   [[nodiscard]] bool ends_at_close() const override { return head_done_ && this->need_eof(); }
@@ -200,29 +190,27 @@ struct Http1Parser::Storage {
   std::variant<std::monostate, Beast<true>, Beast<false>> parser;
 };
 
-Http1Parser::Http1Parser(std::size_t header_bytes)
-    : header_bytes_(header_bytes), storage_(std::make_unique<Storage>()) {}
+Http1Parser::Http1Parser(Kind kind, std::size_t header_bytes, Handler& handler)
+    : kind_(kind), header_bytes_(header_bytes), handler_(handler), storage_(std::make_unique<Storage>()) {}
 
 Http1Parser::~Http1Parser() = default;
 
-void Http1Parser::begin(Kind kind) {
-  if (kind == Kind::kRequest) {
-    message_ = &storage_->parser.emplace<Beast<true>>(header_bytes_, false);
-  } else {
-    message_ = &storage_->parser.emplace<Beast<false>>(header_bytes_, kind == Kind::kResponseToHead);
-  }
+bool Http1Parser::step(std::string_view& input) {
+  if (!message_ && kind_ == Kind::kRequest) message_ = &storage_->parser.emplace<Beast<true>>(header_bytes_);
+  if (!message_) message_ = &storage_->parser.emplace<Beast<false>>(header_bytes_);
+  return message_->step(input, handler_);
+}
+
+bool Http1Parser::complete_at_close() {
+  if (!message_ || !message_->ends_at_close()) return false;
+  handler_.on_complete(message_->head);
+  return true;
 }
 
 void Http1Parser::end() {
   message_ = nullptr;
   storage_->parser.emplace<std::monostate>();
 }
-
-Http1Parser::Step Http1Parser::next(std::string_view& input) { return message_->next(input); }
-bool Http1Parser::ends_at_close() const { return message_->ends_at_close(); }
-Http1Head& Http1Parser::head() { return message_->head; }
-std::string_view Http1Parser::body() const { return message_->body; }
-const MessageError& Http1Parser::refusal() const { return *message_->refusal; }
 
 std::string_view reason_phrase(int status) {
   const auto phrase = boost::beast::http::obsolete_reason(boost::beast::http::int_to_status(status));

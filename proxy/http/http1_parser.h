@@ -27,31 +27,31 @@ struct Http1Head {
 // copies nothing but an unfinished head or chunk line. The size of a body is the caller's to bound.
 class Http1Parser {
  public:
-  enum class Kind { kRequest, kResponse, kResponseToHead };
-  enum class Step {
-    kNeedMore,  // the input is used up
-    kHead,      // see head()
-    kBody,      // see body()
-    kDone,      // the rest of the input belongs to the next message
-    kRefused,   // see refusal()
+  enum class Kind { kRequest, kResponse };
+
+  // Each call may `end` the message, which owns the argument. The last two must, if there is to be another
+  // step.
+  class Handler {
+   public:
+    virtual void on_head(const Http1Head& head) = 0;
+    virtual void on_body(std::string_view piece) = 0;
+    virtual void on_complete(Http1Head& head) = 0;
+    virtual void on_refusal(const MessageError& refusal) = 0;
+
+   protected:
+    ~Handler() = default;
   };
 
-  explicit Http1Parser(std::size_t header_bytes);
+  Http1Parser(Kind kind, std::size_t header_bytes, Handler& handler);
   ~Http1Parser();
 
-  // These two bracket each message. What follows may be used only between them.
-  void begin(Kind kind);
+  // Takes from the front of `input`, up to one call of the handler. It begins a message if none is under way.
+  // False if it needs more input.
+  [[nodiscard]] bool step(std::string_view& input);
+  // The connection has closed. True if that completes a message.
+  [[nodiscard]] bool complete_at_close();
   void end();
   [[nodiscard]] bool in_message() const { return message_ != nullptr; }
-
-  // Takes from the front of `input` up to the next step. Not to be called after kDone or kRefused.
-  [[nodiscard]] Step next(std::string_view& input);
-  // Whether the end of the connection is the proper end of this message.
-  [[nodiscard]] bool ends_at_close() const;
-
-  [[nodiscard]] Http1Head& head();
-  [[nodiscard]] std::string_view body() const;  // a piece of the last input
-  [[nodiscard]] const MessageError& refusal() const;
 
  private:
   class Message;
@@ -59,7 +59,9 @@ class Http1Parser {
   class Beast;
   struct Storage;
 
+  Kind kind_;
   std::size_t header_bytes_;
+  Handler& handler_;
   std::unique_ptr<Storage> storage_;  // Beast cannot be reset, so each message's parser is built in this
   Message* message_ = nullptr;
 };

@@ -10,7 +10,7 @@
 namespace mpp::http {
 namespace {
 
-class Http1Server final : public ServerConnection {
+class Http1Server final : public ServerConnection, private Http1Parser::Handler {
  public:
   explicit Http1Server(Accepted& socket)
       : socket_(socket), limits_(socket.core().limits), body_(socket.core().bodies, socket.address()) {}
@@ -143,40 +143,25 @@ class Http1Server final : public ServerConnection {
         // RFC 9112, 2.2: some clients send an empty line after a body.
         input.remove_prefix(std::min(input.size(), input.find_first_not_of("\r\n")));
         if (input.empty() || blocked()) return;
-        parser_.begin(Http1Parser::Kind::kRequest);
       }
-      switch (parser_.next(input)) {
-        case Http1Parser::Step::kNeedMore:
-          return;
-        case Http1Parser::Step::kHead:
-          on_head(parser_.head());
-          break;
-        case Http1Parser::Step::kBody:
-          on_body(parser_.body());
-          break;
-        case Http1Parser::Step::kDone:
-          on_request();
-          break;
-        case Http1Parser::Step::kRefused:
-          refuse(parser_.refusal());
-          break;
-      }
+      if (!parser_.step(input)) return;
     }
   }
 
-  void on_head(const Http1Head& head) {
+  void on_refusal(const MessageError& refusal) override { refuse(refusal); }
+
+  void on_head(const Http1Head& head) override {
     if (head.content_length > limits_.body_bytes)
       return refuse(MessageError::body_too_large(limits_.body_bytes));
     continue_due_ = head.expects_continue && !head.http10;
   }
 
-  void on_body(std::string_view piece) {
+  void on_body(std::string_view piece) override {
     continue_due_ = false;
     if (const auto refusal = body_.append(piece)) refuse(*refusal);
   }
 
-  void on_request() {
-    Http1Head& head = parser_.head();
+  void on_complete(Http1Head& head) override {
     Request request{.method = std::move(head.method), .headers = std::move(head.headers)};
     std::optional<MessageError> refusal = body_.finish(request.body);
     if (!refusal) refusal = set_target(request, head.target);
@@ -259,7 +244,7 @@ class Http1Server final : public ServerConnection {
 
   Accepted& socket_;
   const Limits& limits_;
-  Http1Parser parser_{limits_.header_bytes};
+  Http1Parser parser_{Http1Parser::Kind::kRequest, limits_.header_bytes, *this};
   RequestBody body_;
   std::string backlog_;  // input that waits while blocked
   std::vector<Answer> answers_;

@@ -56,9 +56,7 @@ void append_request(std::string& out, const Request& request, std::string_view d
     out.append("\r\n"sv);
   }
   out.append(request.headers.lines());
-  if (!request.body.empty() || (request.method != "GET" && request.method != "HEAD")) {
-    append_content_length(out, request.body.size());
-  }
+  if (!request.body.empty() || request.method != "GET") append_content_length(out, request.body.size());
   out.append("\r\n"sv).append(request.body);
 }
 

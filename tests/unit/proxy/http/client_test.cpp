@@ -7,8 +7,8 @@ namespace {
 // The test plays the server, byte by byte.
 class ClientTest : public Loopback {
  protected:
-  void dial(ClientOptions options = {}) {
-    connection.emplace(loop, net::Endpoint{listener.address().host_port()}, std::move(options));
+  void dial(Duration patience = kPatience) {
+    connection.emplace(loop, net::Endpoint{listener.address().host_port()}, patience);
     ASSERT_TRUE(eventually([&] { return peer.has_value(); }));
   }
 
@@ -31,12 +31,12 @@ class ClientTest : public Loopback {
 
 TEST_F(ClientTest, PipelinesAndMatchesResponsesInOrder) {
   dial();
-  connection->send({.method = "HEAD"}, keep());
+  connection->send({}, keep());
   connection->send({.method = "POST", .body = "two"}, keep());
   connection->send({.path = "/three"}, keep());
   peer->until("/three");
   peer->send(
-      "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nHTTP/1.1 100 Continue\r\n\r\n"
+      "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\noneHTTP/1.1 100 Continue\r\n\r\n"
       "HTTP/1.1 400 Bad\r\nContent-Length: 2\r\n\r\nnoHTTP/1.1 200 OK\r\n\r\nuntil the end");
   peer->close();
   ASSERT_TRUE(closed());
@@ -48,10 +48,9 @@ TEST_F(ClientTest, PipelinesAndMatchesResponsesInOrder) {
 
 TEST_F(ClientTest, SaysWhichFailedRequestsWereWritten) {
   dial();
-  peer->read(false);
   connection->send({.method = "POST", .body = std::string(32 << 20, 'x')}, keep());
   connection->send({}, keep());
-  ASSERT_TRUE(eventually([&] { return connection->queued_bytes() < (32U << 20); }));
+  peer->until("POST");
   peer->close();
   ASSERT_TRUE(closed());
   connection->send({}, keep());
@@ -72,10 +71,28 @@ TEST_F(ClientTest, ARefusedConnectionWroteNothingAndNamesNoAddress) {
 }
 
 TEST_F(ClientTest, TimesOutOnASilentServer) {
-  dial({.response_timeout = std::chrono::milliseconds(20)});
+  dial(std::chrono::milliseconds(20));
   connection->send({}, keep());
   ASSERT_TRUE(closed());
   EXPECT_EQ(results.at(0).error, "timed out waiting for the response");
+  EXPECT_TRUE(results[0].written);
+}
+
+TEST_F(ClientTest, AFetchClosesWithItsResult) {
+  const auto running = fetch(loop, {listener.address().host_port()}, {}, kPatience, keep());
+  ASSERT_TRUE(eventually([&] { return peer.has_value(); }));
+  peer->send("HTTP/1.1 204 No Content\r\n\r\n");
+  peer->until_closed();
+  EXPECT_EQ(results.at(0).response.status, 204);
+}
+
+TEST_F(ClientTest, AFetchTimesOutWhileItsResponseTrickles) {
+  const auto running =
+      fetch(loop, {listener.address().host_port()}, {}, std::chrono::milliseconds(500), keep());
+  ASSERT_TRUE(eventually([&] { return peer.has_value(); }));
+  peer->send("HTTP/1.1 200 OK\r\nContent-Length: 200\r\n\r\n");
+  while (!loop.run_until([&] { return !results.empty(); }, std::chrono::milliseconds(50))) peer->send("x");
+  EXPECT_EQ(results[0].error, "timed out waiting for the response");
   EXPECT_TRUE(results[0].written);
 }
 

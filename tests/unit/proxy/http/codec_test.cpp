@@ -10,28 +10,36 @@ namespace mpp::http {
 namespace {
 
 // What the parser makes of the pieces, as "head|fields|body;" for each message.
-std::string transcript(Http1Parser::Kind kind, const std::vector<std::string>& pieces) {
+struct Transcript final : Http1Parser::Handler {
+  explicit Transcript(Http1Parser::Kind kind) : parser(kind, 128, *this) {}
+
+  void on_head(const Http1Head& head) override {
+    seen += head.status != 0 ? std::to_string(head.status) : head.method + " " + head.target;
+    seen += (head.keep_alive ? "|" : " close|") + head.headers.lines() + "|";
+  }
+  void on_body(std::string_view piece) override { seen += piece; }
+  void on_complete(Http1Head&) override {
+    seen += closed ? "<close>" : ";";
+    parser.end();
+  }
+  void on_refusal(const MessageError& refusal) override { refused = refusal.status; }
+
+  Http1Parser parser;
   std::string seen;
-  Http1Parser parser(128);
+  int refused = 0;
+  bool closed = false;
+};
+
+std::string transcript(Http1Parser::Kind kind, const std::vector<std::string>& pieces) {
+  Transcript made(kind);
   for (std::string_view input : pieces) {
-    while (parser.in_message() || !input.empty()) {
-      if (!parser.in_message()) parser.begin(kind);
-      const auto step = parser.next(input);
-      if (step == Http1Parser::Step::kNeedMore) break;
-      if (step == Http1Parser::Step::kRefused) return std::to_string(parser.refusal().status);
-      if (step == Http1Parser::Step::kBody) seen += parser.body();
-      if (step == Http1Parser::Step::kHead) {
-        const Http1Head& head = parser.head();
-        seen += head.status != 0 ? std::to_string(head.status) : head.method + " " + head.target;
-        seen += (head.keep_alive ? "|" : " close|") + head.headers.lines() + "|";
-      }
-      if (step == Http1Parser::Step::kDone) {
-        seen += ";";
-        parser.end();
-      }
+    while ((made.parser.in_message() || !input.empty()) && made.parser.step(input)) {
+      if (made.refused != 0) return std::to_string(made.refused);
     }
   }
-  return seen + (parser.in_message() && parser.ends_at_close() ? "<close>" : "");
+  made.closed = true;
+  (void)made.parser.complete_at_close();
+  return made.seen;
 }
 
 void expect_at_every_split(Http1Parser::Kind kind, const std::string& bytes, const std::string& expected) {
@@ -94,8 +102,6 @@ TEST(Http1Parser, ReadsResponsesHoweverTheyAreCut) {
       {"HTTP/1.0 200 OK\r\n\r\nabc", "200 close||abc<close>"},
   };
   for (const auto& [bytes, seen] : cases) expect_at_every_split(Http1Parser::Kind::kResponse, bytes, seen);
-  expect_at_every_split(Http1Parser::Kind::kResponseToHead, "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n",
-                        "200||;");
 }
 
 TEST(Headers, MatchInAnyCaseAndTheLastCounts) {
