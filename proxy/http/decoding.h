@@ -17,7 +17,7 @@ inline constexpr std::size_t kBestGzipRatio = 1032;
 // Why a message is not accepted. The text holds nothing that the peer sent.
 struct MessageError {
   int status = 400;
-  std::string_view word;  // one of breach::kAll
+  std::string_view word;  // one of those in `breach`
   std::string text;
 
   [[nodiscard]] static MessageError malformed(std::string_view what, int status = 400);

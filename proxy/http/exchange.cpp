@@ -79,17 +79,14 @@ void Exchange::notify(net::Task Exchange::*callback) {
   });
 }
 
-void ServerConnection::cut_loose(Exchange*& exchange, bool tell) {
+void ServerConnection::cut_loose(Exchange*& exchange, Loss loss) {
   Exchange* lost = std::exchange(exchange, nullptr);
   if (lost == nullptr) return;
-  if (!tell) return static_cast<void>(lost->release());
+  if (loss == Loss::kServerEnded) return static_cast<void>(lost->release());
   lost->connection_ = nullptr;
   lost->client_gone_ = true;
+  lost->expelled_ = loss == Loss::kExpelled;
   lost->notify(&Exchange::on_close_);
-}
-
-void ServerConnection::mark_expelled(Exchange* exchange) {
-  if (exchange != nullptr) exchange->expelled_ = true;
 }
 
 void ServerConnection::tell_drained(Exchange* exchange) {

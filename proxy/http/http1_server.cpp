@@ -40,15 +40,15 @@ class Http1Server final : public ServerConnection, private Http1Parser::Handler 
     parse_backlog();
     const auto watching = [](const Answer& answer) { return watches_client(answer.exchange); };
     if (input_ended_ && std::any_of(answers_.begin(), answers_.end(), watching)) {
-      lose_client(true);
+      lose_client(Loss::kClientLeft);
       parse_backlog();
     }
     settle();
   }
 
-  void lose_client(bool tell) override {
+  void lose_client(Loss loss) override {
     client_lost_ = true;
-    for (Answer& answer : answers_) cut_loose(answer.exchange, tell);
+    for (Answer& answer : answers_) cut_loose(answer.exchange, loss);
     answers_.clear();
     held_bytes_ = 0;
   }
@@ -56,8 +56,8 @@ class Http1Server final : public ServerConnection, private Http1Parser::Handler 
   void respond(std::uint64_t id, const Response& response) override {
     // A congested client's new requests wait, but those already taken may each have a large answer.
     if (socket_.core().refuses_answer(held_bytes_ + socket_.stream().queued_bytes())) {
-      expel();
-      return abort(id);
+      answers_[id - first_id_].exchange = nullptr;
+      return socket_.close(Loss::kExpelled);
     }
     emit(id, [&](std::string& out, AnswerStyle style) { append_response(out, response, style); });
     if (socket_.stream().congested()) socket_.watch_reader();
@@ -105,10 +105,6 @@ class Http1Server final : public ServerConnection, private Http1Parser::Handler 
   [[nodiscard]] std::size_t unread_bytes() const override {
     return answers_.empty() || !watches_client(answers_.front().exchange) ? socket_.stream().queued_bytes()
                                                                           : 0;
-  }
-
-  void expel() override {
-    for (const Answer& answer : answers_) mark_expelled(answer.exchange);
   }
 
  private:
@@ -170,9 +166,9 @@ class Http1Server final : public ServerConnection, private Http1Parser::Handler 
     if (refusal) return refuse(*refusal, style);
 
     end_request(style);
-    if (client_lost_) return socket_.dispatch(std::move(request), socket_.new_exchange(nullptr, 0));
-    ExchangePtr exchange = socket_.new_exchange(this, first_id_ + answers_.size());
-    answers_.push_back({.style = style, .exchange = exchange.get()});
+    auto exchange = std::make_shared<Exchange>(socket_.core().loop, client_lost_ ? nullptr : this,
+                                               first_id_ + answers_.size());
+    if (!client_lost_) answers_.push_back({.style = style, .exchange = exchange.get()});
     socket_.dispatch(std::move(request), std::move(exchange));
   }
 
@@ -229,7 +225,7 @@ class Http1Server final : public ServerConnection, private Http1Parser::Handler 
     auto next = answers_.begin();
     while (next != answers_.end() && next->complete) {
       if (!next->style.keep_alive) {
-        lose_client(true);
+        lose_client(Loss::kClientLeft);
         return socket_.finish();
       }
       if (++next == answers_.end() || next->held.empty()) continue;

@@ -44,7 +44,7 @@ class Http2Server final : public ServerConnection {
     for (auto& [id, request] : std::exchange(arrived_, {})) {
       const auto stream = streams_.find(id);
       const bool awaited = !client_lost_ && stream != streams_.end();
-      ExchangePtr exchange = socket_.new_exchange(awaited ? this : nullptr, id);
+      auto exchange = std::make_shared<Exchange>(socket_.core().loop, awaited ? this : nullptr, id);
       if (awaited) stream->second.exchange = exchange.get();
       socket_.dispatch(std::move(request), std::move(exchange));
     }
@@ -82,15 +82,14 @@ class Http2Server final : public ServerConnection {
     socket_.set_paused(out.congested());
     if (ending_ ||
         (!nghttp2_session_want_read(session_.get()) && !nghttp2_session_want_write(session_.get()))) {
-      expel();
-      lose_client(true);
+      lose_client(Loss::kExpelled);
       socket_.finish();
     }
   }
 
-  void lose_client(bool tell) override {
+  void lose_client(Loss loss) override {
     client_lost_ = true;
-    for (auto& [id, stream] : streams_) lose(stream, tell);
+    for (auto& [id, stream] : streams_) cut_loose(stream.exchange, loss);
   }
 
   void respond(std::uint64_t id, const Response& response) override {
@@ -138,10 +137,6 @@ class Http2Server final : public ServerConnection {
     std::size_t bytes = 0;
     for (const auto& [id, stream] : streams_) bytes += stream.answer_complete ? stream.queued_bytes() : 0;
     return bytes;
-  }
-
-  void expel() override {
-    for (auto& entry : streams_) mark_expelled(entry.second.exchange);
   }
 
  private:
@@ -197,8 +192,6 @@ class Http2Server final : public ServerConnection {
     const auto found = streams_.find(id);
     return found != streams_.end() && found->second.arriving && !ending_ ? &found->second : nullptr;
   }
-
-  void lose(Http2Stream& stream, bool tell) { cut_loose(stream.exchange, tell); }
 
   [[nodiscard]] bool crowded() const {
     const auto unfinished = [](const auto& entry) { return entry.second.arriving; };
@@ -261,7 +254,7 @@ class Http2Server final : public ServerConnection {
     const auto found = streams_.find(id);
     const bool answered = found != streams_.end() && found->second.answer_complete;
     if (found != streams_.end()) {
-      lose(found->second, true);
+      cut_loose(found->second.exchange, Loss::kClientLeft);
       streams_.erase(found);
     }
     if (answered && error == NGHTTP2_NO_ERROR) return;

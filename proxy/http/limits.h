@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <cstddef>
 #include <string_view>
@@ -25,10 +24,6 @@ inline constexpr std::string_view kHttp2Streams = "http2_streams";        // REF
 inline constexpr std::string_view kHttp2Resets = "http2_resets";          // GOAWAY
 inline constexpr std::string_view kMalformed = "malformed_http";          // 400, 415, 501 or GOAWAY
 inline constexpr std::string_view kTlsHandshake = "tls_handshake";
-
-inline constexpr std::array kAll = {kHeaderBytes, kBodyBytes,       kBodyMemory,   kRequestTime,
-                                    kConnections, kFileDescriptors, kHttp2Streams, kHttp2Resets,
-                                    kMalformed,   kTlsHandshake};
 
 // Whether the server lacked room, so that a faultless request may have been refused.
 [[nodiscard]] constexpr bool is_overload(std::string_view word) {

@@ -78,7 +78,7 @@ ServerCore::ServerCore(net::Loop& event_loop, const Limits& chosen, Server::Hand
     : loop(event_loop), limits(chosen), handler(std::move(on_request)), on_breach_(std::move(on_breach)) {}
 
 ServerCore::~ServerCore() {
-  while (!accepted.empty()) accepted.begin()->second->close(false);
+  while (!accepted.empty()) accepted.begin()->second->close(Loss::kServerEnded);
 }
 
 void ServerCore::accept(net::Fd socket, Peer peer, const net::TlsContext* tls) {
@@ -159,12 +159,12 @@ void Accepted::on_end(const std::string& error) {
     spdlog::debug("connection from {} ended: {}", peer_->address.text(), error);
   }
   if (finishing_ || !connection_) return close();
-  if (!stream_.is_open()) connection_->lose_client(true);
+  if (!stream_.is_open()) connection_->lose_client(Loss::kClientLeft);
   connection_->on_input_end();
 }
 
 void Accepted::on_unwritable() {
-  if (connection_) connection_->lose_client(true);
+  if (connection_) connection_->lose_client(Loss::kClientLeft);
   proceed_soon();
 }
 
@@ -180,10 +180,6 @@ void Accepted::on_deadline() {
   }
   core_.report(breach::kRequestTime);
   close();
-}
-
-ExchangePtr Accepted::new_exchange(ServerConnection* connection, std::uint64_t id) const {
-  return std::make_shared<Exchange>(core_.loop, connection, id);
 }
 
 void Accepted::dispatch(Request&& request, ExchangePtr exchange) {
@@ -222,8 +218,7 @@ void Accepted::watch_reader() {
         core_.loop, core_.limits.request_time, [this] { return connection_->unread_bytes(); },
         [this] {
           core_.report(kUnreadBreach);
-          connection_->expel();
-          close();
+          close(Loss::kExpelled);
         });
   }
   stall_->start();
@@ -236,9 +231,9 @@ void Accepted::finish() {
   stream_.finish();
 }
 
-void Accepted::close(bool tell_exchanges) {
+void Accepted::close(Loss loss) {
   if (std::exchange(closed_, true)) return;
-  if (connection_) connection_->lose_client(tell_exchanges);
+  if (connection_) connection_->lose_client(loss);
   stream_.close();
   stall_.reset();
   deadline_.stop();

@@ -30,7 +30,7 @@ class ServerCore;
 class Server {
  public:
   using Handler = std::function<void(Request&& request, ExchangePtr exchange)>;
-  using OnBreach = std::function<void(std::string_view word)>;  // one of breach::kAll
+  using OnBreach = std::function<void(std::string_view word)>;  // one of those in `breach`
 
   Server(net::Loop& loop, const Limits& limits, Handler handler, OnBreach on_breach = nullptr);
   // Closes every connection at once. No exchange's on_close is called, for no client has left.

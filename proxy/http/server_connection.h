@@ -54,6 +54,13 @@ class ServerCore {
   Server::OnBreach on_breach_;
 };
 
+// Why no answer can reach a client any more.
+enum class Loss {
+  kClientLeft,
+  kExpelled,     // for a breach of a limit or of HTTP/2
+  kServerEnded,  // of which no exchange is told
+};
+
 // One protocol on one socket: bytes become requests, and what Exchanges write becomes bytes.
 class ServerConnection {
  public:
@@ -66,7 +73,7 @@ class ServerConnection {
   virtual void on_deadline() = 0;
   virtual void proceed() = 0;  // see Accepted::proceed_soon
   // No answer can be delivered any more: cuts every exchange loose. Requests may still be received.
-  virtual void lose_client(bool tell) = 0;
+  virtual void lose_client(Loss loss) = 0;
 
   // From an Exchange. After respond, finish or abort it calls no more, and may be gone.
   virtual void respond(std::uint64_t id, const Response& response) = 0;
@@ -81,11 +88,9 @@ class ServerConnection {
 
   // Of answers that are whole, which no Exchange looks after any more.
   [[nodiscard]] virtual std::size_t unread_bytes() const = 0;
-  virtual void expel() = 0;  // marks every exchange so
 
  protected:
-  static void cut_loose(Exchange*& exchange, bool tell);
-  static void mark_expelled(Exchange* exchange);
+  static void cut_loose(Exchange*& exchange, Loss loss);
   static void tell_drained(Exchange* exchange);
   static bool watches_client(const Exchange* exchange);
 };
@@ -106,8 +111,7 @@ class Accepted final : public std::enable_shared_from_this<Accepted>, private ne
   [[nodiscard]] const Peer& peer() const { return *peer_; }
   [[nodiscard]] bool ending() const { return finishing_ || closed_; }
 
-  // Hands a request over. With a null `connection` nobody awaits the answer.
-  [[nodiscard]] ExchangePtr new_exchange(ServerConnection* connection, std::uint64_t id) const;
+  // Hands a request over.
   void dispatch(Request&& request, ExchangePtr exchange);
   // Calls the connection's proceed() from the loop, where no handler is on the stack.
   void proceed_soon();
@@ -116,7 +120,7 @@ class Accepted final : public std::enable_shared_from_this<Accepted>, private ne
   void watch_reader();
 
   void finish();  // after what is queued
-  void close(bool tell_exchanges = true);
+  void close(Loss loss = Loss::kClientLeft);
 
  private:
   void on_open() override;
