@@ -38,10 +38,10 @@ class OfferListFinder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, O
 };
 
 // The last part takes whatever the record holds beside the offers that were cut out of it.
-std::optional<std::string> merge_remainder(const std::string& remainder, Encoding encoding, int max_depth,
+std::optional<std::string> merge_remainder(const std::string& remainder, Encoding encoding,
                                            mesos::Event& event) {
   mesos::Event rest;
-  if (auto error = decode(remainder, encoding, rest, max_depth)) return error;
+  if (auto error = decode(remainder, encoding, rest)) return error;
   if (rest.type() != mesos::Event::OFFERS) return "an event of another type holds offers";
   event.MergeFrom(rest);
   return std::nullopt;
@@ -49,8 +49,8 @@ std::optional<std::string> merge_remainder(const std::string& remainder, Encodin
 
 }  // namespace
 
-EventParts::EventParts(std::string record, Encoding encoding, int max_depth)
-    : record_(std::move(record)), encoding_(encoding), max_depth_(max_depth) {
+EventParts::EventParts(std::string record, Encoding encoding)
+    : record_(std::move(record)), encoding_(encoding) {
   if (record_.size() <= kWholeBytes) return;
   encoding_ == Encoding::kJson ? find_json_offers() : find_protobuf_offers();
   at_ = begin_;
@@ -59,7 +59,7 @@ EventParts::EventParts(std::string record, Encoding encoding, int max_depth)
 std::optional<std::string> EventParts::next(mesos::Event& event) {
   if (begin_ == 0) {
     done_ = true;
-    return decode(record_, encoding_, event, max_depth_);
+    return decode(record_, encoding_, event);
   }
   event.Clear();
   event.set_type(mesos::Event::OFFERS);
@@ -99,7 +99,7 @@ std::optional<std::string> EventParts::next_protobuf(mesos::Event& event) {
   at_ += part.size();
   done_ = rest.empty();
   if (!done_) return std::nullopt;
-  return merge_remainder(record_.substr(0, field_) + record_.substr(end_), encoding_, max_depth_, event);
+  return merge_remainder(record_.substr(0, field_) + record_.substr(end_), encoding_, event);
 }
 
 void EventParts::find_json_offers() {
@@ -118,7 +118,7 @@ std::optional<std::string> EventParts::next_json(mesos::Event& event) {
   for (int count = 0; count < kOffersPerPart && *text == '{'; ++count) {
     part.put_tag(mesos::Event::Offers::kOffersFieldNumber, WireType::kBytes);
     const std::size_t start = part.begin_sized();
-    if (auto error = json_to_wire(text, schema, max_depth_ - kOfferDepth, part)) return error->text;
+    if (auto error = json_to_wire(text, schema, kDefaultDepth - kOfferDepth, part)) return error->text;
     part.end_sized(start);
     text = skip_space(text);
     if (*text == ']') break;
@@ -129,7 +129,7 @@ std::optional<std::string> EventParts::next_json(mesos::Event& event) {
   at_ = static_cast<std::size_t>(text - record_.data());
   done_ = *text != '{';
   if (!done_) return std::nullopt;
-  return merge_remainder(record_.substr(0, begin_) + record_.substr(at_), encoding_, max_depth_, event);
+  return merge_remainder(record_.substr(0, begin_) + record_.substr(at_), encoding_, event);
 }
 
 }  // namespace mpp::wire

@@ -24,7 +24,7 @@ class EventParts {
   static constexpr std::size_t kWholeBytes = 64 * 1024;
   static constexpr int kOffersPerPart = 256;
 
-  EventParts(std::string record, Encoding encoding, int max_depth = kDefaultDepth);
+  EventParts(std::string record, Encoding encoding);
 
   [[nodiscard]] bool done() const { return done_; }
   // Replaces `event` by the next part, or returns what is wrong with the record, which ends it.
@@ -38,7 +38,6 @@ class EventParts {
 
   std::string record_;
   Encoding encoding_;
-  int max_depth_;
   bool done_ = false;
   // Positions in `record_`. `begin_` stays 0 for a record that is decoded whole.
   std::size_t begin_ = 0;  // the first offer

@@ -6,6 +6,7 @@
 #include <bit>
 #include <vector>
 
+#include "policy/text/words.h"
 #include "proxy/wire/codec.h"
 #include "proxy/wire/json_text.h"
 
@@ -74,7 +75,7 @@ class JsonToWire : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonTo
       case Kind::kEnum:
         return put_enum(*field, text);
       default:
-        return put_quoted(*field, text);
+        return put_quoted(*field, words::trim(text));
     }
   }
 
@@ -214,29 +215,19 @@ class JsonToWire : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonTo
     return true;
   }
   bool put_quoted(const FieldSchema& field, std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of(kJsonSpace), text.size()));
-    text = text.substr(0, text.find_last_not_of(kJsonSpace) + 1);
     if (field.kind != Kind::kBool) return put_number(field, text, "string");
     if (text == "true" || text == "false") return put_varint(field, text == "true");
     return fail("field '" + field.name + "' is not a boolean");
   }
   bool put_number(const FieldSchema& field, std::string_view text, const char* spelt_as) {
-    switch (field.kind) {
-      case Kind::kDouble:
-        if (const auto value = parse_double(text)) {
-          out_->put_tag(field.number, WireType::kFixed64);
-          out_->put({reinterpret_cast<const char*>(&*value), sizeof(double)});
-          return true;
-        }
-        break;
-      case Kind::kInt32:
-      case Kind::kUint32:
-      case Kind::kInt64:
-      case Kind::kUint64:
-        if (const auto value = parse_integer(text)) return put_varint(field, *value);
-        break;
-      default:
-        return wrong_type(spelt_as, field);
+    if (field.kind == Kind::kSigned || field.kind == Kind::kUnsigned) {
+      if (const auto value = parse_integer(text)) return put_varint(field, *value);
+    } else if (field.kind != Kind::kDouble) {
+      return wrong_type(spelt_as, field);
+    } else if (const auto value = parse_double(text)) {
+      out_->put_tag(field.number, WireType::kFixed64);
+      out_->put({reinterpret_cast<const char*>(&*value), sizeof(double)});
+      return true;
     }
     return fail("field '" + field.name + "' is not a number that it can hold");
   }

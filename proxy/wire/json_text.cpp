@@ -10,6 +10,8 @@
 #include <cmath>
 #include <limits>
 
+#include "policy/text/words.h"
+
 namespace mpp::wire {
 namespace {
 
@@ -56,12 +58,6 @@ bool skip_digits(std::string_view& text) {
   const std::size_t size = text.size();
   while (!text.empty() && text.front() >= '0' && text.front() <= '9') text.remove_prefix(1);
   return text.size() < size;
-}
-
-template <typename T>
-bool parse_whole(std::string_view text, T& value) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && end == text.data() + text.size();
 }
 
 }  // namespace
@@ -142,15 +138,16 @@ bool parse_base64(std::string_view text, Scratch& out) {
 
 std::optional<double> parse_double(std::string_view text) {
   double value = 0;
-  if (!parse_whole(text, value)) return std::nullopt;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   // from_chars also takes "inf" and "nan(1)".
   if (!std::isfinite(value) && !is_json_literal(text)) return std::nullopt;
   return value;
 }
 
 std::optional<std::uint64_t> parse_integer(std::string_view text) {
-  if (std::uint64_t value = 0; parse_whole(text, value)) return value;
-  if (std::int64_t value = 0; parse_whole(text, value)) return static_cast<std::uint64_t>(value);
+  if (const auto value = words::integer<std::uint64_t>(text)) return value;
+  if (const auto value = words::integer<std::int64_t>(text)) return static_cast<std::uint64_t>(*value);
   const auto value = parse_double(text);
   if (!value || !std::isfinite(*value)) return std::nullopt;
   if (*value >= 0x1p64) return std::numeric_limits<std::uint64_t>::max();

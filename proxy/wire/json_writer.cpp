@@ -138,11 +138,9 @@ class WireToJson {
         return out_.put(value.varint != 0 ? "true" : "false");
       case Kind::kDouble:
         return put_real(value.bytes);
-      case Kind::kInt32:
-      case Kind::kInt64:
+      case Kind::kSigned:
         return put_integer(static_cast<std::int64_t>(value.varint));
-      case Kind::kUint32:
-      case Kind::kUint64:
+      case Kind::kUnsigned:
         return put_integer(value.varint);
     }
   }

@@ -25,8 +25,6 @@ class RecordReader {
   // Empty while the stream is sound. An error is final.
   [[nodiscard]] const std::string& error() const { return error_; }
   [[nodiscard]] bool too_large() const { return length_ > limit_; }
-  // A stream that ends now was cut short.
-  [[nodiscard]] bool in_record() const { return digits_ > 0; }
 
  private:
   bool read_length(std::string_view& input);

@@ -13,48 +13,32 @@ using google::protobuf::Descriptor;
 using google::protobuf::FieldDescriptor;
 using Schemas = std::unordered_map<const Descriptor*, Schema>;
 
-Kind kind_of_field(const FieldDescriptor& field) {
-  switch (field.type()) {
-    case FieldDescriptor::TYPE_MESSAGE:
-      if (!field.is_map()) return Kind::kMessage;
-      if (field.message_type()->map_key()->type() == FieldDescriptor::TYPE_STRING) return Kind::kMap;
-      break;
-    case FieldDescriptor::TYPE_ENUM:
-      return Kind::kEnum;  // beside known names in a list an unknown one is dropped, as a master drops it
-    case FieldDescriptor::TYPE_STRING:
-      return Kind::kString;
-    case FieldDescriptor::TYPE_BYTES:
-      return Kind::kBytes;
-    case FieldDescriptor::TYPE_BOOL:
-      return Kind::kBool;
-    case FieldDescriptor::TYPE_DOUBLE:
-      return Kind::kDouble;
-    case FieldDescriptor::TYPE_INT32:
-      return Kind::kInt32;
-    case FieldDescriptor::TYPE_UINT32:
-      return Kind::kUint32;
-    case FieldDescriptor::TYPE_INT64:
-      return Kind::kInt64;
-    case FieldDescriptor::TYPE_UINT64:
-      return Kind::kUint64;
-    default:
-      break;
-  }
-  throw std::logic_error("the JSON codec does not handle the type of " + std::string(field.full_name()));
-}
+struct FieldType {
+  FieldDescriptor::Type declared;
+  Kind kind;
+  WireType wire_type;
+};
 
-WireType wire_type_of(Kind kind) {
-  switch (kind) {
-    case Kind::kMessage:
-    case Kind::kMap:
-    case Kind::kString:
-    case Kind::kBytes:
-      return WireType::kBytes;
-    case Kind::kDouble:
-      return WireType::kFixed64;
-    default:
-      return WireType::kVarint;
-  }
+constexpr FieldType kFieldTypes[] = {
+    {FieldDescriptor::TYPE_MESSAGE, Kind::kMessage, WireType::kBytes},
+    {FieldDescriptor::TYPE_STRING, Kind::kString, WireType::kBytes},
+    {FieldDescriptor::TYPE_BYTES, Kind::kBytes, WireType::kBytes},
+    // Beside known names in a list an unknown one is dropped, as a master drops it.
+    {FieldDescriptor::TYPE_ENUM, Kind::kEnum, WireType::kVarint},
+    {FieldDescriptor::TYPE_BOOL, Kind::kBool, WireType::kVarint},
+    {FieldDescriptor::TYPE_DOUBLE, Kind::kDouble, WireType::kFixed64},
+    {FieldDescriptor::TYPE_INT32, Kind::kSigned, WireType::kVarint},
+    {FieldDescriptor::TYPE_INT64, Kind::kSigned, WireType::kVarint},
+    {FieldDescriptor::TYPE_UINT32, Kind::kUnsigned, WireType::kVarint},
+    {FieldDescriptor::TYPE_UINT64, Kind::kUnsigned, WireType::kVarint},
+};
+
+const FieldType& type_of_field(const FieldDescriptor& field) {
+  const auto* type = std::ranges::find(kFieldTypes, field.type(), &FieldType::declared);
+  if (type == std::end(kFieldTypes) ||
+      (field.is_map() && field.message_type()->map_key()->type() != FieldDescriptor::TYPE_STRING))
+    throw std::logic_error("the JSON codec does not handle the type of " + std::string(field.full_name()));
+  return *type;
 }
 
 template <typename T>
@@ -80,8 +64,8 @@ const Schema& build_schema(const Descriptor& descriptor, Schemas& schemas) {
     field.name = declared.name();
     field.label = '"' + field.name + "\":";
     field.number = declared.number();
-    field.kind = kind_of_field(declared);
-    field.wire_type = wire_type_of(field.kind);
+    field.kind = declared.is_map() ? Kind::kMap : type_of_field(declared).kind;
+    field.wire_type = type_of_field(declared).wire_type;
     field.repeated = declared.is_repeated();
     field.required = declared.is_required();
     field.bit = std::uint64_t{1} << i;

@@ -19,7 +19,7 @@ namespace mpp::wire {
 
 struct Schema;
 
-enum class Kind { kMessage, kMap, kString, kBytes, kEnum, kBool, kDouble, kInt32, kUint32, kInt64, kUint64 };
+enum class Kind { kMessage, kMap, kString, kBytes, kEnum, kBool, kDouble, kSigned, kUnsigned };
 
 struct FieldSchema {
   std::string name;

@@ -24,7 +24,6 @@ TEST(RecordIo, GivesTheSameRecordsWhereverTheStreamIsSplit) {
       while (const auto record = reader.next(input)) read.push_back(reader.keep(*record));
     }
     EXPECT_EQ(read, records) << size;
-    EXPECT_FALSE(reader.in_record());
   }
 }
 
