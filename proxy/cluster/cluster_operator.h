@@ -13,7 +13,8 @@ namespace mpp {
 // rest. It keeps `view_error` and `upkeep` in the condition.
 class ClusterOperator {
  public:
-  // Every argument must outlive it. Throws StateError if a stored entry is damaged.
+  // Every argument must outlive it, and `store` must go in the same turn of the loop, as a flush may be
+  // waiting. Throws StateError if a stored entry is damaged.
   ClusterOperator(net::Loop& loop, Master& master, const Secrets& secrets, Governor& governor, Store& store,
                   ProxyCondition& condition, std::size_t record_bytes);
   ClusterOperator(ClusterOperator&&) = delete;

@@ -14,7 +14,11 @@ OperatorStream::OperatorStream(net::Loop& loop, OperatorApi& api, std::size_t re
       reader_(record_bytes),
       silence_(loop, [this] { break_off("the master has fallen silent"); }) {
   if (api.master().abilities().has(MasterAbilities::Defect::kOperatorEvents)) {
-    ask_for_state();
+    call_ = api.list(mesos::OperatorCall::GET_STATE, [this](const OperatorApi::Reply& reply) {
+      if (!reply.error.empty()) return end(reply);
+      hold();
+      on_decoded(reply.listing);
+    });
     return;
   }
   silence_.start(*patience_);
@@ -25,19 +29,8 @@ OperatorStream::OperatorStream(net::Loop& loop, OperatorApi& api, std::size_t re
                        .on_end =
                            [this](http::Result&& result) {
                              const OperatorApi::Reply reply = api_.judge(result);
-                             if (reply.error.empty()) return break_off("the master ended the stream");
-                             const auto on_end = callbacks_.on_end;
-                             on_end(reply);
+                             reply.error.empty() ? break_off("the master ended the stream") : end(reply);
                            }});
-}
-
-void OperatorStream::ask_for_state() {
-  call_ = api_.list(mesos::OperatorCall::GET_STATE, [this](const OperatorApi::Reply& reply) {
-    const auto on_end = callbacks_.on_end;  // may destroy this
-    if (!reply.error.empty()) return on_end(reply);
-    hold();
-    on_decoded(reply.listing);
-  });
 }
 
 void OperatorStream::hold() {
@@ -71,13 +64,10 @@ void OperatorStream::on_data(std::string_view bytes) {
 
 void OperatorStream::decode_snapshot(std::string record) {
   hold();
-  api_.worker().run(
-      [&worker = api_.worker(), record = std::move(record)]() mutable {
-        return read_snapshot(std::move(record), worker);
-      },
-      [this, alive = std::weak_ptr(alive_)](std::shared_ptr<const Listing> snapshot) {
-        if (!alive.expired()) on_decoded(std::move(snapshot));
-      });
+  call_ =
+      api_.work([&worker = api_.worker(),
+                 record = std::move(record)]() mutable { return read_snapshot(std::move(record), worker); },
+                std::bind_front(&OperatorStream::on_decoded, this));
 }
 
 void OperatorStream::on_decoded(std::shared_ptr<const Listing> snapshot) {
@@ -91,8 +81,12 @@ void OperatorStream::on_decoded(std::shared_ptr<const Listing> snapshot) {
 
 void OperatorStream::break_off(std::string error) {
   api_.master().report_failure();
+  end({OperatorApi::Reply::Outcome::kNotDone, std::move(error)});
+}
+
+void OperatorStream::end(const OperatorApi::Reply& reply) {
   const auto on_end = callbacks_.on_end;  // may destroy this
-  on_end({OperatorApi::Reply::Outcome::kNotDone, std::move(error)});
+  on_end(reply);
 }
 
 }  // namespace mpp

@@ -36,11 +36,11 @@ class OperatorStream {
   [[nodiscard]] const net::HostPort& address() const { return address_; }
 
  private:
-  void ask_for_state();
   void on_data(std::string_view bytes);
   void decode_snapshot(std::string record);
   void on_decoded(std::shared_ptr<const Listing> snapshot);
   void break_off(std::string error);
+  void end(const OperatorApi::Reply& reply);
 
   OperatorApi& api_;
   Callbacks callbacks_;
@@ -51,7 +51,6 @@ class OperatorStream {
   std::string unread_;  // arrived while it was held
   std::optional<Duration> patience_ = std::chrono::seconds(60);
   net::Timer silence_;
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
   std::optional<http::Connection> connection_;
   OperatorApi::Call call_;
 };

@@ -40,26 +40,23 @@ void QuotaKeeper::run(const std::shared_ptr<const Policy>& policy,
   policy_ = policy;
   call_ =
       api_.call(operator_call(mesos::OperatorCall::GET_QUOTA), [=, this](const OperatorApi::Reply& reply) {
-        call_.reset();  // or it would keep `agents`, which may be a whole snapshot, until the next call
-        if (!reply.error.empty()) {
-          finish();
-          if (reply.outcome != OperatorApi::Reply::Outcome::kRefused) return;
-          statuses_.clear();
-          mark_own();
-          for (const Quota& quota : policy->quotas) {
-            if (is_kept_by_master(quota)) set_problem(quota.role, "quotas cannot be read: " + reply.error);
-          }
-          return;
-        }
-        const auto response = reply.response;
-        api_.worker().run(
-            [policy, response, agents] {
-              return quota_statuses(policy->quotas, response->get_quota().status(), *agents);
-            },
-            [this, alive = std::weak_ptr(alive_), policy, response](Statuses statuses) {
-              if (!alive.expired()) on_read(*policy, response->get_quota().status(), std::move(statuses));
-            });
+        if (!reply.error.empty()) return on_unread(*policy, reply);
+        const std::shared_ptr<const mesos::QuotaStatus> at_master(reply.response,
+                                                                  &reply.response->get_quota().status());
+        call_ =
+            api_.work([=] { return quota_statuses(policy->quotas, *at_master, *agents); },
+                      [=, this](Statuses statuses) { on_read(*policy, *at_master, std::move(statuses)); });
       });
+}
+
+void QuotaKeeper::on_unread(const Policy& policy, const OperatorApi::Reply& reply) {
+  finish();
+  if (reply.outcome != OperatorApi::Reply::Outcome::kRefused) return;
+  statuses_.clear();
+  mark_own();
+  for (const Quota& quota : policy.quotas) {
+    if (is_kept_by_master(quota)) set_problem(quota.role, "quotas cannot be read: " + reply.error);
+  }
 }
 
 void QuotaKeeper::on_read(const Policy& policy, const mesos::QuotaStatus& at_master, Statuses statuses) {
@@ -80,9 +77,7 @@ void QuotaKeeper::on_read(const Policy& policy, const mesos::QuotaStatus& at_mas
   remember(std::move(plan.own));
   if (updates_.empty()) return update_next();
   // If the store fails, a quota in force matters more than being able to remove it after a crash.
-  store_.flush([this, alive = std::weak_ptr(alive_)](bool) {
-    if (!alive.expired()) update_next();
-  });
+  store_.flush([this](bool) { update_next(); });
 }
 
 void QuotaKeeper::remember(OwnQuotas own) {

@@ -27,6 +27,7 @@ class QuotaKeeper {
 
  private:
   void on_read(const Policy& policy, const mesos::QuotaStatus& at_master, Statuses statuses);
+  void on_unread(const Policy& policy, const OperatorApi::Reply& reply);
   void remember(OwnQuotas own);
   void update_next();
   void finish();
@@ -46,7 +47,6 @@ class QuotaKeeper {
   bool missed_ = false;                   // a run with another policy came meanwhile
   std::shared_ptr<const Policy> policy_;  // of the last run
   OperatorApi::Call call_;
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 }  // namespace mpp

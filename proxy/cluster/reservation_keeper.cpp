@@ -44,11 +44,9 @@ void ReservationKeeper::run(const std::shared_ptr<const Listing>& agents, Time a
   std::erase_if(context_.refusals, [&](const auto& refusal) {
     return retry_at_[refusal.first] <= asked && retry_at_.erase(refusal.first) > 0;
   });
-  api_.worker().run(
-      [policy, agents, context = context_] { return plan_reservations(*policy, *agents, context); },
-      [this, policy, alive = std::weak_ptr(alive_)](ReservationPlan plan) {
-        if (!alive.expired()) on_planned(policy, std::move(plan));
-      });
+  call_ =
+      api_.work([policy, agents, context = context_] { return plan_reservations(*policy, *agents, context); },
+                std::bind_front(&ReservationKeeper::on_planned, this, policy));
 }
 
 void ReservationKeeper::on_planned(std::shared_ptr<const Policy> policy, ReservationPlan plan) {
@@ -80,9 +78,7 @@ void ReservationKeeper::on_planned(std::shared_ptr<const Policy> policy, Reserva
   taken_ = 0;
   changed_ = false;
   if (steps_.empty()) return take_next_step();
-  store_.flush([this, alive = std::weak_ptr(alive_)](bool) {
-    if (!alive.expired()) take_next_step();
-  });
+  store_.flush([this](bool) { take_next_step(); });
 }
 
 void ReservationKeeper::take_next_step() {

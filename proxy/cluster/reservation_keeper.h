@@ -47,7 +47,6 @@ class ReservationKeeper {
   bool changed_ = false;
   Time settled_;  // Time::max() while it is at work
   OperatorApi::Call call_;
-  std::shared_ptr<bool> alive_ = std::make_shared<bool>();
 };
 
 }  // namespace mpp

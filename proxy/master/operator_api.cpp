@@ -12,11 +12,7 @@ namespace {
 
 // A starting master listens before it has routes. A 404 that lasts longer is a server without the API.
 constexpr auto kMasterStartTime = std::chrono::seconds(30);
-
-struct PendingOperatorCall {
-  std::function<void(const OperatorApi::Reply&)> done;
-  std::shared_ptr<http::Fetch> fetch;
-};
+constexpr auto kOperatorCallTime = std::chrono::seconds(60);
 
 OperatorApi::Reply decode_operator_reply(std::string&& body, net::Worker& worker) {
   auto response = new_large_message<mesos::OperatorResponse>(worker);
@@ -128,52 +124,47 @@ OperatorApi::Call OperatorApi::list(mesos::OperatorCall::Type type, std::functio
 
 OperatorApi::Call OperatorApi::send(const mesos::OperatorCall& call, Read read,
                                     std::function<void(const Reply&)> done) {
-  const auto pending = std::make_shared<PendingOperatorCall>(PendingOperatorCall{.done = std::move(done)});
-  const auto finish = [weak = std::weak_ptr(pending)](const Reply& reply) {
-    if (const auto alive = weak.lock()) alive->done(reply);
-  };
-  if (!master_.up()) {
-    loop_.defer([finish] { finish({Reply::Outcome::kNotDone, "no master leads"}); });
-    return pending;
-  }
+  if (!master_.up()) return fail_soon({Reply::Outcome::kNotDone, "no master leads"}, std::move(done));
   if (const std::string unfit = unfit_for(master_.abilities(), call); !unfit.empty()) {
     // An unknown version may be read in a moment.
     const auto outcome = master_.abilities().known() ? Reply::Outcome::kRefused : Reply::Outcome::kNotDone;
-    loop_.defer([finish, outcome, unfit] { finish({outcome, unfit}); });
-    return pending;
+    return fail_soon({outcome, unfit}, std::move(done));
   }
-  pending->fetch = http::fetch(loop_, *master_.leader(), request(call), std::chrono::seconds(60),
-                               [this, finish, read](http::Result&& result) {
-                                 if (const Reply reply = judge(result); !reply.error.empty())
-                                   return finish(reply);
-                                 worker_.run(
-                                     [this, read, body = std::move(result.response.body)]() mutable {
-                                       return read(std::move(body), worker_);
-                                     },
-                                     finish);
-                               });
-  return pending;
+  auto stage = std::make_shared<Call>();  // first the request, then the reading of its answer
+  const auto on_result = [this, next = stage.get(), read, done = std::move(done)](http::Result&& result) {
+    if (const Reply reply = judge(result); !reply.error.empty()) return done(reply);
+    auto job = [this, read, body = std::move(result.response.body)]() mutable {
+      return read(std::move(body), worker_);
+    };
+    *next = work(std::move(job), done);
+  };
+  *stage = http::fetch(loop_, *master_.leader(), request(call), kOperatorCallTime, on_result);
+  return stage;
+}
+
+OperatorApi::Call OperatorApi::fail_soon(Reply reply, std::function<void(const Reply&)> done) {
+  auto timer = std::make_shared<net::Timer>(loop_, std::bind_front(std::move(done), std::move(reply)));
+  timer->start({});
+  return timer;
 }
 
 OperatorApi::Call OperatorApi::get_registry(std::function<void(const mesos::Registry&)> done) {
   if (!master_.up()) return nullptr;
-  const auto pending = std::make_shared<std::shared_ptr<http::Fetch>>();
-  const auto finish = [weak = std::weak_ptr(pending),
-                       done = std::move(done)](const std::shared_ptr<mesos::Registry>& registry) {
-    if (registry && !weak.expired()) done(*registry);
+  auto stage = std::make_shared<Call>();
+  const auto on_result = [this, next = stage.get(), done = std::move(done)](http::Result&& result) {
+    if (!result.ok() || result.response.status != 200) return;
+    *next = work(
+        [this, body = std::move(result.response.body)] {
+          auto registry = new_large_message<mesos::Registry>(worker_);
+          return wire::decode(body, wire::Encoding::kJson, *registry) ? nullptr : registry;
+        },
+        [done](const auto& registry) {
+          if (registry) done(*registry);
+        });
   };
-  *pending =
-      http::fetch(loop_, *master_.leader(), authorized({.path = "/registrar(1)/registry"}),
-                  std::chrono::seconds(60), [this, finish](http::Result&& result) {
-                    if (!result.ok() || result.response.status != 200) return;
-                    worker_.run(
-                        [this, body = std::move(result.response.body)] {
-                          auto registry = new_large_message<mesos::Registry>(worker_);
-                          return wire::decode(body, wire::Encoding::kJson, *registry) ? nullptr : registry;
-                        },
-                        finish);
-                  });
-  return pending;
+  *stage = http::fetch(loop_, *master_.leader(), authorized({.path = "/registrar(1)/registry"}),
+                       kOperatorCallTime, on_result);
+  return stage;
 }
 
 }  // namespace mpp

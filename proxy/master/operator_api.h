@@ -62,14 +62,24 @@ class OperatorApi {
   void note_stream_opened() { not_found_since_.reset(); }
 
   [[nodiscard]] Master& master() { return master_; }
-  // For work that grows with the cluster.
   [[nodiscard]] net::Worker& worker() { return worker_; }
+
+  // For work that grows with the cluster: runs `job` on the worker's thread, then `done` with its result.
+  template <typename Job, typename Done>
+  [[nodiscard]] Call work(Job job, Done done) {
+    Call call = std::make_shared<bool>();
+    worker_.run(std::move(job), [wanted = std::weak_ptr(call), done = std::move(done)](auto result) {
+      if (!wanted.expired()) done(std::move(result));
+    });
+    return call;
+  }
 
  private:
   // Makes the reply of the answer's body, on the worker's thread.
   using Read = Reply (*)(std::string&& body, net::Worker& worker);
 
   [[nodiscard]] Call send(const mesos::OperatorCall& call, Read read, std::function<void(const Reply&)> done);
+  [[nodiscard]] Call fail_soon(Reply reply, std::function<void(const Reply&)> done);
   [[nodiscard]] http::Request authorized(http::Request request) const;
 
   net::Loop& loop_;
