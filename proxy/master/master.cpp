@@ -60,10 +60,7 @@ void Master::on_roll(const ZooKeeperGroup::Roll& roll, const std::string& place,
 }
 
 Master::Subscription Master::subscribe(net::Task on_change) {
-  if (subscribers_.size() == subscribers_.capacity()) {
-    std::erase_if(subscribers_, [](const auto& subscriber) { return subscriber.expired(); });
-    subscribers_.reserve(2 * subscribers_.size());
-  }
+  std::erase_if(subscribers_, [](const auto& subscriber) { return subscriber.expired(); });
   auto subscription = std::make_shared<net::Task>(std::move(on_change));
   subscribers_.push_back(subscription);
   return subscription;

@@ -9,6 +9,16 @@
 
 namespace mpp {
 
+namespace {
+
+// Only a follower redirects this path, and a GET of it does nothing. /redirect would also send us away from a
+// leader that we reach by another name than its own, such as through a tunnel.
+constexpr std::string_view kLeadPath = "/master/api/v1/scheduler";
+constexpr std::string_view kRedirectPath = "/redirect";
+constexpr std::string_view kVersionPath = "/version";
+
+}  // namespace
+
 std::optional<config::MasterEndpoint> redirect_target(std::string_view location, bool tls) {
   const std::size_t slashes = location.find("//");
   if (slashes == std::string_view::npos) return std::nullopt;
@@ -26,43 +36,28 @@ Probe::Probe(net::Loop& loop, net::Endpoint endpoint, Question question, Done do
       endpoint_(std::move(endpoint)),
       done_(std::move(done)),
       recognised_(question == Question::kAreYouThere) {
-  // Only a follower redirects this path, and a GET of it does nothing. /redirect would also send us
-  // away from a leader that we reach by another name than its own, such as through a tunnel.
-  if (question == Question::kDoYouLead) {
-    get("/master/api/v1/scheduler", &Probe::on_scheduler);
-  } else {
-    get("/version", &Probe::on_version);
+  get(question == Question::kDoYouLead ? kLeadPath : kVersionPath);
+}
+
+void Probe::get(std::string_view path) {
+  fetch_ = http::fetch(loop_, endpoint_, {.path = std::string(path)}, std::chrono::seconds(4),
+                       std::bind_front(&Probe::on_result, this, path));
+}
+
+void Probe::on_result(std::string_view path, const http::Result& result) {
+  const http::Response& response = result.response;
+  if (!result.ok()) return finish(result.error);
+  if (response.status == 503) return finish("it knows no leader, or is recovering");
+  if (response.status == 307) {
+    result_.named = redirect_target(response.headers.get("Location"), endpoint_.tls != nullptr);
+    if (path != kRedirectPath) return finish("it does not lead");
   }
-}
-
-void Probe::get(std::string path, void (Probe::*next)(const http::Response&)) {
-  fetch_ = http::fetch(loop_, endpoint_, {.path = std::move(path)}, std::chrono::seconds(4),
-                       [this, next](http::Result&& result) {
-                         if (!result.ok()) return finish(result.error);
-                         if (result.response.status == 503)
-                           return finish("it knows no leader, or is recovering");
-                         if (result.response.status == 307) {
-                           result_.named = redirect_target(result.response.headers.get("Location"),
-                                                           endpoint_.tls != nullptr);
-                           if (next != &Probe::on_redirect) return finish("it does not lead");
-                         }
-                         (this->*next)(result.response);
-                       });
-}
-
-void Probe::on_scheduler(const http::Response& response) {
-  recognised_ = response.status == 405;
   // A master asks for credentials before it tells whether it leads.
-  if (response.status == 401) return get("/redirect", &Probe::on_redirect);
-  get("/version", &Probe::on_version);
-}
-
-void Probe::on_redirect(const http::Response& response) {
-  recognised_ = response.status == 307;
-  get("/version", &Probe::on_version);
-}
-
-void Probe::on_version(const http::Response& response) {
+  if (path == kLeadPath && response.status == 401) return get(kRedirectPath);
+  if (path != kVersionPath) {
+    recognised_ = response.status == (path == kLeadPath ? 405 : 307);
+    return get(kVersionPath);
+  }
   mesos::VersionInfo info;
   if (response.status == 200 && !wire::decode(response.body, wire::Encoding::kJson, info)) {
     result_.version = {.number = info.version(), .json = response.body};

@@ -35,10 +35,8 @@ class Probe {
   Probe(net::Loop& loop, net::Endpoint endpoint, Question question, Done done);
 
  private:
-  void get(std::string path, void (Probe::*next)(const http::Response&));
-  void on_scheduler(const http::Response& response);
-  void on_redirect(const http::Response& response);
-  void on_version(const http::Response& response);
+  void get(std::string_view path);
+  void on_result(std::string_view path, const http::Result& result);
   void finish(std::string failure);
 
   net::Loop& loop_;
