@@ -73,10 +73,7 @@ std::optional<ZooKeeperGroup::Applicant> Election::application() const {
   const auto version = callbacks_.master_version();
   if (!version || unfit_) return std::nullopt;
   // A standby learns now, and not at the takeover, if it may not create the state's znode.
-  return {{advertisement(address_, listeners_, admin_, *version),
-           [path = shared_state_path(place_.path)](auto& session) {
-             session.ensure(path, ZooKeeperSession::Access::kPrivate);
-           }}};
+  return {{advertisement(address_, listeners_, admin_, *version), shared_state_path(place_.path)}};
 }
 
 void Election::on_roll(const ZooKeeperGroup::Roll& roll) {

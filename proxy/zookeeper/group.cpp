@@ -2,7 +2,6 @@
 
 #include <spdlog/spdlog.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace mpp {
@@ -62,7 +61,9 @@ void ZooKeeperGroup::on_outcome(const Outcome& outcome) {
   }
   if (std::exchange(failing_, false)) spdlog::info("ZooKeeper at {} answers", address_.servers);
   backoff_.reset();
-  if (!outcome.refusal.empty()) note_refusal(outcome.refusal);
+  if (!outcome.refusal.empty() && std::exchange(refusal_, outcome.refusal) != outcome.refusal)
+    spdlog::error("this proxy cannot stand for election: {}. It tries again, up to 30 seconds apart",
+                  refusal_);
   if (!outcome.roll.own.empty() && loop_.now() >= join_after_) {
     join_backoff_.reset();
     refusal_.clear();
@@ -74,11 +75,6 @@ void ZooKeeperGroup::on_outcome(const Outcome& outcome) {
     if (join_) join_after_ = loop_.now() + join_backoff_.next();
   }
   timer_.start(again_ || join_ ? Duration{} : outcome.roll.session->timeout() / kReadingsPerTimeout);
-}
-
-void ZooKeeperGroup::note_refusal(const std::string& refusal) {
-  if (std::exchange(refusal_, refusal) == refusal) return;
-  spdlog::error("this proxy cannot stand for election: {}. It tries again, up to 30 seconds apart", refusal);
 }
 
 ZooKeeperGroup::Outcome ZooKeeperGroup::try_reading(const std::string& servers, bool leave,
@@ -120,21 +116,19 @@ void ZooKeeperGroup::join(const Applicant& applicant) {
   session_->ensure(address_.path, ZooKeeperSession::Access::kPublic);
   // A driver that looks for its master creates the path, open to all.
   session_->close_to_world(address_.path, ZooKeeperSession::Access::kPublic);
-  applicant.prepare(*session_);
+  session_->ensure(applicant.private_path, ZooKeeperSession::Access::kPrivate);
   own_ = session_->create_member(address_.path + "/" + std::string(kMemberPrefix), applicant.data);
 }
 
 ZooKeeperGroup::Roll ZooKeeperGroup::take_roll() {
   const std::string folder = address_.path == "/" ? "/" : address_.path + "/";
-  std::vector<std::string> names = session_->children(address_.path, true);
-  // The numbers are padded to one width.
-  std::ranges::sort(names);
-  if (!own_.empty() && !std::ranges::binary_search(names, own_.substr(folder.size()))) own_.clear();
+  // The numbers are padded to one width, so the lowest comes first.
+  const std::set<std::string> names = session_->children(address_.path, true);
+  if (!own_.empty() && !names.contains(own_.substr(folder.size()))) own_.clear();
   // A server that is cut off from its ensemble goes on answering reads for a while.
   if (!own_.empty()) session_->transact(own_, {});
 
-  Roll roll{
-      .has_masters_log = std::ranges::binary_search(names, "log_replicas"), .own = own_, .session = session_};
+  Roll roll{.has_masters_log = names.contains("log_replicas"), .own = own_, .session = session_};
   for (const std::string& name : names) {
     if (!name.starts_with(kMemberPrefix)) continue;
     if (auto data = session_->get(folder + name)) {

@@ -31,7 +31,7 @@ class ZooKeeperGroup {
   };
   struct Applicant {
     std::string data;
-    std::function<void(ZooKeeperSession&)> prepare;  // runs off the loop before the join, and may throw
+    std::string private_path;  // a znode that is created before the join
   };
   // Gives what to join with, or nothing to stay out for now. It is asked after each reading that finds
   // us outside. While joins fail it is asked ever more rarely.
@@ -54,7 +54,6 @@ class ZooKeeperGroup {
 
   void read();
   void on_outcome(const Outcome& outcome);
-  void note_refusal(const std::string& refusal);
   // These run on the worker.
   Outcome try_reading(const std::string& servers, bool leave, const std::optional<Applicant>& applicant);
   void join(const Applicant& applicant);

@@ -15,13 +15,8 @@ std::string policy_part_name(const std::string& head, std::size_t index) {
 
 }  // namespace
 
-std::set<std::string> PolicyMailbox::children() {
-  const std::vector<std::string> names = session_.children(path_);
-  return {names.begin(), names.end()};
-}
-
 void PolicyMailbox::post(const SavedPolicy& file) {
-  const std::set<std::string> present = children();
+  const std::set<std::string> present = session_.children(path_);
   const auto create = [&](const std::string& name, std::string_view data) {
     if (present.contains(name)) return;
     session_.transact(
@@ -35,14 +30,14 @@ void PolicyMailbox::post(const SavedPolicy& file) {
 }
 
 void PolicyMailbox::withdraw(const std::string& id) {
-  for (const std::string& name : children()) {
+  for (const std::string& name : session_.children(path_)) {
     if (name.starts_with(std::string(kFilePrefix) + id))
       session_.transact(path_, {{{ZooKeeperSession::Write::Kind::kRemove, path_ + '/' + name, {}}}});
   }
 }
 
 std::optional<SavedPolicy> PolicyMailbox::newest(const std::set<std::string>& known) {
-  const std::set<std::string> names = children();
+  const std::set<std::string> names = session_.children(path_);
   for (auto child = names.rbegin(); child != names.rend(); ++child) {
     const std::string& name = *child;
     if (!name.starts_with(kFilePrefix) || name.find('.') != std::string::npos) continue;

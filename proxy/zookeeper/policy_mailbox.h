@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "proxy/zookeeper/session.h"
 
@@ -40,8 +39,6 @@ class PolicyMailbox {
   void put_answers(const std::string& fence, const std::string& bytes);
 
  private:
-  [[nodiscard]] std::set<std::string> children();
-
   ZooKeeperSession& session_;
   std::string path_;
 };

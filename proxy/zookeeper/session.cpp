@@ -65,7 +65,7 @@ void ZooKeeperSession::set_servers(const std::string& servers) {
   check_zookeeper(zoo_set_servers(handle_, servers.c_str()), "use", servers);
 }
 
-std::vector<std::string> ZooKeeperSession::children(const std::string& path, bool watch) {
+std::set<std::string> ZooKeeperSession::children(const std::string& path, bool watch) {
   String_vector found{};
   const int code = zoo_get_children(handle_, path.c_str(), watch, &found);
   if (code == ZNONODE) {
@@ -76,7 +76,7 @@ std::vector<std::string> ZooKeeperSession::children(const std::string& path, boo
     return children(path, watch);
   }
   check_zookeeper(code, "list", path);
-  std::vector<std::string> names(found.data, found.data + found.count);
+  std::set<std::string> names(found.data, found.data + found.count);
   deallocate_String_vector(&found);
   return names;
 }

@@ -4,9 +4,9 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "proxy/state/medium.h"
 
@@ -57,7 +57,7 @@ class ZooKeeperSession {
   void set_servers(const std::string& servers);
 
   // None if the node is missing. A watch fires at the next change, also the node's creation.
-  [[nodiscard]] std::vector<std::string> children(const std::string& path, bool watch = false);
+  [[nodiscard]] std::set<std::string> children(const std::string& path, bool watch = false);
   [[nodiscard]] std::optional<std::string> get(const std::string& path);
   [[nodiscard]] bool exists(const std::string& path);
   // Creates what is missing of the path.

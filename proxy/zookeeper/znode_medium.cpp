@@ -30,8 +30,7 @@ ZooKeeperSession& ZnodeMedium::session() const {
 // Learns what is there, after whatever earlier writes have come to. Gives the header.
 std::optional<std::string> ZnodeMedium::survey() {
   session().transact(term_.fence, {});
-  const std::vector<std::string> children = session().children(path_);
-  children_ = {children.begin(), children.end()};
+  children_ = session().children(path_);
   std::erase_if(children_, is_posted_policy);
   children_.erase(std::string(PolicyMailbox::kAnswersZnode));
   std::optional<std::string> header = session().get(path_ + "/" + kHeaderZnode);
