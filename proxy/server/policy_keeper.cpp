@@ -39,16 +39,11 @@ PolicyKeeper::PolicyKeeper(net::Loop& loop, std::string path, Journal& journal, 
       worker_(loop) {}
 
 PolicyKeeper::Version PolicyKeeper::parse(const std::string& text, const std::string& path) {
-  Version version{.hash = sha256_hex(text)};
-  const auto loaded = config::parse_policy(text, path, version.hash);
-  version.error = loaded.error();
-  if (!loaded) return version;
   constexpr std::size_t kMostLogged = 20;
-  version.policy = *loaded;
-  for (const config::Problem& warning : loaded.warnings) {
-    if (version.warnings.size() < kMostLogged) version.warnings.push_back(config::to_text(warning));
-  }
-  return version;
+  const std::string hash = sha256_hex(text);
+  auto loaded = config::parse_policy(text, path, hash);
+  if (loaded.warnings.size() > kMostLogged) loaded.warnings.resize(kMostLogged);
+  return {hash, loaded.value.value_or(nullptr), loaded.error(), std::move(loaded.warnings)};
 }
 
 PolicyKeeper::Version PolicyKeeper::read(const std::string& path) {
@@ -64,7 +59,7 @@ void PolicyKeeper::announce(const Version& version) {
   if (std::exchange(announced_, version.policy) == version.policy) return;
   journal_.policy_loaded(version.policy);
   condition_.reload_error = error_;
-  for (const std::string& warning : version.warnings) spdlog::warn("{}", warning);
+  for (const config::Problem& warning : version.warnings) spdlog::warn("{}", config::to_text(warning));
 }
 
 void PolicyKeeper::refuse_file(std::string error) {

@@ -46,7 +46,7 @@ class PolicyKeeper {
     std::string hash;                      // empty if the file cannot be read
     std::shared_ptr<const Policy> policy;  // null if it is bad
     std::string error;
-    std::vector<std::string> warnings;
+    std::vector<config::Problem> warnings;
   };
   // A good policy that awaits the volume guard's verdict.
   struct Candidate {

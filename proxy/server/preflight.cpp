@@ -37,18 +37,17 @@ void note_failure(std::vector<std::string>& failures, const std::function<void()
 void read_named_files(const config::Config& config, std::vector<std::string>& errors) {
   const config::MasterConfig& master = config.master;
   const config::AdminConfig& admin = config.admin;
-  const config::Config one_secret_each[] = {
-      {.credentials_file = config.credentials_file},
-      {.master = {.framework_credentials_file = master.framework_credentials_file}},
-      {.master = {.operator_credential_file = master.operator_credential_file}}};
-  for (const config::Config& part : one_secret_each) note_failure(errors, [&] { (void)Secrets::load(part); });
-  if (!admin.token_file.empty())
-    note_failure(errors, [&] { (void)config::or_throw(load_token(admin.token_file)); });
+  const auto read = [&](const std::string& file, auto load) {
+    if (!file.empty()) note_failure(errors, [&] { (void)config::or_throw(load(file)); });
+  };
+  read(config.credentials_file, load_credentials);
+  read(master.framework_credentials_file, load_credentials);
+  read(master.operator_credential_file, load_credential);
+  read(admin.token_file, load_token);
   for (const config::ListenerConfig& listener : config.listeners) {
     if (listener.tls) note_failure(errors, [&] { (void)net::TlsContext::server(*listener.tls); });
   }
-  if (!admin.operators_file.empty())
-    note_failure(errors, [&] { (void)config::or_throw(load_operators(admin.operators_file)); });
+  read(admin.operators_file, load_operators);
   if (admin.tls) note_failure(errors, [&] { (void)net::TlsContext::server(*admin.tls); });
   if (admin.client_tls) note_failure(errors, [&] { (void)net::TlsContext::client(*admin.client_tls); });
   if (!master.tls.ca_file.empty() || !master.tls.certificate_file.empty())
