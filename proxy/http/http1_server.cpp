@@ -13,7 +13,7 @@ namespace {
 class Http1Server final : public ServerConnection, private Http1Parser::Handler {
  public:
   explicit Http1Server(Accepted& socket)
-      : socket_(socket), limits_(socket.core().limits), body_(socket.core().bodies, socket.address()) {}
+      : socket_(socket), limits_(socket.limits()), body_(socket.bodies(), socket.address()) {}
 
   void receive(std::string_view bytes) override {
     if (backlog_.empty()) parse(bytes);
@@ -55,7 +55,7 @@ class Http1Server final : public ServerConnection, private Http1Parser::Handler 
 
   void respond(std::uint64_t id, const Response& response) override {
     // A congested client's new requests wait, but those already taken may each have a large answer.
-    if (socket_.core().refuses_answer(held_bytes_ + socket_.stream().queued_bytes())) {
+    if (socket_.refuses_answer(held_bytes_ + socket_.stream().queued_bytes())) {
       answers_[id - first_id_].exchange = nullptr;
       return socket_.close(Loss::kExpelled);
     }
@@ -166,14 +166,14 @@ class Http1Server final : public ServerConnection, private Http1Parser::Handler 
     if (refusal) return refuse(*refusal, style);
 
     end_request(style);
-    auto exchange = std::make_shared<Exchange>(socket_.core().loop, client_lost_ ? nullptr : this,
+    auto exchange = std::make_shared<Exchange>(socket_.loop(), client_lost_ ? nullptr : this,
                                                first_id_ + answers_.size());
     if (!client_lost_) answers_.push_back({.style = style, .exchange = exchange.get()});
     socket_.dispatch(std::move(request), std::move(exchange));
   }
 
   void refuse(const MessageError& refusal, AnswerStyle style = {.keep_alive = false}) {
-    socket_.core().report(refusal.word);
+    socket_.report(refusal.word);
     const Response response = refusal.response();  // before the message ends, which may own the refusal
     end_request(style);
     if (client_lost_) return;

@@ -23,7 +23,7 @@ class Http2Server final : public ServerConnection {
  public:
   explicit Http2Server(Accepted& socket)
       : socket_(socket),
-        limits_(socket.core().limits),
+        limits_(socket.limits()),
         resets_left_(static_cast<double>(limits_.http2_resets)),
         last_reset_(now()),
         session_(new_session()) {
@@ -44,7 +44,7 @@ class Http2Server final : public ServerConnection {
     for (auto& [id, request] : std::exchange(arrived_, {})) {
       const auto stream = streams_.find(id);
       const bool awaited = !client_lost_ && stream != streams_.end();
-      auto exchange = std::make_shared<Exchange>(socket_.core().loop, awaited ? this : nullptr, id);
+      auto exchange = std::make_shared<Exchange>(socket_.loop(), awaited ? this : nullptr, id);
       if (awaited) stream->second.exchange = exchange.get();
       socket_.dispatch(std::move(request), std::move(exchange));
     }
@@ -93,7 +93,7 @@ class Http2Server final : public ServerConnection {
   }
 
   void respond(std::uint64_t id, const Response& response) override {
-    if (!response.body.empty() && socket_.core().refuses_answer(all_queued_)) return abort(id);
+    if (!response.body.empty() && socket_.refuses_answer(all_queued_)) return abort(id);
     Http2Stream& stream = streams_.at(id);
     stream.exchange = nullptr;
     stream.answer_complete = true;
@@ -157,7 +157,7 @@ class Http2Server final : public ServerConnection {
   };
 
   static std::uint32_t as_setting(std::size_t limit) { return std::min<std::size_t>(limit, INT32_MAX); }
-  [[nodiscard]] Time now() const { return socket_.core().loop.now(); }
+  [[nodiscard]] Time now() const { return socket_.loop().now(); }
 
   nghttp2_session* new_session() {
     using Frame = const nghttp2_frame*;
@@ -195,16 +195,16 @@ class Http2Server final : public ServerConnection {
 
   [[nodiscard]] bool crowded() const {
     const auto unfinished = [](const auto& entry) { return entry.second.arriving; };
-    return socket_.core().bodies->http2_requests > kUnfinishedRequests &&
+    return socket_.bodies()->http2_requests > kUnfinishedRequests &&
            std::count_if(streams_.begin(), streams_.end(), unfinished) > kFewRequests;
   }
 
   void on_begin(const nghttp2_frame* frame) {
     if (frame->headers.cat != NGHTTP2_HCAT_REQUEST) return;
-    streams_.try_emplace(frame->hd.stream_id, socket_.core().bodies, socket_.address(), all_queued_, now());
+    streams_.try_emplace(frame->hd.stream_id, socket_.bodies(), socket_.address(), all_queued_, now());
     // A client that takes no answers gets no new ones made for it.
     if (all_queued_ <= limits_.queued_bytes && !crowded()) return;
-    socket_.core().report(breach::kHttp2Streams);
+    socket_.report(breach::kHttp2Streams);
     streams_.at(frame->hd.stream_id).drop_request();
     reset(frame->hd.stream_id, NGHTTP2_REFUSED_STREAM);
   }
@@ -243,7 +243,7 @@ class Http2Server final : public ServerConnection {
   void on_invalid(const nghttp2_frame* frame, int) {
     const bool one_too_many = frame->hd.type == NGHTTP2_HEADERS && !streams_.contains(frame->hd.stream_id) &&
                               streams_.size() >= limits_.http2_streams;
-    if (!ending_) socket_.core().report(one_too_many ? breach::kHttp2Streams : breach::kMalformed);
+    if (!ending_) socket_.report(one_too_many ? breach::kHttp2Streams : breach::kMalformed);
   }
 
   void on_sent(const nghttp2_frame* frame) {
@@ -310,7 +310,7 @@ class Http2Server final : public ServerConnection {
   }
 
   void refuse(std::uint64_t id, const MessageError& refusal) {
-    socket_.core().report(refusal.word);
+    socket_.report(refusal.word);
     Http2Stream& stream = streams_.at(id);
     // A reset is allowed here (RFC 9113, 8.1), but makes curl lose the answer. It waits for the deadline.
     stream.discarding = stream.arriving;
@@ -320,7 +320,7 @@ class Http2Server final : public ServerConnection {
 
   void end(std::uint32_t error, std::string_view word) {
     if (std::exchange(ending_, true)) return;
-    socket_.core().report(word);
+    socket_.report(word);
     nghttp2_session_terminate_session(session_.get(), error);
   }
 

@@ -39,31 +39,32 @@ std::string too_many_connections(const Limits& limits) {
 }  // namespace
 
 Server::Server(net::Loop& loop, const Limits& limits, Handler handler, OnBreach on_breach)
-    : core_(std::make_unique<ServerCore>(loop, limits, std::move(handler), std::move(on_breach))) {}
+    : loop_(loop), limits_(limits), handler_(std::move(handler)), on_breach_(std::move(on_breach)) {}
 
-Server::~Server() = default;
+Server::~Server() {
+  while (!accepted_.empty()) accepted_.begin()->second->close(Loss::kServerEnded);
+}
 
 net::Address Server::listen(const net::HostPort& address, const std::shared_ptr<const net::TlsContext>& tls,
                             std::string name) {
-  ServerCore& core = *core_;
-  const auto on_accept = [&core, tls, name = std::move(name)](net::Fd socket, const net::Address& from) {
+  const auto on_accept = [this, tls, name = std::move(name)](net::Fd socket, const net::Address& from) {
     Peer peer{from, net::Address::local_of(socket.get()), name, tls != nullptr, {}};
-    core.accept(std::move(socket), std::move(peer), tls.get());
+    accept(std::move(socket), std::move(peer), tls.get());
   };
-  const auto on_exhausted = [&core, plain = !tls](const net::Fd& socket) {
+  const auto on_exhausted = [this, plain = !tls](const net::Fd& socket) {
     if (plain) refuse_in_passing(socket, "The proxy is out of file descriptors\n");
-    core.report(breach::kFileDescriptors);
+    on_breach_(breach::kFileDescriptors);
   };
-  return core.listeners.emplace_back(core.loop, address, on_accept, on_exhausted).address();
+  return listeners_.emplace_back(loop_, address, on_accept, on_exhausted).address();
 }
 
 void Server::stop_accepting() {
-  for (net::Listener& listener : core_->listeners) listener.stop_accepting();
+  for (net::Listener& listener : listeners_) listener.stop_accepting();
 }
 
 bool Server::end_one_way_connections() {
   bool none = true;
-  for (const auto& [key, client] : core_->accepted) {
+  for (const auto& [key, client] : accepted_) {
     if (!client->peer().one_way) continue;
     client->stream().end_output();
     none = false;
@@ -71,61 +72,51 @@ bool Server::end_one_way_connections() {
   return none;
 }
 
-std::size_t Server::connections() const { return core_->accepted.size() - core_->surplus; }
-
-ServerCore::ServerCore(net::Loop& event_loop, const Limits& chosen, Server::Handler on_request,
-                       Server::OnBreach on_breach)
-    : loop(event_loop), limits(chosen), handler(std::move(on_request)), on_breach_(std::move(on_breach)) {}
-
-ServerCore::~ServerCore() {
-  while (!accepted.empty()) accepted.begin()->second->close(Loss::kServerEnded);
-}
-
-void ServerCore::accept(net::Fd socket, Peer peer, const net::TlsContext* tls) {
+void Server::accept(net::Fd socket, Peer peer, const net::TlsContext* tls) {
   const bool over = !has_room_for(peer.address.ip());
   if (over) {
-    report(breach::kConnections);
-    if (surplus >= kMostSurplus) {
-      if (tls == nullptr) refuse_in_passing(socket, too_many_connections(limits));
+    on_breach_(breach::kConnections);
+    if (surplus_ >= kMostSurplus) {
+      if (tls == nullptr) refuse_in_passing(socket, too_many_connections(limits_));
       return;
     }
-    ++surplus;
+    ++surplus_;
   } else {
-    ++by_host[peer.address.ip()];
+    ++by_host_[peer.address.ip()];
   }
   auto client = std::make_shared<Accepted>(*this, std::move(socket), std::move(peer), tls, over);
-  accepted.emplace(client.get(), client);
+  accepted_.emplace(client.get(), client);
 }
 
 // The last tenth is kept from a host that holds more than half, so that it cannot shut the others out.
-bool ServerCore::has_room_for(const std::string& host) const {
-  const auto held = by_host.find(host);
-  const bool greedy = held != by_host.end() && held->second > limits.connections / 2;
-  return accepted.size() - surplus < limits.connections - (greedy ? limits.connections / 10 : 0);
+bool Server::has_room_for(const std::string& host) const {
+  const auto held = by_host_.find(host);
+  const bool greedy = held != by_host_.end() && held->second > limits_.connections / 2;
+  return connections() < limits_.connections - (greedy ? limits_.connections / 10 : 0);
 }
 
-void ServerCore::report(std::string_view word) {
-  if (on_breach_) on_breach_(word);
+void Server::hand_over(Request&& request, ExchangePtr exchange) const {
+  const net::Address from = request.peer->address;
+  // One request's fault must not end the process. Unwinding drops the exchange, which answers 500.
+  try {
+    handler_(std::move(request), std::move(exchange));
+  } catch (const std::exception& error) {
+    spdlog::error("a request from {} failed: {}", from.text(), error.what());
+  }
 }
 
-bool ServerCore::refuses_answer(std::size_t queued_bytes) {
-  if (queued_bytes <= limits.queued_bytes) return false;
-  report(kUnreadBreach);
-  return true;
-}
-
-Accepted::Accepted(ServerCore& core, net::Fd socket, Peer peer, const net::TlsContext* tls, bool surplus)
-    : core_(core),
+Accepted::Accepted(Server& server, net::Fd socket, Peer peer, const net::TlsContext* tls, bool surplus)
+    : server_(server),
       peer_(std::make_shared<Peer>(std::move(peer))),
-      stream_(core.loop, std::move(socket), tls, *this),
-      deadline_(core.loop, [this] { on_deadline(); }),
+      stream_(loop(), std::move(socket), tls, *this),
+      deadline_(loop(), [this] { on_deadline(); }),
       surplus_(surplus) {
-  deadline_.start(core.limits.request_time);
+  deadline_.start(limits().request_time);
   if (surplus) refuse_surplus();
 }
 
 void Accepted::refuse_surplus() {
-  stream_.write(overloaded_answer(too_many_connections(core_.limits)));
+  stream_.write(overloaded_answer(too_many_connections(limits())));
   finish();
   deadline_.start(kSurplusPatience);
 }
@@ -139,7 +130,7 @@ void Accepted::on_data(std::string_view bytes) {
   if (connection_) return connection_->receive(bytes);
   // HTTP/2 starts so whether ALPN chose it or not, and PRI is reserved for it.
   constexpr std::string_view kHttp2Start = "PRI ";
-  if (first_bytes_.empty()) deadline_.start(core_.limits.request_time);
+  if (first_bytes_.empty()) deadline_.start(limits().request_time);
   const std::string start = first_bytes_ + std::string(bytes.substr(0, kHttp2Start.size()));
   if (start.size() < kHttp2Start.size() && kHttp2Start.starts_with(start)) {
     first_bytes_ = start;
@@ -152,8 +143,8 @@ void Accepted::on_data(std::string_view bytes) {
 
 void Accepted::on_end(const std::string& error) {
   if (!error.empty() && peer_->tls && !handshake_done_ && !surplus_) {
-    core_.report(breach::kTlsHandshake);
-    core_.handshake_log.warn(
+    report(breach::kTlsHandshake);
+    server_.handshake_log_.warn(
         fmt::format("listener {}, client {}: {}", peer_->listener, peer_->address.text(), error));
   } else if (!error.empty()) {
     spdlog::debug("connection from {} ended: {}", peer_->address.text(), error);
@@ -175,33 +166,30 @@ void Accepted::on_drain() {
 void Accepted::on_deadline() {
   if (surplus_) return close();
   if (connection_) return connection_->on_deadline();
-  if (stream_.is_open() && first_bytes_.empty() && core_.proven.contains(peer_->address.ip())) {
-    return deadline_.start(core_.limits.request_time);
+  if (stream_.is_open() && first_bytes_.empty() && server_.proven_.contains(peer_->address.ip())) {
+    return deadline_.start(limits().request_time);
   }
-  core_.report(breach::kRequestTime);
+  report(breach::kRequestTime);
   close();
 }
 
 void Accepted::dispatch(Request&& request, ExchangePtr exchange) {
-  if (!std::exchange(proven_, true)) ++core_.proven[peer_->address.ip()];
+  if (!std::exchange(proven_, true)) ++server_.proven_[peer_->address.ip()];
   request.peer = peer_;
-  if (core_.inflater.concerns(request)) return core_.inflater.add(std::move(request), std::move(exchange));
-  core_.hand_over(std::move(request), std::move(exchange));
+  if (server_.inflater_.concerns(request))
+    return server_.inflater_.add(std::move(request), std::move(exchange));
+  server_.hand_over(std::move(request), std::move(exchange));
 }
 
-void ServerCore::hand_over(Request&& request, ExchangePtr exchange) const {
-  const net::Address from = request.peer->address;
-  // One request's fault must not end the process. Unwinding drops the exchange, which answers 500.
-  try {
-    handler(std::move(request), std::move(exchange));
-  } catch (const std::exception& error) {
-    spdlog::error("a request from {} failed: {}", from.text(), error.what());
-  }
+bool Accepted::refuses_answer(std::size_t queued_bytes) const {
+  if (queued_bytes <= limits().queued_bytes) return false;
+  report(kUnreadBreach);
+  return true;
 }
 
 void Accepted::proceed_soon() {
   if (!connection_ || std::exchange(proceeding_, true)) return;
-  core_.loop.defer([self = shared_from_this()] {
+  loop().defer([self = shared_from_this()] {
     self->proceeding_ = false;
     if (!self->ending()) self->connection_->proceed();
   });
@@ -215,9 +203,9 @@ void Accepted::set_paused(bool paused) {
 void Accepted::watch_reader() {
   if (!stall_) {
     stall_ = std::make_unique<net::StallWatch>(
-        core_.loop, core_.limits.request_time, [this] { return connection_->unread_bytes(); },
+        loop(), limits().request_time, [this] { return connection_->unread_bytes(); },
         [this] {
-          core_.report(kUnreadBreach);
+          report(kUnreadBreach);
           close(Loss::kExpelled);
         });
   }
@@ -241,11 +229,11 @@ void Accepted::close(Loss loss) {
     const auto host = hosts.find(peer_->address.ip());
     if (--host->second == 0) hosts.erase(host);
   };
-  if (surplus_) --core_.surplus;
-  if (!surplus_) count_down(core_.by_host);
-  if (proven_) count_down(core_.proven);
-  core_.loop.defer([retired = shared_from_this()] {});
-  core_.accepted.erase(this);
+  if (surplus_) --server_.surplus_;
+  if (!surplus_) count_down(server_.by_host_);
+  if (proven_) count_down(server_.proven_);
+  loop().defer([retired = shared_from_this()] {});
+  server_.accepted_.erase(this);
 }
 
 }  // namespace mpp::http

@@ -1,58 +1,18 @@
 #pragma once
 
-// The parts of a Server, for this folder only. ServerCore owns an Accepted for each socket, which
+// The parts of a Server, for this folder only. The Server owns an Accepted for each socket, which
 // gets the ServerConnection for its protocol when its first bytes arrive.
 
 #include <cstdint>
-#include <list>
 #include <memory>
-#include <optional>
 #include <string>
-#include <unordered_map>
 
 #include "proxy/http/decoding.h"
-#include "proxy/http/inflater.h"
-#include "proxy/http/request_body.h"
 #include "proxy/http/server.h"
-#include "proxy/net/listener.h"
-#include "proxy/net/log_limit.h"
 #include "proxy/net/stall_watch.h"
 #include "proxy/net/stream.h"
 
 namespace mpp::http {
-
-class Accepted;
-
-class ServerCore {
- public:
-  ServerCore(net::Loop& event_loop, const Limits& chosen, Server::Handler on_request,
-             Server::OnBreach on_breach);
-  ~ServerCore();
-
-  void accept(net::Fd socket, Peer peer, const net::TlsContext* tls);
-  void report(std::string_view word);
-  void hand_over(Request&& request, ExchangePtr exchange) const;
-  // Whether a connection that has this much waiting gets no further answer. Reports it if so.
-  [[nodiscard]] bool refuses_answer(std::size_t queued_bytes);
-
-  net::Loop& loop;
-  const Limits limits;
-  const Server::Handler handler;
-  const std::shared_ptr<BodyBudget> bodies = std::make_shared<BodyBudget>(BodyBudget{limits.body_bytes});
-  Inflater inflater{loop, limits.body_bytes, std::bind_front(&ServerCore::hand_over, this),
-                    std::bind_front(&ServerCore::report, this)};
-  net::LogLimit handshake_log{loop, "failed TLS handshakes"};
-  std::list<net::Listener> listeners;
-  std::unordered_map<const Accepted*, std::shared_ptr<Accepted>> accepted;
-  std::size_t surplus = 0;  // of those, how many are over the limit and only being refused
-  std::unordered_map<std::string, std::size_t> proven;   // connections with a complete request, by IP
-  std::unordered_map<std::string, std::size_t> by_host;  // all but the surplus, by IP
-
- private:
-  [[nodiscard]] bool has_room_for(const std::string& host) const;
-
-  Server::OnBreach on_breach_;
-};
 
 // Why no answer can reach a client any more.
 enum class Loss {
@@ -101,9 +61,11 @@ class ServerConnection {
 // A client's socket.
 class Accepted final : public std::enable_shared_from_this<Accepted>, private net::Stream::Handler {
  public:
-  Accepted(ServerCore& core, net::Fd socket, Peer peer, const net::TlsContext* tls, bool surplus);
+  Accepted(Server& server, net::Fd socket, Peer peer, const net::TlsContext* tls, bool surplus);
 
-  [[nodiscard]] ServerCore& core() const { return core_; }
+  [[nodiscard]] net::Loop& loop() const { return server_.loop_; }
+  [[nodiscard]] const Limits& limits() const { return server_.limits_; }
+  [[nodiscard]] const std::shared_ptr<BodyBudget>& bodies() const { return server_.bodies_; }
   [[nodiscard]] const net::Address& address() const { return peer_->address; }
   [[nodiscard]] net::Stream& stream() { return stream_; }
   [[nodiscard]] net::Timer& deadline() { return deadline_; }  // for the request that is arriving
@@ -111,6 +73,9 @@ class Accepted final : public std::enable_shared_from_this<Accepted>, private ne
   [[nodiscard]] const Peer& peer() const { return *peer_; }
   [[nodiscard]] bool ending() const { return finishing_ || closed_; }
 
+  void report(std::string_view breach) const { server_.on_breach_(breach); }
+  // Whether a connection that has this much waiting gets no further answer. Reports it if so.
+  [[nodiscard]] bool refuses_answer(std::size_t queued_bytes) const;
   // Hands a request over.
   void dispatch(Request&& request, ExchangePtr exchange);
   // Calls the connection's proceed() from the loop, where no handler is on the stack.
@@ -131,7 +96,7 @@ class Accepted final : public std::enable_shared_from_this<Accepted>, private ne
   void on_deadline();
   void refuse_surplus();
 
-  ServerCore& core_;
+  Server& server_;
   std::shared_ptr<Peer> peer_;
   net::Stream stream_;
   net::Timer deadline_;
