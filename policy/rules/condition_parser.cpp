@@ -1,6 +1,5 @@
 // The grammar of a condition: SUBJECT (exists | missing | [not] in (VALUE, ...) | OPERATOR VALUE).
 
-#include <algorithm>
 #include <array>
 
 #include "policy/rules/constraint.h"

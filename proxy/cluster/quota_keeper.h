@@ -22,7 +22,8 @@ class QuotaKeeper {
   // Throws StateError if a stored entry is damaged.
   QuotaKeeper(OperatorApi& api, Store& store, Statuses& statuses, net::Task on_change);
 
-  // Compares and mends, unless it is still at work.
+  // Compares the master's quotas with the policy's and updates those that differ, unless the last run is
+  // still under way.
   void run(const std::shared_ptr<const Policy>& policy, const std::shared_ptr<const Listing>& agents);
 
  private:

@@ -25,7 +25,8 @@ class ReservationKeeper {
   ReservationKeeper(net::Loop& loop, OperatorApi& api, Store& store, Governor& governor, UpkeepStatus& status,
                     net::Task on_change);
 
-  // Compares and mends, unless `agents` were asked for before its last call was settled.
+  // Reserves and unreserves until `agents` fit the policy. It ignores a list that was asked for before its
+  // last call to the master had ended, since that list may not show the call's effect.
   void run(const std::shared_ptr<const Listing>& agents, Time asked);
 
  private:

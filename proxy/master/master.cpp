@@ -36,18 +36,20 @@ Master::Master(net::Loop& loop, const config::MasterAddress& address, const conf
     return;
   }
   problem_ = "no master is known yet from " + address.text();
-  zookeeper_.emplace(
-      loop, address.zookeeper, std::chrono::seconds(10), nullptr,
-      [this, place = address.text(), names_files](const auto& roll) { on_roll(roll, place, names_files); });
+  zookeeper_.emplace(loop, address.zookeeper, std::chrono::seconds(10), nullptr,
+                     [this, place = address.text(), names_files](const auto& reading) {
+                       on_reading(reading, place, names_files);
+                     });
 }
 
 // While the masters have elected nobody, or ZooKeeper is out of reach, the last leader may well be working.
-void Master::on_roll(const ZooKeeperGroup::Roll& roll, const std::string& place, bool tls) {
+void Master::on_reading(const ZooKeeperGroup::Reading& reading, const std::string& place, bool tls) {
   // The data holds a fresh id, which tells leaders apart even if the numbering starts again.
-  if (std::exchange(elected_, roll.first + roll.first_data) == roll.first + roll.first_data) return;
-  if (roll.first.empty()) return spdlog::warn("no master is registered at {}", place);
+  if (std::exchange(elected_, reading.first + reading.first_data) == reading.first + reading.first_data)
+    return;
+  if (reading.first.empty()) return spdlog::warn("no master is registered at {}", place);
   mesos::MasterInfo info;
-  if (const auto error = wire::decode(roll.first_data, wire::Encoding::kJson, info))
+  if (const auto error = wire::decode(reading.first_data, wire::Encoding::kJson, info))
     return spdlog::error("the leader's entry at {} is not a master's: {}", place, *error);
   // A certificate is for a name. Otherwise the IP address spares a lookup, as it does for a driver.
   const std::string& name = info.address().hostname().empty() ? info.hostname() : info.address().hostname();

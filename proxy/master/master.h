@@ -51,7 +51,7 @@ class Master {
 
  private:
   [[nodiscard]] net::Endpoint dialable(const config::MasterEndpoint& endpoint) const;
-  void on_roll(const ZooKeeperGroup::Roll& roll, const std::string& place, bool tls);
+  void on_reading(const ZooKeeperGroup::Reading& reading, const std::string& place, bool tls);
   void search_soon();
   void on_timer();
   void search();

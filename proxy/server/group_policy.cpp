@@ -115,44 +115,44 @@ void GroupPolicy::remember(net::Task then) {
 }
 
 void GroupPolicy::attach(Store& store, const std::string& hash) {
-  duty_.emplace(Duty{store, stored_answers(store), {}, false});
-  duty_->answers.set_hash(hash);
-  take_answers(duty_->answers);
+  active_.emplace(ActiveState{store, stored_answers(store), {}, false});
+  active_->answers.set_hash(hash);
+  take_answers(active_->answers);
   store_answers();
 }
 
-void GroupPolicy::detach() { duty_.reset(); }
+void GroupPolicy::detach() { active_.reset(); }
 
 void GroupPolicy::answer(const std::string& id, const std::string& refusal, const std::string& hash) {
-  duty_->answers.set_hash(hash);
+  active_->answers.set_hash(hash);
   if (!id.empty()) {
-    auto& all = *duty_->answers.mutable_answers();
+    auto& all = *active_->answers.mutable_answers();
     if (all.size() >= kMostPolicyAnswers) all.erase(all.begin());
     PolicyAnswers::Answer& added = *all.Add();
     added.set_id(id);
     added.set_refusal(refusal.substr(0, kLongestPolicyRefusal));
-    if (refusal.empty()) duty_->answers.set_latest(id);
+    if (refusal.empty()) active_->answers.set_latest(id);
   }
   store_answers();
 }
 
 void GroupPolicy::tell_delay(const std::string& id, const std::string& reason) {
-  PolicyAnswers::Answer& delayed = *duty_->answers.mutable_delayed();
+  PolicyAnswers::Answer& delayed = *active_->answers.mutable_delayed();
   if (delayed.id() == id && delayed.refusal() == reason) return;
   delayed.set_id(id);
   delayed.set_refusal(reason);
   store_answers();
 }
 
-bool GroupPolicy::is_open(const std::string& id) const { return awaits_answer(id, duty_->answers); }
+bool GroupPolicy::is_open(const std::string& id) const { return awaits_answer(id, active_->answers); }
 
 // Nobody is told of an answer that the next active proxy would not find.
 void GroupPolicy::store_answers() {
-  duty_->store.put(kPolicyAnswersKey, duty_->answers.SerializeAsString());
-  duty_->store.flush([this, answers = duty_->answers](bool durable) {
-    duty_->store_failed = !durable;
+  active_->store.put(kPolicyAnswersKey, active_->answers.SerializeAsString());
+  active_->store.flush([this, answers = active_->answers](bool durable) {
+    active_->store_failed = !durable;
     if (!durable) return;
-    duty_->unwritten = answers.SerializeAsString();
+    active_->unwritten = answers.SerializeAsString();
     take_answers(answers);
     if (timer_.pending()) timer_.start({});
   });
@@ -162,7 +162,7 @@ void GroupPolicy::take_answers(const PolicyAnswers& answers) {
   condition_.group_policy = answers.hash();
   highest_id_ = std::max({highest_id_, answers.latest(), answers.delayed().id()});
   const std::string delay =
-      !duty_ && answers.delayed().id() == unanswered_ ? answers.delayed().refusal() : "";
+      !active_ && answers.delayed().id() == unanswered_ ? answers.delayed().refusal() : "";
   if (std::exchange(delay_, delay) != delay) callbacks_.on_delay(delay);
   if (!unanswered_.empty() && !awaits_answer(unanswered_, answers)) {
     const PolicyAnswers::Answer* own = answer_to(std::exchange(unanswered_, ""), answers);
@@ -191,13 +191,13 @@ void GroupPolicy::judge_staleness() {
 }
 
 void GroupPolicy::visit() {
-  Visit next{.membership = membership_, .active = duty_.has_value(), .withdraw = posted_};
-  if (duty_) {
-    if (std::exchange(duty_->store_failed, false)) store_answers();
-    next.answers = duty_->unwritten;
+  Visit next{.membership = membership_, .active = active_.has_value(), .withdraw = posted_};
+  if (active_) {
+    if (std::exchange(active_->store_failed, false)) store_answers();
+    next.answers = active_->unwritten;
     next.known = posted_;
     next.known.insert(unanswered_);
-    for (const auto& given : duty_->answers.answers()) next.known.insert(given.id());
+    for (const auto& given : active_->answers.answers()) next.known.insert(given.id());
   } else if (!unanswered_.empty() && unanswered_ == remembered_ && valid_text_) {
     next.file = SavedPolicy{unanswered_, membership_.host, *valid_text_};
     next.withdraw.erase(unanswered_);
@@ -229,13 +229,13 @@ GroupPolicy::Visit GroupPolicy::carry_out(Visit visit, const std::string& state_
 
 void GroupPolicy::on_visited(const Visit& visit) {
   timer_.start(kMailboxInterval);
-  const std::string error = unanswered_.empty() || duty_ ? "" : visit.error;
+  const std::string error = unanswered_.empty() || active_ ? "" : visit.error;
   if (std::exchange(logged_error_, error) != error && !error.empty())
     spdlog::warn("{} has not reached the active proxy yet: {}", file_, error);
-  if (!visit.error.empty() || visit.active != duty_.has_value()) return;
+  if (!visit.error.empty() || visit.active != active_.has_value()) return;
   for (const std::string& id : visit.withdraw) posted_.erase(id);
-  if (duty_) {
-    if (duty_->unwritten == visit.answers) duty_->unwritten.reset();
+  if (active_) {
+    if (active_->unwritten == visit.answers) active_->unwritten.reset();
     callbacks_.on_file(visit.file);
   } else if (PolicyAnswers answers; visit.answers && answers.ParsePartialFromString(*visit.answers)) {
     take_answers(answers);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -95,13 +94,13 @@ class GroupPolicy {
   std::string logged_error_;
 
   // The active proxy's.
-  struct Duty {
+  struct ActiveState {
     Store& store;
     PolicyAnswers answers;
     std::optional<std::string> unwritten;  // answers that are durable, and not in the mailbox yet
     bool store_failed;
   };
-  std::optional<Duty> duty_;
+  std::optional<ActiveState> active_;
 
   net::Timer timer_;
   net::Worker disk_;

@@ -1,6 +1,5 @@
 #include "proxy/wire/recordio.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace mpp::wire {

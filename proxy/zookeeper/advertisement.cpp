@@ -7,7 +7,6 @@
 #include <spdlog/fmt/fmt.h>
 
 #include <random>
-#include <utility>
 #include <variant>
 
 #include "proxy/wire/codec.h"

@@ -60,7 +60,7 @@ Election::Election(net::Loop& loop, const config::HighAvailability& config, Prox
       lease_(loop, [this] { on_lease_due(); }),
       group_(
           loop, config.zookeeper, config.session_timeout, [this] { return application(); },
-          [this](const auto& roll) { on_roll(roll); }),
+          [this](const auto& reading) { on_reading(reading); }),
       loader_(loop) {}
 
 std::optional<config::HostPort> Election::active(std::string_view listener) const {
@@ -76,19 +76,19 @@ std::optional<ZooKeeperGroup::Applicant> Election::application() const {
   return {{advertisement(address_, listeners_, admin_, *version), shared_state_path(place_.path)}};
 }
 
-void Election::on_roll(const ZooKeeperGroup::Roll& roll) {
-  if (!roll.fatal.empty()) {
+void Election::on_reading(const ZooKeeperGroup::Reading& reading) {
+  if (!reading.fatal.empty()) {
     unfit_ = true;
-    return callbacks_.on_fatal(roll.fatal);
+    return callbacks_.on_fatal(reading.fatal);
   }
-  const auto leading = read_advertisement(roll.first_data);
-  if (roll.has_masters_log || (!roll.first.empty() && !leading)) {
+  const auto leading = read_advertisement(reading.first_data);
+  if (reading.has_masters_log || (!reading.first.empty() && !leading)) {
     unfit_ = true;
     return callbacks_.on_fatal(
         "high_availability: Mesos masters use " + place_.text() +
         ", and they and their agents would take a proxy there for a master. Choose another path");
   }
-  membership_ = {roll.session, roll.own, admin_.host};
+  membership_ = {reading.session, reading.own, admin_.host};
   other_admin_ = leading ? leading->admin : std::nullopt;
   if (other_admin_ && other_admin_->host == admin_.host && other_admin_->url == admin_.url)
     other_admin_.reset();
@@ -97,7 +97,7 @@ void Election::on_roll(const ZooKeeperGroup::Roll& roll) {
   // A redirect to our own address would go in circles. The leading znode has that address after a crash,
   // until it expires, and where the proxies stand behind one load balancer.
   other_ = leading && leading->listeners != listeners_ ? leading->listeners : ListenerAddresses{};
-  if (std::exchange(first_, roll.first) != roll.first && leading && roll.first != roll.own) {
+  if (std::exchange(first_, reading.first) != reading.first && leading && reading.first != reading.own) {
     if (other_.empty()) {
       spdlog::info("standing by: an older znode in {} advertises the same address", place_.path);
     } else {
@@ -105,9 +105,9 @@ void Election::on_roll(const ZooKeeperGroup::Roll& roll) {
     }
   }
 
-  if (!term_.empty() && term_ != roll.first) return end_term("its znode is gone");
-  if (roll.own.empty() || roll.own != roll.first) return;
-  if (term_.empty() && lease_left(*roll.session) > Duration::zero()) begin_term(roll);
+  if (!term_.empty() && term_ != reading.first) return end_term("its znode is gone");
+  if (reading.own.empty() || reading.own != reading.first) return;
+  if (term_.empty() && lease_left(*reading.session) > Duration::zero()) begin_term(reading);
 }
 
 void Election::on_lease_due() {
@@ -116,10 +116,10 @@ void Election::on_lease_due() {
   lease_.start(left);
 }
 
-void Election::begin_term(const ZooKeeperGroup::Roll& roll) {
-  term_ = roll.own;
+void Election::begin_term(const ZooKeeperGroup::Reading& reading) {
+  term_ = reading.own;
   revoked_ = std::make_shared<std::atomic<bool>>(false);
-  session_ = roll.session;
+  session_ = reading.session;
   lease_.start(lease_left(*session_));
   loader_.run([term = Term{session_, term_, revoked_},
                group = place_.path] { return load_shared_state(term, group); },

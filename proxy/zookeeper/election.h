@@ -55,8 +55,8 @@ class Election {
  private:
   std::optional<ZooKeeperGroup::Applicant> application() const;
   void on_lease_due();
-  void on_roll(const ZooKeeperGroup::Roll& roll);
-  void begin_term(const ZooKeeperGroup::Roll& roll);
+  void on_reading(const ZooKeeperGroup::Reading& reading);
+  void begin_term(const ZooKeeperGroup::Reading& reading);
   void end_term(std::string_view why);
 
   config::ZooKeeperAddress place_;

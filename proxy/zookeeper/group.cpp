@@ -14,12 +14,12 @@ constexpr int kReadingsPerTimeout = 8;
 
 ZooKeeperGroup::ZooKeeperGroup(net::Loop& loop, config::ZooKeeperAddress address,
                                std::chrono::milliseconds timeout, Application application,
-                               std::function<void(const Roll&)> on_roll)
+                               std::function<void(const Reading&)> on_reading)
     : loop_(loop),
       address_(std::move(address)),
       timeout_(timeout),
       application_(std::move(application)),
-      on_roll_(std::move(on_roll)),
+      on_reading_(std::move(on_reading)),
       wake_(std::make_shared<net::Task>([this] { read_soon(); })),
       on_event_([post = loop.poster(), weak = std::weak_ptr(wake_)] {
         post([weak] {
@@ -64,17 +64,17 @@ void ZooKeeperGroup::on_outcome(const Outcome& outcome) {
   if (!outcome.refusal.empty() && std::exchange(refusal_, outcome.refusal) != outcome.refusal)
     spdlog::error("this proxy cannot stand for election: {}. It tries again, up to 30 seconds apart",
                   refusal_);
-  if (!outcome.roll.own.empty() && loop_.now() >= join_after_) {
+  if (!outcome.reading.own.empty() && loop_.now() >= join_after_) {
     join_backoff_.reset();
     refusal_.clear();
   }
-  if (!leaving_) on_roll_(outcome.roll);
-  if (application_ && outcome.roll.own.empty() && loop_.now() >= join_after_) {
+  if (!leaving_) on_reading_(outcome.reading);
+  if (application_ && outcome.reading.own.empty() && loop_.now() >= join_after_) {
     join_ = application_();
     // The next try waits, whether this one is refused or its membership ends at once.
     if (join_) join_after_ = loop_.now() + join_backoff_.next();
   }
-  timer_.start(again_ || join_ ? Duration{} : outcome.roll.session->timeout() / kReadingsPerTimeout);
+  timer_.start(again_ || join_ ? Duration{} : outcome.reading.session->timeout() / kReadingsPerTimeout);
 }
 
 ZooKeeperGroup::Outcome ZooKeeperGroup::try_reading(const std::string& servers, bool leave,
@@ -100,7 +100,7 @@ ZooKeeperGroup::Outcome ZooKeeperGroup::try_reading(const std::string& servers, 
     } catch (const ZooKeeperRefusal& refusal) {
       outcome.refusal = refusal.what();
     }
-    outcome.roll = take_roll();
+    outcome.reading = take_reading();
     heard_ = now;
     return outcome;
   } catch (const ZooKeeperError& error) {
@@ -108,7 +108,7 @@ ZooKeeperGroup::Outcome ZooKeeperGroup::try_reading(const std::string& servers, 
     if (applicant && own_.empty()) session_.reset();
     return {.error = error.what()};
   } catch (const StateError& error) {
-    return {.roll = {.fatal = error.what(), .session = session_}};
+    return {.reading = {.fatal = error.what(), .session = session_}};
   }
 }
 
@@ -120,7 +120,7 @@ void ZooKeeperGroup::join(const Applicant& applicant) {
   own_ = session_->create_member(address_.path + "/" + std::string(kMemberPrefix), applicant.data);
 }
 
-ZooKeeperGroup::Roll ZooKeeperGroup::take_roll() {
+ZooKeeperGroup::Reading ZooKeeperGroup::take_reading() {
   const std::string folder = address_.path == "/" ? "/" : address_.path + "/";
   // The numbers are padded to one width, so the lowest comes first.
   const std::set<std::string> names = session_->children(address_.path, true);
@@ -128,16 +128,16 @@ ZooKeeperGroup::Roll ZooKeeperGroup::take_roll() {
   // A server that is cut off from its ensemble goes on answering reads for a while.
   if (!own_.empty()) session_->transact(own_, {});
 
-  Roll roll{.has_masters_log = names.contains("log_replicas"), .own = own_, .session = session_};
+  Reading reading{.has_masters_log = names.contains("log_replicas"), .own = own_, .session = session_};
   for (const std::string& name : names) {
     if (!name.starts_with(kMemberPrefix)) continue;
     if (auto data = session_->get(folder + name)) {
-      roll.first = folder + name;
-      roll.first_data = std::move(*data);
+      reading.first = folder + name;
+      reading.first_data = std::move(*data);
       break;
     }
   }
-  return roll;
+  return reading;
 }
 
 }  // namespace mpp

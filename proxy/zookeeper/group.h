@@ -20,8 +20,7 @@ namespace mpp {
 // session's time-out, off the loop, and replaces the session when it has ended.
 class ZooKeeperGroup {
  public:
-  // One reading.
-  struct Roll {
+  struct Reading {
     std::string first;  // the leading member's path; empty if there is no member
     std::string first_data;
     bool has_masters_log = false;  // masters keep their replicated log here
@@ -37,9 +36,9 @@ class ZooKeeperGroup {
   // us outside. While joins fail it is asked ever more rarely.
   using Application = std::function<std::optional<Applicant>()>;
 
-  // With no `application`, it only watches. `on_roll` must not destroy the group.
+  // With no `application`, it only watches. `on_reading` must not destroy the group.
   ZooKeeperGroup(net::Loop& loop, config::ZooKeeperAddress address, std::chrono::milliseconds timeout,
-                 Application application, std::function<void(const Roll&)> on_roll);
+                 Application application, std::function<void(const Reading&)> on_reading);
 
   void read_soon();
   // Ends the session, and the membership with it, and starts anew.
@@ -47,7 +46,7 @@ class ZooKeeperGroup {
 
  private:
   struct Outcome {
-    Roll roll;
+    Reading reading;
     std::string error;
     std::string refusal;  // of the join; the reading is good
   };
@@ -57,13 +56,13 @@ class ZooKeeperGroup {
   // These run on the worker.
   Outcome try_reading(const std::string& servers, bool leave, const std::optional<Applicant>& applicant);
   void join(const Applicant& applicant);
-  Roll take_roll();
+  Reading take_reading();
 
   net::Loop& loop_;
   const config::ZooKeeperAddress address_;
   const std::chrono::milliseconds timeout_;
   Application application_;
-  std::function<void(const Roll&)> on_roll_;
+  std::function<void(const Reading&)> on_reading_;
   std::shared_ptr<net::Task> wake_;
   std::function<void()> on_event_;  // wakes from any thread
   std::optional<Applicant> join_;

@@ -117,7 +117,7 @@ void ZnodeMedium::add_blocks(std::string_view header, std::string_view bytes) {
   transact_in_parts(writes);
 }
 
-// Spares the header.
+// Removes every child but the header and the blocks of this area.
 void ZnodeMedium::remove_children_outside(char area) {
   std::vector<Write> writes;
   for (const std::string& child : std::set(children_)) {

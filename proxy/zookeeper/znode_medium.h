@@ -6,14 +6,13 @@
 #include <span>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "proxy/state/medium.h"
 #include "proxy/zookeeper/session.h"
 
 namespace mpp {
 
-// One spell as the active proxy.
+// The time from one election of this proxy until it steps down.
 struct Term {
   std::shared_ptr<ZooKeeperSession> session;
   std::string fence;  // every write holds only while this znode exists, so a deposed proxy changes nothing
