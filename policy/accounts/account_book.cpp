@@ -12,8 +12,6 @@
 namespace mpp {
 namespace {
 
-using SumsByName = std::map<std::string, HeldSeconds, std::less<>>;
-
 constexpr std::string_view kDayRecords = "day/";
 constexpr std::string_view kMonthRecords = "month/";
 constexpr std::size_t kNamesDrawn = 7;
@@ -50,7 +48,6 @@ void add_table(const std::string& bytes, SumsByName& sums) {
   AccountTable table;
   table.ParsePartialFromString(bytes);
   std::vector<HeldSeconds*> rows;
-  rows.reserve(static_cast<std::size_t>(table.names_size()));
   for (const std::string& name : table.names()) rows.push_back(&sums[name]);
   for (const AccountTable::Column& column : table.columns()) {
     std::size_t row = 0;
@@ -63,16 +60,12 @@ void add_table(const std::string& bytes, SumsByName& sums) {
 
 // The most CPU time first, and kOthers last.
 std::vector<SumsByName::iterator> largest_first(SumsByName& sums) {
-  std::vector<std::pair<double, SumsByName::iterator>> sized;
-  sized.reserve(sums.size());
-  for (auto row = sums.begin(); row != sums.end(); ++row) {
-    const double* cpus = find_in(row->second, std::string_view("cpus"));
-    sized.emplace_back(row->first == AccountBook::kOthers ? -1 : cpus != nullptr ? *cpus : 0, row);
-  }
-  std::ranges::stable_sort(sized, [](const auto& a, const auto& b) { return a.first > b.first; });
   std::vector<SumsByName::iterator> rows;
-  rows.reserve(sized.size());
-  for (const auto& entry : sized) rows.push_back(entry.second);
+  for (auto row = sums.begin(); row != sums.end(); ++row) rows.push_back(row);
+  std::ranges::stable_sort(rows, std::greater(), [](SumsByName::iterator row) {
+    const double* cpus = find_in(row->second, std::string_view("cpus"));
+    return row->first == AccountBook::kOthers ? -1 : cpus != nullptr ? *cpus : 0;
+  });
   return rows;
 }
 
@@ -99,9 +92,7 @@ void fill_record(std::map<std::string, SumsByName>& tables, AccountPeriod& recor
     return grouping.table().size() / (grouping.by() == "principal" ? 16 : 1) + 1;
   };
   while (record.ByteSizeLong() > AccountBook::kMostBytes) {
-    auto& all = *record.mutable_groupings();
-    AccountPeriod::Grouping& largest = *std::max_element(
-        all.begin(), all.end(), [&](const auto& a, const auto& b) { return weight(a) < weight(b); });
+    AccountPeriod::Grouping& largest = *std::ranges::max_element(*record.mutable_groupings(), {}, weight);
     if (weight(largest) == 0) return;
     SumsByName& sums = tables.at(largest.by());
     keep_largest(sums, sums.size() / 2);
@@ -168,11 +159,12 @@ AccountBook::Period& AccountBook::open(const std::string& key, DayNumber day) {
 void AccountBook::add(const Charged& charged) {
   for (const auto& [day, payers] : charged.days) {
     auto& tables = open(day_record(day), day).tables;
-    const std::pair<Table*, std::string Payer::*> groupings[] = {{&tables["framework"], &Payer::framework},
-                                                                 {&tables["principal"], &Payer::principal},
-                                                                 {&tables["user"], &Payer::user},
-                                                                 {&tables["role"], &Payer::role},
-                                                                 {&tables["rule"], &Payer::rule}};
+    const std::pair<SumsByName*, std::string Payer::*> groupings[] = {
+        {&tables["framework"], &Payer::framework},
+        {&tables["principal"], &Payer::principal},
+        {&tables["user"], &Payer::user},
+        {&tables["role"], &Payer::role},
+        {&tables["rule"], &Payer::rule}};
     for (const auto& [payer, held] : payers) {
       for (const auto& [table, name] : groupings) add_seconds((*table)[payer.*name], held);
       for (const auto& [key, value] : payer.labels) add_seconds(tables["label:" + key][value], held);

@@ -12,6 +12,8 @@
 
 namespace mpp {
 
+using SumsByName = std::map<std::string, HeldSeconds, std::less<>>;
+
 // The sums of each day and month, for each grouping of `usage --by`. Its work grows with the number of names,
 // so it belongs on a worker's thread.
 class AccountBook {
@@ -41,10 +43,9 @@ class AccountBook {
   [[nodiscard]] AccountsReport report(const Query& query);
 
  private:
-  using Table = std::map<std::string, HeldSeconds, std::less<>>;  // by name
   struct Period {
     DayNumber first_day, last_day;
-    std::map<std::string, Table> tables;  // by grouping
+    std::map<std::string, SumsByName> tables;  // by grouping
     bool changed;
   };
 

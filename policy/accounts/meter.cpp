@@ -19,27 +19,17 @@ constexpr absl::CivilDay kDayZero(1970, 1, 1);
 
 Time time_of(const mesos::TaskStatus& status) { return Time(from_seconds(status.timestamp())); }
 
-// An unreachable task keeps only its shares. One from before its rule had a `per_task` pool has no label for
-// that pool, and counts all the same.
+// An unreachable task keeps only its shares.
 Amounts amounts_held(const KnownTask& task, const Charges* charges) {
-  Amounts held = shares_in(task.pool_labels);
-  if (charges != nullptr) {
-    for (const Bound& bound : charges->bounds) {
-      if (bound.pool != nullptr) held.try_emplace(bound.pool->pool, bound.pool->per_task);
-    }
-  }
+  Amounts held = charges ? shares_in(task.pool_labels, charges->bounds) : shares_in(task.pool_labels);
   if (task.reachable) add_amounts(held, task.footprint->amounts);
   return held;
 }
 
 void set_labels(Payer& payer, const Policy& policy, const TaskLabels* labels) {
   payer.labels.clear();
-  for (const std::string& key : policy.accounting_labels) {
-    std::string& value = payer.labels.emplace_back(key, "").second;
-    if (labels == nullptr) continue;
-    const auto label = std::ranges::find(*labels, key, &TaskLabels::value_type::first);
-    if (label != labels->end()) value = clipped(label->second);
-  }
+  for (const std::string& key : policy.accounting_labels)
+    payer.labels.emplace_back(key, clipped(label_value(labels, key)));
 }
 
 }  // namespace
@@ -85,18 +75,15 @@ void Meter::event_heard(const mesos::OperatorEvent& event, Time now) {
     const TaskKey key(update.framework_id().value(), update.status().task_id().value());
     const KnownTask* task = find_in(governor_.view().tasks().all(), key);
     if (task != nullptr && task->reachable && (lost || !task->pool_labels.empty())) {
-      const std::string& role = task->footprint->role;
-      const Time last_read = reading_ && key <= read_up_to_ ? *reading_ : read_until_;
-      charge(payer_of(key.first, role, charges_in(key.first, role), task->labels.get()),
-             task->footprint->amounts, std::max(last_read, task->started), now);
+      charge(payer_of(key.first, task->footprint->role, task->labels.get()), task->footprint->amounts,
+             std::max(last_read(key), task->started), now);
       has_news_ = true;
     }
   }
   const mesos::Task& added = event.task_added().task();
   if (const auto end = end_time_of(added)) {
     // A returning agent brings it. If its end only lacked an acknowledgement, it has been charged before.
-    const bool listed =
-        governor_.view().tasks().all().contains({added.framework_id().value(), added.task_id().value()});
+    const bool listed = governor_.view().tasks().all().contains(key_of(added));
     event_end_ = !listed && *end <= catching_up_from_ ? Time() : std::clamp(*end, catching_up_from_, now);
   } else if (is_catching_up() && update.status().has_timestamp() && is_terminal(update.status().state())) {
     event_end_ = std::clamp(time_of(update.status()), catching_up_from_, now);
@@ -107,7 +94,7 @@ void Meter::task_ended(const EndedTask& ended) {
   if (ended.keeps_shares) return;
   const KnownTask& task = ended.task;
   const bool known = governor_.view().known();
-  const Time from = reading_ && ended.key <= read_up_to_ ? *reading_ : read_until_;
+  const Time from = last_read(ended.key);
   const Time end = std::min(known ? event_end_ : open_gap().start, task.missing_since);
   has_news_ = true;
   // Only the state has told of it, so it is charged as the master lists it.
@@ -121,14 +108,11 @@ void Meter::task_ended(const EndedTask& ended) {
 }
 
 void Meter::executor_counted(const KnownExecutor& executor, int sign) {
-  const std::string& framework = executor.record.framework_id();
   const bool known = governor_.view().known();
-  const auto [entry, fresh] =
-      executors_.try_emplace({framework, executor.record.agent_id(), executor.record.executor_id()});
+  const auto [entry, fresh] = executors_.try_emplace(executor.key());
   RunningExecutor& running = entry->second;
   if (fresh) {
-    const auto first = governor_.ending().first_known().executor(framework, executor.record.agent_id(),
-                                                                 executor.record.executor_id());
+    const auto first = governor_.ending().first_known().executor(entry->first);
     running.charged_until =
         known ? now_ : std::max({heard_until_, executor.launched, first.value_or(Time())});
   }
@@ -136,8 +120,7 @@ void Meter::executor_counted(const KnownExecutor& executor, int sign) {
   has_news_ = true;
   if ((running.count += sign) > 0) return;
 
-  const std::string& role = running.footprint.role;
-  Payer payer = payer_of(framework, role, charges_in(framework, role), nullptr);
+  Payer payer = payer_of(entry->first.framework, running.footprint.role);
   if (known) {
     charge(payer, running.footprint.amounts, running.charged_until, now_);
   } else {
@@ -152,7 +135,7 @@ Meter::Gap& Meter::open_gap() {
   if (gap_) return *gap_;
   gap_.emplace(Gap{.start = heard_until_});
   for (const auto& [key, holder] : governor_.ledgers().usage.holders())
-    gap_->payers.emplace(key, payer_of(holder.framework, holder.role, &holder.charges, nullptr));
+    gap_->payers.emplace(key, payer_of(holder.framework, holder.role));
   return *gap_;
 }
 
@@ -192,17 +175,15 @@ Job Meter::charge_gap(Gap gap) {
       last_end = std::max(last_end, end);
     }
     // Of several tasks that had this id in turn, the first to end after that time is the one that was known.
-    const auto unheard = gap.unheard.find({framework, task.task_id().value()});
+    const auto unheard = gap.unheard.find(key_of(task));
     if (unheard != gap.unheard.end() && end > unheard->second.from) {
       charge(unheard->second.payer, unheard->second.amounts, unheard->second.from, end);
       gap.recovery->charged.insert(gap.unheard.extract(unheard).key());
       return;
     }
     if (end <= gap.start) return;
-    if (!gap.recovery->charged.emplace(framework, task.task_id().value()).second && gap.follows_another)
-      return;
-    const KnownTask known =
-        governor_.view().tasks().describe(task, governor_.view().footprint(framework, task.resources()));
+    if (!gap.recovery->charged.insert(key_of(task)).second && gap.follows_another) return;
+    const KnownTask known = governor_.view().tasks().describe(task);
     const std::string& role = known.footprint->role;
     const Charges* charges = charges_in(framework, role);
     Payer payer = payer_of(framework, role, charges, nullptr);
@@ -248,9 +229,7 @@ Job Meter::read(Time now, std::optional<Charged>& out) {
   read_until_ = *reading_;
   const auto read_executor = [this](auto entry) {
     RunningExecutor& running = entry->second;
-    const std::string& framework = std::get<0>(entry->first);
-    const std::string& role = running.footprint.role;
-    charge(payer_of(framework, role, charges_in(framework, role), nullptr), running.footprint.amounts,
+    charge(payer_of(entry->first.framework, running.footprint.role), running.footprint.amounts,
            running.charged_until, *reading_);
     running.charged_until = std::max(running.charged_until, *reading_);
   };
@@ -326,7 +305,7 @@ void Meter::charge_idle_reservations(Time now) {
   for (const auto& [reserver, holder] : payers) {
     Amounts& amounts = idle[reserver];
     std::erase_if(amounts, [](const auto& entry) { return entry.second < 0; });
-    charge(payer_of(holder->framework, holder->role, &holder->charges, nullptr), amounts, from, now);
+    charge(payer_of(holder->framework, holder->role), amounts, from, now);
   }
 }
 

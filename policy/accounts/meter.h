@@ -6,7 +6,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include "policy/accounts/charged.h"
@@ -46,7 +45,6 @@ class Meter {
   Job read(Time now, std::optional<Charged>& out);
 
  private:
-  using ExecutorKey = std::tuple<std::string, std::string, std::string>;  // framework, agent, executor
   struct RunningExecutor {
     Footprint footprint;
     Time charged_until;
@@ -83,6 +81,13 @@ class Meter {
 
   [[nodiscard]] Payer payer_of(const std::string& framework, const std::string& role, const Charges* charges,
                                const TaskLabels* labels) const;
+  [[nodiscard]] Payer payer_of(const std::string& framework, const std::string& role,
+                               const TaskLabels* labels = nullptr) const {
+    return payer_of(framework, role, charges_in(framework, role), labels);
+  }
+  [[nodiscard]] Time last_read(const TaskKey& task) const {
+    return reading_ && task <= read_up_to_ ? *reading_ : read_until_;
+  }
   [[nodiscard]] const Charges* charges_in(const std::string& framework, const std::string& role) const;
   void charge_task(const TaskKey& key, const KnownTask& task, const Charges* charges, Time from, Time to);
   void charge(const Payer& payer, const Amounts& amounts, Time from, Time to);

@@ -32,7 +32,7 @@ KnownAgent::Message KnownAgent::message() const {
 }
 
 // Leaves the message in no particular state.
-bool AgentList::take(KnownAgent::Message& message) {
+void AgentList::take(KnownAgent::Message& message) {
   mesos::AgentInfo& info = *message.mutable_agent_info();
   const auto [entry, added] = agents_.try_emplace(info.id().value());
   KnownAgent& agent = entry->second;
@@ -73,7 +73,7 @@ bool AgentList::take(KnownAgent::Message& message) {
     free_places_.pop_back();
   } else if (std::tie(hostname, traits, stock, active) ==
              std::tie(agent.hostname_, agent.traits_, agent.stock_, agent.active_)) {
-    return false;
+    return;
   } else {
     count(agent, -1);
   }
@@ -82,33 +82,27 @@ bool AgentList::take(KnownAgent::Message& message) {
   agent.stock_ = std::move(stock);
   agent.active_ = active;
   count(agent, 1);
-  return added;
+  if (added) on_move_(agent.id_, true);
 }
 
-bool AgentList::erase(const std::string& id) {
-  const auto entry = agents_.find(id);
-  if (entry == agents_.end()) return false;
-  count(entry->second, -1);
-  free_places_.push_back(entry->second.place_);
-  agents_.erase(entry);
-  return true;
+void AgentList::erase(const std::string& id) {
+  const auto entry = agents_.extract(id);
+  if (!entry) return;
+  count(entry.mapped(), -1);
+  free_places_.push_back(entry.mapped().place_);
+  on_move_(entry.key(), false);
 }
 
-Job AgentList::reset(const Listing& listing, const Ids& spared, const OnMove& on_move) {
+Job AgentList::reset(const Listing& listing, const Ids& spared) {
   ++listings_;
   const auto take_listed = [&](KnownAgent::Message& message) {
-    const std::string id = message.agent_info().id().value();
-    if (!spared.contains(id) && take(message)) on_move(id, true);
+    if (!spared.contains(message.agent_info().id().value())) take(message);
   };
   co_yield parse_in_steps<KnownAgent::Message>(listing.agents, take_listed);
-
   for (std::size_t place = 0; place < places_.size(); ++place) {
     if (place % 64 == 0) co_yield Job::kPause;
     const KnownAgent* agent = places_[place].agent;
-    if (!agent || agent->listed_in_ == listings_ || spared.contains(agent->id_)) continue;
-    const std::string id = agent->id_;
-    erase(id);
-    on_move(id, false);
+    if (agent && agent->listed_in_ != listings_ && !spared.contains(agent->id_)) erase(agent->id_);
   }
 }
 

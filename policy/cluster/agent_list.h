@@ -76,17 +76,18 @@ class AgentList {
     const KnownAgent* agent = nullptr;  // null if the place is free
     std::uint64_t version = 0;          // the list's, when the place last changed
   };
-  using OnMove = std::function<void(const std::string& id, bool came)>;
+  // Called when the master has added an agent (true) or removed it.
+  using OnMove = std::function<void(const std::string& id, bool added)>;
   using Ids = std::unordered_set<std::string>;
 
-  explicit AgentList(Observer* observer) : observer_(observer) {}
+  AgentList(Observer* observer, OnMove on_move) : observer_(observer), on_move_(std::move(on_move)) {}
   AgentList(AgentList&&) = delete;
 
-  // `put` is true if the agent is new, and `erase` if it was known.
-  bool put(KnownAgent::Message message) { return take(message); }
-  bool erase(const std::string& id);
-  // Replaces all agents but the `spared`. `on_move` hears of each that comes (true) or goes.
-  Job reset(const Listing& listing, const Ids& spared, const OnMove& on_move);
+  // Adds or updates an agent.
+  void put(KnownAgent::Message message) { take(message); }
+  void erase(const std::string& id);
+  // Replaces all agents but the `spared` with those that the master lists.
+  Job reset(const Listing& listing, const Ids& spared);
   // Marks every agent as changed, as when the master's region becomes known.
   void touch_all();
 
@@ -103,10 +104,11 @@ class AgentList {
   [[nodiscard]] int named(std::string_view hostname) const;
 
  private:
-  bool take(KnownAgent::Message& message);
+  void take(KnownAgent::Message& message);
   void count(const KnownAgent& agent, int sign);
 
   Observer* observer_;
+  OnMove on_move_;
   ByName<KnownAgent> agents_;
   std::vector<Place> places_;
   std::vector<std::uint32_t> free_places_;

@@ -16,12 +16,6 @@ const std::string* own_reservation_name(const mesos::Resource& resource,
   return nullptr;
 }
 
-void drop_empty_stock(Resources& resources) {
-  resources.erase(std::remove_if(resources.begin(), resources.end(),
-                                 [](const mesos::Resource& each) { return size_of(each) <= 0; }),
-                  resources.end());
-}
-
 // The first `amount` of a resource that has more.
 mesos::Resource first_part_of(mesos::Resource resource, Milli amount) {
   auto members = static_cast<std::uint64_t>((amount + 999) / 1000);
@@ -109,7 +103,7 @@ void move_amount(Resources& from, Resources& to, std::string_view name, Milli am
     subtract_value(resource, part);
     to.Add(std::move(part));
   }
-  drop_empty_stock(from);
+  keep_if(from, [](const mesos::Resource& rest) { return size_of(rest) > 0; });
 }
 
 }  // namespace mpp

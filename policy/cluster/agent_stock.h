@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "policy/cluster/cluster_view.h"
+#include "policy/mesos/repeated.h"
 #include "policy/mesos/resources.h"
 
 namespace mpp {
@@ -48,6 +49,17 @@ class AgentStock {
 
 // Whether a `reservations` entry may take it: it is no PATH or MOUNT disk, and from no resource provider.
 [[nodiscard]] bool is_plain(const mesos::Resource& resource);
+
+// Takes the resources for which `test` holds out of `from`.
+[[nodiscard]] Resources take_out(Resources& from, const auto& test) {
+  Resources taken;
+  keep_if(from, [&](const mesos::Resource& resource) {
+    if (!test(resource)) return true;
+    *taken.Add() = resource;
+    return false;
+  });
+  return taken;
+}
 
 // Moves up to `amount` of the named resource from `from` to `to`.
 void move_amount(Resources& from, Resources& to, std::string_view name, Milli amount, bool plain_only);

@@ -44,23 +44,16 @@ Job ClusterView::take_snapshot(const Listing& snapshot, Time requested) {
 
   std::unordered_set<std::string> listed;
   const auto take_framework = [&](const FrameworkMessage& framework) {
-    listed.insert(put_framework(framework));
+    listed.insert(framework.framework_info().id().value());
+    put_framework(framework);
   };
   co_yield parse_in_steps<FrameworkMessage>(snapshot.frameworks, take_framework);
-  const TaskList::FootprintOf footprint_of_task = [this](const mesos::Task& task) {
-    return footprint(task.framework_id().value(), task.resources());
-  };
-  co_yield tasks_.take_listed(snapshot, footprint_of_task);
+  co_yield tasks_.take_listed(snapshot);
   if (observer_) co_yield observer_->executors_listed(snapshot, requested);
-  const AgentList::OnMove on_move = std::bind_front(&ClusterView::on_agent_moved, this);
-  co_yield agents_.reset(snapshot, none, on_move);
+  co_yield agents_.reset(snapshot, none);
   for (const auto& entry : returning) awaited_.erase(entry.first);
 
-  const TaskList::PresenceOf presence = [this](const std::string& id) {
-    using Presence = TaskList::Presence;
-    return agent(id) ? Presence::kRegistered : awaited_.contains(id) ? Presence::kAwaited : Presence::kAbsent;
-  };
-  co_yield tasks_.drop_unlisted(presence, requested);
+  co_yield tasks_.drop_unlisted(requested);
   const auto remove_completed = [&](const FrameworkMessage& framework) {
     const std::string& id = framework.framework_info().id().value();
     if (!listed.contains(id)) remove_framework(id);
@@ -77,8 +70,7 @@ Job ClusterView::take_snapshot(const Listing& snapshot, Time requested) {
 }
 
 Job ClusterView::take_agents(const Listing& listing, const AgentList::Ids& newer) {
-  const AgentList::OnMove on_move = std::bind_front(&ClusterView::on_agent_moved, this);
-  co_yield agents_.reset(listing, newer, on_move);
+  co_yield agents_.reset(listing, newer);
   co_yield take_awaited(listing, newer);
 }
 
@@ -126,18 +118,13 @@ void ClusterView::apply(const mesos::OperatorEvent& event) {
                          is_unconfirmed_end(update.status()));
     }
     case Event::AGENT_ADDED:
-      if (agents_.put(event.agent_added().agent()))
-        on_agent_moved(event.agent_added().agent().agent_info().id().value(), true);
-      return;
+      return agents_.put(event.agent_added().agent());
     case Event::AGENT_REMOVED:
-      if (agents_.erase(event.agent_removed().agent_id().value()))
-        on_agent_moved(event.agent_removed().agent_id().value(), false);
-      return;
+      return agents_.erase(event.agent_removed().agent_id().value());
     case Event::FRAMEWORK_ADDED:
+      return put_framework(event.framework_added().framework());
     case Event::FRAMEWORK_UPDATED:
-      put_framework(event.type() == Event::FRAMEWORK_ADDED ? event.framework_added().framework()
-                                                           : event.framework_updated().framework());
-      return;
+      return put_framework(event.framework_updated().framework());
     case Event::FRAMEWORK_REMOVED:
       return remove_framework(event.framework_removed().framework_info().id().value());
     default:
@@ -145,20 +132,19 @@ void ClusterView::apply(const mesos::OperatorEvent& event) {
   }
 }
 
-void ClusterView::on_agent_moved(const std::string& id, bool came) {
-  if (came) awaited_.erase(id);
+void ClusterView::on_agent_moved(const std::string& id, bool added) {
+  if (added) awaited_.erase(id);
   // A master sends no event for the lost tasks of an agent that is marked gone.
-  in_doubt_ = in_doubt_ || !came || tasks_.lost_agents().contains(id);
+  in_doubt_ = in_doubt_ || !added || tasks_.lost_agents().contains(id);
 }
 
 // Leaves out the fields that our messages lack, which list all its offers and resources.
-const std::string& ClusterView::put_framework(const FrameworkMessage& framework) {
-  auto& [id, own] = *frameworks_.try_emplace(framework.framework_info().id().value()).first;
+void ClusterView::put_framework(const FrameworkMessage& framework) {
+  FrameworkMessage& own = frameworks_[framework.framework_info().id().value()];
   *own.mutable_framework_info() = framework.framework_info();
   own.set_active(framework.active());
   own.set_connected(framework.connected());
   own.set_recovered(framework.recovered());
-  return id;
 }
 
 void ClusterView::remove_framework(const std::string& id) {
@@ -168,9 +154,9 @@ void ClusterView::remove_framework(const std::string& id) {
 }
 
 void ClusterView::add_task(const mesos::Task& task) {
-  tasks_.add(task, footprint(task.framework_id().value(), task.resources()), true);
+  tasks_.add(task, true);
   if (observer_ && task.has_executor_id()) observer_->executor_named(task);
-  update_task({task.framework_id().value(), task.task_id().value()}, task.state(), false);
+  update_task(key_of(task), task.state(), false);
 }
 
 void ClusterView::update_task(const TaskKey& key, mesos::TaskState state, bool unconfirmed) {
@@ -178,8 +164,7 @@ void ClusterView::update_task(const TaskKey& key, mesos::TaskState state, bool u
   if (state == mesos::TASK_LOST) {
     in_doubt_ = in_doubt_ || tasks_.all().contains(key);
   } else if (is_terminal(state)) {
-    tasks_.end(key, state, unconfirmed);
-    return;
+    return tasks_.end(key, state, unconfirmed);
   }
   tasks_.set_reachable(key, state != mesos::TASK_LOST && state != mesos::TASK_UNREACHABLE);
 }

@@ -38,7 +38,9 @@ class ClusterView {
   };
 
   explicit ClusterView(Observer* observer = nullptr)
-      : observer_(observer), agents_(observer), tasks_(observer) {}
+      : observer_(observer),
+        agents_(observer, std::bind_front(&ClusterView::on_agent_moved, this)),
+        tasks_(*this, observer) {}
 
   // Replaces everything with a snapshot that the master took no earlier than `requested`. The events after it
   // must wait until the job has ended. Until then the view is no more `known()` than it was, and errs on the
@@ -93,8 +95,8 @@ class ClusterView {
 
  private:
   Job take_awaited(const Listing& listing, const AgentList::Ids& newer);
-  void on_agent_moved(const std::string& id, bool came);
-  const std::string& put_framework(const FrameworkMessage& framework);
+  void on_agent_moved(const std::string& id, bool added);
+  void put_framework(const FrameworkMessage& framework);
   void remove_framework(const std::string& id);
   void add_task(const mesos::Task& task);
   void update_task(const TaskKey& key, mesos::TaskState state, bool unconfirmed);

@@ -1,31 +1,20 @@
 #pragma once
 
 #include <span>
-#include <string_view>
-#include <utility>
-#include <vector>
+#include <string>
 
 #include "policy/rules/policy.h"
 
 namespace mpp {
 
-// Whether `dedicated` lets the frameworks of one real role, or of the roles below it, be offered an agent.
-class DedicatedAccess {
- public:
-  enum class Access {
-    kNone,
-    kPossible,  // it is dedicated to a rule whose frameworks choose their own role
-    kOpen,      // it is dedicated to no rule, or to one that names the role
-  };
-
-  // `rules` must outlive it.
-  DedicatedAccess(std::span<const Rule> rules, std::string_view role);
-
-  [[nodiscard]] Access to(const AgentFacts& agent) const;
-
- private:
-  std::vector<std::pair<const Rule*, Access>> dedicating_;
+// Whether a rule can put a framework in a given real role, or in a role below it. If it can, that role may be
+// offered the agents that are `dedicated` to the rule.
+enum class RoleAccess {
+  kNone,
+  kPossible,  // the rule's frameworks choose their own role
+  kOpen,      // the rule names the role
 };
+[[nodiscard]] RoleAccess access_by_rule(const Rule& rule, const std::string& role);
 
 // Whether the guard is enforced now, and holds for the frameworks of this real role whoever runs them. Its
 // exceptions count only where they lift it for the whole role too.

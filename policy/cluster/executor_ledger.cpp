@@ -16,17 +16,16 @@ constexpr std::chrono::seconds kExecutorListingDelay{30};
 // No offer tells of the executors on an agent that has gone. It may yet return with them.
 constexpr std::chrono::days kEndedRecordLife{14};
 
-// Mesos allows no slash in a framework's or an agent's id.
-std::string archive_key(const ExecutorRecord& record) {
-  return std::string(kExecutorKeys) + record.framework_id() + '/' + record.agent_id() + '/' +
-         record.executor_id();
+std::string executor_record_key(const ExecutorRecord& record) {
+  return archive_key(kExecutorKeys, {record.framework_id(), record.agent_id(), record.executor_id()});
 }
 
-KnownExecutor executor_named(const std::string& framework, const std::string& agent, const std::string& id) {
+KnownExecutor executor_named(const ExecutorKey::View& name) {
+  const auto& [framework, agent, id] = name;
   KnownExecutor executor;
-  executor.record.set_framework_id(framework);
-  executor.record.set_agent_id(agent);
-  executor.record.set_executor_id(id);
+  executor.record.set_framework_id(std::string(framework));
+  executor.record.set_agent_id(std::string(agent));
+  executor.record.set_executor_id(std::string(id));
   return executor;
 }
 
@@ -49,8 +48,7 @@ std::vector<const KnownExecutor*> ExecutorLedger::running_on(std::string_view fr
                                                              std::string_view agent) const {
   std::vector<const KnownExecutor*> found;
   for (auto entry = executors_.lower_bound(Name(framework, agent, ""));
-       entry != executors_.end() && std::get<0>(entry->first) == framework &&
-       std::get<1>(entry->first) == agent;
+       entry != executors_.end() && entry->first.framework == framework && entry->first.agent == agent;
        ++entry) {
     if (entry->second.runs()) found.push_back(&entry->second);
   }
@@ -59,8 +57,7 @@ std::vector<const KnownExecutor*> ExecutorLedger::running_on(std::string_view fr
 
 void ExecutorLedger::launched(KnownExecutor executor) {
   executor.stored = true;
-  const ExecutorRecord& record = executor.record;
-  archive_.put(archive_key(record), record.SerializeAsString());
+  archive_.put(executor_record_key(executor.record), executor.record.SerializeAsString());
   executor.first_tasks = {""};  // until `note_launch` names one
   put(std::move(executor));
 }
@@ -85,13 +82,10 @@ void ExecutorLedger::launch_refused(const TaskKey& first_task, Time now) {
 }
 
 void ExecutorLedger::forget_first_tasks(KnownExecutor& executor) {
-  const ExecutorRecord& record = executor.record;
   for (const std::string& task : std::exchange(executor.first_tasks, {})) {
-    const auto entry = by_first_task_.find({record.framework_id(), task});
-    if (entry != by_first_task_.end() &&
-        entry->second == Key(record.framework_id(), record.agent_id(), record.executor_id())) {
+    const auto entry = by_first_task_.find({executor.record.framework_id(), task});
+    if (entry != by_first_task_.end() && find_in(executors_, entry->second) == &executor)
       by_first_task_.erase(entry);
-    }
   }
 }
 
@@ -99,7 +93,7 @@ void ExecutorLedger::ended(const std::string& framework, const std::string& agen
                            Time now) {
   KnownExecutor* known = find_in(executors_, Name(framework, agent, id));
   // Even one that was never heard of is noted, since a held offer may still list it.
-  set_ended(known ? *known : put(executor_named(framework, agent, id)), now);
+  set_ended(known ? *known : put(executor_named({framework, agent, id})), now);
 }
 
 bool ExecutorLedger::note_offer(const std::string& framework, const mesos::Offer& offer, Time now) {
@@ -108,16 +102,15 @@ bool ExecutorLedger::note_offer(const std::string& framework, const mesos::Offer
   bool described = true;
   for (const mesos::ExecutorID& id : offer.executor_ids()) {
     listed.insert(id.value());
-    const KnownExecutor& executor = note_running(framework, agent, id.value(), offer.resources(), now);
+    const KnownExecutor& executor = note_running({framework, agent, id.value()}, offer.resources(), now);
     if (executor.described() || executor.launched < view_.snapshot_time()) continue;
     described = false;
     last_undescribed_ = std::max(last_undescribed_, executor.launched);
   }
   for (auto entry = executors_.lower_bound(Name(framework, agent, ""));
-       entry != executors_.end() && std::get<0>(entry->first) == framework &&
-       std::get<1>(entry->first) == agent;) {
+       entry != executors_.end() && entry->first.framework == framework && entry->first.agent == agent;) {
     const bool gone =
-        !listed.contains(std::get<2>(entry->first)) && now - entry->second.launched > kExecutorListingDelay;
+        !listed.contains(entry->first.id) && now - entry->second.launched > kExecutorListingDelay;
     entry = gone ? erase(entry) : std::next(entry);
   }
   return described;
@@ -127,19 +120,17 @@ void ExecutorLedger::note_task(const mesos::Task& task, Time now) {
   const Name name(task.framework_id().value(), task.agent_id().value(), task.executor_id().value());
   // The operator's stream may lag behind the framework's, which has told of the executor's end.
   if (const KnownExecutor* known = find_in(executors_, name); known && known->stored) return;
-  note_running(task.framework_id().value(), task.agent_id().value(), task.executor_id().value(),
-               task.resources(), now);
+  note_running(name, task.resources(), now);
 }
 
-KnownExecutor& ExecutorLedger::note_running(const std::string& framework, const std::string& agent,
-                                            const std::string& id, const Resources& in_its_role, Time now) {
-  KnownExecutor* known = find_in(executors_, Name(framework, agent, id));
+KnownExecutor& ExecutorLedger::note_running(const Name& name, const Resources& in_its_role, Time now) {
+  KnownExecutor* known = find_in(executors_, name);
   if (known && (known->stored || known->runs())) {
     set_ended(*known, Time::max());
     return *known;
   }
-  KnownExecutor executor = executor_named(framework, agent, id);
-  executor.footprint.role = view_.footprint(framework, in_its_role).role;
+  KnownExecutor executor = executor_named(name);
+  executor.footprint.role = view_.footprint(executor.record.framework_id(), in_its_role).role;
   executor.launched = now;
   return put(std::move(executor));
 }
@@ -168,8 +159,8 @@ Job ExecutorLedger::reset(const Listing& snapshot, Time requested) {
 
 // The master may not have come to a young executor's launch yet, unless its agent has gone.
 void ExecutorLedger::snapshot_taken() {
-  for (const Key& key : std::exchange(young_, {})) {
-    KnownExecutor* executor = view_.agent(std::get<1>(key)) ? nullptr : find_in(executors_, key);
+  for (const ExecutorKey& key : std::exchange(young_, {})) {
+    KnownExecutor* executor = view_.agent(key.agent) ? nullptr : find_in(executors_, key);
     if (executor) set_ended(*executor, view_.snapshot_time());
   }
 }
@@ -178,14 +169,13 @@ void ExecutorLedger::take_listed(const mesos::OperatorResponse::GetExecutors::Ex
                                  Time requested) {
   const mesos::ExecutorInfo& info = running.executor_info();
   const std::string& framework = info.framework_id().value();
-  KnownExecutor* known =
-      find_in(executors_, Name(framework, running.agent_id().value(), info.executor_id().value()));
+  const Name name(framework, running.agent_id().value(), info.executor_id().value());
+  KnownExecutor* known = find_in(executors_, name);
   if (known) known->listed_in = snapshots_;
   // What has happened to it since the snapshot is newer.
   if (known && (known->runs() ? known->stored && known->launched > requested : known->ended > requested))
     return;
-  KnownExecutor executor =
-      known ? *known : executor_named(framework, running.agent_id().value(), info.executor_id().value());
+  KnownExecutor executor = known ? *known : executor_named(name);
   if (!executor.stored) *executor.record.mutable_resources() = info.resources();
   executor.record.set_digest(executor_digest(info));
   if (!info.resources().empty() || !known) executor.footprint = view_.footprint(framework, info.resources());
@@ -198,12 +188,12 @@ void ExecutorLedger::take_listed(const mesos::OperatorResponse::GetExecutors::Ex
 
 void ExecutorLedger::erase_framework(const std::string& framework) {
   auto entry = executors_.lower_bound(Name(framework, "", ""));
-  while (entry != executors_.end() && std::get<0>(entry->first) == framework) entry = erase(entry);
+  while (entry != executors_.end() && entry->first.framework == framework) entry = erase(entry);
 }
 
 bool ExecutorLedger::any_of(const std::function<bool(const std::string& framework)>& test) const {
   for (auto entry = executors_.begin(); entry != executors_.end();) {
-    const std::string& framework = std::get<0>(entry->first);
+    const std::string& framework = entry->first.framework;
     if (!test(framework)) {
       entry = executors_.lower_bound(Name(framework + '\0', "", ""));
     } else if ((entry++)->second.runs()) {
@@ -214,9 +204,7 @@ bool ExecutorLedger::any_of(const std::function<bool(const std::string& framewor
 }
 
 KnownExecutor& ExecutorLedger::put(KnownExecutor executor) {
-  const ExecutorRecord& record = executor.record;
-  const auto [entry, fresh] =
-      executors_.try_emplace({record.framework_id(), record.agent_id(), record.executor_id()});
+  const auto [entry, fresh] = executors_.try_emplace(executor.key());
   KnownExecutor& kept = entry->second;
   if (fresh || kept.runs() != executor.runs() || kept.footprint != executor.footprint) {
     count(executor, 1);
@@ -249,7 +237,7 @@ void ExecutorLedger::count_all_in() const {
 ExecutorLedger::Executors::iterator ExecutorLedger::erase(Executors::iterator entry) {
   KnownExecutor& executor = entry->second;
   count(executor, -1);
-  if (executor.stored) archive_.erase(archive_key(executor.record));
+  if (executor.stored) archive_.erase(executor_record_key(executor.record));
   forget_first_tasks(executor);
   return executors_.erase(entry);
 }

@@ -14,6 +14,16 @@
 
 namespace mpp {
 
+// An executor's id is unique only within one framework on one agent.
+struct ExecutorKey {
+  using View = std::tuple<std::string_view, std::string_view, std::string_view>;  // finds one without a copy
+
+  std::string framework, agent, id;
+
+  auto operator<=>(const ExecutorKey&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+  auto operator<=>(const View& other) const { return View(framework, agent, id) <=> other; }
+};
+
 // An executor that runs, or lately ran.
 struct KnownExecutor {
   // Stored if the proxy launched it. Otherwise it is from a snapshot, or has only the ids until one comes.
@@ -30,6 +40,9 @@ struct KnownExecutor {
   std::uint32_t listed_in = 0;  // the last snapshot that had it
   bool is_default = false;  // a snapshot has shown that it is the default executor, which runs task groups
 
+  [[nodiscard]] ExecutorKey key() const {
+    return {record.framework_id(), record.agent_id(), record.executor_id()};
+  }
   [[nodiscard]] bool runs() const { return ended == Time::max(); }
   [[nodiscard]] bool described() const { return stored || record.has_digest(); }
 };
@@ -46,6 +59,7 @@ class ExecutorLedger {
 
   [[nodiscard]] const KnownExecutor* find(std::string_view framework, std::string_view agent,
                                           std::string_view id) const;
+  [[nodiscard]] const KnownExecutor* find(const ExecutorKey& key) const { return find_in(executors_, key); }
   [[nodiscard]] std::vector<const KnownExecutor*> running_on(std::string_view framework,
                                                              std::string_view agent) const;
   void launched(KnownExecutor executor);
@@ -72,18 +86,12 @@ class ExecutorLedger {
   void count_all_in() const;
 
  private:
-  using Key = std::tuple<std::string, std::string, std::string>;
-  using Name = std::tuple<std::string_view, std::string_view, std::string_view>;
-  struct NameOrder {
-    using is_transparent = void;
-    bool operator()(const Name& left, const Name& right) const { return left < right; }
-  };
-  using Executors = std::map<Key, KnownExecutor, NameOrder>;
+  using Name = ExecutorKey::View;
+  using Executors = std::map<ExecutorKey, KnownExecutor, std::less<>>;
 
   void take_listed(const mesos::OperatorResponse::GetExecutors::Executor& running, Time requested);
   KnownExecutor& put(KnownExecutor executor);
-  KnownExecutor& note_running(const std::string& framework, const std::string& agent, const std::string& id,
-                              const Resources& in_its_role, Time now);
+  KnownExecutor& note_running(const Name& name, const Resources& in_its_role, Time now);
   void forget_first_tasks(KnownExecutor& executor);
   void set_ended(KnownExecutor& executor, Time ended);
   void count(const KnownExecutor& executor, int sign);
@@ -93,8 +101,8 @@ class ExecutorLedger {
   const ClusterView& view_;
   Archive& archive_;
   Executors executors_;
-  std::map<TaskKey, Key> by_first_task_;
-  std::vector<Key> young_;  // launched just before the snapshot under way, which lacks them
+  std::map<TaskKey, ExecutorKey> by_first_task_;
+  std::vector<ExecutorKey> young_;  // launched just before the snapshot under way, which lacks them
   std::uint32_t snapshots_ = 0;
   Time last_undescribed_ = Time::min();
 };

@@ -9,21 +9,14 @@ namespace {
 
 constexpr const char* kFormerHolderKeys = "former_holder/";
 
-// Mesos allows no slash in a framework's id.
-std::string former_holder_key(const Usage::HolderKey& key) {
-  return kFormerHolderKeys + key.first + '/' + key.second;
-}
-
 }  // namespace
 
 void FormerHolders::restore(const Archived& archived) {
-  read_archived<FrameworkRecord>(archived, kFormerHolderKeys,
-                                 [&](std::string_view name, FrameworkRecord record) {
-                                   const std::size_t slash = name.find('/');
-                                   const Usage::HolderKey key(name.substr(0, slash), name.substr(slash + 1));
-                                   all_[key].record = std::move(record);
-                                   all_[key].holder = usage_.hold(key.first, key.second);
-                                 });
+  const auto take = [&](std::string_view name, FrameworkRecord record) {
+    const Usage::HolderKey key = split_key(name);
+    all_[key] = {std::move(record), usage_.hold(key.first, key.second)};
+  };
+  read_archived<FrameworkRecord>(archived, kFormerHolderKeys, take);
 }
 
 void FormerHolders::note_leaving(const FrameworkRecord& record, const std::string& asked,
@@ -33,7 +26,7 @@ void FormerHolders::note_leaving(const FrameworkRecord& record, const std::strin
   if (!holder || (holder->shares.empty() && !usage_.has_reservation(*holder))) return;
   Former& former = all_[key] = {record, usage_.hold(key.first, real)};
   (*former.record.mutable_former_roles())[real] = asked;
-  archive_.put(former_holder_key(key), former.record.SerializeAsString());
+  archive_.put(archive_key(kFormerHolderKeys, {key.first, real}), former.record.SerializeAsString());
 }
 
 const FrameworkRecord* FormerHolders::record(const std::string& framework, const std::string& real) const {
@@ -50,7 +43,7 @@ void FormerHolders::prune() {
         usage_.has_reservation(holder) &&
         kept.emplace(Reserver{holder.role, holder.charges.principal}, holder.charges.rule).second;
     if (keeps_reservation || !holder.shares.empty()) continue;
-    archive_.erase(former_holder_key(entry->first));
+    archive_.erase(archive_key(kFormerHolderKeys, {holder.framework, holder.role}));
     entry = all_.erase(entry);
   }
 }

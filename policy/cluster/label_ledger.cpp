@@ -1,7 +1,5 @@
 #include "policy/cluster/label_ledger.h"
 
-#include <algorithm>
-
 namespace mpp {
 
 void LabelLedger::count(const KnownTask& task, int sign) {
@@ -12,15 +10,9 @@ void LabelLedger::count(const KnownTask& task, int sign) {
 
 std::map<std::string, LabelLedger::Sum> LabelLedger::sums(std::string_view key) const {
   std::map<std::string, Sum> by_value;
-  const std::string none;
   for (const auto& [kind, tasks] : tasks_) {
     const auto& [labels, footprint] = kind;
-    const std::string* value = &none;
-    if (labels != nullptr) {
-      const auto label = std::ranges::find(*labels, key, &TaskLabels::value_type::first);
-      if (label != labels->end()) value = &label->second;
-    }
-    Sum& sum = by_value[*value];
+    Sum& sum = by_value[label_value(labels, key)];
     sum.tasks += tasks;
     for (const auto& [name, amount] : footprint->amounts) sum.amounts[name] += amount * tasks;
   }

@@ -1,13 +1,11 @@
 #include "policy/cluster/ledgers.h"
 
-#include <algorithm>
-
 namespace mpp {
 
 void Ledgers::restore(const Archived& archived) {
   former_holders.restore(archived);  // first, as their tasks count under their rules
   executors.restore(archived);
-  TaskLedger::restore(archived, view.tasks());
+  tasks.restore(archived);
   unlisted.restore(archived);
   last_known.restore(archived);
 }
@@ -32,27 +30,18 @@ bool Ledgers::tick(Time now) {
   if (now_ != Time()) usage.accrue(now - now_);
   now_ = now;
   view.tasks().set_time(now);
-  if (view.known()) {
-    view.tasks().expire_unconfirmed([&](const std::string& id) {
-      // Mesos tells whether an agent is connected only of one that is not deactivated.
-      const KnownAgent* agent = view.agent(id);
-      return agent && (agent->active() || agent->use().deactivated());
-    });
-  }
-  const bool reopened = view.complete() && !was_complete_;
-  const bool released = pools.releases() != pool_releases_ || reopened;
-  const bool drawn = pools.draws() != pool_draws_;
-  was_complete_ = view.complete();
-  pool_releases_ = pools.releases();
-  pool_draws_ = pools.draws();
-  if (released || drawn) usage.note_pools(released, drawn);
+  if (view.known()) view.tasks().expire_unconfirmed();
+  PoolLedger::Changes changes = pools.take_changes();
+  // Pools give nothing while the view is incomplete.
+  if (!std::exchange(was_complete_, view.complete()) && view.complete()) changes.freed = true;
+  if (changes.freed || changes.drawn) usage.note_pools(changes);
   last_known.tick();
   if (now >= next_pruning_ && view.complete()) {
     next_pruning_ = now + std::chrono::seconds(10);
     former_holders.prune();
   }
   rooms.hand_out(now);
-  return released;
+  return changes.freed;
 }
 
 void Ledgers::task_ended(const TaskKey& key, const KnownTask& task, std::optional<mesos::TaskState> state,
@@ -76,8 +65,7 @@ Job Ledgers::executors_listed(const Listing& snapshot, Time requested) {
 void Ledgers::snapshot_taken() {
   unlisted.snapshot_taken();
   executors.snapshot_taken();
-  const auto may_run = [&](const KnownTask& task) { return view.awaited_agents().contains(task.agent_id); };
-  tasks.expire(view.snapshot_time(), may_run, view.tasks());
+  tasks.snapshot_taken();
   reservations.forget_returned(view);
   last_known.snapshot_taken();
 }

@@ -22,7 +22,7 @@ class Ledgers final : ClusterView::Observer {
   Ledgers(Archive& archive, const Archived& archived, Usage::ChargesOf charges_of)
       : pools(archive, archived),
         usage(view, pools, std::move(charges_of)),
-        tasks(usage, archive, [this](const std::string& agent) { last_known.note_change(agent); }),
+        tasks(view, usage, archive, [this](const std::string& agent) { last_known.note_change(agent); }),
         unlisted(view, usage, tasks, archive),
         executors(usage, view, archive),
         former_holders(usage, archive),
@@ -79,8 +79,6 @@ class Ledgers final : ClusterView::Observer {
   Time next_pruning_;
   std::set<std::string> removed_;
   bool was_complete_ = false;
-  std::uint64_t pool_draws_ = 0;
-  std::uint64_t pool_releases_ = 0;
 };
 
 }  // namespace mpp

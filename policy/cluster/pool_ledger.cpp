@@ -1,8 +1,8 @@
 #include "policy/cluster/pool_ledger.h"
 
+#include <absl/strings/str_cat.h>
+
 #include <algorithm>
-#include <array>
-#include <charconv>
 
 #include "policy/archived_messages.h"
 #include "policy/cluster/share_label.h"
@@ -33,8 +33,7 @@ std::string source_of(const mesos::Resource& part) {
       mix(value);
     }
   }
-  std::array<char, 16> digits{};
-  return {digits.data(), std::to_chars(digits.begin(), digits.end(), hash, 16).ptr};
+  return absl::StrCat(absl::Hex(hash));
 }
 
 mesos::Resource pool_resource(const Pool& pool, const PoolShare& share) {
@@ -86,13 +85,12 @@ void PoolLedger::define(const std::vector<Pool>& pools) {
     archive_.erase(std::string(kPoolKeys) + entry.first);
     return true;
   });
-  ++releases_;
-  ++draws_;
+  changes_ = {.freed = true, .drawn = true};
 }
 
 Milli PoolLedger::capacity(std::string_view pool) const {
-  const auto found = pools_.find(pool);
-  return found == pools_.end() ? 0 : found->second.capacity.amount;
+  const Pool* defined = find_in(pools_, pool);
+  return defined ? defined->capacity.amount : 0;
 }
 
 // The whole pool, cut into its reservations. Each gets what the one that it refines still has.
@@ -115,8 +113,8 @@ Resources PoolLedger::parts_of(const Pool& pool) const {
     part.mutable_reservations(0)->set_role(role);
     carve(std::move(part));
   }
-  if (const auto record = reserved_.find(pool.name); record != reserved_.end()) {
-    for (const Reserved& reserved : record->second) carve(reserved.resource);
+  if (const auto* by_frameworks = find_in(reserved_, pool.name)) {
+    for (const Reserved& reserved : *by_frameworks) carve(reserved.resource);
   }
   return parts;
 }
@@ -126,21 +124,20 @@ const Resources& PoolLedger::free_parts(const Pool& pool) const {
   Resources& parts = cached->second;
   if (!fresh) return parts;
   parts = parts_of(pool);
-  const auto use = use_.find(pool.name);
-  if (use == use_.end()) return parts;
+  const Use* use = find_in(use_, pool.name);
+  if (!use) return parts;
 
   // Use may lie outside today's parts, after the policy has changed. It counts all the same, and is
   // taken from the unreserved part first.
-  Milli unplaced = use->second.total;
+  Milli unplaced = use->total;
   mesos::Resource items_in_use = pool_resource(pool, {});
-  for (const auto& [item, tasks] : use->second.items) items_in_use.mutable_set()->add_item(item);
+  for (const auto& [item, tasks] : use->items) items_in_use.mutable_set()->add_item(item);
   for (mesos::Resource& part : parts) {
     const Milli size = size_of(part);
     if (pool.itemized) {
       subtract_value(part, items_in_use);
-    } else if (const auto used = use->second.amounts.find(source_of(part));
-               used != use->second.amounts.end()) {
-      shrink_to(part, size - used->second);
+    } else {
+      shrink_to(part, size - amount_in(use->amounts, source_of(part)));
     }
     unplaced -= size - size_of(part);
   }
@@ -154,9 +151,9 @@ const Resources& PoolLedger::free_parts(const Pool& pool) const {
 
 Resources PoolLedger::available(std::string_view pool, std::string_view role) const {
   Resources parts;
-  const auto found = pools_.find(pool);
-  if (found == pools_.end()) return parts;
-  for (const mesos::Resource& part : free_parts(found->second)) {
+  const Pool* defined = find_in(pools_, pool);
+  if (!defined) return parts;
+  for (const mesos::Resource& part : free_parts(*defined)) {
     if (size_of(part) > 0 && is_for_role(part, role)) *parts.Add() = part;
   }
   const auto nearness = [](const mesos::Resource* part) {
@@ -199,11 +196,6 @@ Milli PoolLedger::spare(std::string_view pool, std::string_view role, const Amou
   return left;
 }
 
-std::string_view PoolLedger::pool_of(std::string_view label) {
-  const std::string_view field = label.substr(0, label.find(';'));
-  return field.substr(field.find('=') + 1);
-}
-
 std::vector<std::string> PoolLedger::labels_for(mesos::Resource share) {
   normalize(share);
   const std::string head = "pool=" + share.name() + ";from=" + source_of(share);
@@ -240,7 +232,7 @@ void PoolLedger::charge_unlabelled(const std::string& pool, Milli amount) {
 void PoolLedger::changed(const std::string& pool, bool more_free) {
   if (const Use* use = find_in(use_, pool); use && use->total == 0) use_.erase(pool);
   free_.erase(pool);
-  ++(more_free ? releases_ : draws_);
+  (more_free ? changes_.freed : changes_.drawn) = true;
 }
 
 void PoolLedger::reserve(mesos::Resource resource, const std::string& framework_id) {
@@ -297,14 +289,9 @@ void PoolLedger::store(const std::string& pool) {
     *record.add_reservations() = reserved.resource;
     record.add_owners(reserved.owner);
   }
-  if (record.reservations().empty()) {
-    archive_.erase(key);
-  } else {
-    archive_.put(key, record.SerializeAsString());
-  }
+  record.reservations().empty() ? archive_.erase(key) : archive_.put(key, record.SerializeAsString());
   free_.erase(pool);
-  ++releases_;
-  ++draws_;
+  changes_ = {.freed = true, .drawn = true};
 }
 
 std::vector<PoolStatus> PoolLedger::status() const {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <map>
 #include <string>
@@ -52,8 +51,6 @@ class PoolLedger {
 
   // Counts shares that no label records: those of tasks that ran before their rule had the pool.
   void charge_unlabelled(const std::string& pool, Milli amount);
-  // The pool that a label is of.
-  [[nodiscard]] static std::string_view pool_of(std::string_view label);
 
   // These take bound resources, in any format. A framework releases its own reservations first.
   void reserve(mesos::Resource resource, const std::string& framework_id);
@@ -62,14 +59,16 @@ class PoolLedger {
   // Gives each stored reservation that names no owner the one that `owner_of` finds, or else ends it.
   void find_owners(const std::function<std::string(const mesos::Resource&)>& owner_of);
 
-  // Changes whenever less may be available.
-  [[nodiscard]] std::uint64_t draws() const { return draws_; }
-  // Changes whenever more may have become available.
-  [[nodiscard]] std::uint64_t releases() const { return releases_; }
+  // What has happened to any pool since the last call.
+  struct Changes {
+    bool freed = false;  // more may be available
+    bool drawn = false;  // less may be
+  };
+  [[nodiscard]] Changes take_changes() { return std::exchange(changes_, {}); }
 
  private:
   struct Use {
-    std::map<std::string, Milli, std::less<>> amounts;  // by `from`
+    Amounts amounts;  // by `from`
     std::map<std::string, int, std::less<>> items;
     Milli total = 0;  // with unlabelled shares, and with an item as often as it is held
   };
@@ -89,8 +88,7 @@ class PoolLedger {
   std::map<std::string, std::vector<Reserved>, std::less<>> reserved_;
   std::map<std::string, Use, std::less<>> use_;
   mutable std::map<std::string, Resources, std::less<>> free_;  // a cache
-  std::uint64_t draws_ = 0;
-  std::uint64_t releases_ = 0;
+  Changes changes_;
 };
 
 }  // namespace mpp

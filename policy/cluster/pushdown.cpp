@@ -10,24 +10,16 @@ namespace {
 using Selector = mesos::AttributeConstraint::Selector;
 using Predicate = mesos::AttributeConstraint::Predicate;
 
+// Nothing for what the allocator cannot test, such as an agent's resources.
 std::optional<Selector> selector_for(const Condition& condition) {
+  using Subject = Condition::Subject;
   Selector selector;
-  switch (condition.subject) {
-    case Condition::Subject::kAttribute:
-      selector.set_attribute_name(condition.name);
-      return selector;
-    case Condition::Subject::kHostname:
-      selector.set_pseudoattribute_type(Selector::HOSTNAME);
-      return selector;
-    case Condition::Subject::kRegion:
-      selector.set_pseudoattribute_type(Selector::REGION);
-      return selector;
-    case Condition::Subject::kZone:
-      selector.set_pseudoattribute_type(Selector::ZONE);
-      return selector;
-    default:
-      return std::nullopt;
-  }
+  if (condition.subject == Subject::kAttribute) selector.set_attribute_name(condition.name);
+  if (condition.subject == Subject::kHostname) selector.set_pseudoattribute_type(Selector::HOSTNAME);
+  if (condition.subject == Subject::kRegion) selector.set_pseudoattribute_type(Selector::REGION);
+  if (condition.subject == Subject::kZone) selector.set_pseudoattribute_type(Selector::ZONE);
+  if (!selector.has_attribute_name() && !selector.has_pseudoattribute_type()) return std::nullopt;
+  return selector;
 }
 
 Predicate& add_test(ConstraintGroups::Group& group, const Selector& selector) {
@@ -73,7 +65,7 @@ ConstraintGroups translate(const Condition& condition, bool negated, const Clust
   if (single && by_regex) {
     add_test(*groups.add_groups(), *selector).mutable_text_matches()->set_regex(condition.regex->pattern());
   } else if (single && condition.test == Test::kEquals &&
-             std::none_of(condition.values.begin(), condition.values.end(), is_number)) {  // -1 equals -1.0
+             std::ranges::none_of(condition.values, is_number)) {  // -1 equals -1.0
     for (const auto& value : condition.values) {
       add_test(*groups.add_groups(), *selector).mutable_text_equals()->set_value(value.text);
     }

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "policy/mesos/resources.h"
 #include "policy/mesos/roles.h"
+#include "policy/text/by_name.h"
+#include "policy/text/words.h"
 
 namespace mpp {
 namespace {
@@ -41,37 +42,23 @@ mesos::QuotaConfig quota_config(const Quota& quota) {
 }
 
 std::string quota_text(const mesos::QuotaConfig& config) {
-  std::string text;
-  const auto add = [&](std::string_view kind, const Amounts& amounts) {
-    if (amounts.empty()) return;
-    text += (text.empty() ? "" : " and ") + std::string(kind);
-    char separator = ' ';
-    for (const auto& [name, amount] : amounts)
-      text += std::exchange(separator, ';') + name + ':' + milli_text(amount);
-  };
-  add("guarantee", quota_guarantee(config));
-  add("limit", quota_amounts(config.limits()));
-  return text.empty() ? "none" : text;
+  std::vector<std::string> parts;
+  if (const Amounts guarantee = quota_guarantee(config); !guarantee.empty())
+    parts.push_back("guarantee " + flag_text(guarantee));
+  if (!config.limits().empty()) parts.push_back("limit " + flag_text(quota_amounts(config.limits())));
+  return parts.empty() ? "none" : words::join(parts, " and ");
 }
 
 std::string quota_change_text(const mesos::QuotaConfig& from, const mesos::QuotaConfig& to) {
   return "to " + quota_text(to) + (same_quota(from, {}) ? "" : ", in place of " + quota_text(from));
 }
 
-class QuotasByRole {
- public:
-  explicit QuotasByRole(const mesos::QuotaStatus& status) {
-    for (const mesos::QuotaConfig& config : status.configs()) configs_[config.role()] = &config;
-  }
-  // Empty for a role that has none.
-  const mesos::QuotaConfig& operator[](std::string_view role) const {
-    const auto found = configs_.find(role);
-    return found == configs_.end() ? mesos::QuotaConfig::default_instance() : *found->second;
-  }
-
- private:
-  std::map<std::string_view, const mesos::QuotaConfig*> configs_;
-};
+// Looking up a role that has no quota gives an empty one.
+std::map<std::string, mesos::QuotaConfig> quotas_by_role(const mesos::QuotaStatus& status) {
+  std::map<std::string, mesos::QuotaConfig> configs;
+  for (const mesos::QuotaConfig& config : status.configs()) configs[config.role()] = config;
+  return configs;
+}
 
 }  // namespace
 
@@ -83,7 +70,7 @@ QuotaPlan plan_quotas(std::span<const Quota> wanted, const mesos::QuotaStatus& a
   }
 
   QuotaPlan plan;
-  const QuotasByRole current(at_master);
+  auto current = quotas_by_role(at_master);
   for (const auto& [role, remembered] : own) {
     const mesos::QuotaConfig& held = current[role];
     const auto& sent = remembered.sent.configs();
@@ -117,7 +104,7 @@ QuotaPlan plan_quotas(std::span<const Quota> wanted, const mesos::QuotaStatus& a
 }
 
 std::vector<std::string> quota_changes(std::span<const Quota> wanted, const mesos::QuotaStatus& at_master) {
-  const QuotasByRole current(at_master);
+  auto current = quotas_by_role(at_master);
   std::vector<std::string> changes;
   for (const QuotaUpdate& update : plan_quotas(wanted, at_master, {}).updates) {
     const std::string& role = update.config.role();
@@ -148,9 +135,8 @@ std::map<std::string, QuotaStatus, std::less<>> quota_statuses(std::span<const Q
   const auto charge = [&](const mesos::Resource& resource, std::string_view role, std::string_view paid) {
     if (resource.type() != mesos::Value::SCALAR || resource.has_revocable()) return;
     while (!role.empty() && role != paid) {
-      if (const auto found = statuses.find(role); found != statuses.end()) {
-        found->second.consumed[resource.name()] += size_of(resource);
-      }
+      if (QuotaStatus* status = find_in(statuses, role))
+        status->consumed[resource.name()] += size_of(resource);
       const std::size_t slash = role.rfind('/');
       role = role.substr(0, slash == std::string_view::npos ? 0 : slash);
     }

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 
+#include "policy/cluster/upkeep_status.h"
 #include "policy/text/words.h"
 
 namespace mpp {
 
 ReservationCandidates::ReservationCandidates(const ReservationRule& entry, const Policy& policy, Time now)
-    : entry_(entry), dedication_(policy.rules, entry.role) {
+    : entry_(entry) {
+  for (const Rule& rule : policy.rules) {
+    if (!rule.audit && !rule.dedicated.empty())
+      dedicating_.emplace_back(&rule, access_by_rule(rule, entry.role));
+  }
   for (const Guard& guard : policy.guards) {
     if (!guard.constraints.empty() && binds_role(guard, policy.rules, entry.role, now))
       guards_.push_back(&guard);
@@ -24,11 +29,14 @@ void ReservationCandidates::consider(AgentStock& stock, const AgentFacts& facts)
     ++out_of_service_;
   } else if (const auto guard = std::ranges::find_if(guards_, keeps_away); guard != guards_.end()) {
     ++guarded_[*guard];
-  } else if (const auto access = dedication_.to(facts); access == DedicatedAccess::Access::kOpen) {
-    open_.push_back(&stock);
   } else {
+    std::optional<RoleAccess> best;  // through the rules to which the agent is dedicated
+    for (const auto& [rule, access] : dedicating_) {
+      if (!first_failure(rule->dedicated, facts)) best = std::max(best.value_or(access), access);
+    }
+    if (!best || best == RoleAccess::kOpen) return open_.push_back(&stock);
     ++dedicated_;
-    if (access == DedicatedAccess::Access::kPossible) possible_.push_back(&stock);
+    if (best == RoleAccess::kPossible) possible_.push_back(&stock);
   }
 }
 
@@ -52,10 +60,7 @@ std::string ReservationCandidates::shortage() const {
       "of the agents that meet its constraints (" + std::to_string(meeting) + less + "), ";
   if (entry_.each.empty())
     return among + "no further one is active, idle and free of other roles' reservations";
-  std::string shape;
-  for (const auto& [name, amount] : entry_.each)
-    shape += (shape.empty() ? "" : ";") + name + ":" + milli_text(amount);
-  return among + "no active one has another " + shape + " unreserved and unused";
+  return among + "no active one has another " + flag_text(entry_.each) + " unreserved and unused";
 }
 
 }  // namespace mpp

@@ -27,10 +27,10 @@ class ReservationCandidates {
   [[nodiscard]] bool takes_dedicated() const { return open_.empty() && !entry_.constraints.empty(); }
 
   const ReservationRule& entry_;
-  DedicatedAccess dedication_;
-  std::vector<const Guard*> guards_;  // those that bind the role
+  std::vector<std::pair<const Rule*, RoleAccess>> dedicating_;  // the enforced rules that have `dedicated`
+  std::vector<const Guard*> guards_;                            // those that bind the role
   std::vector<AgentStock*> open_;
-  std::vector<AgentStock*> possible_;          // see DedicatedAccess::Access
+  std::vector<AgentStock*> possible_;          // see RoleAccess::kPossible
   std::map<const Constraint*, int> failures_;  // of the entry's own constraints
   std::map<const Guard*, std::size_t> guarded_;
   std::size_t out_of_service_ = 0;

@@ -62,8 +62,7 @@ bool wastes_gpus(const Site& site, const ReservationRule& entry) {
 }
 
 Site survey_site(AgentStock& stock, const ReservationRule& entry) {
-  const auto found = stock.holdings.find({entry.name, entry.role});
-  Site site{.stock = &stock, .holding = found == stock.holdings.end() ? nullptr : &found->second};
+  Site site{&stock, find_in(stock.holdings, AgentStock::HoldingKey(entry.name, entry.role))};
   const Resources free = stock.free();
   if (entry.each.empty()) {
     const bool alone = stock.holdings.size() == (site.holding ? 1U : 0U) &&
@@ -184,8 +183,7 @@ class ReservationPlanner {
   }
 
   [[nodiscard]] const std::string* refusal(const std::string& name, const AgentStock& stock) const {
-    const auto found = context_.refusals.find({name, stock.id});
-    return found == context_.refusals.end() ? nullptr : &found->second;
+    return find_in(context_.refusals, ReservationContext::Place(name, stock.id));
   }
 
   ReservationStatus place(const ReservationRule& entry, const ReservationCandidates& candidates) {
@@ -300,13 +298,9 @@ class ReservationPlanner {
     if (holding.volumes > 0) return plan_.lingering.push_back(what + "it holds a volume");
     if (amounts_of(holding.idle) != holding.amounts) plan_.lingering.push_back(what + "it is in use");
     if (const std::string* reason = refusal(key.first, stock)) {
-      const auto listed =
-          std::ranges::find_if(plan_.statuses, [&](const auto& status) { return status.name == key.first; });
-      auto& status =
-          listed != plan_.statuses.end()
-              ? *listed
-              : plan_.statuses.emplace_back(ReservationStatus{.name = key.first, .role = key.second});
-      status.problem = *reason;
+      auto status = std::ranges::find(plan_.statuses, key.first, &ReservationStatus::name);
+      if (status == plan_.statuses.end()) status = plan_.statuses.insert(status, {key.first, key.second});
+      status->problem = *reason;
     }
     add_steps(mesos::OperatorCall::UNRESERVE_RESOURCES, key.first, stock, holding.idle);
   }
@@ -317,21 +311,17 @@ class ReservationPlanner {
     // One operation takes the resources of one provider.
     std::map<std::string, Resources> parts;
     for (const mesos::Resource& resource : resources) *parts[resource.provider_id().value()].Add() = resource;
+    const bool reserves = type == mesos::OperatorCall::RESERVE_RESOURCES;
     for (const auto& part : parts) {
       ReservationStep& step = plan_.steps.emplace_back(ReservationStep{.place = {name, stock.id}});
-      const auto fill = [&](auto& operation, const char* verb) {
-        operation.mutable_agent_id()->set_value(stock.id);
-        *operation.mutable_resources() = part.second;
-        step.text = verb;
+      const auto fill = [&](auto* operation) {
+        operation->mutable_agent_id()->set_value(stock.id);
+        *operation->mutable_resources() = part.second;
       };
       step.call.set_type(type);
-      if (type == mesos::OperatorCall::RESERVE_RESOURCES) {
-        fill(*step.call.mutable_reserve_resources(), "reserve");
-      } else {
-        fill(*step.call.mutable_unreserve_resources(), "release");
-      }
-      for (const mesos::Resource& resource : part.second) step.text += " " + resource_text(resource);
-      step.text += " on " + stock.hostname;
+      reserves ? fill(step.call.mutable_reserve_resources()) : fill(step.call.mutable_unreserve_resources());
+      step.text = (reserves ? "reserve " : "release ") + words::join(part.second, " ", resource_text) +
+                  " on " + stock.hostname;
     }
   }
 

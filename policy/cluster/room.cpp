@@ -35,19 +35,9 @@ Room::~Room() {
   queue_.rooms_.erase(std::find_if(first, last, [&](const auto& entry) { return entry.second == this; }));
 }
 
-template <typename Test>
-bool Room::any_bound(Test test) const {
-  const auto& bounds = holder_->charges.bounds;
-  for (std::size_t index = 0; index < bounds.size(); ++index) {
-    if (bounds[index].binds && test(index)) return true;
-  }
-  return false;
-}
-
 Amounts Room::least(Amounts (Room::*under)(std::size_t) const) const {
   Amounts room;
-  for (std::size_t index = 0; index < holder_->accounts.size(); ++index) {
-    if (!holder_->charges.bounds[index].binds) continue;
+  for (const std::size_t index : holder_->binding) {
     Amounts one = (this->*under)(index);
     room.empty() ? room.swap(one) : lower_bounds(room, one);
   }
@@ -74,18 +64,10 @@ Amounts Room::free_under(std::size_t bound) const {
   return room;
 }
 
-Amounts Room::left() const { return least(&Room::left_under); }
-
-Amounts Room::free() const { return least(&Room::free_under); }
-
-Amounts Room::for_launch() const {
-  Amounts room;
-  for (std::size_t index = 0; index < holder_->accounts.size(); ++index) {
-    if (!holder_->charges.bounds[index].binds) continue;
-    Amounts one = free_under(index);
-    for (auto& [name, amount] : one) amount += amount_in(offered_, name);
-    lower_bounds(room, overdraws(index) ? overdraft_->most : one);
-  }
+Amounts Room::for_launch_under(std::size_t bound) const {
+  if (overdraws(bound)) return overdraft_->most;
+  Amounts room = free_under(bound);
+  for (auto& [name, amount] : room) amount += amount_in(offered_, name);
   return room;
 }
 
@@ -94,11 +76,12 @@ bool Room::allows_an_offer(const Amounts& room) const {
 }
 
 bool Room::fits(const Amounts& charge) const {
-  return !any_bound([&](std::size_t index) { return has_less_than(free_under(index), charge); });
+  return std::ranges::none_of(holder_->binding,
+                              [&](std::size_t index) { return has_less_than(free_under(index), charge); });
 }
 
 bool Room::overdrawn() const {
-  return !offered_.empty() && any_bound([&](std::size_t index) {
+  return !offered_.empty() && std::ranges::any_of(holder_->binding, [&](std::size_t index) {
     return std::ranges::any_of(free_under(index), [&](const auto& left) {
       return left.second < 0 && amount_in(offered_, left.first) > 0;
     });
@@ -110,14 +93,14 @@ bool Room::may_park() const {
   if (overdraft_) return false;
   if (offers_ > 0 || queue_.turns_.empty()) return true;
   if (turn_ && turn_->revives) return false;
-  return !any_bound([&](std::size_t index) {
+  return std::ranges::none_of(holder_->binding, [&](std::size_t index) {
     const RoomQueue::Line* line = find_in(queue_.lines_, holder_->accounts[index]->key);
     return line && line->turns > (turn_ ? 1 : 0);
   });
 }
 
 bool Room::contended() const {
-  return any_bound([&](std::size_t index) {
+  return std::ranges::any_of(holder_->binding, [&](std::size_t index) {
     const RoomQueue::Line* line = find_in(queue_.lines_, holder_->accounts[index]->key);
     return line && std::ranges::any_of(line->waiting, [&](const auto& entry) {
              const Room& other = *entry.second;
@@ -137,15 +120,10 @@ void Room::count_offer(const Amounts& charge, int sign) {
 void Room::recount() {
   Amounts counted = offered_;
   raise_amounts(counted, kept_);
-  Amounts more, less;
-  for (const auto& [name, amount] : counted) {
-    if (const Milli rise = amount - amount_in(counted_, name); rise > 0) more[name] = rise;
-  }
-  for (const auto& [name, amount] : counted_) {
-    if (const Milli fall = amount - amount_in(counted, name); fall > 0) less[name] = fall;
-  }
-  queue_.usage_.count_offered(*holder_, more, 1);
-  queue_.usage_.count_offered(*holder_, less, -1);
+  Amounts change = counted;
+  add_amounts(change, counted_, -1);
+  for (const auto& [name, amount] : change)
+    queue_.usage_.count_offered(*holder_, {{name, std::abs(amount)}}, amount < 0 ? -1 : 1);
   counted_ = std::move(counted);
 }
 
@@ -248,8 +226,7 @@ void Room::requeue() {
   dequeue();
   if (!wait_.any() || turn_ || overdraft_) return;
   if (is_enough(free())) return queue_.ready_.push_back(this);
-  for (std::size_t index = 0; index < holder_->accounts.size(); ++index) {
-    if (!holder_->charges.bounds[index].binds) continue;
+  for (const std::size_t index : holder_->binding) {
     const Amounts room = free_under(index);
     const auto still_cut = [&](const auto& cut) {
       return room.contains(cut.first) && amount_in(room, cut.first) <= cut.second;
@@ -268,8 +245,7 @@ void Room::dequeue() {
 void Room::grant_turn() {
   dequeue();
   turn_ = Turn{.size = wait_.size, .revives = !wait_.parked, .answered = wait_.parked};
-  for (std::size_t index = 0; index < holder_->accounts.size(); ++index) {
-    if (!holder_->charges.bounds[index].binds) continue;
+  for (const std::size_t index : holder_->binding) {
     const Usage::Account& account = *holder_->accounts[index];
     ++queue_.lines_[turn_->lines.emplace_back(account.key)].turns;
     for (auto& [name, amount] : turn_->size) {

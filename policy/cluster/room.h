@@ -51,12 +51,12 @@ class Room {
   [[nodiscard]] const Usage::Holder& holder() const { return *holder_; }
   // The limit less what is in use: under one of the holder's bounds, and the least under all of them.
   [[nodiscard]] Amounts left_under(std::size_t bound) const;
-  [[nodiscard]] Amounts left() const;
+  [[nodiscard]] Amounts left() const { return least(&Room::left_under); }
   // The same, less outstanding offers and the room kept for other frameworks' turns. It may be below zero.
   [[nodiscard]] Amounts free_under(std::size_t bound) const;
-  [[nodiscard]] Amounts free() const;
+  [[nodiscard]] Amounts free() const { return least(&Room::free_under); }
   // How many tasks, and how much of each pool, a launch may take: `free`, plus the framework's own offers.
-  [[nodiscard]] Amounts for_launch() const;
+  [[nodiscard]] Amounts for_launch() const { return least(&Room::for_launch_under); }
   [[nodiscard]] bool allows_an_offer(const Amounts& room) const;
   [[nodiscard]] bool fits(const Amounts& charge) const;
   // Use has risen, or a limit has fallen, so that the outstanding offers exceed it.
@@ -138,9 +138,8 @@ class Room {
     Time first_until;
   };
 
-  template <typename Test>
-  [[nodiscard]] bool any_bound(Test test) const;
   [[nodiscard]] Amounts least(Amounts (Room::*under)(std::size_t) const) const;
+  [[nodiscard]] Amounts for_launch_under(std::size_t bound) const;
   [[nodiscard]] bool overdraws(std::size_t bound) const;
   [[nodiscard]] bool is_enough(const Amounts& room) const;
   void note_wanted_size(const Amounts& size, Time now);

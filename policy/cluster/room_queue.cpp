@@ -68,53 +68,45 @@ RoomQueue::Rank RoomQueue::rank(const Room& room, const Amounts& free, Time now)
       now < precedence.last_declined + kBehindAfterDecline && std::ranges::none_of(free, exceeds_declined);
   double held = 0;
   const Usage::Holder& holder = *room.holder_;
-  for (std::size_t index = 0; index < holder.accounts.size(); ++index) {
+  for (const std::size_t index : holder.binding) {
     const Usage::Account& account = *holder.accounts[index];
     const Amounts* own = find_in(account.by_principal, holder.charges.principal);
-    if (own && holder.charges.bounds[index].binds) held = std::max(held, fullness(*own, account.most));
+    if (own) held = std::max(held, fullness(*own, account.most));
   }
   return {now < precedence.first_until ? 0 : behind ? 2 : 1, held, precedence.last_shown, room.wait_.ticket};
 }
 
 void RoomQueue::grant_turns(const std::set<std::string>& freed, Time now) {
-  // An account's free room is worked out once for all who wait for it. That of a pool depends on the role.
-  struct Source {
-    const Usage::Holder* holder;
-    std::size_t bound;
-    Amounts free;
-  };
   struct Candidate {
     Rank rank;
     Room* room;
-    Source* source;
+    const Usage::Account* account;  // null unless it is in `free_in`
   };
   std::vector<Candidate> candidates;
-  std::map<std::string_view, Source> sources;
+  // An account's free room is worked out once for all who wait for it. That of a pool depends on the role.
+  std::map<const Usage::Account*, Amounts> free_in;
   for (Room* room : ready_) candidates.push_back({rank(*room, room->free(), now), room, nullptr});
   for (const std::string& key : freed) {
     const Line* line = find_in(lines_, key);
     const Usage::Account* account =
         line && !line->waiting.empty() ? find_in(usage_.accounts(), key) : nullptr;
     if (!account) continue;
-    const Usage::Holder& any = **account->holders.begin();
-    const std::size_t bound = any.index_of(*account);
-    Source* source = any.charges.bounds[bound].pool ? nullptr : &sources[key];
-    if (source) *source = {&any, bound, usage_.free(any, bound)};
-    if (source && !allows_an_offer(source->free, {})) continue;
+    const Amounts* free = account->bound().pool ? nullptr : &(free_in[account] = usage_.free(*account));
+    if (free && !allows_an_offer(*free, {})) continue;
     for (const auto& [ticket, room] : line->waiting) {
-      const Amounts& free = source ? source->free : room->wait_.size;
-      if (!source || room->is_enough(free)) candidates.push_back({rank(*room, free, now), room, source});
+      if (!free) candidates.push_back({rank(*room, room->wait_.size, now), room, nullptr});
+      if (free && room->is_enough(*free)) candidates.push_back({rank(*room, *free, now), room, account});
     }
   }
   std::ranges::sort(candidates, {}, &Candidate::rank);
-  for (const auto& [place, room, source] : candidates) {
-    if (room->turn_ || (source && !room->is_enough(source->free))) continue;
+  for (const auto& [place, room, account] : candidates) {
+    if (room->turn_ || (account && !room->is_enough(free_in[account]))) continue;
     if (!room->is_enough(room->free())) {
       room->requeue();
       continue;
     }
     room->grant_turn();
-    if (source) source->free = usage_.free(*source->holder, source->bound);
+    if (account) free_in[account] = usage_.free(*account);
   }
 }
 
@@ -166,10 +158,8 @@ void RoomQueue::trigger_allocation(Time now) {
 
 void RoomQueue::wake_overdrawn(const Usage::Account& account) {
   if (account.offered.empty()) return;
-  const Usage::Holder& any = **account.holders.begin();
-  const std::size_t bound = any.index_of(account);
   const auto is_negative = [](const auto& left) { return left.second < 0; };
-  if (!any.charges.bounds[bound].pool && std::ranges::none_of(usage_.free(any, bound), is_negative)) return;
+  if (!account.bound().pool && std::ranges::none_of(usage_.free(account), is_negative)) return;
 
   std::map<Usage::HolderKey, Room*> holding;  // in an order that does not depend on addresses
   for (const Usage::Holder* holder : account.holders) {

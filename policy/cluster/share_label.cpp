@@ -16,10 +16,13 @@ std::optional<ShareLabel> read_share_label(const std::string& label) {
   return share;
 }
 
-Amounts shares_in(const std::vector<std::string>& labels) {
+Amounts shares_in(const std::vector<std::string>& labels, std::span<const Bound> bounds) {
   Amounts shares;
   for (const std::string& label : labels) {
     if (const auto share = read_share_label(label)) shares[share->pool] += share->size;
+  }
+  for (const Bound& bound : bounds) {
+    if (bound.pool) shares.try_emplace(bound.pool->pool, bound.pool->per_task);
   }
   return shares;
 }

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "policy/mesos/amounts.h"
+#include "policy/cluster/charges.h"
 
 namespace mpp {
 
@@ -18,7 +19,8 @@ struct ShareLabel {
 
 // Nothing for a text of another form.
 [[nodiscard]] std::optional<ShareLabel> read_share_label(const std::string& label);
-// What a task's labels come to, by pool.
-[[nodiscard]] Amounts shares_in(const std::vector<std::string>& labels);
+// What a task holds of each pool: what its labels record, and its share of each `per_task` pool among
+// `bounds` for which it has no label. A task has none if it was launched before its rule had the pool.
+[[nodiscard]] Amounts shares_in(const std::vector<std::string>& labels, std::span<const Bound> bounds = {});
 
 }  // namespace mpp

@@ -24,21 +24,22 @@ std::string share_bytes(const TaskKey& key, const KnownTask& task) {
 
 }  // namespace
 
-void TaskLedger::restore(const Archived& archived, TaskList& tasks) {
+void TaskLedger::restore(const Archived& archived) {
   // Read first: the archive may be the very map that `put` writes to.
   std::vector<ShareRecord> records;
   read_archived<ShareRecord>(archived, kShareKeys, [&](std::string_view /*key*/, ShareRecord record) {
     records.push_back(std::move(record));
   });
   for (const ShareRecord& record : records) {
-    tasks.put({record.framework_id(), record.task_id()},
-              {.agent_id = record.agent_id(),
-               .footprint = std::make_shared<const Footprint>(Footprint{record.role()}),
-               .pool_labels = {record.labels().begin(), record.labels().end()},
-               .reachable = false,
-               .missing_since =
-                   record.has_missing_since() ? Time(from_seconds(record.missing_since())) : Time::max(),
-               .end_unconfirmed = record.end_unconfirmed()});
+    view_.tasks().put(
+        {record.framework_id(), record.task_id()},
+        {.agent_id = record.agent_id(),
+         .footprint = std::make_shared<const Footprint>(Footprint{record.role()}),
+         .pool_labels = {record.labels().begin(), record.labels().end()},
+         .reachable = false,
+         .missing_since =
+             record.has_missing_since() ? Time(from_seconds(record.missing_since())) : Time::max(),
+         .end_unconfirmed = record.end_unconfirmed()});
   }
 }
 
@@ -60,20 +61,21 @@ void TaskLedger::refused(const TaskKey& key) {
   if (launches_.count(key) == 1) drop(launches_.find(key));
 }
 
-void TaskLedger::expire(Time snapshot, const std::function<bool(const KnownTask&)>& may_run,
-                        TaskList& tasks) {
+void TaskLedger::snapshot_taken() {
+  const Time snapshot = view_.snapshot_time();
   std::vector<std::pair<TaskKey, KnownTask>> missing;
   for (auto launch = launches_.begin(); launch != launches_.end();) {
     if (launch->second.settled >= snapshot - kLaunchDelay) {
       ++launch;
-    } else if (may_run(launch->second.task) && !tasks.all().contains(launch->first)) {
+    } else if (view_.awaited_agents().contains(launch->second.task.agent_id) &&
+               !view_.tasks().all().contains(launch->first)) {
       missing.emplace_back(launch->first, launch->second.task).second.missing_since = snapshot;
       ++launch;
     } else {
       launch = drop(launch);
     }
   }
-  for (auto& [key, task] : missing) tasks.put(key, std::move(task));
+  for (auto& [key, task] : missing) view_.tasks().put(key, std::move(task));
 }
 
 void TaskLedger::expire_uncounted(Time now) {
@@ -85,8 +87,8 @@ void TaskLedger::expire_uncounted(Time now) {
 }
 
 const KnownTask* TaskLedger::launch(const TaskKey& key) const {
-  const auto found = launches_.find(key);
-  return found == launches_.end() ? nullptr : &found->second.task;
+  const PendingLaunch* pending = find_in(launches_, key);
+  return pending ? &pending->task : nullptr;
 }
 
 void TaskLedger::visit_launches(const std::string& agent,
@@ -115,15 +117,11 @@ void TaskLedger::count(const TaskKey& key, const KnownTask& task, int sign) {
   usage_.count_task(key.first, task, sign);
   on_change_(task.agent_id);
   if (task.pool_labels.empty()) return;
-  // Mesos allows no slash in a framework's or an agent's id.
-  const std::string name = std::string(kShareKeys) + key.first + '/' + task.agent_id + '/' + key.second;
-  auto& [count, bytes] = stored_[name];
-  if ((count += sign) == 0) {
-    archive_.erase(name);
-    stored_.erase(name);
-  } else if (std::string latest = sign > 0 ? share_bytes(key, task) : bytes; latest != bytes) {
-    archive_.put(name, bytes = std::move(latest));
-  }
+  const std::string name = archive_key(kShareKeys, {key.first, task.agent_id, key.second});
+  if (sign > 0) archive_.put(name, share_bytes(key, task));
+  if ((stored_[name] += sign) > 0) return;
+  archive_.erase(name);
+  stored_.erase(name);
 }
 
 TaskLedger::Launches::iterator TaskLedger::drop(Launches::iterator launch) {

@@ -15,11 +15,12 @@ namespace mpp {
 class TaskLedger {
  public:
   // `on_change` gets the agent of each task or launch that is counted in or out.
-  TaskLedger(Usage& usage, Archive& archive, std::function<void(const std::string&)> on_change)
-      : usage_(usage), archive_(archive), on_change_(std::move(on_change)) {}
+  TaskLedger(ClusterView& view, Usage& usage, Archive& archive,
+             std::function<void(const std::string&)> on_change)
+      : view_(view), usage_(usage), archive_(archive), on_change_(std::move(on_change)) {}
 
   // Puts the stored tasks on the list, as unreachable until a snapshot says more.
-  static void restore(const Archived& archived, TaskList& tasks);
+  void restore(const Archived& archived);
 
   // `uncounted`: the view is unknown, and the launch counts against no limit, pool or whole agent.
   void launched(const TaskKey& key, KnownTask task, bool uncounted);
@@ -27,9 +28,9 @@ class TaskLedger {
   void settled(const TaskKey& key, Time now);
   // The master turned a launch with this key down.
   void refused(const TaskKey& key);
-  // Drops the launches that a snapshot requested at this time would have shown. Those for which
-  // `may_run` holds go on the list as missing.
-  void expire(Time snapshot, const std::function<bool(const KnownTask&)>& may_run, TaskList& tasks);
+  // Drops the launches that the snapshot should have shown. One whose agent has yet to reregister may still
+  // run, and enters the view as a missing task.
+  void snapshot_taken();
   // Drops the uncounted launches that any snapshot from now on will show, since none may ever come.
   void expire_uncounted(Time now);
   // Null unless a launch with this key has yet to show up in the view.
@@ -52,12 +53,13 @@ class TaskLedger {
   void count(const TaskKey& key, const KnownTask& task, int sign);
   Launches::iterator drop(Launches::iterator launch);
 
+  ClusterView& view_;
   Usage& usage_;
   Archive& archive_;
   std::function<void(const std::string&)> on_change_;
   Launches launches_;
   std::set<std::pair<std::string_view, const Launches::value_type*>> by_agent_;
-  std::map<std::string, std::pair<int, std::string>> stored_;  // by key: how often it counts, and its bytes
+  ByName<int> stored_;  // by archive key: how many counted tasks and launches have that record
 };
 
 // A master answers ACCEPT before it has acted on it.

@@ -1,8 +1,8 @@
 #include "policy/cluster/task_list.h"
 
 #include <algorithm>
-#include <array>
 
+#include "policy/cluster/cluster_view.h"
 #include "policy/mesos/tasks.h"
 
 namespace mpp {
@@ -20,9 +20,13 @@ bool is_gone_for_good(const mesos::Task& task) {
   return last.reason() == mesos::TaskStatus::REASON_AGENT_REMOVED && !last.has_unreachable_time();
 }
 
-TaskKey key_of(const mesos::Task& task) { return {task.framework_id().value(), task.task_id().value()}; }
-
 }  // namespace
+
+std::string label_value(const TaskLabels* labels, std::string_view key) {
+  if (!labels) return "";
+  const auto label = std::ranges::find(*labels, key, &TaskLabels::value_type::first);
+  return label == labels->end() ? "" : label->second;
+}
 
 bool is_unconfirmed_end(const mesos::TaskStatus& status) {
   return status.source() == mesos::TaskStatus::SOURCE_MASTER &&
@@ -41,58 +45,58 @@ std::optional<Time> end_time_of(const mesos::Task& task) {
   return Time(from_seconds(last->timestamp()));
 }
 
-Job TaskList::take_listed(const Listing& snapshot, const FootprintOf& footprint_of) {
+Job TaskList::take_listed(const Listing& snapshot) {
   ++snapshots_;
   ended_.clear();
-  const Listing::Entries* list = nullptr;
-  const auto take = [&](const mesos::Task& task) {
-    const bool unreachable = list == &snapshot.unreachable_tasks;
-    // An unreachable task of a framework without PARTITION_AWARE is listed as TASK_LOST.
-    if (list != &snapshot.completed_tasks &&
-        !(unreachable ? is_gone_for_good(task) : is_terminal(task.state()))) {
-      return add(task, footprint_of(task), !unreachable);
-    }
-    const TaskKey key = key_of(task);
-    // A task that the master has called lost may turn out to have run on, and an executor can write any time.
-    Time end = end_time_of(task).value_or(Time());
-    if (end <= unheard_since_ || end > now_ ||
-        task.statuses().rbegin()->source() == mesos::TaskStatus::SOURCE_MASTER) {
-      end = {};
-    } else if (watcher_) {
-      watcher_->task_completed(key, task.agent_id().value(), end);
-    }
-    if (!tasks_.contains(key)) return;
-    ended_[{key, task.agent_id().value()}] = {
-        task.state(), !task.statuses().empty() && is_unconfirmed_end(*task.statuses().rbegin()), end};
+  const auto take_completed = [this](const mesos::Task& task) { note_listed_end(task); };
+  // An unreachable task of a framework without PARTITION_AWARE is listed as TASK_LOST.
+  const auto take_unreachable = [this](const mesos::Task& task) {
+    is_gone_for_good(task) ? note_listed_end(task) : add(task, false);
   };
-  const std::array lists{&snapshot.completed_tasks, &snapshot.unreachable_tasks, &snapshot.pending_tasks,
-                         &snapshot.tasks};
-  for (const Listing::Entries* next : lists) {
-    list = next;
-    co_yield parse_in_steps<mesos::Task>(*list, take);
-  }
+  const auto take_active = [this](const mesos::Task& task) {
+    is_terminal(task.state()) ? note_listed_end(task) : add(task, true);
+  };
+  co_yield parse_in_steps<mesos::Task>(snapshot.completed_tasks, take_completed);
+  co_yield parse_in_steps<mesos::Task>(snapshot.unreachable_tasks, take_unreachable);
+  co_yield parse_in_steps<mesos::Task>(snapshot.pending_tasks, take_active);
+  co_yield parse_in_steps<mesos::Task>(snapshot.tasks, take_active);
 }
 
-Job TaskList::drop_unlisted(const PresenceOf& presence_of, Time now) {
+void TaskList::note_listed_end(const mesos::Task& task) {
+  const TaskKey key = key_of(task);
+  // A task that the master has called lost may turn out to have run on, and an executor can write any time.
+  Time end = end_time_of(task).value_or(Time());
+  if (end <= unheard_since_ || end > now_ ||
+      task.statuses().rbegin()->source() == mesos::TaskStatus::SOURCE_MASTER) {
+    end = {};
+  } else if (watcher_) {
+    watcher_->task_completed(key, task.agent_id().value(), end);
+  }
+  if (!tasks_.contains(key)) return;
+  ended_[{key, task.agent_id().value()}] = {
+      task.state(), !task.statuses().empty() && is_unconfirmed_end(*task.statuses().rbegin()), end};
+}
+
+Job TaskList::drop_unlisted(Time now) {
   const auto judge = [&](Iterator entry) {
     const auto& [key, task] = *entry;
-    if (task.listed.snapshot == snapshots_) return;
-    const Presence agent = presence_of(task.agent_id);
+    if (task.listed_in == snapshots_) return;
+    const bool registered = view_.agent(task.agent_id) != nullptr;
     const auto last = ended_.extract({key, task.agent_id});
     // Without PARTITION_AWARE, Mesos 1.4 lists an unreachable task as completed. The master has it killed
     // when its agent returns, but a new master takes it back.
-    const bool unreachable = last && last.mapped().state == mesos::TASK_LOST && last.mapped().unconfirmed &&
-                             agent != Presence::kRegistered;
+    const bool unreachable =
+        last && last.mapped().state == mesos::TASK_LOST && last.mapped().unconfirmed && !registered;
     if (last && !unreachable && !task.end_unconfirmed) {
       end(entry, last.mapped().state, last.mapped().unconfirmed);
     } else if (task.missing_since < now - kLongestAbsence) {
       erase(entry);
-    } else if (agent == Presence::kRegistered) {
+    } else if (registered) {
       end(entry, std::nullopt, task.end_unconfirmed);
     } else {
       KnownTask kept = task;
       kept.missing_since = std::min(kept.missing_since, now);
-      kept.reachable = kept.reachable && agent == Presence::kAwaited;
+      kept.reachable = kept.reachable && view_.awaited_agents().contains(task.agent_id);
       put(key, std::move(kept));
     }
   };
@@ -101,8 +105,9 @@ Job TaskList::drop_unlisted(const PresenceOf& presence_of, Time now) {
   unheard_since_ = Time::max();
 }
 
-KnownTask TaskList::describe(const mesos::Task& task, Footprint footprint) const {
-  KnownTask known{.agent_id = task.agent_id().value(), .footprint = footprints_.share(std::move(footprint))};
+KnownTask TaskList::describe(const mesos::Task& task) const {
+  KnownTask known{task.agent_id().value(),
+                  footprints_.share(view_.footprint(task.framework_id().value(), task.resources()))};
   known.name = task.name();
   known.executor_id = task.executor_id().value();
   known.has_volume = std::ranges::any_of(task.resources(), is_volume);
@@ -118,8 +123,8 @@ KnownTask TaskList::describe(const mesos::Task& task, Footprint footprint) const
   return known;
 }
 
-void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable) {
-  KnownTask known = describe(task, std::move(footprint));
+void TaskList::add(const mesos::Task& task, bool reachable) {
+  KnownTask known = describe(task);
   known.reachable = reachable;
   const TaskKey key = key_of(task);
   const auto former = tasks_.find(key);
@@ -148,7 +153,7 @@ void TaskList::add(const mesos::Task& task, Footprint footprint, bool reachable)
 
 void TaskList::put(const TaskKey& key, KnownTask task) {
   const auto [entry, fresh] = tasks_.try_emplace(key);
-  entry->second.listed = task.listed = {snapshots_};
+  entry->second.listed_in = task.listed_in = snapshots_;
   if (!fresh && entry->second == task) return;
   const KnownTask former = std::exchange(entry->second, std::move(task));
   if (entry->second.end_unconfirmed && !former.end_unconfirmed) unconfirmed_[key] = Time::max();
@@ -172,7 +177,7 @@ void TaskList::end(const TaskKey& key, mesos::TaskState state, bool unconfirmed)
   if (const auto entry = tasks_.find(key); entry != tasks_.end()) end(entry, state, unconfirmed);
 }
 
-TaskList::Iterator TaskList::end(Iterator task, std::optional<mesos::TaskState> state, bool unconfirmed) {
+void TaskList::end(Iterator task, std::optional<mesos::TaskState> state, bool unconfirmed) {
   if (!unconfirmed || task->second.pool_labels.empty()) return erase(task, state);
   if (observer_ && !task->second.end_unconfirmed)
     observer_->task_ended(task->first, task->second, state, true);
@@ -180,15 +185,14 @@ TaskList::Iterator TaskList::end(Iterator task, std::optional<mesos::TaskState> 
   kept.reachable = false;
   kept.end_unconfirmed = true;
   put(task->first, std::move(kept));
-  return std::next(task);
 }
 
 void TaskList::erase_framework(const std::string& framework_id) {
   auto entry = tasks_.lower_bound({framework_id, ""});
-  while (entry != tasks_.end() && entry->first.first == framework_id) entry = end(entry, std::nullopt, true);
+  while (entry != tasks_.end() && entry->first.first == framework_id) end(entry++, std::nullopt, true);
 }
 
-void TaskList::expire_unconfirmed(const std::function<bool(const std::string& agent_id)>& is_connected) {
+void TaskList::expire_unconfirmed() {
   if (unconfirmed_.empty() || now_ < next_expiry_) return;
   next_expiry_ = now_ + std::chrono::seconds(1);
   std::erase_if(unconfirmed_, [&](const auto& entry) {
@@ -197,7 +201,9 @@ void TaskList::expire_unconfirmed(const std::function<bool(const std::string& ag
   });
   for (auto& [key, since] : unconfirmed_) {
     const auto task = tasks_.find(key);
-    since = is_connected(task->second.agent_id) ? std::min(since, now_) : Time::max();
+    // Mesos tells whether an agent is connected only of one that is not deactivated.
+    const KnownAgent* agent = view_.agent(task->second.agent_id);
+    since = agent && (agent->active() || agent->use().deactivated()) ? std::min(since, now_) : Time::max();
     if (since <= now_ - kUnconfirmedEndWait) erase(task, mesos::TASK_KILLED);
   }
 }
@@ -245,12 +251,12 @@ void TaskList::count(const TaskKey& key, const KnownTask& task, int sign) {
   if (observer_) observer_->task_counted(key, task, sign);
 }
 
-TaskList::Iterator TaskList::erase(Iterator task, std::optional<mesos::TaskState> state) {
+void TaskList::erase(Iterator task, std::optional<mesos::TaskState> state) {
   if (observer_) observer_->task_ended(task->first, task->second, state, false);
   count(task->first, task->second, -1);
   if (watcher_) watcher_->task_gone(task->first, task->second);
   leave_agent(*task, task->second.agent_id);
-  return tasks_.erase(task);
+  tasks_.erase(task);
 }
 
 }  // namespace mpp

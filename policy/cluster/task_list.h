@@ -19,10 +19,18 @@
 
 namespace mpp {
 
+class ClusterView;
+
 inline constexpr std::string_view kPoolLabel = "mesos-policy-proxy/pool";
 
 using TaskKey = std::pair<std::string, std::string>;                  // framework id, task id
 using TaskLabels = std::vector<std::pair<std::string, std::string>>;  // key, value
+
+[[nodiscard]] inline TaskKey key_of(const mesos::Task& task) {
+  return {task.framework_id().value(), task.task_id().value()};
+}
+// The value of the first label with this key. Empty if there is none, or `labels` is null.
+[[nodiscard]] std::string label_value(const TaskLabels* labels, std::string_view key);
 
 // A task that has not been seen to end.
 struct KnownTask {
@@ -39,11 +47,7 @@ struct KnownTask {
   bool has_volume = false;       // a persistent one
   // It holds a share, and the master has ended it without word from its agent. It is listed as unreachable.
   bool end_unconfirmed = false;
-  // The number of the last snapshot that listed it. Comparisons of tasks ignore it.
-  struct Listed {
-    std::uint32_t snapshot;
-    bool operator==(const Listed& /*other*/) const { return true; }
-  } listed = {0};
+  std::uint32_t listed_in = 0;  // the number of the last snapshot that had it
 
   [[nodiscard]] bool missing() const { return missing_since != Time::max(); }
   bool operator==(const KnownTask&) const = default;
@@ -81,29 +85,26 @@ class TaskList {
     virtual void task_gone(const TaskKey& key, const KnownTask& task) = 0;
   };
   using Entry = std::pair<const TaskKey, KnownTask>;
-  enum class Presence { kRegistered, kAwaited, kAbsent };
-  using PresenceOf = std::function<Presence(const std::string& agent_id)>;
-  using FootprintOf = std::function<Footprint(const mesos::Task&)>;
 
-  explicit TaskList(Observer* observer) : observer_(observer) {}
+  TaskList(const ClusterView& view, Observer* observer) : view_(view), observer_(observer) {}
 
   void set_watcher(Watcher* watcher) { watcher_ = watcher; }
   // The time at which tasks are added from now on.
   void set_time(Time now) { now_ = now; }
   // No events come from now until the next snapshot.
   void note_loss() { unheard_since_ = std::min(unheard_since_, now_); }
-  // The two halves of a snapshot. The second needs to know what has become of each agent.
-  Job take_listed(const Listing& snapshot, const FootprintOf& footprint_of);
-  Job drop_unlisted(const PresenceOf& presence_of, Time now);
-  [[nodiscard]] KnownTask describe(const mesos::Task& task, Footprint footprint) const;
-  void add(const mesos::Task& task, Footprint footprint, bool reachable);
+  // The two halves of a snapshot. The view must take the snapshot's agents in before the second.
+  Job take_listed(const Listing& snapshot);
+  Job drop_unlisted(Time now);
+  [[nodiscard]] KnownTask describe(const mesos::Task& task) const;
+  void add(const mesos::Task& task, bool reachable);
   void put(const TaskKey& key, KnownTask task);
   void set_reachable(const TaskKey& key, bool reachable);
   // A task with a share stays if its end is `unconfirmed`, as it is when its framework is removed.
   void end(const TaskKey& key, mesos::TaskState state, bool unconfirmed);
   void erase_framework(const std::string& framework_id);
   // Ends those whose agent has been connected for kUnconfirmedEndWait since.
-  void expire_unconfirmed(const std::function<bool(const std::string& agent_id)>& is_connected);
+  void expire_unconfirmed();
 
   [[nodiscard]] const std::map<TaskKey, KnownTask>& all() const { return tasks_; }
   [[nodiscard]] bool has_framework(const std::string& framework_id) const;
@@ -126,10 +127,12 @@ class TaskList {
   };
 
   void count(const TaskKey& key, const KnownTask& task, int sign);
-  Iterator end(Iterator task, std::optional<mesos::TaskState> state, bool unconfirmed);
+  void note_listed_end(const mesos::Task& task);
+  void end(Iterator task, std::optional<mesos::TaskState> state, bool unconfirmed);
   void leave_agent(const Entry& task, const std::string& agent_id);
-  Iterator erase(Iterator task, std::optional<mesos::TaskState> state = std::nullopt);
+  void erase(Iterator task, std::optional<mesos::TaskState> state = std::nullopt);
 
+  const ClusterView& view_;
   Observer* observer_;
   Watcher* watcher_ = nullptr;
   Time now_;

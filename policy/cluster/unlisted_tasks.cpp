@@ -1,7 +1,6 @@
 #include "policy/cluster/unlisted_tasks.h"
 
 #include <algorithm>
-#include <vector>
 
 #include "policy/archived_messages.h"
 #include "policy/cluster/unlisted.pb.h"
@@ -12,10 +11,6 @@ namespace mpp {
 namespace {
 
 constexpr std::string_view kUnlistedKeys = "unlisted/";
-
-std::string unlisted_key(const TaskKey& key) {
-  return std::string(kUnlistedKeys) + key.first + '/' + key.second;
-}
 
 std::string unlisted_bytes(const TaskKey& key, const KnownTask& task) {
   UnlistedTaskRecord record;
@@ -60,11 +55,9 @@ void UnlistedTasks::on_status(const std::string& framework_id, const mesos::Task
 
 void UnlistedTasks::forget(const TaskKey& key) {
   const auto entry = tasks_.extract(key);
-  if (entry.empty()) return;
-  if (const std::optional<KnownTask>& counted = entry.mapped().counted) {
-    ledger_.task_counted(key, *counted, -1);
-    archive_.erase(unlisted_key(key));
-  }
+  if (!entry || !entry.mapped().counted) return;
+  ledger_.task_counted(key, *entry.mapped().counted, -1);
+  archive_.erase(archive_key(kUnlistedKeys, {key.first, key.second}));
 }
 
 void UnlistedTasks::erase_framework(const std::string& framework_id) {
@@ -77,7 +70,7 @@ Job UnlistedTasks::note_ended(const Listing& snapshot) {
   if (snapshot.tasks.empty() || has_unknown_sizes()) co_yield sums_.read(snapshot);
   if (tasks_.empty()) co_return;
   const auto note = [this](const mesos::Task& task) {
-    if (is_terminal(task.state())) forget({task.framework_id().value(), task.task_id().value()});
+    if (is_terminal(task.state())) forget(key_of(task));
   };
   co_yield parse_in_steps<mesos::Task>(snapshot.tasks, note);
   co_yield parse_in_steps<mesos::Task>(snapshot.completed_tasks, note);
@@ -91,7 +84,7 @@ void UnlistedTasks::snapshot_taken() {
     if (!launch) continue;
     const KnownTask& counted = task.counted.emplace(*launch);
     ledger_.task_counted(key, counted, 1);  // in place of the launch
-    archive_.put(unlisted_key(key), unlisted_bytes(key, counted));
+    archive_.put(archive_key(kUnlistedKeys, {key.first, key.second}), unlisted_bytes(key, counted));
   }
   for (const auto& [key, task] : tasks_) {
     if (task.counted) sums_.take_away(key.first, *task.counted->footprint);

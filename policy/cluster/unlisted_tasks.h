@@ -25,7 +25,7 @@ class UnlistedTasks {
   void forget(const TaskKey& key);
   void erase_framework(const std::string& framework_id);
   // Called while a snapshot is taken in, and when it has been. The second must come before
-  // TaskLedger::expire.
+  // TaskLedger::snapshot_taken.
   Job note_ended(const Listing& snapshot);
   void snapshot_taken();
 

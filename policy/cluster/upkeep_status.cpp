@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "policy/text/words.h"
+
 namespace mpp {
 namespace {
 
@@ -19,12 +21,14 @@ bool holds_quota(const QuotaStatus& held, const Quota& quota) {
 bool asks_for_same_sets(const ReservationRule& left, const ReservationRule& right) {
   return left.role == right.role && left.count == right.count && left.each == right.each &&
          left.schedule.from() == right.schedule.from() && left.schedule.until() == right.schedule.until() &&
-         std::equal(left.constraints.begin(), left.constraints.end(), right.constraints.begin(),
-                    right.constraints.end(),
-                    [](const Constraint& a, const Constraint& b) { return a.text == b.text; });
+         std::ranges::equal(left.constraints, right.constraints, {}, &Constraint::text, &Constraint::text);
 }
 
 }  // namespace
+
+std::string flag_text(const Amounts& amounts) {
+  return words::join(amounts, ";", [](const auto& one) { return one.first + ':' + milli_text(one.second); });
+}
 
 std::map<std::string, std::string> quotas_not_in_force(const Policy& policy, const UpkeepStatus& status) {
   std::map<std::string, std::string> causes;

@@ -37,6 +37,9 @@ struct UpkeepStatus {
   std::set<std::string> changing_reservations;        // names for which the last plan had calls to make
 };
 
+// As Mesos's flags spell amounts: "cpus:4;mem:16384".
+[[nodiscard]] std::string flag_text(const Amounts& amounts);
+
 // A master takes no quota for a nested role. The proxy keeps such a role to its limit itself.
 [[nodiscard]] inline bool is_kept_by_master(const Quota& quota) {
   return quota.role.find('/') == std::string::npos;

@@ -9,12 +9,9 @@ namespace {
 std::string account_key(const Bound& bound, const Usage::Holder& holder) {
   if (bound.pool) return "pool " + bound.pool->pool;
   if (bound.quota) return "quota " + bound.quota->role;
-  const std::string everybody;
-  const std::string* const subjects[] = {&holder.framework, &holder.charges.principal, &holder.charges.user,
-                                         &holder.role, &everybody};
   const Limit::Scope scope = bound.limit->scope;
   return std::string(name_of(scope)) + ' ' + std::to_string(bound.entry->name.size()) + ' ' +
-         bound.entry->name + *subjects[static_cast<std::size_t>(scope)];
+         bound.entry->name + holder.name_in(scope);
 }
 
 Reserver reserver_of(const Usage::Holder& holder) { return {holder.role, holder.charges.principal}; }
@@ -33,8 +30,19 @@ Amounts units_of(const Usage::Holder& holder) {
 
 }  // namespace
 
+const std::string& Usage::Holder::name_in(Limit::Scope scope) const {
+  static const std::string kEverybody;
+  const std::string* const names[] = {&framework, &charges.principal, &charges.user, &role, &kEverybody};
+  return *names[static_cast<std::size_t>(scope)];
+}
+
 std::size_t Usage::Holder::index_of(const Account& account) const {
   return static_cast<std::size_t>(std::ranges::find(accounts, &account) - accounts.begin());
+}
+
+const Bound& Usage::Account::bound() const {
+  const Holder& any = **holders.begin();
+  return any.charges.bounds[any.index_of(*this)];
 }
 
 Amounts Usage::held_by(const Holder& holder) {
@@ -65,11 +73,15 @@ Amounts Usage::free(const Holder& holder, std::size_t bound) const {
   return room;
 }
 
+Amounts Usage::free(const Account& account) const {
+  const Holder& any = **account.holders.begin();
+  return free(any, any.index_of(account));
+}
+
 void Usage::set_capacity(Amounts capacity) {
   capacity_ = std::move(capacity);
   for (auto& [key, account] : accounts_) {
-    const Holder& any = **account.holders.begin();
-    const Limit* limit = any.charges.bounds[any.index_of(account)].limit;
+    const Limit* limit = account.bound().limit;
     if (!limit || limit->percent.empty()) continue;
     account.most = limit->most_of(capacity_);
     changes_.freed.insert(key);
@@ -144,6 +156,7 @@ void Usage::link(Holder& holder, int sign) {
       std::string key = account_key(bounds[index], holder);
       if (bounds[index].pool) pool_accounts_.insert(key);
       Account& opened = *holder.accounts.emplace_back(&accounts_[key]);
+      if (bounds[index].binds) holder.binding.push_back(index);
       opened.key = std::move(key);
       opened.holders.insert(&holder);
       const Limit* limit = bounds[index].limit;
@@ -167,6 +180,7 @@ void Usage::link(Holder& holder, int sign) {
     own.holders.insert(&holder);
   } else {
     own.holders.erase(&holder);
+    holder.binding.clear();
     for (Account* account : std::exchange(holder.accounts, {})) {
       account->holders.erase(&holder);
       if (account->holders.empty()) accounts_.erase(accounts_.find(account->key));
@@ -184,10 +198,10 @@ void Usage::count_task(const std::string& framework, const KnownTask& task, int 
     holder.reachable_tasks += sign;
     count_resources(holder, *task.footprint, sign);
   }
-  count_shares(holder, &Holder::shares, pools_.charge(task.pool_labels, sign), sign);
-  std::set<std::string> pools;
-  for (const std::string& label : task.pool_labels) pools.emplace(PoolLedger::pool_of(label));
-  for (const std::string& pool : pools) holder.labelled[pool] += sign;
+  const Amounts shares = pools_.charge(task.pool_labels, sign);
+  add_amounts(holder.shares, shares, sign);
+  if (!shares.empty()) add_amounts(by_rule_[holder.charges.rule].allocated, shares, sign);
+  for (const auto& [pool, amount] : shares) holder.labelled[pool] += sign;
   recount_units(holder);
   release(holder);
 }
@@ -276,24 +290,20 @@ Amounts Usage::reserved_for(const Holder& holder) const {
   return own ? own->counted : Amounts();
 }
 
-void Usage::count_shares(Holder& holder, Amounts Holder::*part, const Amounts& amounts, int sign) {
-  if (amounts.empty()) return;
-  add_amounts(holder.*part, amounts, sign);
-  add_amounts(by_rule_[holder.charges.rule].allocated, amounts, sign);
-}
-
 // A task that ran before its rule had a `per_task` pool has no label, and is charged all the same.
 void Usage::recount_units(Holder& holder) {
-  Amounts due;
+  Amounts change;
   for (const Bound& bound : holder.charges.bounds) {
-    if (!bound.pool) continue;
-    due[bound.pool->pool] = (holder.tasks - holder.labelled[bound.pool->pool]) * bound.pool->per_task;
+    if (const PoolUse* use = bound.pool)
+      change[use->pool] = (holder.tasks - holder.labelled[use->pool]) * use->per_task;
   }
-  Amounts difference;
-  add_amounts(difference, due);
-  add_amounts(difference, holder.unlabelled, -1);
-  count_shares(holder, &Holder::unlabelled, difference, 1);
-  for (const auto& [pool, amount] : difference) pools_.charge_unlabelled(pool, amount);
+  add_amounts(change, holder.unlabelled, -1);
+  for (const auto& [pool, amount] : change) {
+    if (amount == 0) continue;
+    add_amounts(holder.unlabelled, {{pool, amount}});
+    add_amounts(by_rule_[holder.charges.rule].allocated, {{pool, amount}});
+    pools_.charge_unlabelled(pool, amount);
+  }
 
   Amounts units = holder.per_task.empty() ? holder.shares : units_of(holder);
   if (units == holder.units) return;
@@ -332,10 +342,10 @@ void Usage::count_used(Account& account, const std::string& principal, const Amo
   (sign < 0 ? changes_.freed : changes_.drawn).insert(account.key);
 }
 
-void Usage::note_pools(bool freed, bool drawn) {
+void Usage::note_pools(PoolLedger::Changes changes) {
   std::erase_if(pool_accounts_, [&](const std::string& key) { return !accounts_.contains(key); });
-  if (freed) changes_.freed.insert(pool_accounts_.begin(), pool_accounts_.end());
-  if (drawn) changes_.drawn.insert(pool_accounts_.begin(), pool_accounts_.end());
+  if (changes.freed) changes_.freed.insert(pool_accounts_.begin(), pool_accounts_.end());
+  if (changes.drawn) changes_.drawn.insert(pool_accounts_.begin(), pool_accounts_.end());
 }
 
 void Usage::count_tenant(const std::string& agent, const Holder& holder, int sign) {

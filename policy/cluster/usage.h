@@ -23,21 +23,26 @@ class Usage {
   // All that one bound covers, such as the frameworks of one principal.
   struct Account {
     std::string key;
-    Amounts most;                   // with percentages worked out
-    Amounts used;                   // resources, and where a bound names them also kTaskCount and pools
-    bool among_principals = false;  // it covers several principals
-    ByName<Amounts> by_principal;   // then: each one's part of `used`
-    Amounts offered;                // for a pool, by real role
-    std::set<const Holder*> holders;
+    Amounts most;                     // with percentages worked out
+    Amounts used;                     // resources, and where a bound names them also kTaskCount and pools
+    bool among_principals = false;    // it covers several principals
+    ByName<Amounts> by_principal;     // then: each one's part of `used`
+    Amounts offered;                  // for a pool, by real role
+    std::set<const Holder*> holders;  // never empty
+
+    // The bound for which it is kept.
+    [[nodiscard]] const Bound& bound() const;
   };
+
   // One framework in one real role.
   struct Holder {
     std::string framework;
     std::string role;
     Charges charges;
-    std::vector<Account*> accounts;  // one for each of the bounds in `charges`
-    Amounts allocated;               // to its reachable tasks and its executors
-    Amounts on_reservations;         // the part of that which lies on its own reservations
+    std::vector<Account*> accounts;    // one for each of the bounds in `charges`
+    std::vector<std::size_t> binding;  // the indexes of those bounds that bind
+    Amounts allocated;                 // to its reachable tasks and its executors
+    Amounts on_reservations;           // the part of that which lies on its own reservations
     Amounts offered;
     int tasks = 0;  // unreachable ones too
     int reachable_tasks = 0;
@@ -48,6 +53,8 @@ class Usage {
     Amounts unlabelled;                                // by pool: what the others are charged
     int references = 0;
 
+    // Its framework id, principal, user or role, as the scope says. Empty for `total`.
+    [[nodiscard]] const std::string& name_in(Limit::Scope scope) const;
     // In `accounts`, and so in the bounds.
     [[nodiscard]] std::size_t index_of(const Account& account) const;
   };
@@ -105,6 +112,8 @@ class Usage {
   [[nodiscard]] const Account* account_of(const Bound& bound, const Holder& holder) const;
   // What `left` gives, less all outstanding offers and all room that is kept for a turn.
   [[nodiscard]] Amounts free(const Holder& holder, std::size_t bound) const;
+  // The same for any holder of an account that is no pool's.
+  [[nodiscard]] Amounts free(const Account& account) const;
   // Its tasks' and executors' resources, its shares of pools and its number of kTaskCount.
   [[nodiscard]] static Amounts held_by(const Holder& holder);
 
@@ -134,7 +143,7 @@ class Usage {
     return std::exchange(newly_shared_, {});
   }
   // Notes a change that the pool ledger has seen.
-  void note_pools(bool freed, bool drawn);
+  void note_pools(PoolLedger::Changes changes);
 
  private:
   // The dynamic reservations of one role and principal. They count once in each account.
@@ -154,7 +163,6 @@ class Usage {
   void count_used(Account& account, const std::string& principal, const Amounts& amounts, int sign);
   void count_offered_in(const Holder& holder, std::size_t bound, const Amounts& amounts, int sign);
   void recount_reservations(const Reserver& reserver);
-  void count_shares(Holder& holder, Amounts Holder::*part, const Amounts& amounts, int sign);
   void recount_units(Holder& holder);
 
   const ClusterView& view_;

@@ -11,8 +11,8 @@ Ending::Ending(Surroundings surroundings, const Archived& archived)
       first_known_(around_, archived),
       kills_(around_, news_, first_known_, archived),
       reclaims_(around_, kills_, archived),
-      reservation_claims_(around_, claims_, kills_, newly_claimed_, archived) {
-  news_.on_launch = std::bind_front(&Ending::on_launch, this);
+      reservation_claims_(around_, claims_, kills_, archived) {
+  kills_.on_operation = std::bind_front(&FrameworkClaims::on_operation, &framework_claims_);
   around_.ledgers.view.tasks().set_watcher(this);
 }
 
@@ -42,7 +42,7 @@ Ending::Changes Ending::tick(const ClusterContext& cluster, Time now) {
   reclaims_.tick(cluster.policy, now);
   reservation_claims_.tick(cluster.policy, now);
   framework_claims_.tick(cluster, now);
-  return {kills_.tick(now), std::exchange(newly_claimed_, {})};
+  return {kills_.tick(now), std::exchange(claims_.newly_claimed, {})};
 }
 
 void Ending::task_listed(const TaskKey& key, KnownTask& task) {
@@ -64,14 +64,6 @@ void Ending::task_gone(const TaskKey& key, const KnownTask& task) {
   reservation_claims_.on_gone(task);
 }
 
-void Ending::on_launch(const std::string& framework, const mesos::TaskInfo* task,
-                       const std::string& executor) {
-  framework_claims_.on_operation(framework);
-  if (!task) return;
-  kills_.on_launch(framework, *task, executor);
-  first_known_.on_launch(framework, task->task_id().value());
-}
-
 std::vector<TaskUnit> Ending::listed_units(const std::vector<TaskKey>& tasks) const {
   const auto& all = around_.ledgers.view.tasks().all();
   TaskUnit listed;
@@ -86,7 +78,7 @@ std::vector<TaskKey> Ending::with_groups(const std::vector<TaskKey>& tasks) cons
   for (const TaskUnit& unit : listed_units(tasks)) {
     for (const TaskList::Entry* task : unit) keys.push_back(task->first);
   }
-  std::sort(keys.begin(), keys.end());
+  std::ranges::sort(keys);
   return keys;
 }
 

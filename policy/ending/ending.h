@@ -60,7 +60,6 @@ class Ending final : TaskList::Watcher {
     first_known_.on_completed(key, agent_id, end);
   }
   void task_gone(const TaskKey& key, const KnownTask& task) override;
-  void on_launch(const std::string& framework, const mesos::TaskInfo* task, const std::string& executor);
   [[nodiscard]] std::vector<TaskUnit> listed_units(const std::vector<TaskKey>& tasks) const;
 
   Surroundings around_;
@@ -70,9 +69,8 @@ class Ending final : TaskList::Watcher {
   RunTimes run_times_{around_, kills_};
   Reclaims reclaims_;
   AgentClaims claims_;
-  std::unordered_set<std::string> newly_claimed_;
   ReservationClaims reservation_claims_;
-  FrameworkClaims framework_claims_{around_, claims_, newly_claimed_};
+  FrameworkClaims framework_claims_{around_, claims_};
   bool has_policy_ = false;
 };
 

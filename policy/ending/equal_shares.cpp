@@ -22,10 +22,9 @@ Freed freed_under_limits(const Ledgers& ledgers) {
   return {ledgers, [&ledgers](const Footprint& footprint, const TaskList::Entry* task) {
             Amounts counted;
             if (task) {
-              // One from before its rule had a `per_task` pool has no label for it, and counts all the same.
-              counted = shares_in(task->second.pool_labels);
-              const Amounts& per_task = holder_of(ledgers, *task).per_task;
-              counted.insert(per_task.begin(), per_task.end());
+              const Usage::Holder& holder = holder_of(ledgers, *task);
+              counted = shares_in(task->second.pool_labels, holder.charges.bounds);
+              if (holder.per_task.contains(kTaskCount)) counted[kTaskCount] = 1000;
             }
             add_amounts(counted, footprint.amounts);
             add_amounts(counted, footprint.reserved, -1);
@@ -85,10 +84,7 @@ class VictimChoice {
     Victims victims{.enough = freed_.covers(need_)};
     // A larger one may have made those before it needless.
     for (auto victim = chosen_.rbegin(); victim != chosen_.rend(); ++victim) {
-      freed_.count(victim->unit, -1);
-      if (victims.enough && freed_.covers(need_)) continue;
-      freed_.count(victim->unit, 1);
-      victims.chosen.push_back(std::move(*victim));
+      if (!victims.enough || !freed_.spare(victim->unit, need_)) victims.chosen.push_back(std::move(*victim));
     }
     victims.freed = freed_.amounts();
     return victims;
@@ -128,21 +124,18 @@ class VictimChoice {
   }
 
   void list_units(Loser& loser, const MayEnd& may_be_ended) const {
-    std::vector<std::pair<const TaskList::Entry*, const Usage::Holder*>> tasks;
+    std::vector<const TaskList::Entry*> tasks;
     for (const Usage::Holder* holder : loser.party->holders) {
       for (const TaskList::Entry* task : ledgers_.view.tasks().of_framework(holder->framework)) {
-        if (task->second.footprint->role == holder->role) tasks.emplace_back(task, holder);
+        if (task->second.footprint->role == holder->role) tasks.push_back(task);
       }
     }
-    const auto is_older = [](const auto& left, const auto& right) {
-      return std::tie(left.first->second.started, left.first->first) <
-             std::tie(right.first->second.started, right.first->first);
-    };
-    std::make_heap(tasks.begin(), tasks.end(), is_older);
+    const auto age = [](const TaskList::Entry* task) { return std::tie(task->second.started, task->first); };
+    std::ranges::make_heap(tasks, {}, age);
     std::set<const TaskList::Entry*> listed;
     for (; !tasks.empty() && loser.units.size() < kMostUnitsEach; tasks.pop_back()) {
-      std::pop_heap(tasks.begin(), tasks.end(), is_older);
-      const auto [task, holder] = tasks.back();
+      std::ranges::pop_heap(tasks, {}, age);
+      const TaskList::Entry* task = tasks.back();
       if (listed.contains(task)) continue;
       TaskUnit unit = unit_of(ledgers_, *task);
       listed.insert(unit.begin(), unit.end());
@@ -155,7 +148,8 @@ class VictimChoice {
         }
         listed.insert(unit.begin(), unit.end());
       }
-      if (may_be_ended(*holder, unit)) loser.units.push_back({holder, std::move(unit)});
+      const Usage::Holder& holder = holder_of(ledgers_, *task);
+      if (may_be_ended(holder, unit)) loser.units.push_back({&holder, std::move(unit)});
     }
   }
 
@@ -226,12 +220,6 @@ void EqualShares::leave_out(const TaskUnit& ending) {
       for (auto& [resource, held] : party->held) held -= amount_in(freed.amounts(), resource);
     }
   }
-}
-
-const std::string& EqualShares::party_name(const Usage::Holder& holder) const {
-  if (among_ == Limit::Scope::kPrincipal) return holder.charges.principal;
-  if (among_ == Limit::Scope::kUser) return holder.charges.user;
-  return among_ == Limit::Scope::kRole ? holder.role : holder.framework;
 }
 
 const Amounts& EqualShares::held_with(const Usage::Holder& holder) const {

@@ -34,7 +34,9 @@ class EqualShares {
   [[nodiscard]] const std::vector<RoomQueue::Waiter>& waiters() const { return waiters_; }
   // Names each resource of which the total allows any.
   [[nodiscard]] const Amounts& share() const { return share_; }
-  [[nodiscard]] const std::string& party_name(const Usage::Holder& holder) const;
+  [[nodiscard]] const std::string& party_name(const Usage::Holder& holder) const {
+    return holder.name_in(among_);
+  }
   [[nodiscard]] const Amounts& held_with(const Usage::Holder& holder) const;
   // In all resources, and in any.
   [[nodiscard]] bool is_below(const Amounts& held) const;

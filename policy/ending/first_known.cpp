@@ -11,32 +11,24 @@ constexpr std::string_view kKnownExecutorKeys = "executor-since/";
 constexpr std::chrono::seconds kUnsavedTime{1};
 constexpr int kKnownPerTick = 500;
 
-std::string known_task_key(const TaskKey& key) { return std::string(kKnownTaskKeys) + stored_name(key); }
-
-std::string known_executor_key(const std::string& framework, const std::string& agent,
-                               const std::string& id) {
-  return std::string(kKnownExecutorKeys) + framework + '/' + agent + '/' + id;
-}
-
 }  // namespace
 
 FirstKnown::FirstKnown(const EndingSurroundings& around, const Archived& archived) : around_(around) {
-  read_archived<FirstKnownRecord>(archived, kKnownTaskKeys,
-                                  [&](std::string_view name, FirstKnownRecord record) {
-                                    restored_[task_stored_as(name)] = std::move(record);
-                                  });
-  read_archived<FirstKnownRecord>(archived, kKnownExecutorKeys,
-                                  [&](std::string_view name, const FirstKnownRecord& record) {
-                                    const auto [framework, rest] = task_stored_as(name);
-                                    const auto [agent, id] = task_stored_as(rest);
-                                    executors_[{framework, agent, id}] = from_stored(record.time());
-                                  });
+  const auto take_task = [&](std::string_view name, FirstKnownRecord record) {
+    restored_[split_key(name)] = std::move(record);
+  };
+  const auto take_executor = [&](std::string_view name, const FirstKnownRecord& record) {
+    const auto [framework, rest] = split_key(name);
+    const auto [agent, id] = split_key(rest);
+    executors_[{framework, agent, id}] = from_stored(record.time());
+  };
+  read_archived<FirstKnownRecord>(archived, kKnownTaskKeys, take_task);
+  read_archived<FirstKnownRecord>(archived, kKnownExecutorKeys, take_executor);
 }
 
-std::optional<Time> FirstKnown::executor(const std::string& framework, const std::string& agent,
-                                         const std::string& id) const {
-  if (const Time* stored = find_in(executors_, ExecutorKey(framework, agent, id))) return *stored;
-  const KnownExecutor* known = around_.ledgers.executors.find(framework, agent, id);
+std::optional<Time> FirstKnown::executor(const ExecutorKey& key) const {
+  if (const Time* stored = find_in(executors_, key)) return *stored;
+  const KnownExecutor* known = around_.ledgers.executors.find(key);
   return known && known->launched != Time() ? std::optional(known->launched) : std::nullopt;
 }
 
@@ -58,7 +50,7 @@ void FirstKnown::on_completed(const TaskKey& key, const std::string& agent, Time
 }
 
 void FirstKnown::forget(const TaskKey& key) {
-  around_.archive.erase(known_task_key(key));
+  around_.archive.erase(archive_key(kKnownTaskKeys, {key.first, key.second}));
   restored_.erase(key);
 }
 
@@ -67,20 +59,19 @@ void FirstKnown::save(const TaskList::Entry& task) {
   FirstKnownRecord record;
   if (!known.executor_id.empty()) {
     // A launch by the proxy tells an executor from an earlier one with the same id.
-    const KnownExecutor* executor =
-        around_.ledgers.executors.find(key.first, known.agent_id, known.executor_id);
+    const ExecutorKey own{key.first, known.agent_id, known.executor_id};
+    const KnownExecutor* executor = around_.ledgers.executors.find(own);
     const bool launched = executor && executor->stored && executor->launched != Time();
-    Time& since =
-        executors_.try_emplace({key.first, known.agent_id, known.executor_id}, Time::max()).first->second;
+    Time& since = executors_.try_emplace(own, Time::max()).first->second;
     since = launched ? executor->launched : std::min(since, known.started);
     record.set_time(to_stored(since));
-    around_.archive.put(known_executor_key(key.first, known.agent_id, known.executor_id),
+    around_.archive.put(archive_key(kKnownExecutorKeys, {own.framework, own.agent, own.id}),
                         record.SerializeAsString());
   }
   record.set_agent_id(known.agent_id);
   record.set_time(to_stored(known.started));
   if (!known.group.empty()) record.set_group(known.group);
-  around_.archive.put(known_task_key(key), record.SerializeAsString());
+  around_.archive.put(archive_key(kKnownTaskKeys, {key.first, key.second}), record.SerializeAsString());
 }
 
 void FirstKnown::tick(Time now) {
@@ -110,7 +101,7 @@ void FirstKnown::tidy(Time now) {
     const auto& [framework, agent, id] = entry->first;
     const KnownExecutor* known = around_.ledgers.executors.find(framework, agent, id);
     const bool runs = known && known->runs();
-    if (!runs) around_.archive.erase(known_executor_key(framework, agent, id));
+    if (!runs) around_.archive.erase(archive_key(kKnownExecutorKeys, {framework, agent, id}));
     entry = runs ? std::next(entry) : executors_.erase(entry);
   }
   tidied_ = entry == executors_.end() ? ExecutorKey() : entry->first;

@@ -5,7 +5,6 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <tuple>
 
 #include "policy/ending/ending.pb.h"
 #include "policy/ending/surroundings.h"
@@ -20,8 +19,7 @@ class FirstKnown {
   FirstKnown(const EndingSurroundings& around, const Archived& archived);
 
   // A task's time is its `started`.
-  [[nodiscard]] std::optional<Time> executor(const std::string& framework, const std::string& agent,
-                                             const std::string& id) const;
+  [[nodiscard]] std::optional<Time> executor(const ExecutorKey& key) const;
 
   // The view is about to list a task that it did not have. Fills in what was stored of it.
   void on_new(const TaskKey& key, KnownTask& task);
@@ -30,16 +28,14 @@ class FirstKnown {
   // The task has ended.
   void forget(const TaskKey& key);
   // A stored task that the view has yet to show has ended if its id is used again.
-  void on_launch(const std::string& framework, const std::string& task) {
-    if (!restored_.empty() && restored_.contains({framework, task})) forget({framework, task});
+  void on_launch(const TaskKey& key) {
+    if (restored_.contains(key)) forget(key);
   }
   // A task is stored once it has lasted a second, or when this is called.
   void save(const TaskList::Entry& task);
   void tick(Time now);
 
  private:
-  using ExecutorKey = std::tuple<std::string, std::string, std::string>;  // framework, agent, executor
-
   void tidy(Time now);
 
   const EndingSurroundings& around_;

@@ -90,7 +90,7 @@ void FrameworkClaims::tick(const ClusterContext& cluster, Time now) {
   const auto& claimants = around_.first_picks.claimants();
   for (auto entry = waiters_.begin(); entry != waiters_.end();) {
     const bool stays = claimants.contains(entry->second.claimant);
-    if (!stays) release(entry->second, entry->first);
+    if (!stays) release(entry->second);
     entry = stays ? std::next(entry) : waiters_.erase(entry);
   }
   int budget = kAgentsPerClaimTick;
@@ -101,6 +101,7 @@ void FrameworkClaims::tick(const ClusterContext& cluster, Time now) {
       continue;
     }
     Waiter& waiter = waiters_[claimant->framework_id()];
+    waiter.framework = claimant->framework_id();
     waiter.claimant = number;
     if (std::exchange(waiter.terms, claimant->terms()) != claimant->terms()) waiter.search.reset();
     if (std::exchange(waiter.revives, claimant->revives()) != claimant->revives()) waiter.rests_until = {};
@@ -110,23 +111,22 @@ void FrameworkClaims::tick(const ClusterContext& cluster, Time now) {
 }
 
 void FrameworkClaims::follow(Waiter& waiter, const Claimant& claimant, Time now) {
-  const std::string& framework = claimant.framework_id();
   if (!waiter.shown && claimant.last_showing(waiter.agent) > waiter.showings) {
     waiter.shown = true;
-    if (own_claim(waiter, framework)) claims_.erase(waiter.agent);
+    if (own_claim(waiter)) claims_.erase(waiter.agent);
   }
   if (waiter.shown) {
     if (claimant.holds(waiter.agent)) return;
     const bool revived = claimant.last_showing(waiter.agent) == 0;
     if (!waiter.used && !revived) waiter.rests_until = now + kClaimPatience;
-    return release(waiter, framework);
+    return release(waiter);
   }
   waiter.used = false;
 
-  AgentClaim* own = own_claim(waiter, framework);  // a reservation may have taken the agent
+  AgentClaim* own = own_claim(waiter);  // a reservation may have taken the agent
   const KnownAgent* agent = cluster_->view.agent(waiter.agent);
   auto latest = own && agent && cluster_->view.known() ? claim_if_fit(claimant, *agent, now) : std::nullopt;
-  if (!latest) return release(waiter, framework);
+  if (!latest) return release(waiter);
   own->entry = latest->entry;
   own->role = latest->role;
   own->need = std::move(latest->need);
@@ -136,17 +136,16 @@ void FrameworkClaims::follow(Waiter& waiter, const Claimant& claimant, Time now)
     own->ready_since = Time::max();
   } else if (!own->ready()) {
     own->ready_since = now;
-    newly_claimed_.insert(waiter.agent);
+    claims_.newly_claimed.insert(waiter.agent);
   } else if (now - own->ready_since > kLongestReadyClaim) {
     waiter.rests_until = now + kClaimPatience;
-    release(waiter, framework);
+    release(waiter);
   }
 }
 
 void FrameworkClaims::search(Waiter& waiter, const Claimant& claimant, int& budget, Time now) {
-  const std::string& framework = claimant.framework_id();
-  const AgentClaim* own = own_claim(waiter, framework);
-  const bool stalled = own && own->gained != Time() && now - own->gained >= kClaimPatience;
+  const AgentClaim* own = own_claim(waiter);
+  const bool stalled = own && is_stalled(*own, now);
   const bool waits = waiter.agent.empty() && now >= waiter.rests_until && !claimant.holds_any() &&
                      std::ranges::any_of(waiter.terms->roles, [&](const auto& role) {
                        return may_claim(role.second) && claimant.wants(role.second);
@@ -163,12 +162,12 @@ void FrameworkClaims::search(Waiter& waiter, const Claimant& claimant, int& budg
     if (!agent || claims_.contains(agent->id())) continue;
     auto claim = claim_if_fit(claimant, *agent, now);
     if (!claim) continue;
-    const auto is_own = [&](const auto& tenant) { return tenant.first->framework == framework; };
+    const auto is_own = [&](const auto& tenant) { return tenant.first->framework == waiter.framework; };
     if (claim->need.whole && std::ranges::any_of(around_.ledgers.usage.tenants(agent->id()), is_own))
       continue;
     if (occupation_of(around_.ledgers, agent->id(), *claim).empty()) {
       // It is offered this one without a claim, or has declined it.
-      release(waiter, framework);
+      release(waiter);
       found.best.clear();
       break;
     }
@@ -188,20 +187,20 @@ void FrameworkClaims::search(Waiter& waiter, const Claimant& claimant, int& budg
     claim->stalled_since = own->stalled_since;
     waiter.tried.add(waiter.agent, now);
   }
-  release(waiter, framework);
+  release(waiter);
   waiter.agent = best->id();
   waiter.showings = claimant.showings();
   claims_[best->id()] = std::move(*claim);
-  newly_claimed_.insert(best->id());
+  claims_.newly_claimed.insert(best->id());
 }
 
-AgentClaim* FrameworkClaims::own_claim(const Waiter& waiter, std::string_view framework) {
+AgentClaim* FrameworkClaims::own_claim(const Waiter& waiter) {
   AgentClaim* claim = find_in(claims_, waiter.agent);
-  return claim && claim->framework == framework ? claim : nullptr;
+  return claim && claim->framework == waiter.framework ? claim : nullptr;
 }
 
-void FrameworkClaims::release(Waiter& waiter, std::string_view framework) {
-  if (own_claim(waiter, framework)) claims_.erase(waiter.agent);
+void FrameworkClaims::release(Waiter& waiter) {
+  if (own_claim(waiter)) claims_.erase(waiter.agent);
   waiter.agent.clear();
   waiter.shown = waiter.used = false;
 }

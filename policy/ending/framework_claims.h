@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <tuple>
-#include <unordered_set>
 
 #include "policy/ending/occupation.h"
 #include "policy/ending/surroundings.h"
@@ -17,10 +16,7 @@ namespace mpp {
 // a constraint on `offer.NAME`. No task is ended for these.
 class FrameworkClaims {
  public:
-  // `newly_claimed` gets each agent whose offers to others have to be rescinded.
-  FrameworkClaims(const EndingSurroundings& around, AgentClaims& claims,
-                  std::unordered_set<std::string>& newly_claimed)
-      : around_(around), claims_(claims), newly_claimed_(newly_claimed) {}
+  FrameworkClaims(const EndingSurroundings& around, AgentClaims& claims) : around_(around), claims_(claims) {}
 
   // The framework has made use of an offer.
   void on_operation(const std::string& framework);
@@ -40,6 +36,7 @@ class FrameworkClaims {
     Rank rank = {};
   };
   struct Waiter {
+    std::string framework;
     std::uint64_t claimant = 0;
     std::shared_ptr<const Terms> terms;
     std::uint64_t revives = 0;
@@ -57,12 +54,11 @@ class FrameworkClaims {
                                                        Time now) const;
   void follow(Waiter& waiter, const Claimant& claimant, Time now);
   void search(Waiter& waiter, const Claimant& claimant, int& budget, Time now);
-  [[nodiscard]] AgentClaim* own_claim(const Waiter& waiter, std::string_view framework);
-  void release(Waiter& waiter, std::string_view framework);
+  [[nodiscard]] AgentClaim* own_claim(const Waiter& waiter);
+  void release(Waiter& waiter);
 
   const EndingSurroundings& around_;
   AgentClaims& claims_;
-  std::unordered_set<std::string>& newly_claimed_;
   const ClusterContext* cluster_ = nullptr;             // during a tick
   std::map<std::string, Waiter, std::less<>> waiters_;  // by framework
 };

@@ -77,8 +77,7 @@ std::optional<std::vector<TaskUnit>> units_to_evict(const Ledgers& ledgers, std:
   if (!freed.covers(occupation.missing) || (claim.need.whole && occupation.idle_executors > 0))
     return std::nullopt;
   for (auto unit = chosen.rbegin(); unit != chosen.rend(); ++unit) {
-    freed.count(*unit, -1);
-    freed.covers(occupation.missing) ? unit->clear() : freed.count(*unit, 1);
+    if (freed.spare(*unit, occupation.missing)) unit->clear();
   }
   std::erase_if(chosen, [](const TaskUnit& unit) { return unit.empty(); });
   return chosen;

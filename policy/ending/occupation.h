@@ -34,6 +34,10 @@ enum class Endable { kNo, kYes, kAlready };
 // A claim that has gained nothing in this time moves to another agent.
 inline constexpr std::chrono::minutes kClaimPatience{10};
 
+[[nodiscard]] inline bool is_stalled(const AgentClaim& claim, Time now) {
+  return claim.gained != Time() && now - claim.gained >= kClaimPatience;
+}
+
 // Notes a gain if less of some resource is in the way than ever before.
 void note_progress(AgentClaim& claim, const Occupation& occupation, Time now);
 

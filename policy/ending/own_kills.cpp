@@ -34,11 +34,16 @@ std::string_view name_of(EndRecord::Reason reason) {
   return kNames[reason - EndRecord::MAX_RUN_TIME];
 }
 
+std::string ended_by(const Entry& entry, const std::string& why) {
+  return std::string("Ended by ") + kind_of(entry) + ' ' + words::quote(entry.name) + ": " + why +
+         (entry.message.empty() ? "" : ". " + entry.message);
+}
+
 OwnKills::OwnKills(const EndingSurroundings& around, StreamNews& news, FirstKnown& first_known,
                    const Archived& archived)
     : around_(around), news_(news), first_known_(first_known) {
   read_archived<EndRecord>(archived, kEndKeys, [&](std::string_view name, EndRecord record) {
-    look_again(*marks_.emplace(task_stored_as(name), Mark{std::move(record), true}).first, Time());
+    look_again(*marks_.emplace(split_key(name), Mark{std::move(record), true}).first, Time());
   });
 }
 
@@ -73,7 +78,7 @@ bool OwnKills::is_under_way(const Cause& cause) const {
     return !task || task->second.reachable;  // an unreachable one may never end, and no longer counts as use
   };
   const auto awaits_shutdown = [&](const auto& entry) {
-    return entry.second.cause == cause && around_.is_present(std::get<0>(entry.first));
+    return entry.second.cause == cause && around_.is_present(entry.first.framework);
   };
   return std::ranges::any_of(marks_, awaits_end) || std::ranges::any_of(shutdowns_, awaits_shutdown);
 }
@@ -84,7 +89,7 @@ bool OwnKills::awaits_executor_on(std::string_view agent) const {
     return record.agent_id() == agent && record.has_executor_id() && !record.has_over() && !marked_task(mark);
   };
   const auto awaits_shutdown = [&](const auto& entry) {
-    return std::get<1>(entry.first) == agent && around_.is_present(std::get<0>(entry.first));
+    return entry.first.agent == agent && around_.is_present(entry.first.framework);
   };
   return std::ranges::any_of(marks_, has_just_ended) || std::ranges::any_of(shutdowns_, awaits_shutdown);
 }
@@ -142,7 +147,7 @@ std::set<std::string> OwnKills::tick(Time now) {
     if (!is_idle(executor)) return true;
     if (now < shutdown.next) return false;
     if (shutdown.sent == kMostShutdowns) return true;
-    due_[std::get<0>(executor)].executors.insert(executor);
+    due_[executor.framework].executors.insert(executor);
     return false;
   });
   std::erase_if(due_, [&](const auto& entry) { return !around_.is_present(entry.first); });
@@ -204,26 +209,24 @@ bool OwnKills::make_kill(const TaskKey& task, mesos::Call& call) {
   return true;
 }
 
-bool OwnKills::is_idle(const Executor& executor) const {
-  const std::string& framework = std::get<0>(executor);
-  const std::string& agent = std::get<1>(executor);
-  const std::string& id = std::get<2>(executor);
+bool OwnKills::is_idle(const ExecutorKey& executor) const {
   const auto runs_on_it = [&](const TaskList::Entry* task) {
-    return task->second.executor_id == id && task->first.first == framework && !news_.is_over(task->first);
+    return task->second.executor_id == executor.id && task->first.first == executor.framework &&
+           !news_.is_over(task->first);
   };
-  const KnownExecutor* known = around_.ledgers.executors.find(framework, agent, id);
-  return known && known->runs() && !news_.has_launch_on(framework, agent, id) &&
-         std::ranges::none_of(around_.ledgers.view.tasks().on_agent(agent), runs_on_it);
+  const KnownExecutor* known = around_.ledgers.executors.find(executor);
+  return known && known->runs() && !news_.has_launch_on(executor) &&
+         std::ranges::none_of(around_.ledgers.view.tasks().on_agent(executor.agent), runs_on_it);
 }
 
-bool OwnKills::make_shutdown(const Executor& executor, mesos::Call& call) {
+bool OwnKills::make_shutdown(const ExecutorKey& executor, mesos::Call& call) {
   Shutdown* shutdown = find_in(shutdowns_, executor);
   if (!shutdown || !around_.ledgers.view.complete() || !is_idle(executor)) return false;
   ++shutdown->sent;
   shutdown->next = now_ + kKillGap;
   call.set_type(mesos::Call::SHUTDOWN);
-  call.mutable_shutdown()->mutable_agent_id()->set_value(std::get<1>(executor));
-  call.mutable_shutdown()->mutable_executor_id()->set_value(std::get<2>(executor));
+  call.mutable_shutdown()->mutable_agent_id()->set_value(executor.agent);
+  call.mutable_shutdown()->mutable_executor_id()->set_value(executor.id);
   return true;
 }
 
@@ -248,13 +251,30 @@ void OwnKills::on_gone(const TaskKey& task) {
   if (mark != marks_.end() && !mark->second.record.has_over()) look_again(*mark, Time());
 }
 
+void OwnKills::on_accept(const std::string& framework, const mesos::Call::Accept& accept) {
+  for (const mesos::Offer::Operation& operation : accept.operations()) {
+    if (operation.type() == mesos::Offer::Operation::LAUNCH) {
+      for (const mesos::TaskInfo& task : operation.launch().task_infos())
+        on_launch(framework, task, task.executor(), {});
+    } else if (operation.type() == mesos::Offer::Operation::LAUNCH_GROUP) {
+      const auto& tasks = operation.launch_group().task_group().tasks();
+      for (const mesos::TaskInfo& task : tasks)
+        on_launch(framework, task, operation.launch_group().executor(), tasks[0].task_id().value());
+    } else {
+      on_operation(framework);
+    }
+  }
+}
+
 void OwnKills::on_launch(const std::string& framework, const mesos::TaskInfo& task,
-                         const std::string& executor) {
-  if (!executor.empty() && !shutdowns_.empty())
-    shutdowns_.erase({framework, task.agent_id().value(), executor});
-  if (marks_.empty()) return;
-  const auto mark = marks_.find({framework, task.task_id().value()});
-  if (mark != marks_.end() && mark->second.record.has_over()) erase(mark);
+                         const mesos::ExecutorInfo& executor, const std::string& group) {
+  const TaskKey key(framework, task.task_id().value());
+  const std::string& executor_id = executor.executor_id().value();
+  if (!shutdowns_.empty()) shutdowns_.erase({framework, task.agent_id().value(), executor_id});
+  if (const auto mark = marks_.find(key); mark != marks_.end() && mark->second.record.has_over()) erase(mark);
+  first_known_.on_launch(key);
+  news_.on_launch(key, {task.agent_id().value(), executor_id, group});
+  on_operation(framework);
 }
 
 void OwnKills::finish(Marks::value_type& mark) {
@@ -264,7 +284,7 @@ void OwnKills::finish(Marks::value_type& mark) {
   look_again(mark, now_ + kEndMemory);
   if (!record.sent() || !record.has_executor_id()) return;
   // It goes out before the framework can answer the update with a new task for that executor.
-  const Executor executor{mark.first.first, record.agent_id(), record.executor_id()};
+  const ExecutorKey executor{mark.first.first, record.agent_id(), record.executor_id()};
   shutdowns_.try_emplace(executor, Shutdown{{record.entry(), record.reason()}});
   due_[mark.first.first].executors.insert(executor);
 }
@@ -279,12 +299,12 @@ void OwnKills::look_again(Marks::value_type& mark, Time when) {
 }
 
 void OwnKills::store(const Marks::value_type& mark) {
-  around_.archive.put(std::string(kEndKeys) + stored_name(mark.first),
+  around_.archive.put(archive_key(kEndKeys, {mark.first.first, mark.first.second}),
                       mark.second.record.SerializeAsString());
 }
 
 OwnKills::Marks::iterator OwnKills::erase(Marks::iterator mark) {
-  around_.archive.erase(std::string(kEndKeys) + stored_name(mark->first));
+  around_.archive.erase(archive_key(kEndKeys, {mark->first.first, mark->first.second}));
   agenda_.erase({mark->second.next, mark->first});
   return marks_.erase(mark);
 }

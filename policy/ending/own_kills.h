@@ -3,17 +3,20 @@
 #include <map>
 #include <set>
 #include <string>
-#include <tuple>
 #include <utility>
 
 #include "policy/ending/first_known.h"
 #include "policy/ending/stream_news.h"
 #include "policy/ending/task_units.h"
+#include "policy/mesos/scheduler.pb.h"
 
 namespace mpp {
 
 // As in metrics and logs: max_run_time, reclaim, evict_after or evict.
 [[nodiscard]] std::string_view name_of(EndRecord::Reason reason);
+
+// What a framework is told when a rule or a guard ends its task, with the entry's own `message`.
+[[nodiscard]] std::string ended_by(const Entry& entry, const std::string& why);
 
 // Why tasks are to be ended.
 struct EndCause {
@@ -53,9 +56,7 @@ class OwnKills {
   // An update on its way to the framework, after all other rewriting.
   void on_status(const std::string& framework, mesos::TaskStatus& status);
   // An ACCEPT on its way to the master.
-  void on_accept(const std::string& framework, const mesos::Call::Accept& accept) {
-    news_.on_accept(framework, accept);
-  }
+  void on_accept(const std::string& framework, const mesos::Call::Accept& accept);
 
   // For whoever decides. Whether a KILL could go out now for each of the tasks.
   [[nodiscard]] bool can_end(const TaskUnit& unit) const;
@@ -74,7 +75,7 @@ class OwnKills {
 
   // For Ending.
   void on_gone(const TaskKey& task);
-  void on_launch(const std::string& framework, const mesos::TaskInfo& task, const std::string& executor);
+  std::function<void(const std::string& framework)> on_operation;  // it has launched a task, or reserved, say
   // Gives the frameworks that have got a call to send.
   [[nodiscard]] std::set<std::string> tick(Time now);
   void drop_tallies(const std::function<bool(const Cause&, const Tally&)>& test);
@@ -85,7 +86,6 @@ class OwnKills {
 
  private:
   using Marks = std::map<TaskKey, Mark>;
-  using Executor = std::tuple<std::string, std::string, std::string>;  // framework, agent, executor
   struct Shutdown {
     Cause cause;
     int sent = 0;
@@ -93,13 +93,15 @@ class OwnKills {
   };
   struct Due {
     std::set<std::string> tasks;
-    std::set<Executor> executors;
+    std::set<ExecutorKey> executors;
   };
 
   [[nodiscard]] const TaskList::Entry* marked_task(const Marks::value_type& mark) const;
-  [[nodiscard]] bool is_idle(const Executor& executor) const;
+  void on_launch(const std::string& framework, const mesos::TaskInfo& task,
+                 const mesos::ExecutorInfo& executor, const std::string& group);
+  [[nodiscard]] bool is_idle(const ExecutorKey& executor) const;
   [[nodiscard]] bool make_kill(const TaskKey& task, mesos::Call& call);
-  [[nodiscard]] bool make_shutdown(const Executor& executor, mesos::Call& call);
+  [[nodiscard]] bool make_shutdown(const ExecutorKey& executor, mesos::Call& call);
   void review(Marks::iterator mark);
   void finish(Marks::value_type& mark);
   void look_again(Marks::value_type& mark, Time when);
@@ -111,7 +113,7 @@ class OwnKills {
   FirstKnown& first_known_;
   Marks marks_;
   std::set<std::pair<Time, TaskKey>> agenda_;  // each mark's `next`
-  std::map<Executor, Shutdown> shutdowns_;     // those whose last task the proxy may have ended
+  std::map<ExecutorKey, Shutdown> shutdowns_;  // those whose last task the proxy may have ended
   ByName<Due> due_;                            // by framework
   std::map<Cause, Tally> tallies_;
   Time now_;

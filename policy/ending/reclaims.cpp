@@ -4,7 +4,6 @@
 
 #include "policy/archived_messages.h"
 #include "policy/engine/resolve.h"
-#include "policy/text/words.h"
 
 namespace mpp {
 namespace {
@@ -52,9 +51,7 @@ Amounts debt_of(const ReclaimRecord& open, const Usage& usage, const Amounts& us
 }  // namespace
 
 const Bound* reclaiming_bound(const Usage::Account& account) {
-  if (account.holders.empty()) return nullptr;
-  const Usage::Holder& holder = **account.holders.begin();
-  const Bound& bound = holder.charges.bounds[holder.index_of(account)];
+  const Bound& bound = account.bound();
   return bound.limit && bound.limit->reclaim ? &bound : nullptr;
 }
 
@@ -73,7 +70,6 @@ void Reclaims::on_policy(const Policy& policy) {
 }
 
 void Reclaims::tick(const Policy& policy, Time now) {
-  policy_ = &policy;
   const auto& accounts = around_.ledgers.usage.accounts();
   if (wanted_ && now >= next_search_) {
     next_search_ = now + kReclaimRound;
@@ -99,7 +95,7 @@ void Reclaims::tick(const Policy& policy, Time now) {
     }
     state.entry = bound->entry->name;
     if (terms && terms->policy.get() == &policy)
-      review({*account, *bound->entry, *bound->limit->reclaim, state, now});
+      review({*account, *bound->entry, *bound->limit->reclaim, state, policy, now});
     ++entry;
   }
 }
@@ -120,8 +116,8 @@ Amounts Reclaims::offer_for(const Total& total, const EqualShares& shares,
   Amounts most = total.account.most;
   for (auto& [name, amount] : most)
     amount = amount_in(shares.share(), name) - amount_in(shares.held_with(holder), name);
-  for (std::size_t bound = 0; bound < holder.accounts.size(); ++bound) {
-    if (holder.accounts[bound] == &total.account || !holder.charges.bounds[bound].binds) continue;
+  for (const std::size_t bound : holder.binding) {
+    if (holder.accounts[bound] == &total.account) continue;
     const Amounts left = around_.ledgers.usage.left(holder, bound);
     if (!allows_an_offer(left, holder.per_task)) return {};
     for (auto& [name, amount] : most) amount = std::min(amount, left.contains(name) ? left.at(name) : amount);
@@ -149,8 +145,7 @@ void Reclaims::offer(const Total& total) {
   if (due.empty() || kills_.is_under_way({total.entry.name, EndRecord::RECLAIM})) return;
   shares.leave_out(kills_.ending_tasks());
   // Idle frameworks have had their offers, and must not delay a newcomer's.
-  std::stable_sort(due.begin(), due.end(),
-                   [](const auto& left, const auto& right) { return left.first < right.first; });
+  std::ranges::stable_sort(due, {}, [](const auto& one) { return one.first; });
 
   for (const auto& [tried, waiter] : due) {
     const auto is_of_use = [&, one = waiter](const Amounts& most) {
@@ -248,12 +243,11 @@ void Reclaims::follow_offer(const Total& total) {
     state.next_look = total.now + std::chrono::seconds(1);
     return;
   }
-  const EndCause cause{EndRecord::RECLAIM, total.entry.name, total.reclaim.place.line,
-                       std::string("Ended by ") + kind_of(total.entry) + ' ' +
-                           words::quote(total.entry.name) + ": limits.reclaim takes back what a " +
-                           std::string(among_text(total.reclaim.among)) +
-                           " holds beyond its equal share of the total, now " + amounts_text(share) +
-                           (total.entry.message.empty() ? "" : ". " + total.entry.message)};
+  const EndCause cause{
+      EndRecord::RECLAIM, total.entry.name, total.reclaim.place.line,
+      ended_by(total.entry, "limits.reclaim takes back what a " +
+                                std::string(among_text(total.reclaim.among)) +
+                                " holds beyond its equal share of the total, now " + amounts_text(share))};
   for (const Victims::Victim& victim : victims.chosen) {
     kills_.end(victim.unit, cause, total.now);
     state.lost[victim.holder->framework] = total.now;
@@ -297,15 +291,12 @@ Victims Reclaims::victims_for(const Total& total, const EqualShares& shares, con
   const auto may_be_ended = [&](const Usage::Holder& holder, const TaskUnit& unit) {
     const auto terms = around_.frameworks.terms(holder.framework);
     const auto is_ending = [&](const TaskList::Entry* task) { return kills_.is_ending(task->first); };
-    if (!terms || terms->policy.get() != policy_ || total.state.lost.contains(holder.framework) ||
+    if (!terms || terms->policy.get() != &total.policy || total.state.lost.contains(holder.framework) ||
         !kills_.can_end(unit) || has_volume(around_.ledgers, unit) || std::ranges::any_of(unit, is_ending)) {
       return false;
     }
     const FrameworkRecord& record = *around_.frameworks.record(holder.framework);
-    const RoleTerms* role = terms->for_real(holder.role);
-    return role ? may_end(total.entry, *role, record, unit, total.now)
-                : may_end(total.entry, terms_of_left_role(*terms, record, holder.role, total.now), record,
-                          unit, total.now);
+    return may_end(total.entry, *terms_in(*terms, record, holder.role, total.now), record, unit, total.now);
   };
   return choose_victims(around_.ledgers, shares, share, need, may_be_ended);
 }

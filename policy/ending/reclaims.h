@@ -51,6 +51,7 @@ class Reclaims {
     const Entry& entry;
     const Limit::Reclaim& reclaim;
     State& state;
+    const Policy& policy;
     Time now;
   };
 
@@ -68,7 +69,6 @@ class Reclaims {
   const EndingSurroundings& around_;
   OwnKills& kills_;
   bool wanted_ = false;
-  const Policy* policy_ = nullptr;  // during a tick
   Time next_search_;
   std::map<std::string, State> states_;
   std::set<TaskKey> audited_;

@@ -20,16 +20,12 @@ const ReservationRule* reservation_named(const Policy& policy, std::string_view 
 }  // namespace
 
 AgentClaim claim_for(const ReservationRule& entry, const ClaimSite& site, Time since) {
-  return {.entry = entry.name,
-          .framework = {},
-          .role = entry.role,
-          .need = {entry.each.empty(), site.wanted, site.may_stay},
-          .since = since};
+  return {entry.name, "", entry.role, {entry.each.empty(), site.wanted, site.may_stay}, since};
 }
 
 ReservationClaims::ReservationClaims(const EndingSurroundings& around, AgentClaims& claims, OwnKills& kills,
-                                     std::unordered_set<std::string>& newly_claimed, const Archived& archived)
-    : around_(around), claims_(claims), kills_(kills), newly_claimed_(newly_claimed) {
+                                     const Archived& archived)
+    : around_(around), claims_(claims), kills_(kills) {
   read_archived<ClaimRecord>(archived, kClaimKeys, [&](std::string_view agent, const ClaimRecord& record) {
     held_[std::string(agent)] = {record.reservation(), from_stored(record.since())};
   });
@@ -60,17 +56,17 @@ void ReservationClaims::on_plan(const Policy& policy, const ReservationPlan& pla
       Held* held = find_in(held_, site.agent);
       if (!held) continue;
       held->confirmed = (held->confirmed || site.settled) && !shortfall.refused;
-      const auto [kept_claim, fresh] = claims_.try_emplace(site.agent);
+      const auto [kept_claim, added] = claims_.try_emplace(site.agent);
       AgentClaim& own = kept_claim->second;
       AgentClaim latest = claim_for(entry, site, held->since);
-      if (fresh || !own.framework.empty()) newly_claimed_.insert(site.agent);
-      if (fresh || !own.framework.empty() || own.need.may_stay != site.may_stay || own.role != entry.role) {
-        latest.stalled_since = fresh || !own.framework.empty() ? now : own.stalled_since;
+      const bool fresh = added || !own.framework.empty();  // a reservation takes the agent from a framework
+      if (fresh) claims_.newly_claimed.insert(site.agent);
+      if (fresh || own.need.may_stay != site.may_stay || own.role != entry.role) {
+        latest.stalled_since = fresh ? now : own.stalled_since;
         own = std::move(latest);
       } else {
         own.need = std::move(latest.need);
-        if (entry.evict_after ? held->untouched && !can_evict(site.agent, own)
-                              : own.gained != Time() && now - own.gained >= kClaimPatience)
+        if (entry.evict_after ? held->untouched && !can_evict(site.agent, own) : is_stalled(own, now))
           stalled.push_back(site.agent);
       }
     }
@@ -114,7 +110,7 @@ const ClaimSite* ReservationClaims::choose(const ReservationRule& entry,
 void ReservationClaims::claim(const ReservationRule& entry, const ClaimSite& site, Time now) {
   held_[site.agent] = {.reservation = entry.name, .since = now, .untouched = true};
   claims_[site.agent] = claim_for(entry, site, now);
-  newly_claimed_.insert(site.agent);
+  claims_.newly_claimed.insert(site.agent);
   changed_ = now;
   ClaimRecord record;
   record.set_reservation(entry.name);
@@ -164,21 +160,18 @@ Time ReservationClaims::eviction_time(const AgentClaim& claim, const Policy& pol
   return entry && entry->evict_after ? claim.since + *entry->evict_after : Time::max();
 }
 
-Endable ReservationClaims::endable(const TaskUnit& unit) const {
+std::optional<std::vector<TaskUnit>> ReservationClaims::victims(std::string_view agent,
+                                                                const AgentClaim& claim) const {
   const auto is_ending = [&](const TaskList::Entry* task) { return kills_.is_ending(task->first); };
-  if (std::ranges::all_of(unit, is_ending)) return Endable::kAlready;
-  return kills_.can_end(unit) && !has_volume(around_.ledgers, unit) ? Endable::kYes : Endable::kNo;
-}
-
-bool ReservationClaims::can_evict(std::string_view agent, const AgentClaim& claim) const {
-  return units_to_evict(around_.ledgers, agent, claim, [&](const TaskUnit& unit) { return endable(unit); })
-      .has_value();
+  return units_to_evict(around_.ledgers, agent, claim, [&](const TaskUnit& unit) {
+    if (std::ranges::all_of(unit, is_ending)) return Endable::kAlready;
+    return kills_.can_end(unit) && !has_volume(around_.ledgers, unit) ? Endable::kYes : Endable::kNo;
+  });
 }
 
 void ReservationClaims::evict(const std::string& agent, const AgentClaim& claim, const ReservationRule& entry,
                               Time now) {
-  const auto units =
-      units_to_evict(around_.ledgers, agent, claim, [&](const TaskUnit& unit) { return endable(unit); });
+  const auto units = victims(agent, claim);
   if (!units || (!units->empty() && kills_.awaits_executor_on(agent))) return;
   held_.at(agent).untouched = false;
   const auto& order = entry.place.order;

@@ -3,7 +3,6 @@
 #include <map>
 #include <set>
 #include <string>
-#include <unordered_set>
 
 #include "policy/cluster/reservation_plan.h"
 #include "policy/ending/occupation.h"
@@ -17,9 +16,9 @@ namespace mpp {
 // The reservation plan says which agents would do, and reserves what comes free on those that are claimed.
 class ReservationClaims {
  public:
-  // Throws std::runtime_error if a stored entry is damaged. `newly_claimed` gets each agent that is claimed.
+  // Throws std::runtime_error if a stored entry is damaged.
   ReservationClaims(const EndingSurroundings& around, AgentClaims& claims, OwnKills& kills,
-                    std::unordered_set<std::string>& newly_claimed, const Archived& archived);
+                    const Archived& archived);
 
   // For ReservationContext::claims.
   [[nodiscard]] std::map<std::string, std::string> claimed() const;
@@ -35,7 +34,9 @@ class ReservationClaims {
   // When tasks are ended for this claim; Time::max() for never.
   [[nodiscard]] static Time eviction_time(const AgentClaim& claim, const Policy& policy);
   // Whether that would make the set fit now.
-  [[nodiscard]] bool can_evict(std::string_view agent, const AgentClaim& claim) const;
+  [[nodiscard]] bool can_evict(std::string_view agent, const AgentClaim& claim) const {
+    return victims(agent, claim).has_value();
+  }
 
  private:
   struct Held {
@@ -46,7 +47,8 @@ class ReservationClaims {
     bool untouched = false;  // this process made the claim, and has ended no task for it
   };
 
-  [[nodiscard]] Endable endable(const TaskUnit& unit) const;
+  [[nodiscard]] std::optional<std::vector<TaskUnit>> victims(std::string_view agent,
+                                                             const AgentClaim& claim) const;
   // Whether the entry's `evict_after` could not empty that agent.
   [[nodiscard]] bool is_blocked(const ReservationRule& entry, const ClaimSite& site) const;
   [[nodiscard]] const ClaimSite* choose(const ReservationRule& entry, const ReservationShortfall& shortfall);
@@ -58,7 +60,6 @@ class ReservationClaims {
   const EndingSurroundings& around_;
   AgentClaims& claims_;
   OwnKills& kills_;
-  std::unordered_set<std::string>& newly_claimed_;
   std::map<std::string, Held> held_;  // by agent; after a restart, also those that no plan has looked at yet
   ByName<TriedAgents> tried_;         // by reservation
   std::string next_;                  // the agent at which this round of reviews goes on

@@ -4,7 +4,6 @@
 
 #include "policy/engine/resolve.h"
 #include "policy/text/durations.h"
-#include "policy/text/words.h"
 
 namespace mpp {
 namespace {
@@ -22,17 +21,15 @@ const RunTimeLimits::InRole& RunTimeLimits::in_role(const std::string& real) {
   const auto [entry, fresh] = roles_.try_emplace(real);
   InRole& found = entry->second;
   if (!fresh) return found;
-  const RoleTerms* role = terms_.for_real(real);
-  if (!role) role = &found.left.emplace(terms_of_left_role(terms_, framework_, real, now_));
+  found.terms = terms_in(terms_, framework_, real, now_);
+  const RoleTerms* role = found.terms.get();
   for (const EntryInForce& in_force : role->entries) {
     if (in_force.entry->tasks.max_run_time) found.limits.emplace_back(in_force.entry, role);
   }
   for (const RoleTerms& trial : role->trials) {
     if (trial.audited->tasks.max_run_time) found.limits.emplace_back(trial.audited, &trial);
   }
-  std::stable_sort(found.limits.begin(), found.limits.end(), [](const auto& left, const auto& right) {
-    return *left.first->tasks.max_run_time < *right.first->tasks.max_run_time;
-  });
+  std::ranges::stable_sort(found.limits, {}, [](const auto& one) { return *one.first->tasks.max_run_time; });
   return found;
 }
 
@@ -48,12 +45,6 @@ std::vector<RunTimeLimits::Passed> RunTimeLimits::passed(const TaskList::Entry& 
       found.push_back({entry, start_of(unit) + longest});
   }
   return found;
-}
-
-std::string run_time_message(const Entry& entry) {
-  return std::string("Ended by ") + kind_of(entry) + ' ' + words::quote(entry.name) +
-         ": the task has run for longer than tasks.max_run_time, " +
-         duration_text(*entry.tasks.max_run_time) + (entry.message.empty() ? "" : ". " + entry.message);
 }
 
 void RunTimes::on_policy(const Policy& policy) {
@@ -94,14 +85,18 @@ void RunTimes::tick(const Policy& policy, Time now) {
 void RunTimes::judge(const TaskList::Entry& task, RunTimeLimits& limits, Time now) {
   for (const auto& [entry, at] : limits.passed(task, now - kStartError)) {
     if (kills_.is_ending(task.first)) return;
+    const auto why = [longest = *entry->tasks.max_run_time] {
+      return "has run for longer than tasks.max_run_time, " + duration_text(longest);
+    };
     if (entry->audit) {
       if (!audited_[task.first].insert(entry->name).second) continue;
-      const std::string detail = "would be ended, as it has run for longer than tasks.max_run_time, " +
-                                 duration_text(*entry->tasks.max_run_time);
-      around_.report(Finding::Kind::kAudit, task.first, *entry, kAuditOfRunTime, detail);
+      around_.report(Finding::Kind::kAudit, task.first, *entry, kAuditOfRunTime,
+                     "would be ended, as it " + why());
     } else if (const TaskUnit unit = unit_of(around_.ledgers, task); kills_.can_end(unit)) {
       return kills_.end(
-          unit, {EndRecord::MAX_RUN_TIME, entry->name, entry->place.line, run_time_message(*entry)}, now);
+          unit,
+          {EndRecord::MAX_RUN_TIME, entry->name, entry->place.line, ended_by(*entry, "the task " + why())},
+          now);
     } else {
       // An unreachable task may be long dead, and nobody can do anything about it.
       if (!task.second.reachable) return;

@@ -3,7 +3,7 @@
 // `tasks.max_run_time`.
 
 #include <map>
-#include <optional>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -30,7 +30,7 @@ class RunTimeLimits {
 
  private:
   struct InRole {
-    std::optional<RoleTerms> left;  // the terms of a role that the framework has left
+    std::shared_ptr<const RoleTerms> terms;
     std::vector<std::pair<const Entry*, const RoleTerms*>> limits;
   };
 
@@ -42,9 +42,6 @@ class RunTimeLimits {
   Time now_;
   std::map<std::string, InRole> roles_;
 };
-
-// What the framework is told.
-[[nodiscard]] std::string run_time_message(const Entry& entry);
 
 // Goes round all tasks, and ends those that have run for too long.
 class RunTimes {

@@ -11,28 +11,9 @@ constexpr std::chrono::minutes kLongestUnlistedLaunch{10};
 
 }  // namespace
 
-void StreamNews::on_accept(const std::string& framework, const mesos::Call::Accept& accept) {
-  for (const mesos::Offer::Operation& operation : accept.operations()) {
-    if (operation.type() == mesos::Offer::Operation::LAUNCH) {
-      for (const mesos::TaskInfo& task : operation.launch().task_infos())
-        note(framework, task, task.executor().executor_id().value(), {});
-    } else if (operation.type() == mesos::Offer::Operation::LAUNCH_GROUP) {
-      const auto& tasks = operation.launch_group().task_group().tasks();
-      for (const mesos::TaskInfo& task : tasks) {
-        note(framework, task, operation.launch_group().executor().executor_id().value(),
-             tasks[0].task_id().value());
-      }
-    } else {
-      on_launch(framework, nullptr, {});
-    }
-  }
-}
-
-void StreamNews::note(const std::string& framework, const mesos::TaskInfo& task, const std::string& executor,
-                      const std::string& group) {
-  on_launch(framework, &task, executor);
-  const TaskKey& key = untimed_.emplace_back(framework, task.task_id().value());
-  launches_[key] = {task.agent_id().value(), executor, group, is_over(key)};
+void StreamNews::on_launch(const TaskKey& task, Launch launch) {
+  launch.again = is_over(task);
+  launches_[untimed_.emplace_back(task)] = std::move(launch);
 }
 
 void StreamNews::on_end(const TaskKey& task, const mesos::TaskStatus& status) {
@@ -59,7 +40,7 @@ std::optional<StreamNews::Launch> StreamNews::on_listed(const TaskKey& key, cons
 void StreamNews::tick(Time now) {
   now_ = now;
   for (const TaskKey& key : untimed_) {
-    if (const auto launch = launches_.find(key); launch != launches_.end()) launch->second.time = now;
+    if (Launch* launch = find_in(launches_, key)) launch->time = now;
   }
   untimed_.clear();
   if (now < next_expiry_) return;
@@ -68,11 +49,10 @@ void StreamNews::tick(Time now) {
                 [&](const auto& entry) { return now - entry.second.time > kLongestUnlistedLaunch; });
 }
 
-bool StreamNews::has_launch_on(const std::string& framework, std::string_view agent,
-                               std::string_view executor) const {
-  for (auto entry = launches_.lower_bound({framework, ""});
-       entry != launches_.end() && entry->first.first == framework; ++entry) {
-    if (entry->second.agent_id == agent && entry->second.executor_id == executor) return true;
+bool StreamNews::has_launch_on(const ExecutorKey& executor) const {
+  for (auto entry = launches_.lower_bound({executor.framework, ""});
+       entry != launches_.end() && entry->first.first == executor.framework; ++entry) {
+    if (entry->second.agent_id == executor.agent && entry->second.executor_id == executor.id) return true;
   }
   return false;
 }

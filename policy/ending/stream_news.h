@@ -1,13 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "policy/cluster/task_list.h"
-#include "policy/mesos/scheduler.pb.h"
+#include "policy/cluster/executor_ledger.h"
 
 namespace mpp {
 
@@ -26,7 +24,7 @@ class StreamNews {
 
   explicit StreamNews(const TaskList& tasks) : tasks_(tasks) {}
 
-  void on_accept(const std::string& framework, const mesos::Call::Accept& accept);
+  void on_launch(const TaskKey& task, Launch launch);
   // The framework is being told that the task is in a terminal state.
   void on_end(const TaskKey& task, const mesos::TaskStatus& status);
   // The view lists a task. Gives its launch, unless that is of a later task with the same id.
@@ -36,17 +34,9 @@ class StreamNews {
 
   // The task that the view lists under this key has ended.
   [[nodiscard]] bool is_over(const TaskKey& task) const { return ended_.contains(task); }
-  [[nodiscard]] bool has_launch_on(const std::string& framework, std::string_view agent,
-                                   std::string_view executor) const;
-
-  // Hears of each task that is launched, and with a null `task` of each other operation.
-  std::function<void(const std::string& framework, const mesos::TaskInfo* task, const std::string& executor)>
-      on_launch;
+  [[nodiscard]] bool has_launch_on(const ExecutorKey& executor) const;
 
  private:
-  void note(const std::string& framework, const mesos::TaskInfo& task, const std::string& executor,
-            const std::string& group);
-
   const TaskList& tasks_;
   std::map<TaskKey, Launch> launches_;  // those that the view has yet to list
   std::map<TaskKey, Time> ended_;

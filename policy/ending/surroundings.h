@@ -40,11 +40,4 @@ struct EndingSurroundings {
   return Time(std::chrono::duration_cast<Duration>(std::chrono::nanoseconds(time)));
 }
 
-// A task's key in the archive, after the prefix, and back. Mesos allows no slash in a framework's id.
-[[nodiscard]] inline std::string stored_name(const TaskKey& task) { return task.first + '/' + task.second; }
-[[nodiscard]] inline TaskKey task_stored_as(std::string_view name) {
-  const std::size_t slash = name.find('/');
-  return {std::string(name.substr(0, slash)), std::string(name.substr(slash + 1))};
-}
-
 }  // namespace mpp

@@ -36,9 +36,7 @@ std::vector<TaskUnit> units_of(const Ledgers& ledgers, const TaskUnit& tasks) {
     const TaskUnit& unit = units.emplace_back(unit_of(ledgers, *task));
     if (unit.size() > 1) grouped.insert(unit.begin(), unit.end());
   }
-  std::stable_sort(units.begin(), units.end(), [](const TaskUnit& left, const TaskUnit& right) {
-    return start_of(left) > start_of(right);
-  });
+  std::ranges::stable_sort(units, std::greater(), start_of);
   return units;
 }
 
@@ -69,13 +67,12 @@ bool may_end(const Entry& entry, const RoleTerms& role, const FrameworkRecord& f
   const auto& guard = static_cast<const Guard&>(entry);
   if (user_in_doubt(guard) || std::ranges::any_of(guard.except, user_in_doubt)) return false;
   const Applicant who{info, framework.peer(), &role.real, &role.rule->name};
-  const auto is_named = [&](const Pattern& pattern) {
-    return std::ranges::any_of(
-        unit, [&](const TaskList::Entry* task) { return pattern.matches(task->second.name); });
-  };
   const auto may_spare = [&](const Exception& exception) {
+    const auto is_named = [&](const TaskList::Entry* task) {
+      return any_matches(exception.task, task->second.name);
+    };
     return exception.schedule.includes(now) && matches(exception.match, who) != Matched::kNo &&
-           (exception.task.empty() || std::ranges::any_of(exception.task, is_named));
+           (exception.task.empty() || std::ranges::any_of(unit, is_named));
   };
   return guard.schedule.includes(now) && matches(guard.match, who) == Matched::kYes &&
          std::ranges::none_of(guard.except, may_spare);
@@ -96,6 +93,13 @@ void Freed::count(const TaskUnit& unit, int sign) {
     left->second -= sign;
     if (was_idle || left->second == 0) add_amounts(amounts_, weigh_(executor->footprint, nullptr), sign);
   }
+}
+
+bool Freed::spare(const TaskUnit& unit, const Amounts& need) {
+  count(unit, -1);
+  if (covers(need)) return true;
+  count(unit, 1);
+  return false;
 }
 
 bool Freed::covers(const Amounts& need) const {

@@ -40,6 +40,8 @@ class Freed {
 
   // Counts it in (1), or out again (-1).
   void count(const TaskUnit& unit, int sign);
+  // Counts it out again if `need` is covered without it, and returns whether it did.
+  [[nodiscard]] bool spare(const TaskUnit& unit, const Amounts& need);
   [[nodiscard]] const Amounts& amounts() const { return amounts_; }
   [[nodiscard]] bool covers(const Amounts& need) const;
 

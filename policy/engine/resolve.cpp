@@ -66,7 +66,13 @@ class TermsMaker {
         now_(now),
         forced_(forced) {}
 
-  void fill(Terms& terms) const {
+  // `rules` are those that give the real roles.
+  [[nodiscard]] std::shared_ptr<const Terms> make(std::shared_ptr<const Policy> rules,
+                                                  std::shared_ptr<const Policy> policy) const {
+    auto made = std::make_shared<Terms>();
+    Terms& terms = *made;
+    terms.rules = std::move(rules);
+    terms.policy = std::move(policy);
     for (const auto& capability : info_.capabilities()) terms.capabilities |= 1U << capability.type();
     if (const std::string* principal = applicant(nullptr).principal()) terms.principal = *principal;
     const auto placements = place_all(terms);
@@ -88,6 +94,7 @@ class TermsMaker {
       const std::string* same_name = find_in(real_roles, names.first);
       return names.first == names.second || (same_name && *same_name == names.first);
     });
+    return made;
   }
 
   [[nodiscard]] RoleTerms with_trials(const std::string& asked, const RolePlacement& placement,
@@ -284,62 +291,50 @@ class TermsMaker {
   const Rule* forced_;
 };
 
-Charges charges_in(const RoleTerms& role) {
-  Charges charges{.bounds = role.bounds};
-  if (role.rule->offers.whole_agent) charges.whole_agent.push_back(role.rule);
-  for (const RoleTerms& trial : role.trials) {
-    if (trial.rule == trial.audited && trial.rule->offers.whole_agent)
-      charges.whole_agent.push_back(trial.rule);
-  }
-  charges.rule = role.rule->name;
-  charges.asked_role = role.asked;
-  return charges;
-}
-
 }  // namespace
 
 std::shared_ptr<const Terms> resolve(std::shared_ptr<const Policy> policy, const FrameworkRecord& record,
                                      Time now) {
-  std::shared_ptr<const Policy> rules = policy;
-  return resolve_former(std::move(rules), std::move(policy), record, now);
+  return TermsMaker(*policy, record, now).make(policy, policy);
 }
 
 std::shared_ptr<const Terms> resolve_former(std::shared_ptr<const Policy> former,
                                             std::shared_ptr<const Policy> policy,
                                             const FrameworkRecord& record, Time now) {
-  auto terms = std::make_shared<Terms>();
-  terms->policy = std::move(policy);
-  terms->rules = std::move(former);
-  TermsMaker(*terms->policy, record, now).fill(*terms);
-  return terms;
+  return TermsMaker(*policy, record, now).make(std::move(former), policy);
 }
 
 std::shared_ptr<const Terms> resolve_under(std::shared_ptr<const Policy> policy, const Rule& rule,
                                            const FrameworkRecord& record, Time now) {
-  auto terms = std::make_shared<Terms>();
-  terms->rules = terms->policy = std::move(policy);
-  TermsMaker(*terms->policy, record, now, &rule).fill(*terms);
-  return terms;
+  return TermsMaker(*policy, record, now, &rule).make(policy, policy);
 }
 
-RoleTerms terms_of_left_role(const Terms& terms, const FrameworkRecord& record, const std::string& real,
-                             Time now) {
+std::shared_ptr<const RoleTerms> terms_in(const Terms& terms, const FrameworkRecord& record,
+                                          const std::string& real, Time now) {
+  if (const RoleTerms* present = terms.for_real(real)) return {std::shared_ptr<void>(), present};
   const TermsMaker maker(*terms.policy, record, now);
   const std::string* former = find_in(record.former_roles(), real);
   const std::string& asked = former ? *former : real;
   RolePlacement placement = place_role(*terms.policy, maker.applicant(&asked));
   placement.real = real;
-  return maker.with_trials(asked, placement, {{asked, real}});
+  return std::make_shared<const RoleTerms>(maker.with_trials(asked, placement, {{asked, real}}));
 }
 
 Charges charges_of(const std::shared_ptr<const Terms>& terms, const FrameworkRecord& record,
                    const std::string& real, Time now) {
-  const RoleTerms* role = terms->for_real(real);
-  Charges charges = role ? charges_in(*role) : charges_in(terms_of_left_role(*terms, record, real, now));
-  charges.principal = terms->principal;
-  charges.user = record.asked().framework_info().user();
-  charges.has_taken_agents = record.takes_agents();
-  charges.policies = terms;
+  const auto role = terms_in(*terms, record, real, now);
+  Charges charges{.bounds = role->bounds,
+                  .rule = role->rule->name,
+                  .asked_role = role->asked,
+                  .principal = terms->principal,
+                  .user = record.asked().framework_info().user(),
+                  .has_taken_agents = record.takes_agents(),
+                  .policies = terms};
+  if (role->rule->offers.whole_agent) charges.whole_agent.push_back(role->rule);
+  for (const RoleTerms& trial : role->trials) {
+    if (trial.rule == trial.audited && trial.rule->offers.whole_agent)
+      charges.whole_agent.push_back(trial.rule);
+  }
   return charges;
 }
 

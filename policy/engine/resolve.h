@@ -30,9 +30,10 @@ inline constexpr Time kAlways = Time::min();
                                                          const Rule& rule, const FrameworkRecord& record,
                                                          Time now);
 
-// The entries that govern what a framework still has in a real role that it has left.
-[[nodiscard]] RoleTerms terms_of_left_role(const Terms& terms, const FrameworkRecord& record,
-                                           const std::string& real, Time now);
+// The entries that govern a framework's tasks in a real role, even if it has left the role. The result must
+// not outlive `terms`.
+[[nodiscard]] std::shared_ptr<const RoleTerms> terms_in(const Terms& terms, const FrameworkRecord& record,
+                                                        const std::string& real, Time now);
 // What a framework's tasks in this real role count against, even if it has left the role.
 [[nodiscard]] Charges charges_of(const std::shared_ptr<const Terms>& terms, const FrameworkRecord& record,
                                  const std::string& real, Time now);

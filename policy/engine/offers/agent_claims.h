@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_set>
 
 #include "policy/engine/offers/offer_case.h"
 
@@ -34,7 +35,9 @@ struct AgentClaim {
 };
 
 // By the agent's id.
-struct AgentClaims : std::map<std::string, AgentClaim, std::less<>> {};
+struct AgentClaims : std::map<std::string, AgentClaim, std::less<>> {
+  std::unordered_set<std::string> newly_claimed;  // agents whose outstanding offers may have to be rescinded
+};
 
 // The claim on the agent in question, or null.
 [[nodiscard]] inline const AgentClaim* claim_on(const OfferCase& offer) {

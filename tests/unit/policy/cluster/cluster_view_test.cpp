@@ -63,7 +63,8 @@ TEST(ClusterView, APollSparesTheAgentsOfWhichAnEventHasToldSince) {
 }
 
 TEST(AgentList, AgentsThatAreAlikeShareTheirResourcesAndUseIsNoChange) {
-  AgentList agents(nullptr);
+  int moves = 0;
+  AgentList agents(nullptr, [&](const std::string& /*id*/, bool /*added*/) { ++moves; });
   agents.put(listed_agent(0));
   agents.put(listed_agent(1));
   EXPECT_EQ(&agents.all().at("0").total_resources(), &agents.all().at("1").total_resources());
@@ -71,14 +72,15 @@ TEST(AgentList, AgentsThatAreAlikeShareTheirResourcesAndUseIsNoChange) {
   const std::uint64_t version = agents.version();
   ClusterView::AgentMessage busy = listed_agent(0);
   *busy.add_allocated_resources() = scalar_resource("cpus", 500);
-  EXPECT_FALSE(agents.put(busy));
+  agents.put(busy);
+  EXPECT_EQ(moves, 2);
   EXPECT_EQ(agents.version(), version);
   EXPECT_EQ(amounts_of(agents.all().at("0").use().allocated_resources()), (Amounts{{"cpus", 500}}));
 }
 
 TEST(AgentSubset, CatchesUpWithChangesThatComeBetweenItsSteps) {
   std::mt19937 chance(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same run each time
-  AgentList agents(nullptr);
+  AgentList agents(nullptr, [](const std::string& /*id*/, bool /*added*/) {});
   AgentSubset subset;
   const auto is_large = [](const KnownAgent& agent) { return amount_in(agent.totals(), "cpus") > 1000; };
   for (int change = 1; change <= 1000; ++change) {

@@ -247,9 +247,9 @@ TEST_F(RunTimeTest, AnExecutorsTimeIsKeptWhileItRuns) {
   const Time start = now;
   pass(5s);
   restart();
-  EXPECT_EQ(ending().first_known().executor("f", "a", "e"), start);
+  EXPECT_EQ(ending().first_known().executor({"f", "a", "e"}), start);
   pass(2s);
-  EXPECT_EQ(ending().first_known().executor("f", "a", "e"), std::nullopt) << "the master does not list it";
+  EXPECT_EQ(ending().first_known().executor({"f", "a", "e"}), std::nullopt) << "the master does not list it";
 }
 
 }  // namespace
