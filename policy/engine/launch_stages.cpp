@@ -2,39 +2,18 @@
 
 #include <algorithm>
 
-#include "policy/engine/launches/binding.h"
 #include "policy/engine/launches/changes.h"
 #include "policy/engine/launches/checks.h"
-#include "policy/engine/launches/executor_reuse.h"
-#include "policy/engine/terms.h"
+#include "policy/engine/launches/stages.h"
+#include "policy/text/words.h"
 
 namespace mpp {
 namespace {
 
-using Objections = std::vector<Decision>;
-
-template <Decision (*kStage)(LaunchCase&)>
-Objections at_most_one(LaunchCase& launch) {
-  Decision decision = kStage(launch);
-  return decision.passes() ? Objections() : Objections{std::move(decision)};
+// The refusal of the rule's conversion, or else what the checks say of the changed launch.
+std::vector<Decision> objections_to(const Changed& changed, const RoleTerms& role, const Launch& launch) {
+  return changed.refusal.passes() ? check_launch(role.entries, launch) : std::vector{changed.refusal};
 }
-
-Decision apply_changes(LaunchCase& launch) {
-  if (!launch.role.governs_launches) return {};
-  Changed changed = change_launch(launch.role.entries, launch.launch, launch.executor);
-  launch.changed_by = std::move(changed.by);
-  launch.notes = std::move(changed.notes);
-  return std::move(changed.refusal);
-}
-
-Objections apply_checks(LaunchCase& launch) {
-  return launch.role.governs_launches ? check_launch(launch.role.entries, launch.launch) : Objections();
-}
-
-constexpr Objections (*kLaunchStages[])(LaunchCase&) = {
-    at_most_one<reuse_executor>, at_most_one<apply_changes>, apply_checks,
-    at_most_one<bind_executor>,  at_most_one<bind_tasks>,
-};
 
 // A launch that owns its messages.
 class LaunchCopy {
@@ -58,9 +37,16 @@ class LaunchCopy {
 }  // namespace
 
 std::vector<Decision> judge_launch(LaunchCase& launch) {
-  for (const auto stage : kLaunchStages) {
-    if (Objections objections = stage(launch); !objections.empty()) return objections;
+  if (Decision decision = reuse_executor(launch); !decision.passes()) return {std::move(decision)};
+  if (launch.role.governs_launches) {
+    Changed changed = change_launch(launch.role.entries, launch.launch, launch.executor);
+    if (auto objections = objections_to(changed, launch.role, launch.launch); !objections.empty())
+      return objections;
+    launch.changed_by = std::move(changed.by);
+    launch.notes = std::move(changed.notes);
   }
+  if (Decision decision = bind_executor(launch); !decision.passes()) return {std::move(decision)};
+  if (Decision decision = bind_tasks(launch); !decision.passes()) return {std::move(decision)};
   return {};
 }
 
@@ -69,15 +55,13 @@ void audit_launch(const RoleTerms& role, const Launch& launch, const OnAuditedLa
     if (!trial.admitted() || !trial.governs_launches) continue;
     const LaunchCopy copy(launch);
     ExecutorRecord unused;
-    Changed changed = change_launch(trial.entries, copy.launch, unused);
-    Objections objections =
-        changed.refusal.passes() ? check_launch(trial.entries, copy.launch) : Objections{changed.refusal};
+    const Changed changed = change_launch(trial.entries, copy.launch, unused);
+    std::vector<Decision> objections = objections_to(changed, trial, copy.launch);
     // What an enforced entry refuses anyway is no finding.
     std::erase_if(objections, [&](const Decision& objection) { return role.has_entry(objection.entry); });
     if (!objections.empty()) {
       Decision all = objections.front();
-      for (std::size_t index = 1; index < objections.size(); ++index)
-        all.text += "; " + objections[index].text;
+      all.text = words::join(objections, "; ", &Decision::text);
       tell(*trial.audited, all);
     } else if (std::ranges::any_of(changed.by,
                                    [&](const Entry* entry) { return is_tried(*entry, trial.audited); })) {

@@ -1,7 +1,7 @@
-#include "policy/engine/launches/binding.h"
 
 #include <algorithm>
 
+#include "policy/engine/launches/stages.h"
 #include "policy/mesos/roles.h"
 
 namespace mpp {

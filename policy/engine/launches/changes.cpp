@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "policy/engine/launches/checks.h"
-#include "policy/engine/launches/exemption.h"
 #include "policy/engine/launches/settings.h"
 #include "policy/engine/launches/variables.h"
 #include "policy/mesos/commands.h"
@@ -11,8 +10,6 @@
 
 namespace mpp {
 namespace {
-
-using AllSettings = google::protobuf::RepeatedPtrField<LaunchSettings>;
 
 bool converts(const Entry& rule) {
   return rule.container && (rule.container->has_containerizer() || rule.container->has_image());
@@ -70,59 +67,9 @@ bool give_checks_the_tasks_user(const EntryInForce& in_force, const Launch& laun
   return changed;
 }
 
-// The changes of one launch, or of one executor again.
-class LaunchEditor {
- public:
-  LaunchEditor(const ContainerRule& rule, const AllSettings& settings, const mesos::FrameworkInfo& framework,
-               bool group, std::uint32_t revision)
-      : terms_{.rule = rule,
-               .framework = framework,
-               .group = group,
-               .root_is_replaced = std::any_of(settings.begin(), settings.end(),
-                                               [](const auto& one) { return one.has_user(); }),
-               .revision = revision},
-        settings_(settings),
-        changed_(static_cast<std::size_t>(settings.size()) + 1) {}
-
-  void edit(mesos::ExecutorInfo& executor) {
-    Setter setter(executor, terms_, nullptr, true);
-    if (keep(convert_executor(terms_, executor)) && !is_default_executor(executor, terms_.group))
-      apply(setter);
-  }
-
-  void edit(mesos::TaskInfo& task, const mesos::ExecutorInfo* parent) {
-    Setter setter(task, terms_, parent, !is_handed_over(task, terms_.group));
-    if (keep(convert_task(terms_, task))) apply(setter);
-  }
-
-  [[nodiscard]] bool changed_by(std::size_t entry) const { return changed_[entry]; }
-  [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
-  [[nodiscard]] Decision refusal(const Entry* rule) const {
-    if (refusal_.empty()) return {};
-    return {.reason = Reason::kContainer, .entry = rule, .text = refusal_};
-  }
-
- private:
-  bool keep(Converted converted) {
-    if (refusal_.empty()) refusal_ = std::move(converted.refusal);
-    if (converted.changed) changed_[0] = true;
-    notes_.insert(notes_.end(), converted.notes.begin(), converted.notes.end());
-    return refusal_.empty();
-  }
-
-  template <typename Launched>
-  void apply(Setter<Launched>& setter) {
-    for (int i = 0; i < settings_.size(); ++i) {
-      if (setter.apply(settings_[i])) changed_[static_cast<std::size_t>(i)] = true;
-    }
-  }
-
-  ConversionTerms terms_;
-  const AllSettings& settings_;
-  std::vector<bool> changed_;  // by entry; a stored executor may have no settings, not even the rule's
-  std::string refusal_;
-  std::vector<std::string> notes_;
-};
+bool has_user(const AllSettings& settings) {
+  return std::ranges::any_of(settings, &LaunchSettings::has_user);
+}
 
 }  // namespace
 
@@ -131,30 +78,31 @@ bool replaces_root(const Entry& entry) {
 }
 
 Changed change_launch(std::span<const EntryInForce> entries, const Launch& launch, ExecutorRecord& record) {
-  if (std::none_of(entries.begin(), entries.end(), changes_launches)) return {};
+  if (std::ranges::none_of(entries, changes_launches)) return {};
   const Entry& rule = *entries.front().entry;
   const AllSettings settings = settings_for(entries, launch);
-  LaunchEditor editor(converts(rule) ? *rule.container : ContainerRule::default_instance(), settings,
-                      launch.framework.info, launch.group, kConversionRevision);
+  const ConversionTerms terms{converts(rule) ? *rule.container : ContainerRule::default_instance(),
+                              launch.framework.info, launch.group, has_user(settings)};
+  Edits edits;
   if (launch.executor && !launch.executor_runs) {
-    editor.edit(*launch.executor);
+    edit_executor(*launch.executor, terms, settings, edits);
     if (converts(rule)) *record.mutable_container() = *rule.container;
     record.set_conversion_revision(kConversionRevision);
     for (const LaunchSettings& one : settings) {
       if (one.ByteSizeLong() > 0) *record.add_settings() = one;
     }
   }
-  for (mesos::TaskInfo* task : launch.tasks) editor.edit(*task, launch.group ? launch.executor : nullptr);
-
-  Changed changed{.refusal = editor.refusal(&rule), .notes = editor.notes()};
-  if (!changed.refusal.passes()) return changed;
+  for (mesos::TaskInfo* task : launch.tasks)
+    edit_task(*task, launch.group ? launch.executor : nullptr, terms, settings, edits);
+  if (!edits.refusal.empty()) return {{.reason = Reason::kContainer, .entry = &rule, .text = edits.refusal}};
+  Changed changed{.notes = std::move(edits.notes)};
   for (const EntryInForce& in_force : entries) {
     for (const auto& variable : in_force.entry->tasks.set_env) {
       for (mesos::TaskInfo* task : launch.tasks) keep_checks_working(*task, variable.first, launch.group);
     }
   }
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    bool by_entry = editor.changed_by(i);
+    bool by_entry = edits.by.contains(i);
     for (mesos::TaskInfo* task : launch.tasks) {
       by_entry |= move_variables(entries[i], launch, *task);
       by_entry |= give_checks_the_tasks_user(entries[i], launch, *task);
@@ -171,9 +119,11 @@ Changed change_launch(std::span<const EntryInForce> entries, const Launch& launc
 Decision repeat_changes(const ExecutorRecord& record, const mesos::FrameworkInfo& framework,
                         mesos::ExecutorInfo& executor, bool group) {
   if (!record.has_container() && record.settings().empty()) return {};
-  LaunchEditor editor(record.container(), record.settings(), framework, group, record.conversion_revision());
-  editor.edit(executor);
-  return editor.refusal(nullptr);
+  const ConversionTerms terms{record.container(), framework, group, has_user(record.settings()),
+                              record.conversion_revision()};
+  Edits edits;
+  edit_executor(executor, terms, record.settings(), edits);
+  return edits.refusal.empty() ? Decision() : Decision{.reason = Reason::kContainer, .text = edits.refusal};
 }
 
 }  // namespace mpp

@@ -12,8 +12,7 @@ bool denies_images(const Entry& entry) {
 }
 
 std::string describe_denied_images(const Entry& entry) {
-  const auto& globs = entry.container->denied_images();
-  return "denies the images " + words::some_of(std::vector(globs.begin(), globs.end()));
+  return "denies the images " + words::some_of(entry.container->denied_images());
 }
 
 // An image in a mirror is also the one that it mirrors.

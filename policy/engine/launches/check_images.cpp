@@ -14,13 +14,11 @@ bool limits_images(const Entry& entry) {
 }
 
 std::string describe_images(const Entry& entry) {
-  const auto& globs = entry.container->allowed_images();
-  return "allows only the images " + words::some_of(std::vector(globs.begin(), globs.end()));
+  return "allows only the images " + words::some_of(entry.container->allowed_images());
 }
 
 void check_images(const Entry& entry, const LaunchFacts& facts, Offences& offences) {
-  const auto& globs = entry.container->allowed_images();
-  const bool needs_image = std::find(globs.begin(), globs.end(), kNoImage) == globs.end();
+  const bool needs_image = std::ranges::count(entry.container->allowed_images(), kNoImage) == 0;
   for (const PartFacts& part : facts.parts) {
     if (part.runs_without_image && needs_image)
       offences.add(part, "it names no image, and 'none' is not among them");

@@ -1,7 +1,5 @@
 // `tasks.require_labels`.
 
-#include <algorithm>
-
 #include "policy/engine/launches/check.h"
 #include "policy/text/words.h"
 
@@ -11,9 +9,8 @@ namespace {
 bool requires_labels(const Entry& entry) { return !entry.tasks.require_labels.empty(); }
 
 std::string describe_labels(const Entry& entry) {
-  std::vector<std::string> keys;
-  for (const auto& label : entry.tasks.require_labels) keys.push_back(label.first);
-  return "requires the labels " + words::some_of(keys);
+  return "requires the labels " +
+         words::some_of(entry.tasks.require_labels, 8, [](const auto& label) { return label.first; });
 }
 
 // Objects to each value of the key that no pattern matches. Returns whether there is the key at all.
@@ -24,10 +21,9 @@ bool check_label_values(const mesos::Labels& labels, const std::string& key, con
     if (label.key() != key) continue;
     found = true;
     if (any_matches(patterns, label.value())) continue;
-    std::vector<std::string> wanted;
-    for (const Pattern& pattern : patterns) wanted.push_back(words::quote(pattern.text()));
+    const auto quoted = [](const Pattern& pattern) { return words::quote(pattern.text()); };
     offences.add("label " + words::quote(key) + " is " + words::quote(label.value()) + ", not " +
-                 words::join(wanted, " or "));
+                 words::join(patterns, " or ", quoted));
   }
   return found;
 }

@@ -14,7 +14,7 @@ bool forbids_privileged(const Entry& entry) {
 std::string describe_privileged(const Entry& entry) {
   const auto& allowed = entry.container->allowed_capabilities();
   if (allowed.empty()) return "forbids privileged";
-  return "forbids privileged (but for " + words::some_of(std::vector(allowed.begin(), allowed.end())) + ')';
+  return "forbids privileged (but for " + words::some_of(allowed) + ')';
 }
 
 bool lets_by(const ContainerRule& rule, const Privilege& privilege) {

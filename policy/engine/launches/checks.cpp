@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "policy/engine/launches/check.h"
-#include "policy/engine/launches/exemption.h"
 
 namespace mpp {
 
@@ -21,6 +20,13 @@ constexpr std::array kLaunchChecks = {&kReadableCheck,     &kPrivilegedCheck, &k
                                       &kDeniedImagesCheck, &kSizeCheck,       &kLabelsCheck};
 
 }  // namespace
+
+bool is_exempt(const EntryInForce& in_force, const Launch& launch) {
+  return !launch.tasks.empty() && std::ranges::all_of(launch.tasks, [&](const mesos::TaskInfo* task) {
+    return std::ranges::any_of(in_force.exceptions,
+                               [&](const Exception* one) { return any_matches(one->task, task->name()); });
+  });
+}
 
 std::vector<Decision> check_launch(std::span<const EntryInForce> entries, const Launch& launch) {
   std::vector<Decision> failures;
@@ -68,8 +74,8 @@ std::vector<std::pair<Reason, std::string>> describe_checks(const Entry& entry) 
 
 bool governs_launches(const Entry& entry) {
   return entry.container || !entry.tasks.set_labels.empty() || !entry.tasks.set_env.empty() ||
-         std::any_of(kLaunchChecks.begin(), kLaunchChecks.end(),
-                     [&](const LaunchCheck* check) { return check->is_set_in(entry); });
+         std::ranges::any_of(kLaunchChecks,
+                             [&](const LaunchCheck* check) { return check->is_set_in(entry); });
 }
 
 }  // namespace mpp

@@ -9,6 +9,10 @@
 
 namespace mpp {
 
+// Whether exceptions by task name lift the entry's checks and its `user`. The tasks of a group share a
+// sandbox and namespaces, so each of them must be covered.
+[[nodiscard]] bool is_exempt(const EntryInForce& in_force, const Launch& launch);
+
 // Every failure of every entry, in the entries' order. It takes the launch as `change_launch` left it.
 [[nodiscard]] std::vector<Decision> check_launch(std::span<const EntryInForce> entries, const Launch& launch);
 

@@ -1,6 +1,6 @@
-#include "policy/engine/launches/executor_reuse.h"
 
 #include "policy/engine/launches/changes.h"
+#include "policy/engine/launches/stages.h"
 #include "policy/mesos/executor_digest.h"
 
 namespace mpp {

@@ -170,26 +170,25 @@ class PartReader {
   PartFacts& facts_;
 };
 
+// Saturates, so that no launch can make the sum overflow.
+void add_size(Amounts& total, const std::string& name, Milli amount) {
+  total[name] = to_milli(from_milli(total[name] + amount));
+}
+
 // Revocable resources count too. The master refuses a negative amount.
 Amounts size_of_all(const Resources& resources) {
   Amounts size;
-  for (const mesos::Resource& resource : resources) {
-    Milli& sum = size[resource.name()];
-    sum = to_milli(from_milli(sum + std::max<Milli>(size_of(resource), 0)));
-  }
+  for (const mesos::Resource& resource : resources)
+    add_size(size, resource.name(), std::max<Milli>(size_of(resource), 0));
   return size;
-}
-
-void add_size(Amounts& total, const Amounts& more) {
-  for (const auto& [name, amount] : more) total[name] = to_milli(from_milli(total[name] + amount));
 }
 
 // Mesos makes a limit unsigned, so a negative one is no bound, and neither is one that is no number.
-Amounts size_of_task(const mesos::TaskInfo& task) {
+void add_task_size(Amounts& total, const mesos::TaskInfo& task) {
   Amounts size = size_of_all(task.resources());
   for (const auto& [name, limit] : task.limits())
     size[name] = std::max(size[name], to_milli(limit.value() >= 0 ? limit.value() : HUGE_VAL));
-  return size;
+  for (const auto& [name, amount] : size) add_size(total, name, amount);
 }
 
 // Its container holds its tasks too, so `facts.size` must be complete.
@@ -244,8 +243,8 @@ LaunchFacts read_facts(std::span<const EntryInForce> entries, const Launch& laun
   const bool starts_executor = launch.executor && !launch.executor_runs;
   if (launch.executor && is_default_executor(*launch.executor, launch.group))
     facts.group_labels = &launch.executor->labels();
-  if (starts_executor) add_size(facts.size, size_of_all(launch.executor->resources()));
-  for (const mesos::TaskInfo* task : launch.tasks) add_size(facts.size, size_of_task(*task));
+  if (starts_executor) facts.size = size_of_all(launch.executor->resources());
+  for (const mesos::TaskInfo* task : launch.tasks) add_task_size(facts.size, *task);
 
   if (starts_executor) facts.parts.push_back(read_executor(launch, facts));
   for (const mesos::TaskInfo* task : launch.tasks) facts.parts.push_back(read_task(launch, *task, facts));

@@ -1,5 +1,7 @@
 #include "policy/engine/launches/field_judge.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 
 #include "policy/engine/launches/host_files.h"
@@ -21,9 +23,13 @@ class FieldJudge {
     switch (row->kind) {
       case ReadAs::kUser:
       case ReadAs::kFlag:
-        return flag(found, *row);
+        if (words::lower(words::trim(*found.text)).starts_with("file://"))
+          add_way_to_root(found, *row, "would read that file");
+        return;
       case ReadAs::kWord:
-        return word(found, *row);
+        if (!std::ranges::all_of(*found.text, absl::ascii_isalnum))
+          add_way_to_root(found, *row, "would take it for more than one word");
+        return;
       case ReadAs::kQuoted:
         if (escapes_double_quotes(*found.text))
           add_way_to_root(found, *row, "may run a part of it as a command");
@@ -31,7 +37,8 @@ class FieldJudge {
       case ReadAs::kCheckCommand:
         return check_command(as<mesos::CommandInfo>(found));
       case ReadAs::kFileName:
-        return file_name(found, *row);
+        if (climbs_out(*found.text)) add_way_to_root(found, *row, "would look it up outside its own folder");
+        return;
       case ReadAs::kNamespace:
         if (!part_.is_nested) right(found, *row, ", which shares the host's namespace");
         return;
@@ -71,17 +78,6 @@ class FieldJudge {
                                   root_program_name(row.readers) + ", which is root, " + effect);
   }
 
-  void flag(const FoundField& found, const FieldRow& row) {
-    if (words::lower(words::trim(*found.text)).starts_with("file://"))
-      add_way_to_root(found, row, "would read that file");
-  }
-
-  void word(const FoundField& found, const FieldRow& row) {
-    if (words::lower(*found.text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789") !=
-        std::string::npos)
-      add_way_to_root(found, row, "would take it for more than one word");
-  }
-
   // Such an agent runs `docker exec NAME sh -c " VALUE "`, or without a shell the bare words.
   void check_command(const mesos::CommandInfo& command) {
     if (!part_.agent_quotes_nothing || !is_docker(part_.container)) return;
@@ -92,12 +88,7 @@ class FieldJudge {
     if (stays_inside) return;
     facts_.ways_to_root.emplace_back(
         "an agent before Mesos 1.6 would run a part of its health_check as root on the host (use a shell "
-        "command "
-        "with a backslash before each double quote, backtick and dollar sign)");
-  }
-
-  void file_name(const FoundField& found, const FieldRow& row) {
-    if (climbs_out(*found.text)) add_way_to_root(found, row, "would look it up outside its own folder");
+        "command with a backslash before each double quote, backtick and dollar sign)");
   }
 
   void right(const FoundField& found, const FieldRow& row, const char* effect) {

@@ -2,6 +2,7 @@
 
 // What `mirrors`, `user`, `set_env` and `set_labels` do to one task or executor.
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,30 +18,20 @@ namespace mpp {
 // Returns whether it changed anything.
 bool set_label(mesos::TaskInfo& task, const std::string& key, const std::string& value);
 
-// Applies the settings of one entry after another to a task or an executor. `Launched` is a TaskInfo or an
-// ExecutorInfo.
-template <typename Launched>
-class Setter {
- public:
-  // It is made before the conversion, to see the Docker parameters that the framework itself gave.
-  // `parent` is the executor of a task in a group. `runs` is false for a task that a custom executor takes.
-  Setter(Launched& launched, const ConversionTerms& terms, const mesos::ExecutorInfo* parent, bool runs);
+using AllSettings = google::protobuf::RepeatedPtrField<LaunchSettings>;  // by entry, the rule's first
 
-  // Returns whether it changed anything.
-  bool apply(const LaunchSettings& settings);
-
- private:
-  bool mirror_images(const LaunchSettings& settings);
-  bool replace_root(const std::string& user);
-  bool set_env(const std::string& name, const std::string& value);
-  std::vector<mesos::CommandInfo*> checks();
-
-  Launched& launched_;
-  const ConversionTerms& terms_;
-  const mesos::ExecutorInfo* parent_;
-  bool runs_;
-  bool asked_for_root_ = false;
-  std::vector<std::string> unmirrored_;
+// What editing the tasks and the executor of one launch has come to.
+struct Edits {
+  std::string refusal;             // the conversion's first; the launch is then unusable
+  std::vector<std::string> notes;  // see Converted
+  std::set<std::size_t> by;        // the indexes of the entries that changed something
 };
+
+// Each converts its subject, and then applies the settings of one entry after another. `parent` is the
+// executor of a task in a group.
+void edit_task(mesos::TaskInfo& task, const mesos::ExecutorInfo* parent, const ConversionTerms& terms,
+               const AllSettings& settings, Edits& edits);
+void edit_executor(mesos::ExecutorInfo& executor, const ConversionTerms& terms, const AllSettings& settings,
+                   Edits& edits);
 
 }  // namespace mpp

@@ -6,8 +6,8 @@
 
 #include "policy/cluster/agent_stock.h"
 #include "policy/mesos/commands.h"
-#include "policy/mesos/repeated.h"
 #include "policy/mesos/roles.h"
+#include "policy/text/words.h"
 
 namespace mpp {
 namespace {
@@ -84,14 +84,7 @@ bool Shares::is_shown(const std::string& name) const {
 }
 
 Resources Shares::split(Resources& resources) const {
-  Resources shares;
-  if (role_.pools.empty()) return shares;
-  keep_if(resources, [&](const mesos::Resource& resource) {
-    if (!is_shown(resource.name())) return true;
-    *shares.Add() = resource;
-    return false;
-  });
-  return shares;
+  return take_out(resources, [&](const mesos::Resource& resource) { return is_shown(resource.name()); });
 }
 
 Binder::Error Shares::reserve(const Resources& resources) {
@@ -168,8 +161,8 @@ Decision Shares::draw(mesos::TaskInfo& task, Resources asked, std::vector<std::s
   }
   if (!task.has_command()) return {};
   for (const auto& [pool, sum] : sums) {
-    std::string value = sum.has_scalar() ? milli_text(size_of(sum)) : "";
-    for (const std::string& item : sum.set().item()) value.append(value.empty() ? "" : ",").append(item);
+    const std::string value =
+        sum.has_scalar() ? milli_text(size_of(sum)) : words::join(sum.set().item(), ",");
     set_variable(*task.mutable_command(), pool_variable(pool), value);
   }
   return {};

@@ -17,8 +17,8 @@ using Variable = mesos::Environment::Variable;
 
 struct VariableFamily {
   RootPrograms readers;
-  const char* names;               // a regular expression, with only the names that are read
-  const char* harmless = nullptr;  // the values that steer nothing
+  const char* names;          // a regular expression, with only the names that are read
+  const char* harmless = "";  // the values that steer nothing, if there are any
 };
 
 // The names come from the programs' source, and from tracing getenv on an agent. TERM, USER and COLUMNS are
@@ -86,40 +86,12 @@ RE2::Options any_bytes() {
   return options;
 }
 
-class VariableFamilies {
- public:
-  VariableFamilies() : any_(all_names(), any_bytes()) {
-    for (const VariableFamily& family : kVariableFamilies) {
-      names_.emplace_back(family.names, any_bytes());
-      harmless_.emplace_back(family.harmless ? family.harmless : "", any_bytes());
-    }
-  }
-
-  [[nodiscard]] RootPrograms steered_by(const Variable& variable, RootPrograms programs) const {
-    const std::string_view name = variable_name(variable.name());
-    const re2::StringPiece piece(name.data(), name.size());
-    if (!RE2::FullMatch(piece, any_)) return root_program::kNone;
-    const std::string value = (variable.name() + '=' + variable.value()).substr(name.size() + 1);
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      const VariableFamily& family = kVariableFamilies[i];
-      if ((family.readers & programs) == 0 || !RE2::FullMatch(piece, names_[i])) continue;
-      if (!family.harmless || variable.has_secret() || !RE2::FullMatch(value, harmless_[i]))
-        return family.readers;
-    }
-    return root_program::kNone;
-  }
-
- private:
-  static std::string all_names() {
-    std::vector<std::string> all;
-    for (const VariableFamily& family : kVariableFamilies) all.emplace_back(family.names);
-    return words::join(all, "|");
-  }
-
-  RE2 any_;  // most variables are in no family, and cost one match
-  std::deque<RE2> names_;
-  std::deque<RE2> harmless_;
-};
+// By family.
+std::deque<RE2> compile_families(const char* VariableFamily::*pattern) {
+  std::deque<RE2> compiled;
+  for (const VariableFamily& family : kVariableFamilies) compiled.emplace_back(family.*pattern, any_bytes());
+  return compiled;
+}
 
 bool holds_a_secret(const Variable& variable) {
   static const RE2 kSecret(
@@ -178,8 +150,20 @@ RootPrograms programs_given_variables(const mesos::TaskInfo& task) {
 }
 
 RootPrograms program_steered_by(const Variable& variable, RootPrograms programs) {
-  static const VariableFamilies families;
-  return families.steered_by(variable, programs);
+  static const RE2 kAnyName(words::join(kVariableFamilies, "|", &VariableFamily::names), any_bytes());
+  static const std::deque<RE2> kNames = compile_families(&VariableFamily::names);
+  static const std::deque<RE2> kHarmless = compile_families(&VariableFamily::harmless);
+  const std::string_view name = variable_name(variable.name());
+  const re2::StringPiece piece(name.data(), name.size());
+  if (!RE2::FullMatch(piece, kAnyName)) return root_program::kNone;  // as most variables are
+  const std::string value = (variable.name() + '=' + variable.value()).substr(name.size() + 1);
+  for (std::size_t i = 0; i < kNames.size(); ++i) {
+    const VariableFamily& family = kVariableFamilies[i];
+    if ((family.readers & programs) == 0 || !RE2::FullMatch(piece, kNames[i])) continue;
+    if (kHarmless[i].pattern().empty() || variable.has_secret() || !RE2::FullMatch(value, kHarmless[i]))
+      return family.readers;
+  }
+  return root_program::kNone;
 }
 
 bool move_variables_to_parameters(mesos::TaskInfo& task,

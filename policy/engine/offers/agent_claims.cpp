@@ -4,9 +4,8 @@
 
 #include <algorithm>
 
-#include "policy/cluster/agent_stock.h"
+#include "policy/engine/offers/cut.h"
 #include "policy/engine/offers/stages.h"
-#include "policy/mesos/repeated.h"
 #include "policy/mesos/roles.h"
 
 namespace mpp {
@@ -37,14 +36,9 @@ Decision offer_stage::claimed(OfferCase& offer) {
     return waits ? Decision{Reason::kClaimed} : Decision();
   }
 
-  Resources kept;
-  keep_if(resources, [&](const mesos::Resource& resource) {
-    if (!is_kept(resource, *claim)) return true;
-    *kept.Add() = resource;
-    return false;
-  });
+  Resources kept =
+      trim_offer(offer, [&](const mesos::Resource& resource) { return is_kept(resource, *claim); });
   if (kept.empty()) return {};
-  offer.notes.trimmed = true;
   // An offer to another framework ties up what it does not show, so none is made once enough is free.
   if (!claim->need.whole && !claim->ready()) {
     Resources hidden;

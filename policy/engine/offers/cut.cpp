@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "policy/cluster/agent_stock.h"
-#include "policy/mesos/repeated.h"
 #include "policy/mesos/roles.h"
 
 namespace mpp {
@@ -31,23 +29,16 @@ int cuttable_parts(const OfferCase& offer, std::string_view name) {
 }
 
 Milli cut_offer(OfferCase& offer, std::string_view name, Milli most, int skip) {
-  Resources& resources = *offer.offer->mutable_resources();
-  Resources parts;
-  keep_if(resources, [&](const mesos::Resource& resource) {
-    if (!is_cuttable(offer, resource, name)) return true;
-    *parts.Add() = resource;
-    return false;
-  });
+  Resources parts =
+      trim_offer(offer, [&](const mesos::Resource& part) { return is_cuttable(offer, part, name); });
   if (parts.empty()) return 0;
-  offer.notes.trimmed = true;
   const auto rank = [](const mesos::Resource* part) {
     return std::pair(!part->has_revocable(), owner_of(*part) == kDefaultRole ? 0 : owner_of(*part).size());
   };
-  std::stable_sort(parts.pointer_begin(), parts.pointer_end(),
-                   [&](const auto* left, const auto* right) { return rank(left) > rank(right); });
+  std::ranges::stable_sort(parts.pointer_begin(), parts.pointer_end(), std::greater(), rank);
   std::rotate(parts.pointer_begin(), parts.pointer_begin() + skip % parts.size(), parts.pointer_end());
   const bool whole_units = name == "gpus" || parts[0].type() != mesos::Value::SCALAR;
-  move_amount(parts, resources, name, whole_units ? most - most % 1000 : most, false);
+  move_amount(parts, *offer.offer->mutable_resources(), name, whole_units ? most - most % 1000 : most, false);
   return cuttable_amount(offer, name);
 }
 

@@ -44,14 +44,9 @@ void FirstPicks::Claimant::hold(const std::string& agent) {
   interest.last_showing = ++showings_;
 }
 
-bool FirstPicks::Claimant::holds(std::string_view agent) const {
+FirstPicks::Claimant::Interest FirstPicks::Claimant::interest_in(std::string_view agent) const {
   const Interest* interest = find_in(agents_, agent);
-  return interest && interest->held > 0;
-}
-
-std::uint64_t FirstPicks::Claimant::last_showing(std::string_view agent) const {
-  const Interest* interest = find_in(agents_, agent);
-  return interest ? interest->last_showing : 0;
+  return interest ? *interest : Interest();
 }
 
 void FirstPicks::Claimant::release(const std::string& agent, bool was_held, double seconds, Time now) {
@@ -69,8 +64,8 @@ void FirstPicks::Claimant::revive() {
 }
 
 bool FirstPicks::Claimant::is_free_for(std::string_view agent, Time now) const {
-  const Interest* interest = find_in(agents_, agent);
-  return !interest || (interest->held == 0 && now >= interest->declined_until);
+  const Interest interest = interest_in(agent);
+  return interest.held == 0 && now >= interest.declined_until;
 }
 
 bool FirstPicks::Claimant::waits_for(const ClusterContext& cluster, const RoleTerms& role,

@@ -33,11 +33,13 @@ class FirstPicks {
     [[nodiscard]] const std::string& framework_id() const { return framework_id_; }
     [[nodiscard]] const std::shared_ptr<const Terms>& terms() const { return terms_; }
     [[nodiscard]] bool wants(const RoleTerms& role) const { return wants_(role); }
-    [[nodiscard]] bool holds(std::string_view agent) const;
+    [[nodiscard]] bool holds(std::string_view agent) const { return interest_in(agent).held > 0; }
     [[nodiscard]] bool holds_any() const { return held_ > 0; }
     // Offers are numbered as they are shown. An agent's last is zero if there was none since the last REVIVE.
     [[nodiscard]] std::uint64_t showings() const { return showings_; }
-    [[nodiscard]] std::uint64_t last_showing(std::string_view agent) const;
+    [[nodiscard]] std::uint64_t last_showing(std::string_view agent) const {
+      return interest_in(agent).last_showing;
+    }
     [[nodiscard]] std::uint64_t revives() const { return revives_; }
 
    private:
@@ -48,6 +50,7 @@ class FirstPicks {
       std::uint64_t last_showing = 0;
     };
 
+    [[nodiscard]] Interest interest_in(std::string_view agent) const;
     [[nodiscard]] bool is_free_for(std::string_view agent, Time now) const;
     [[nodiscard]] bool waits_for(const ClusterContext& cluster, const RoleTerms& role,
                                  const AgentFacts& agent, Time now) const;
