@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "policy/mesos/roles.h"
-
 namespace mpp {
 
 AgentFacts KnownAgent::facts() const {

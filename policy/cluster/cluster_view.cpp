@@ -1,6 +1,5 @@
 #include "policy/cluster/cluster_view.h"
 
-#include <algorithm>
 #include <unordered_set>
 
 #include "policy/mesos/tasks.h"

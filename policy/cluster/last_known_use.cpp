@@ -43,10 +43,9 @@ void LastKnownUse::restore(const Archived& archived) {
                              stored_amounts(reserved.thousandths()));
     count_tasks(agent, restored_[agent] = std::move(record), 1);
   });
-  read_archived<CapacityRecord>(archived, kCapacityKey,
-                                [&](std::string_view /*key*/, const CapacityRecord& record) {
-                                  usage_.set_capacity(stored_amounts(record.thousandths()));
-                                });
+  read_archived<CapacityRecord>(archived, kCapacityKey, [&](auto /*key*/, const CapacityRecord& record) {
+    usage_.set_capacity(stored_amounts(record.thousandths()));
+  });
 }
 
 void LastKnownUse::count_tasks(const std::string& agent, const AgentUseRecord& record, int sign) {

@@ -61,8 +61,8 @@ bool is_framework_part(const mesos::Resource& part) {
 }
 
 Resources::iterator find_twin(Resources& resources, const mesos::Resource& like) {
-  return std::find_if(resources.begin(), resources.end(),
-                      [&](const mesos::Resource& other) { return same_identity(other, like); });
+  return std::ranges::find_if(resources,
+                              [&](const mesos::Resource& other) { return same_identity(other, like); });
 }
 
 }  // namespace
@@ -159,8 +159,7 @@ Resources PoolLedger::available(std::string_view pool, std::string_view role) co
   const auto nearness = [](const mesos::Resource* part) {
     return part->reservations().empty() ? 0 : owner_of(*part).size();
   };
-  std::stable_sort(parts.pointer_begin(), parts.pointer_end(),
-                   [&](const auto* left, const auto* right) { return nearness(left) > nearness(right); });
+  std::ranges::stable_sort(parts.pointer_begin(), parts.pointer_end(), std::greater(), nearness);
   return parts;
 }
 

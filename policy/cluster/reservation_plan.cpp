@@ -129,8 +129,7 @@ std::vector<ClaimSite> claim_candidates(const ReservationRule& entry, const std:
   const auto rank = [&](const Site* site) {
     return std::tuple(wastes_gpus(*site, entry), !site->holding || site->target > 0, site->stock->in_use);
   };
-  std::ranges::stable_sort(open,
-                           [&](const Site* left, const Site* right) { return rank(left) < rank(right); });
+  std::ranges::stable_sort(open, {}, rank);
   open.resize(std::min(open.size(), most));
   std::vector<ClaimSite> candidates;
   candidates.reserve(open.size());

@@ -51,12 +51,13 @@ Amounts Usage::held_by(const Holder& holder) {
   return all;
 }
 
-Amounts Usage::left(const Holder& holder, std::size_t bound) const {
+Amounts Usage::left_beside(const Holder& holder, std::size_t bound, const Amounts& offered) const {
   const Bound& limit = holder.charges.bounds[bound];
   if (limit.pool)
-    return {{limit.pool->pool, view_.complete() ? pools_.spare(limit.pool->pool, holder.role) : 0}};
+    return {{limit.pool->pool, view_.complete() ? pools_.spare(limit.pool->pool, holder.role, offered) : 0}};
   Amounts room = most(limit);
-  for (auto& [name, amount] : room) amount -= amount_in(holder.accounts[bound]->used, name);
+  for (auto& [name, amount] : room)
+    amount -= amount_in(holder.accounts[bound]->used, name) + amount_in(offered, name);
   return room;
 }
 
@@ -65,12 +66,7 @@ const Usage::Account* Usage::account_of(const Bound& bound, const Holder& holder
 }
 
 Amounts Usage::free(const Holder& holder, std::size_t bound) const {
-  const Amounts& offered = holder.accounts[bound]->offered;
-  if (const PoolUse* use = holder.charges.bounds[bound].pool)
-    return {{use->pool, view_.complete() ? pools_.spare(use->pool, holder.role, offered) : 0}};
-  Amounts room = left(holder, bound);
-  for (auto& [name, amount] : room) amount -= amount_in(offered, name);
-  return room;
+  return left_beside(holder, bound, holder.accounts[bound]->offered);
 }
 
 Amounts Usage::free(const Account& account) const {

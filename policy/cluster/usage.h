@@ -107,7 +107,9 @@ class Usage {
   [[nodiscard]] Amounts most(const Bound& bound) const { return bound.most(capacity_); }
   // By resource, what use leaves under one of the holder's bounds. It may be below zero.
   // A pool leaves nothing while some agent's tasks are unknown.
-  [[nodiscard]] Amounts left(const Holder& holder, std::size_t bound) const;
+  [[nodiscard]] Amounts left(const Holder& holder, std::size_t bound) const {
+    return left_beside(holder, bound, {});
+  }
   // The account in which `bound` would count for this holder. Null while nobody counts in it.
   [[nodiscard]] const Account* account_of(const Bound& bound, const Holder& holder) const;
   // What `left` gives, less all outstanding offers and all room that is kept for a turn.
@@ -157,6 +159,7 @@ class Usage {
 
   Holder& acquire(const std::string& framework, const std::string& role);
   void release(Holder& holder);
+  [[nodiscard]] Amounts left_beside(const Holder& holder, std::size_t bound, const Amounts& offered) const;
   void link(Holder& holder, int sign);
   void count_resources(Holder& holder, const Footprint& footprint, int sign);
   void count_tenant(const std::string& agent, const Holder& holder, int sign);

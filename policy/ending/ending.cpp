@@ -19,17 +19,7 @@ Ending::Ending(Surroundings surroundings, const Archived& archived)
 Ending::~Ending() { around_.ledgers.view.tasks().set_watcher(nullptr); }
 
 void Ending::set_policy(const Policy& policy, Time now) {
-  const std::set<OwnKills::Cause> keys = ending_keys(policy);
-  const bool reloaded = std::exchange(has_policy_, true);
-  // What the other two keys decide is worked out again within a moment.
-  kills_.withdraw([&](const EndRecord& record) {
-    if (record.reason() == EndRecord::EVICT) return false;
-    return !keys.contains({record.entry(), record.reason()}) ||
-           (reloaded && record.reason() != EndRecord::RECLAIM);
-  });
-  kills_.drop_tallies([&](const OwnKills::Cause& cause, const OwnKills::Tally& tally) {
-    return !keys.contains(cause) && now - tally.last > std::chrono::hours(1);
-  });
+  kills_.on_policy(ending_keys(policy), now);
   run_times_.on_policy(policy);
   reclaims_.on_policy(policy);
   reservation_claims_.on_policy();

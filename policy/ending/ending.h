@@ -71,7 +71,6 @@ class Ending final : TaskList::Watcher {
   AgentClaims claims_;
   ReservationClaims reservation_claims_;
   FrameworkClaims framework_claims_{around_, claims_};
-  bool has_policy_ = false;
 };
 
 // Each key of the policy that ends tasks, by its entry's name. Audited ones end none, and are left out.

@@ -289,8 +289,17 @@ void OwnKills::finish(Marks::value_type& mark) {
   due_[mark.first.first].executors.insert(executor);
 }
 
-void OwnKills::drop_tallies(const std::function<bool(const Cause&, const Tally&)>& test) {
-  std::erase_if(tallies_, [&](const auto& entry) { return test(entry.first, entry.second); });
+void OwnKills::on_policy(const std::set<Cause>& keys, Time now) {
+  const bool reloaded = std::exchange(has_policy_, true);
+  // What max_run_time and evict_after decide is worked out again within a moment.
+  withdraw([&](const EndRecord& record) {
+    if (record.reason() == EndRecord::EVICT) return false;
+    return !keys.contains({record.entry(), record.reason()}) ||
+           (reloaded && record.reason() != EndRecord::RECLAIM);
+  });
+  std::erase_if(tallies_, [&](const auto& tally) {
+    return !keys.contains(tally.first) && now - tally.second.last > std::chrono::hours(1);
+  });
 }
 
 void OwnKills::look_again(Marks::value_type& mark, Time when) {

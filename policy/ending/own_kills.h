@@ -78,7 +78,8 @@ class OwnKills {
   std::function<void(const std::string& framework)> on_operation;  // it has launched a task, or reserved, say
   // Gives the frameworks that have got a call to send.
   [[nodiscard]] std::set<std::string> tick(Time now);
-  void drop_tallies(const std::function<bool(const Cause&, const Tally&)>& test);
+  // `keys` are those of a new policy that end tasks.
+  void on_policy(const std::set<Cause>& keys, Time now);
 
   // With those of tasks that ended in the last ten minutes.
   [[nodiscard]] const std::map<TaskKey, Mark>& marks() const { return marks_; }
@@ -116,6 +117,7 @@ class OwnKills {
   std::map<ExecutorKey, Shutdown> shutdowns_;  // those whose last task the proxy may have ended
   ByName<Due> due_;                            // by framework
   std::map<Cause, Tally> tallies_;
+  bool has_policy_ = false;
   Time now_;
 };
 

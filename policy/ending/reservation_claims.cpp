@@ -1,6 +1,7 @@
 #include "policy/ending/reservation_claims.h"
 
 #include <algorithm>
+#include <set>
 
 #include "policy/archived_messages.h"
 #include "policy/text/words.h"

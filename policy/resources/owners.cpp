@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "policy/archived_messages.h"
-#include "policy/mesos/roles.h"
 
 namespace mpp {
 namespace {
