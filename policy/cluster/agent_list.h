@@ -17,8 +17,7 @@
 
 namespace mpp {
 
-// What the proxy keeps of an agent. Agents that are alike share their attributes and their resources, so a
-// copy is cheap.
+// What the proxy keeps of an agent. Agents with equal attributes, or equal resources, share one copy of them.
 class KnownAgent {
  public:
   using Message = mesos::OperatorResponse::GetAgents::Agent;
@@ -30,12 +29,12 @@ class KnownAgent {
   // Connected to the master, and not deactivated.
   [[nodiscard]] bool active() const { return active_; }
   [[nodiscard]] MasterAbilities release() const { return release_; }
-  // In normal form.
+  // In normal form, which is Mesos's post-refinement format.
   [[nodiscard]] const Resources& total_resources() const { return stock_->resources; }
   // Over all roles, without revocable resources.
   [[nodiscard]] const Amounts& totals() const { return stock_->totals; }
   [[nodiscard]] AgentFacts facts() const;
-  // In AgentList::places.
+  // Its index in AgentList::places.
   [[nodiscard]] std::size_t place() const { return place_; }
 
   // The agent's state, and its allocated and offered resources in normal form, as of the last GET_AGENTS.
@@ -55,11 +54,11 @@ class KnownAgent {
   std::string hostname_;
   std::shared_ptr<const mesos::AgentInfo> traits_;  // only attributes and domain
   std::shared_ptr<const Stock> stock_;
-  std::string use_;
+  std::string use_;  // a serialised Message; see `use`
   bool active_ = false;
   MasterAbilities release_;
   std::uint32_t place_ = 0;
-  std::uint32_t listed_in_ = 0;
+  std::uint32_t listed_in_ = 0;  // the number of the last GET_AGENTS that had it
 };
 
 // The agents that the master lists.
@@ -68,13 +67,14 @@ class AgentList {
   class Observer {
    public:
     virtual ~Observer() = default;
-    // A changed agent is counted out (-1) and in again (1), at the same address.
+    // An agent has been added (1) or removed (-1). A change is reported as -1 and then 1, with the same
+    // object.
     virtual void agent_counted(const KnownAgent& agent, int sign) = 0;
   };
   // An agent keeps its index in `places` until the master removes it, so a Job can walk them and pause.
   struct Place {
     const KnownAgent* agent = nullptr;  // null if the place is free
-    std::uint64_t version = 0;          // the list's, when the place last changed
+    std::uint64_t version = 0;          // the list's `version` when this agent last changed
   };
   // Called when the master has added an agent (true) or removed it.
   using OnMove = std::function<void(const std::string& id, bool added)>;
@@ -95,12 +95,13 @@ class AgentList {
   [[nodiscard]] const std::vector<Place>& places() const { return places_; }
   // Rises whenever an agent comes or goes, or its facts, total resources or state change.
   [[nodiscard]] std::uint64_t version() const { return version_; }
-  // The names of which some agent has two attributes.
+  // The attribute names that some agent has twice, as in `--attributes="rack:a;rack:b"`.
   [[nodiscard]] const std::map<std::string, int, std::less<>>& repeated_attributes() const {
     return repeated_;
   }
   // What the active agents have together.
   [[nodiscard]] const Amounts& active_totals() const { return active_totals_; }
+  // How many agents have this host name.
   [[nodiscard]] int named(std::string_view hostname) const;
 
  private:
@@ -117,16 +118,16 @@ class AgentList {
   ByName<int> hostnames_;
   Amounts active_totals_;
   std::map<std::string, int, std::less<>> repeated_;
-  Interned<std::string, mesos::AgentInfo> traits_;  // both by their bytes
+  Interned<std::string, mesos::AgentInfo> traits_;  // this and the next are keyed by the serialised value
   Interned<std::string, KnownAgent::Stock> stocks_;
 };
 
-// The agents that pass a test which depends on nothing else that changes. It is worked out a few agents at a
-// time, and after that only those that have changed are tested again.
+// The agents that pass a test, such as a rule's constraints. The test must depend on the agent alone. The
+// subset is worked out a few agents at a time, and afterwards only agents that have changed are tested again.
 class AgentSubset {
  public:
-  // Tests at most `budget` agents, and takes their number off it. True once it has tested all that had
-  // changed when it began to.
+  // Tests at most `budget` agents, and lowers `budget` by as many. True once a pass over all agents is
+  // complete.
   bool update(const AgentList& agents, int& budget, const std::function<bool(const KnownAgent&)>& test);
 
   [[nodiscard]] std::size_t size() const { return size_; }
@@ -135,9 +136,9 @@ class AgentSubset {
  private:
   std::vector<bool> members_;  // by place
   std::size_t size_ = 0;
-  std::uint64_t tested_version_ = 0;
-  std::uint64_t round_version_ = 0;
-  std::size_t next_ = 0;
+  std::uint64_t tested_version_ = 0;  // the list's version when the last complete pass began
+  std::uint64_t round_version_ = 0;   // and when this pass began
+  std::size_t next_ = 0;              // the place at which this pass goes on
 };
 
 }  // namespace mpp

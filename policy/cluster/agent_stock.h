@@ -12,19 +12,21 @@
 
 namespace mpp {
 
-// One agent's resources, sorted by who may reserve or release them. A plan has one for each agent of the
-// cluster, so it keeps little.
+// One agent's resources as the reservation plan needs them: what is free, what the proxy has reserved for
+// each entry of `reservations`, and which other roles have reservations. A plan has one for each agent, so it
+// is small.
 class AgentStock {
  public:
-  // What is reserved here for one entry of the policy, present or past.
+  // What the proxy has reserved on this agent for one entry, which the policy may no longer have.
   struct Holding {
-    Amounts amounts;  // with what is in use, refined or made into volumes
-    Resources idle;   // the rest, which could be released
+    Amounts amounts;  // all of it
+    Resources idle;   // the part that is not in use, refined or a volume, and so could be unreserved
     int volumes = 0;
   };
   using HoldingKey = std::pair<std::string, std::string>;  // the entry's name and role
 
-  // Reservations that carry the label with a name outside `own_names` are another proxy's.
+  // `own_names` are this proxy's entries. A reservation whose kReservationLabel has another name is another
+  // proxy's.
   AgentStock(const ClusterView::AgentMessage& agent, const std::set<std::string>& own_names);
 
   // What is unreserved and in no task's use.
@@ -34,20 +36,22 @@ class AgentStock {
   std::string id;
   std::string hostname;
   bool out_of_service;  // an operator has drained or deactivated it, so no framework is offered it
-  // The master would pass an operation on to it now. It lists one that is out of service as not active.
+  // The master can send it a RESERVE now. One that is out of service is never listed as active, and is
+  // assumed to be connected.
   bool connected;
   bool has_gpus = false;
-  bool unreserved_busy = false;    // some task runs on unreserved resources
-  Amounts unreserved;              // what could be reserved if no task ran
-  std::pair<Milli, Milli> in_use;  // CPUs and memory
-  std::set<std::string> other_owners;
+  bool unreserved_busy = false;        // some task runs on unreserved resources
+  Amounts unreserved;                  // what could be reserved if no task ran
+  std::pair<Milli, Milli> in_use;      // CPUs and memory
+  std::set<std::string> other_owners;  // the roles of reservations that this proxy did not make
   std::map<HoldingKey, Holding> holdings;
 
  private:
   std::string free_;  // serialised
 };
 
-// Whether a `reservations` entry may take it: it is no PATH or MOUNT disk, and from no resource provider.
+// Whether an entry of `reservations` may take the resource: it is no PATH or MOUNT disk, and from no resource
+// provider.
 [[nodiscard]] bool is_plain(const mesos::Resource& resource);
 
 // Takes the resources for which `test` holds out of `from`.

@@ -82,6 +82,7 @@ Job ClusterView::take_awaited(const Listing& listing, const AgentList::Ids& newe
   for (const std::string& id : newer) awaited.erase(id);
   std::erase_if(gone_, [&](const std::string& id) { return awaited.erase(id) == 0; });
   awaited_.swap(awaited);
+  // Freeing thousands of entries at once would stall the loop.
   const auto release = [&](auto entry) { awaited.erase(entry); };
   co_yield visit_in_steps(awaited, release);
 }
@@ -137,7 +138,7 @@ void ClusterView::on_agent_moved(const std::string& id, bool added) {
   in_doubt_ = in_doubt_ || !added || tasks_.lost_agents().contains(id);
 }
 
-// Leaves out the fields that our messages lack, which list all its offers and resources.
+// Copies field by field, since the message's unknown fields hold all the framework's offers and resources.
 void ClusterView::put_framework(const FrameworkMessage& framework) {
   FrameworkMessage& own = frameworks_[framework.framework_info().id().value()];
   *own.mutable_framework_info() = framework.framework_info();

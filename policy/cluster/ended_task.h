@@ -14,8 +14,8 @@ struct EndedTask {
   std::optional<mesos::TaskState> state;  // nothing where the master only stopped listing it
   const Charges& charges;
   const mesos::FrameworkInfo* framework;  // as the master has it; null if it has removed the framework
-  // Its agent has not confirmed the end. It is reported again, with `end_unconfirmed`, when its shares
-  // return.
+  // The task has shares of pools, and its agent has not confirmed the end. It is reported a second time, with
+  // KnownTask::end_unconfirmed set, when the shares are freed.
   bool keeps_shares = false;
 };
 

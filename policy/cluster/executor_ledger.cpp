@@ -13,7 +13,8 @@ namespace {
 constexpr std::string_view kExecutorKeys = "executor/";
 // An offer that was made before the master saw a launch does not list its executor.
 constexpr std::chrono::seconds kExecutorListingDelay{30};
-// No offer tells of the executors on an agent that has gone. It may yet return with them.
+// How long the record of an ended executor is kept if no offer settles the matter. An unreachable agent is
+// never offered, and may yet return with the executor running.
 constexpr std::chrono::days kEndedRecordLife{14};
 
 std::string executor_record_key(const ExecutorRecord& record) {
@@ -64,7 +65,7 @@ void ExecutorLedger::launched(KnownExecutor executor) {
 
 void ExecutorLedger::note_launch(const TaskKey& task, const std::string& agent, const std::string& executor,
                                  Time now) {
-  // Of two launches with one id there is no telling which is refused, so that ends neither's executor.
+  // If two launches have one task id, a refusal could be of either, so it ends the executor of neither.
   const bool repeated = by_first_task_.erase(task) > 0;
   KnownExecutor* known = executor.empty() ? nullptr : find_in(executors_, Name(task.first, agent, executor));
   if (!known || known->first_tasks.empty()) return;
@@ -138,17 +139,17 @@ KnownExecutor& ExecutorLedger::note_running(const Name& name, const Resources& i
 Job ExecutorLedger::reset(const Listing& snapshot, Time requested) {
   using Listed = mesos::OperatorResponse::GetExecutors::Executor;
   ++snapshots_;
-  young_.clear();
+  just_launched_.clear();
   const auto take = [&](const Listed& running) { take_listed(running, requested); };
   co_yield parse_in_steps<Listed>(snapshot.executors, take);
 
   const auto end_unlisted = [&](Executors::iterator entry) {
     KnownExecutor& executor = entry->second;
-    const bool stands = !snapshot.has_executors || executor.listed_in == snapshots_ ||
-                        view_.awaited_agents().contains(executor.record.agent_id()) ||
-                        executor.launched > requested;
-    if (!stands && executor.runs()) {
-      executor.launched > requested - kLaunchDelay ? young_.push_back(entry->first)
+    const bool may_run = !snapshot.has_executors || executor.listed_in == snapshots_ ||
+                         view_.awaited_agents().contains(executor.record.agent_id()) ||
+                         executor.launched > requested;
+    if (!may_run && executor.runs()) {
+      executor.launched > requested - kLaunchDelay ? just_launched_.push_back(entry->first)
                                                    : set_ended(executor, requested);
     }
     const Duration life = executor.stored ? Duration(kEndedRecordLife) : Duration(kExecutorListingDelay);
@@ -157,9 +158,10 @@ Job ExecutorLedger::reset(const Listing& snapshot, Time requested) {
   co_yield visit_in_steps(executors_, end_unlisted);
 }
 
-// The master may not have come to a young executor's launch yet, unless its agent has gone.
+// A snapshot may lack an executor that was launched just before it. That executor has ended only if its agent
+// is gone.
 void ExecutorLedger::snapshot_taken() {
-  for (const ExecutorKey& key : std::exchange(young_, {})) {
+  for (const ExecutorKey& key : std::exchange(just_launched_, {})) {
     KnownExecutor* executor = view_.agent(key.agent) ? nullptr : find_in(executors_, key);
     if (executor) set_ended(*executor, view_.snapshot_time());
   }
@@ -172,7 +174,7 @@ void ExecutorLedger::take_listed(const mesos::OperatorResponse::GetExecutors::Ex
   const Name name(framework, running.agent_id().value(), info.executor_id().value());
   KnownExecutor* known = find_in(executors_, name);
   if (known) known->listed_in = snapshots_;
-  // What has happened to it since the snapshot is newer.
+  // A launch or an end since the snapshot was requested is newer than what the snapshot says.
   if (known && (known->runs() ? known->stored && known->launched > requested : known->ended > requested))
     return;
   KnownExecutor executor = known ? *known : executor_named(name);

@@ -26,11 +26,12 @@ struct ExecutorKey {
 
 // An executor that runs, or lately ran.
 struct KnownExecutor {
-  // Stored if the proxy launched it. Otherwise it is from a snapshot, or has only the ids until one comes.
+  // Complete if the proxy launched the executor. Otherwise it has only the ids, until a snapshot adds the
+  // rest.
   ExecutorRecord record;
   Footprint footprint = {};
-  bool stored = false;
-  Time launched = {};  // or first heard of; the epoch for one from the archive
+  bool stored = false;  // the proxy launched it, so `record` is in the archive
+  Time launched = {};   // or when the proxy first heard of it; zero if unknown
   // The tasks that were launched on it while it was not known to run. If the master refuses them all, it did
   // not start.
   std::vector<std::string> first_tasks = {};
@@ -44,6 +45,7 @@ struct KnownExecutor {
     return {record.framework_id(), record.agent_id(), record.executor_id()};
   }
   [[nodiscard]] bool runs() const { return ended == Time::max(); }
+  // Whether `record` has its resources and the digest of its ExecutorInfo.
   [[nodiscard]] bool described() const { return stored || record.has_digest(); }
 };
 
@@ -75,12 +77,12 @@ class ExecutorLedger {
   void snapshot_taken();
   void erase_framework(const std::string& framework);
 
-  // An offer has listed an executor that came up since this time, and whose ExecutorInfo is unknown.
+  // Whether an offer has listed an executor that is newer than this snapshot and is not `described`.
   [[nodiscard]] bool undescribed_since(Time snapshot) const { return last_undescribed_ >= snapshot; }
-  // Whether one runs for a framework for which `test` holds.
+  // Whether some framework for which `test` holds has a running executor.
   [[nodiscard]] bool any_of(const std::function<bool(const std::string& framework)>& test) const;
 
-  // Hears of each executor that is counted in (1) or out (-1), as the usage does.
+  // Called whenever an executor is added to the usage (1) or taken out of it (-1).
   std::function<void(const KnownExecutor&, int sign)> on_count;
   // Calls `on_count` for each executor that runs now.
   void count_all_in() const;
@@ -102,7 +104,8 @@ class ExecutorLedger {
   Archive& archive_;
   Executors executors_;
   std::map<TaskKey, ExecutorKey> by_first_task_;
-  std::vector<ExecutorKey> young_;  // launched just before the snapshot under way, which lacks them
+  std::vector<ExecutorKey>
+      just_launched_;  // not in the current snapshot, and launched at most kLaunchDelay before it
   std::uint32_t snapshots_ = 0;
   Time last_undescribed_ = Time::min();
 };

@@ -11,7 +11,8 @@ namespace mpp {
 inline constexpr std::string_view kReservationLabel = "mesos-policy-proxy/reservation";
 static_assert(kReservationLabel.starts_with(kProxyLabelPrefix));
 
-// Whose a dynamic reservation is. It belongs to every framework that has this real role and principal.
+// The owner of a dynamic reservation. Mesos records no framework, so it belongs to every framework that has
+// this real role and principal.
 struct Reserver {
   std::string role;
   std::string principal;  // empty for none
@@ -19,7 +20,8 @@ struct Reserver {
   auto operator<=>(const Reserver&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
-// The last reservation of a resource in any format, if it is dynamic and not one of the policy's.
+// The last reservation of a resource in any format, or null if that is static or made for an entry of
+// `reservations`.
 [[nodiscard]] const Reservation* framework_reservation(const mesos::Resource& resource);
 [[nodiscard]] bool is_reserved_by(const mesos::Resource& resource, std::string_view role,
                                   std::string_view principal);
@@ -34,7 +36,7 @@ struct Footprint {
   auto operator<=>(const Footprint&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
-// `role` counts only where the resources name no allocation role.
+// `role` and `principal` are the framework's. The resources' `allocation_info` overrides `role`.
 [[nodiscard]] Footprint footprint_of(const Resources& resources, std::string_view role,
                                      std::string_view principal);
 

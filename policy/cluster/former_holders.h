@@ -10,9 +10,9 @@
 
 namespace mpp {
 
-// A dynamic reservation outlives the role in which a framework made it, and the framework itself; a share of
-// a pool can outlive the framework too. This keeps the framework's record, so that they go on counting
-// against the limits that apply to it, until they end.
+// A framework may change its role, or be torn down, and leave a dynamic reservation or a share of a pool
+// behind. This keeps the framework's record until those are gone, so that they go on counting against its
+// limits.
 class FormerHolders {
  public:
   FormerHolders(Usage& usage, Archive& archive) : usage_(usage), archive_(archive) {}
@@ -21,9 +21,9 @@ class FormerHolders {
   void restore(const Archived& archived);
   // The framework is about to leave this real role, or to be forgotten.
   void note_leaving(const FrameworkRecord& record, const std::string& asked, const std::string& real);
-  // Null unless it has left something behind in this real role.
+  // Null unless the framework has left something behind in this real role.
   [[nodiscard]] const FrameworkRecord* record(const std::string& framework, const std::string& real) const;
-  // Forgets those who have nothing left. Only for a view that has all agents.
+  // Forgets the frameworks that have nothing left. Call it only while the view is complete.
   void prune();
 
  private:

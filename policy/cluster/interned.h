@@ -6,12 +6,13 @@
 
 namespace mpp {
 
-// Keeps one copy of each value, for as long as somebody has it. Most agents and tasks are like many others.
+// Keeps one copy of each distinct value while a pointer to it exists. 10,000 tasks of one size share one
+// Footprint.
 template <typename Key, typename Value = Key>
 class Interned {
  public:
-  // `make` is called with the stored key if nobody has that value, and returns a pointer to it, or into the
-  // key.
+  // If no value with this key exists, `make` gets the stored key and returns a pointer to the new value. That
+  // may be a shared_ptr, or a plain pointer into the key.
   template <typename Make>
   [[nodiscard]] std::shared_ptr<const Value> share(Key key, Make make) {
     const auto entry = table_->try_emplace(std::move(key)).first;

@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* kAgentUseKeys = "agent_use/";
 constexpr const char* kAllStoredKey = "use_is_whole/";
-// The margins are stored as the use of this agent. It counts as awaited while any agent is.
+// The margins are stored as the use of an agent with an empty id, which counts as awaited while any agent is.
 constexpr const char* kAnyAgent = "";
 constexpr const char* kCapacityKey = "capacity/";
 

@@ -24,16 +24,17 @@ class LastKnownUse {
   // Counts what was stored. Throws std::runtime_error if an entry is damaged.
   void restore(const Archived& archived);
   void follow_policy(const Policy& policy);
-  // Its tasks or its reservations have changed.
+  // The agent's tasks or reservations have changed.
   void note_change(const std::string& agent);
   // Stops counting what was stored of the agents that the master no longer waits for.
   void snapshot_taken();
-  // Whether a stored margin covers this launch. If not, the caller must `store` its agent and wait for the
-  // write.
+  // Whether this launch fits into a stored margin; see LaunchMargins. If not, the caller must `store` its
+  // agent, and wait for the write before it sends the ACCEPT.
   [[nodiscard]] bool covers(const Usage::HolderKey& holder, const Amounts& launched);
   // Stores what is on this agent, and the launches that are on their way to it.
   void store(const std::string& agent);
-  // Stores some of what has changed.
+  // Stores up to 200 changed agents. A *round* stores all that had changed when it began, and the next round
+  // begins once those writes are durable.
   void tick();
 
  private:
@@ -52,8 +53,8 @@ class LastKnownUse {
   std::set<std::string> stored_;     // the agents that have a record
   std::set<std::string> changed_;    // those whose record may be out of date
   ByName<AgentUseRecord> restored_;  // the records that count, by agent
-  std::set<std::string> round_;      // those of `changed_` that are being stored, over one tick or several
-  std::uint64_t round_end_ = 0;      // the archive's changes when the last round was done
+  std::set<std::string> round_;      // the agents that this round has yet to store
+  std::uint64_t round_end_ = 0;      // Archive::changes after the last round
   LaunchMargins margins_;
 };
 

@@ -6,21 +6,22 @@
 
 namespace mpp {
 
-// A launch under a limit must be part of the stored use before the master gets it. To wait for a write each
-// time would slow a scheduler that launches in bursts. So a margin is stored for such a scheduler, which is a
-// multiple of what it has just launched, and launches that fit into the margin wait for nothing.
+// A launch under a limit must be in LastKnownUse's records before the master gets it. Waiting for a write
+// each time would slow a scheduler that launches in bursts. So once it has launched 5 tasks in quick
+// succession, three times that much is stored as its margin, and launches that fit into the margin wait for
+// no write.
 class LaunchMargins {
  public:
   struct Margin {
-    Amounts stored;  // with kTaskCount
-    // The launches that may be in no durable record of an agent: all, and those since the last `begin_round`.
-    Amounts unwritten, latest;
+    Amounts stored;     // resources, and a number of tasks under kTaskCount
+    Amounts unwritten;  // the launches that may not be in any agent's durable record yet
+    Amounts latest;     // the part of those since the last `begin_round`
   };
 
   // Counts a launch in. False if it does not fit; the margin may then have grown.
   [[nodiscard]] bool take(const Usage::HolderKey& holder, const Amounts& launched);
-  // The records of all agents that have changed are about to be stored, and those of the last such round are
-  // durable. True if a margin has shrunk.
+  // LastKnownUse begins a round, so the launches before the previous round are durable. True if a margin has
+  // shrunk.
   [[nodiscard]] bool begin_round();
 
   [[nodiscard]] const std::map<Usage::HolderKey, Margin>& all() const { return margins_; }

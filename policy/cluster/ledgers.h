@@ -15,7 +15,12 @@
 
 namespace mpp {
 
-// The cluster view, and the ledgers that follow it.
+// The way into this folder. The ClusterView mirrors the master's operator API: a *snapshot* is a GET_STATE or
+// SUBSCRIBED, and events follow it. Each ledger adds what the master does not tell, or tells late, such as a
+// launch that is on its way. They all feed Usage, which sums what counts against each limit.
+//
+// A function with a `sign` adds its subject to the sums if that is 1, and takes it out again if it is -1.
+// An agent is *awaited* from a master failover until it reregisters. Mesos lists it in `recovered_agents`.
 class Ledgers final : ClusterView::Observer {
  public:
   // Throws std::runtime_error if a stored entry is damaged. So does `restore`.
@@ -34,11 +39,12 @@ class Ledgers final : ClusterView::Observer {
   // Counts the stored tasks and executors. `charges_of` must be able to answer by now.
   void restore(const Archived& archived);
   void follow_policy(const Policy& policy);
-  // Follows the changes that need no immediate answer, and hands out the room that they leave.
-  // Returns whether more of some pool may have become free.
+  // Expires and stores what is due, and lets frameworks that wait under a limit take their turns.
+  // True if more of some pool may have become free.
   bool tick(Time now);
-  // No event tells that an executor has ended whose framework has no stream through the proxy. True if a
-  // snapshot is due to find out: within seconds where such an executor may be in somebody's way.
+  // Only a framework's own stream tells that its executor has ended, and `is_unwatched` says which frameworks
+  // have no stream through the proxy. True if a snapshot is due to check on their executors: after 3 seconds
+  // if a framework waits under a limit, after 10 under `whole_agent`, and else after a minute.
   [[nodiscard]] bool wants_executors(Time now,
                                      const std::function<bool(const std::string&)>& is_unwatched) const;
   // The frameworks that the master has removed since the last call.
@@ -47,14 +53,14 @@ class Ledgers final : ClusterView::Observer {
   ClusterView view{this};
   PoolLedger pools;
   Usage usage;
-  TaskLedger tasks;
-  UnlistedTasks unlisted;
+  TaskLedger tasks;        // with launches that the master has yet to list
+  UnlistedTasks unlisted;  // tasks that the master's ACLs hide from the proxy
   ExecutorLedger executors;
-  ReservationLedger reservations{usage};
-  FormerHolders former_holders;
-  RoomQueue rooms{usage};
-  LabelLedger labels;
-  LastKnownUse last_known;
+  ReservationLedger reservations{usage};  // those that frameworks make
+  FormerHolders former_holders;           // frameworks that have left a reservation or a pool's share behind
+  RoomQueue rooms{usage};                 // frameworks that wait under a limit
+  LabelLedger labels;                     // for `usage --by label:KEY`
+  LastKnownUse last_known;                // what ran on agents that are awaited
   std::function<void(const EndedTask&)> on_task_end;
 
  private:

@@ -28,10 +28,10 @@ class Listing {
   Entries executors;
   bool has_executors = false;
   double heartbeat_interval_seconds = 0;
-  std::deque<std::string> bytes;  // in which the entries lie
+  std::deque<std::string> bytes;  // owns the memory into which the entries point
 };
 
-// Calls `visit` with each entry, parsed over the one before.
+// Calls `visit` with each entry. All are parsed into one message, so `visit` must copy what it keeps.
 template <typename Message, typename Visit>
 Job parse_in_steps(const Listing::Entries& entries, Visit visit) {
   Message message;

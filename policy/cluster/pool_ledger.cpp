@@ -93,7 +93,8 @@ Milli PoolLedger::capacity(std::string_view pool) const {
   return defined ? defined->capacity.amount : 0;
 }
 
-// The whole pool, cut into its reservations. Each gets what the one that it refines still has.
+// The whole pool as one resource for each reservation, after the unreserved rest. A reservation is taken out
+// of the one that it refines, and gets no more than that has left.
 Resources PoolLedger::parts_of(const Pool& pool) const {
   Resources parts;
   *parts.Add() = pool_resource(pool, pool.capacity);

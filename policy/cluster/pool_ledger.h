@@ -18,8 +18,9 @@ struct PoolStatus {
   Milli reserved = 0;  // set aside for roles, by the policy or by frameworks
 };
 
-// What is free in each pool. A pool is made of resources, some of them reserved, so that it can go
-// through view and bind like an agent's. Use is known only from the labels of tasks:
+// What is free in each of the policy's `pools`, such as 10 licences. A pool is kept as Mesos resources, some
+// of them reserved, so that it is shown and bound like an agent's. The master knows nothing of pools, so the
+// proxy records each task's share in labels of that task:
 //
 //   pool=matlab;from=*;amount=2      pool=public-ip;from=5c0fe1a2b3d4e5f6;item=192.0.2.10
 //
@@ -28,7 +29,8 @@ class PoolLedger {
  public:
   PoolLedger(Archive& archive, const Archived& archived);
 
-  // A pool that shrinks ends nothing. One that is removed takes its reservations with it.
+  // Takes the pools of a new policy. No task is ended if a pool shrinks. A removed pool loses its
+  // reservations.
   void define(const std::vector<Pool>& pools);
   [[nodiscard]] bool defines(std::string_view pool) const { return pools_.contains(pool); }
   [[nodiscard]] Milli capacity(std::string_view pool) const;
@@ -36,17 +38,17 @@ class PoolLedger {
 
   // What a framework in this real role could draw, in normal form, its nearest reservations first.
   [[nodiscard]] Resources available(std::string_view pool, std::string_view role) const;
-  // `amount` of that, without the reservations of frameworks, or all that there is if it is less.
+  // Up to `amount` of what is `available`, leaving out frameworks' reservations. It changes nothing.
   [[nodiscard]] Resources draw(std::string_view pool, std::string_view role, Milli amount) const;
 
-  // How much of that is left once other roles, and this one, have drawn what `promised` has for them.
-  // It is below zero if this role has been promised more than there is.
+  // How much the role could `draw` once each role has taken what `promised` has under its name, as for
+  // outstanding offers. It is below zero if this role has been promised more than there is.
   [[nodiscard]] Milli spare(std::string_view pool, std::string_view role, const Amounts& promised = {}) const;
 
   // The values of the labels that record a share.
   [[nodiscard]] static std::vector<std::string> labels_for(mesos::Resource share);
-  // Counts a task's labels in (1) or out (-1). What it cannot read it passes over.
-  // Returns what they come to, by pool.
+  // Adds (1) or frees (-1) the shares in a task's labels, and returns their sums by pool. A malformed label
+  // is ignored.
   Amounts charge(const std::vector<std::string>& labels, int sign);
 
   // Counts shares that no label records: those of tasks that ran before their rule had the pool.
@@ -56,7 +58,8 @@ class PoolLedger {
   void reserve(mesos::Resource resource, const std::string& framework_id);
   void unreserve(mesos::Resource resource, const std::string& framework_id);
   void release_all_of(const std::string& framework_id);
-  // Gives each stored reservation that names no owner the one that `owner_of` finds, or else ends it.
+  // Older versions stored no framework with a reservation. This gives each such reservation the framework
+  // that `owner_of` finds, and ends it if that finds none.
   void find_owners(const std::function<std::string(const mesos::Resource&)>& owner_of);
 
   // What has happened to any pool since the last call.

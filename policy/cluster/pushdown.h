@@ -1,7 +1,8 @@
 #pragma once
 
-// Constraints in the allocator's language. It can say less than ours, so each translation lets at
-// least those agents pass that the original does.
+// Translates the policy's constraints into Mesos's offer constraints, so that the master makes fewer offers
+// that the proxy would decline. Mesos's can express less, so a translation may let more agents pass, but
+// never fewer.
 
 #include <span>
 

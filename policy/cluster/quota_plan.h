@@ -15,8 +15,8 @@ namespace mpp {
 
 // What the proxy remembers of a role whose quota it has set.
 struct OwnQuota {
-  // The settings that it has sent and that the master may still hold. It takes a quota back only while
-  // the master holds one of them.
+  // The quotas that the proxy has sent and the master may still have. If the master has none of them, an
+  // operator has changed the quota, and the proxy does not remove it.
   mesos::QuotaStatus sent;
   std::optional<mesos::QuotaConfig> former;  // what the role had before, to be put back
 };
@@ -24,12 +24,11 @@ using OwnQuotas = std::map<std::string, OwnQuota, std::less<>>;
 
 struct QuotaUpdate {
   mesos::QuotaConfig config;
-  std::string
-      text;  // for people, such as "the quota of web is set to limit cpus:2, in place of limit cpus:6"
+  std::string text;  // as in "the quota of web is set to limit cpus:2, in place of limit cpus:6"
 };
 
 struct QuotaPlan {
-  std::vector<QuotaUpdate> updates;  // a call for each, those for entries that are gone first; none is forced
+  std::vector<QuotaUpdate> updates;  // one UPDATE_QUOTA each, without `force`; removals come first
   OwnQuotas own;                     // to be stored before the first call
 };
 

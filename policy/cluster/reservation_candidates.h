@@ -10,8 +10,8 @@
 
 namespace mpp {
 
-// The agents on which a `reservations` entry may reserve, because its role can be offered them, and why not
-// on the others.
+// Sorts agents for one entry of `reservations`: those that its role can be offered, and so may be reserved
+// on, and the rest by the reason why not.
 class ReservationCandidates {
  public:
   ReservationCandidates(const ReservationRule& entry, const Policy& policy, Time now);
@@ -23,18 +23,19 @@ class ReservationCandidates {
   [[nodiscard]] std::string shortage() const;
 
  private:
-  // Constraints that pick none but dedicated agents show that the rule's frameworks do ask for this role.
+  // If the entry's constraints pick only agents with RoleAccess::kPossible, its writer must mean those
+  // agents.
   [[nodiscard]] bool takes_dedicated() const { return open_.empty() && !entry_.constraints.empty(); }
 
   const ReservationRule& entry_;
   std::vector<std::pair<const Rule*, RoleAccess>> dedicating_;  // the enforced rules that have `dedicated`
-  std::vector<const Guard*> guards_;                            // those that bind the role
-  std::vector<AgentStock*> open_;
+  std::vector<const Guard*> guards_;           // those with constraints that apply to the whole role
+  std::vector<AgentStock*> open_;              // dedicated to no rule, or to one that names the role
   std::vector<AgentStock*> possible_;          // see RoleAccess::kPossible
-  std::map<const Constraint*, int> failures_;  // of the entry's own constraints
+  std::map<const Constraint*, int> failures_;  // how many agents fail each of the entry's constraints
   std::map<const Guard*, std::size_t> guarded_;
   std::size_t out_of_service_ = 0;
-  std::size_t dedicated_ = 0;  // with the possible ones
+  std::size_t dedicated_ = 0;  // with those in `possible_`
 };
 
 }  // namespace mpp

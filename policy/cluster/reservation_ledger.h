@@ -16,26 +16,25 @@ class ReservationLedger {
  public:
   explicit ReservationLedger(Usage& usage) : usage_(usage) {}
 
-  // `awaited`: a new master waits for the agent. Its reservations then go on counting.
+  // The view has added or removed an agent. If the agent is `awaited`, its reservations go on counting.
   void agent_counted(const KnownAgent& agent, int sign, bool awaited);
-  // Counts a reservation on an agent that may have yet to return to a new master,
+  // Counts a reservation on an agent that may be awaited, until `forget_returned` finds that it is not.
   void remember(const std::string& agent, const Reserver& reserver, const Amounts& amounts);
-  // until the view no longer waits for that agent.
   void forget_returned(const ClusterView& view);
-  // Those that the master lists, or last listed.
+  // The reservations that count on this agent.
   [[nodiscard]] std::map<Reserver, Amounts> on_agent(const std::string& agent) const;
   // A RESERVE has gone to the master (1), or the master has refused its call (-1).
   void expect(const std::string& agent, const Reserver& reserver, const Amounts& amounts, int sign, Time now);
-  // The view has the agents as the master listed them at some time after `asked`.
+  // The view has taken the answer to a GET_AGENTS sent at `asked`, which shows any RESERVE well before that.
   void agents_listed(Time asked);
 
  private:
   using Key = std::pair<std::string, Reserver>;  // with the agent's id
   struct Sums {
-    Amounts listed;
-    Amounts expected;
-    Amounts remembered;
-    Amounts counted;
+    Amounts listed;      // by the master
+    Amounts expected;    // once the RESERVEs that were sent have taken effect
+    Amounts remembered;  // from before a master failover
+    Amounts counted;     // the largest of the three
   };
 
   void recount(const Key& key);

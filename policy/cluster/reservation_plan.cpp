@@ -13,47 +13,50 @@
 namespace mpp {
 namespace {
 
-// An agent that meets one entry's constraints.
+// An entry with `count: 3` and `each: {cpus: 4, mem: 1024}` asks for three *units* of 4 CPUs and 1024 MB.
+// With `each: agent`, a unit is a whole agent.
+//
+// An agent on which one entry may reserve. The numbers count units.
 struct Site {
   AgentStock* stock;
-  AgentStock::Holding* holding;  // null if it has none for the entry
-  int held = 0;                  // whole sets
-  int stored = 0;                // of those, the ones that may hold a volume
-  int busy = 0;                  // the same, with those that tasks use
-  int possible = 0;              // whole sets, with what is free
-  int fitting = 0;               // the same, but no new one where it would be hard to use
-  int if_idle = 0;               // whole sets, if no task ran
-  int target = 0;
-  bool claimed = false;  // it is being emptied for the entry
+  AgentStock::Holding* holding;  // null if nothing is reserved here for the entry
+  int held = 0;                  // reserved in full
+  int with_volumes = 0;          // of those, the ones that may hold a volume
+  int busy = 0;                  // the same, plus those that tasks use
+  int possible = 0;              // `held`, plus what the free resources allow
+  int preferred = 0;             // `possible`, or none if that would waste an agent with GPUs
+  int if_idle = 0;               // `possible` if no task ran
+  int target = 0;                // what the plan gives this agent
+  bool claimed = false;          // it is being emptied for the entry
 };
 
-int sets_within(const Amounts& amounts, const ReservationRule& entry) {
-  Milli sets = std::numeric_limits<int>::max();
+int units_within(const Amounts& amounts, const ReservationRule& entry) {
+  Milli units = std::numeric_limits<int>::max();
   for (const auto& [name, each] : entry.each) {
-    if (each > 0) sets = std::min(sets, amount_in(amounts, name) / each);
+    if (each > 0) units = std::min(units, amount_in(amounts, name) / each);
   }
-  return static_cast<int>(sets);
+  return static_cast<int>(units);
 }
 
-// The fewest sets that cover what cannot be released of one resource.
-int sets_in_use(const AgentStock::Holding& holding, const std::string& name, Milli each) {
+// The fewest units that cover what cannot be released of one resource.
+int units_in_use(const AgentStock::Holding& holding, const std::string& name, Milli each) {
   const Milli used = amount_in(holding.amounts, name) - amount_in(amounts_of(holding.idle), name);
   return static_cast<int>(std::min<Milli>((used + each - 1) / each, std::numeric_limits<int>::max()));
 }
 
-// Mesos does not tell which set a volume or a task belongs to, so each volume is taken to have its own.
+// Mesos does not tell which unit a volume or a task belongs to, so each volume is taken to have its own.
 void survey_use(Site& site, const ReservationRule& entry) {
   if (site.held == 0) return;
   const AgentStock::Holding& holding = *site.holding;
-  site.stored = holding.volumes;
+  site.with_volumes = holding.volumes;
   site.busy = amounts_of(holding.idle) != holding.amounts;
   for (const auto& [name, each] : entry.each) {
-    const int sets = sets_in_use(holding, name, each);
-    site.busy = std::max(site.busy, sets);
-    if (name == "disk" && holding.volumes > 0) site.stored = std::max(site.stored, sets);
+    const int units = units_in_use(holding, name, each);
+    site.busy = std::max(site.busy, units);
+    if (name == "disk" && holding.volumes > 0) site.with_volumes = std::max(site.with_volumes, units);
   }
-  site.stored = std::min(site.stored, site.held);
-  site.busy = std::clamp(site.busy, site.stored, site.held);
+  site.with_volumes = std::min(site.with_volumes, site.held);
+  site.busy = std::clamp(site.busy, site.with_volumes, site.held);
 }
 
 // A master keeps agents with GPUs from most frameworks, so they are a last resort for other work.
@@ -75,20 +78,20 @@ Site survey_site(AgentStock& stock, const ReservationRule& entry) {
     return site;
   }
   Amounts amounts = site.holding ? site.holding->amounts : Amounts{};
-  site.held = sets_within(amounts, entry);
+  site.held = units_within(amounts, entry);
   Amounts if_idle = amounts;
   add_amounts(if_idle, stock.unreserved);
-  site.if_idle = sets_within(if_idle, entry);
+  site.if_idle = units_within(if_idle, entry);
   for (const mesos::Resource& resource : free) {
     if (is_plain(resource)) amounts[resource.name()] += size_of(resource);
   }
-  site.possible = sets_within(amounts, entry);
+  site.possible = units_within(amounts, entry);
   return site;
 }
 
-// Raises targets by one set at a time, each up to its `limit`, at the site with the fewest. Among those,
-// completing what is there comes before starting afresh. Gives the number of sets dealt.
-int deal_sets(std::vector<Site>& sites, int sets, int Site::*limit) {
+// Spreads units over the sites, one at a time, to the site with the lowest target that is below its `limit`.
+// On a tie, a site that has part of a unit reserved comes first. Returns how many units found a site.
+int spread_units(std::vector<Site>& sites, int units, int Site::*limit) {
   using Turn = std::tuple<int, bool, std::size_t>;
   std::priority_queue<Turn, std::vector<Turn>, std::greater<>> turns;
   const auto enqueue = [&](std::size_t index) {
@@ -96,21 +99,21 @@ int deal_sets(std::vector<Site>& sites, int sets, int Site::*limit) {
     if (site.target < site.*limit) turns.emplace(site.target, site.holding == nullptr, index);
   };
   for (std::size_t index = 0; index < sites.size(); ++index) enqueue(index);
-  int dealt = 0;
-  for (; dealt < sets && !turns.empty(); ++dealt) {
+  int placed = 0;
+  for (; placed < units && !turns.empty(); ++placed) {
     const std::size_t index = std::get<2>(turns.top());
     turns.pop();
     ++sites[index].target;
     enqueue(index);
   }
-  return dealt;
+  return placed;
 }
 
-// What has to be reserved and to come free for the site to hold so many sets.
-ClaimSite claim_site(const ReservationRule& entry, const Site& site, int sets) {
+// What has to be reserved and to come free for the site to hold so many units.
+ClaimSite claim_site(const ReservationRule& entry, const Site& site, int units) {
   ClaimSite claim{site.stock->id, {}, {}};
   for (const auto& [name, each] : entry.each) {
-    const Milli wanted = each * sets - (site.holding ? amount_in(site.holding->amounts, name) : 0);
+    const Milli wanted = each * units - (site.holding ? amount_in(site.holding->amounts, name) : 0);
     if (wanted <= 0) continue;
     claim.wanted[name] = wanted;
     claim.may_stay[name] = amount_in(site.stock->unreserved, name) - wanted;
@@ -118,14 +121,14 @@ ClaimSite claim_site(const ReservationRule& entry, const Site& site, int sets) {
   return claim;
 }
 
-// The sites that could be emptied for one more set, and are not claimed.
+// The sites that could be emptied for one more unit, and are not claimed.
 std::vector<ClaimSite> claim_candidates(const ReservationRule& entry, const std::vector<Site>& sites,
                                         std::size_t most) {
   std::vector<const Site*> open;
   for (const Site& site : sites) {
     if (!site.claimed && site.if_idle > site.target) open.push_back(&site);
   }
-  // One that holds part of a set was claimed before.
+  // An agent that has part of a unit reserved was being emptied before, and comes first.
   const auto rank = [&](const Site* site) {
     return std::tuple(wastes_gpus(*site, entry), !site->holding || site->target > 0, site->stock->in_use);
   };
@@ -155,7 +158,7 @@ class ReservationPlanner {
 
   ReservationPlan plan() && {
     plan_.statuses.resize(entries_.size());
-    // Whole agents go first: a single set would spoil one.
+    // Whole agents go first: a single unit would spoil one.
     for (const bool whole : {true, false}) {
       for (std::size_t index = 0; index < entries_.size(); ++index) {
         if (entries_[index].each.empty() == whole)
@@ -198,28 +201,29 @@ class ReservationPlanner {
       site.claimed = claimant && *claimant == entry.name;
       if (reason || !stock.connected || (claimant && !site.claimed)) site.if_idle = site.possible = site.held;
       if (recovering_ > 0) site.possible = site.held;
-      site.fitting = wastes_gpus(site, entry) ? 0 : site.possible;
+      site.preferred = wastes_gpus(site, entry) ? 0 : site.possible;
       survey_use(site, entry);
     }
-    // Sets with a volume are never given up, and those in use only after the idle ones.
+    // Units with a volume are never given up, and those in use only after the idle ones.
     int missing = count;
-    for (Site& site : sites) missing -= site.target = site.stored;
+    for (Site& site : sites) missing -= site.target = site.with_volumes;
     if (missing < 0) {
       plan_.lingering.push_back("reservation " + entry.name + " has " + std::to_string(-missing) +
                                 " more than its count, which stay while they hold volumes");
     }
-    for (const auto limit : {&Site::busy, &Site::held}) missing -= deal_sets(sites, missing, limit);
+    for (const auto limit : {&Site::busy, &Site::held}) missing -= spread_units(sites, missing, limit);
     ReservationStatus status{.name = entry.name, .role = entry.role, .wanted = count};
     status.placed = count - std::max(missing, 0);
-    int homeless = missing;
-    for (const auto limit : {&Site::fitting, &Site::possible}) homeless -= deal_sets(sites, homeless, limit);
-    if (homeless > 0) {
+    int unplaced = missing;
+    for (const auto limit : {&Site::preferred, &Site::possible})
+      unplaced -= spread_units(sites, unplaced, limit);
+    if (unplaced > 0) {
       status.problem = recovering_ > 0
                            ? std::to_string(recovering_) + " agents have yet to return to the new master"
                            : candidates.shortage();
     }
-    ReservationShortfall shortfall = deal_to_claims(entry, sites, homeless);
-    if (homeless > 0 && !shortfall.claimed.empty())
+    ReservationShortfall shortfall = give_to_claims(entry, sites, unplaced);
+    if (unplaced > 0 && !shortfall.claimed.empty())
       status.problem +=
           "; the proxy is emptying " + words::count(shortfall.claimed.size(), "agent") + " for it";
     if (refused && missing > 0) status.problem = *refused;
@@ -235,23 +239,23 @@ class ReservationPlanner {
     return status;
   }
 
-  // Gives the sets that fit nowhere to the agents that are claimed for them.
-  ReservationShortfall deal_to_claims(const ReservationRule& entry, std::vector<Site>& sites,
-                                      int homeless) const {
+  // Gives the units that fit nowhere to the agents that are claimed for them.
+  ReservationShortfall give_to_claims(const ReservationRule& entry, std::vector<Site>& sites,
+                                      int unplaced) const {
     constexpr std::size_t kSpareCandidates = 256;
     ReservationShortfall shortfall{.name = entry.name,
                                    .refused = context_.refused_entries.contains(entry.name)};
     for (Site& site : sites) {
       if (!site.claimed) continue;
-      // A set that fits now keeps its claim until the master has reserved it.
-      if (site.target <= site.held && homeless > 0 && site.if_idle > site.target) {
+      // A unit that fits now keeps its claim until the master has reserved it.
+      if (site.target <= site.held && unplaced > 0 && site.if_idle > site.target) {
         ++site.target;
-        --homeless;
+        --unplaced;
       }
       if (site.target > site.held) shortfall.claimed.push_back(claim_site(entry, site, site.target));
     }
-    shortfall.unclaimed = static_cast<std::size_t>(std::max(homeless, 0));
-    if (recovering_ == 0 && (homeless > 0 || !shortfall.claimed.empty()))
+    shortfall.unclaimed = static_cast<std::size_t>(std::max(unplaced, 0));
+    if (recovering_ == 0 && (unplaced > 0 || !shortfall.claimed.empty()))
       shortfall.candidates = claim_candidates(entry, sites, shortfall.unclaimed + kSpareCandidates);
     return shortfall;
   }

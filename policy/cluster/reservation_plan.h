@@ -18,7 +18,7 @@ struct ReservationContext {
   using Place = std::pair<std::string, std::string>;  // an entry's name and an agent's id
 
   std::string principal;                           // of the proxy's credential, if it has one
-  std::set<std::string> past_names;                // of all entries that it has ever reserved for
+  std::set<std::string> past_names;                // of all entries for which the proxy has ever reserved
   std::map<Place, std::string> refusals;           // where the master has lately refused, and why
   std::map<std::string, std::string> claims = {};  // by agent: the entry for which it is being emptied
   Time now = {};
@@ -36,29 +36,30 @@ struct ReservationStep {
 struct ClaimSite {
   std::string agent;
   Amounts wanted;        // what has yet to be reserved for that; empty for `each: agent`
-  Amounts may_stay;      // how much of each of those resources tasks may go on using
-  bool settled = false;  // all that is free of it is reserved
+  Amounts may_stay;      // how much of each wanted resource tasks may go on using
+  bool settled = false;  // whatever is free of the wanted resources has been reserved
 };
 
 // An entry with reservations that fit on no agent now.
 struct ReservationShortfall {
   std::string name;
-  std::vector<ClaimSite> claimed = {};     // the claims of the context that are still needed
+  std::vector<ClaimSite> claimed = {};     // those of ReservationContext::claims that are still needed
   std::size_t unclaimed = 0;               // reservations for which no agent is being emptied
   std::vector<ClaimSite> candidates = {};  // the best of the other agents; the one with least in use is first
-  bool refused = false;                    // the master may not reserve what comes free
+  bool refused = false;  // the master has refused a call for the entry, and may refuse the next
 };
 
 struct ReservationPlan {
   std::vector<ReservationStep> steps;
   // As things stand before the steps: the policy's entries, then past ones that cannot be released.
   std::vector<ReservationStatus> statuses;
-  std::vector<std::string> lingering;  // a sentence for each that is no longer wanted, but stays
+  std::vector<std::string> lingering;  // a sentence for each reservation that is unwanted but must stay
   std::vector<ReservationShortfall> shortfalls;
 };
 
-// The calls that bring the agents closer to the entries. Since a repeated call reserves more, the
-// master must have given `agents` after it answered every earlier step.
+// The RESERVE_RESOURCES and UNRESERVE_RESOURCES calls that bring the agents closer to the policy's
+// `reservations`. A repeated call reserves more, so `agents` must be newer than the answers to all earlier
+// calls.
 //
 // The proxy spreads an entry's `count` reservations over the agents that fit. What an agent holds for an
 // entry counts for as long as the master lists the agent and the role can be offered it: it is in service,

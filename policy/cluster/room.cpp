@@ -211,6 +211,7 @@ void Room::end_overdraft(Overdraft::State outcome) {
   requeue();
 }
 
+// Whether this much room would end the framework's wait.
 bool Room::is_enough(const Amounts& room) const {
   const auto has_grown = [&](const auto& cut) {
     const Milli* left = find_in(room, cut.first);
@@ -265,6 +266,7 @@ void Room::hold_room_for_turn() {
   recount();
 }
 
+// Whether the turn would bring less CPU or memory than the offer that the framework waits for.
 bool Room::is_partial_turn() const {
   const auto lacks = [&](std::string_view name) {
     const Milli* kept = find_in(kept_, name);

@@ -11,7 +11,8 @@
 
 namespace mpp {
 
-// How long an offer is parked, and how long room is kept for a framework.
+// The length of a turn; see Room. It is also the longest that an offer is *parked*: held back in the proxy
+// because other outstanding offers take up its room.
 inline constexpr std::chrono::seconds kTurn{1};
 
 class RoomQueue;
@@ -28,10 +29,10 @@ struct Overdraft {
   };
 
   State state = State::kAwaitingOffer;
-  std::string account;
-  Amounts most;
-  Duration patience;
-  Time until;  // of the wait for the offer
+  std::string account;  // the key of the full total
+  Amounts most;         // the largest that the offer may be
+  Duration patience;    // how long the framework may hold the offer
+  Time until;           // when the proxy gives up waiting for the master's offer
 };
 
 // The room that one framework has in one real role: what its limits, quota limits and `per_task` pools leave
@@ -42,7 +43,7 @@ struct Overdraft {
 // leaves the queue, so a framework for which the master has no offer takes one turn and no more.
 class Room {
  public:
-  // `on_change` asks for a `review`: its turn has come, or its offers no longer fit.
+  // `on_change` tells the owner to call `review`: the framework's turn has come, or its offers no longer fit.
   Room(RoomQueue& queue, const std::string& framework, const std::string& role,
        std::function<void()> on_change);
   Room(Room&&) = delete;
@@ -68,9 +69,12 @@ class Room {
   // Counts an outstanding offer in (1) or out (-1).
   void count_offer(const Amounts& charge, int sign);
 
-  // What becomes of offers. `size` is what one would have been charged had it not been cut.
+  // The owner reports what becomes of each offer. An offer's `charge` is what it counts against the limits,
+  // and its `size` is what it would have counted had it not been cut.
+  //
+  // An OFFERS event for this role has been handled.
   void note_arrivals(bool any_parked);
-  // True if it is the offer of an overdraft.
+  // The framework has been sent an offer. True if that is the one offer of its overdraft.
   [[nodiscard]] bool note_shown(Time now);
   void note_declined(const Amounts& charge, Time now);
   // The framework has declined an offer for more than 5 seconds.
@@ -85,16 +89,17 @@ class Room {
   // so that the master tells when it has a better one.
   void wait_for_better_offer(const Amounts& size, Time now);
   void end_overdraft(Overdraft::State outcome);
-  // The master's filters are being lifted for another reason.
+  // A REVIVE is going out, which lifts the filter that `wait_for_more` waited behind.
   void note_revive();
-  // Its bounds have changed.
+  // Works out again under which limits the framework waits, as after its bounds have changed.
   void requeue();
 
   struct Verdict {
     bool suppress = false;  // the master is to make no offers
     bool revive = false;
   };
-  // Takes or leaves its place in the queue. `parked` is the size of a parked offer, or null if it has none.
+  // Joins or leaves the queue, and says whether to SUPPRESS or REVIVE the role. `parked` is the size of the
+  // next parked offer, or null if there is none.
   [[nodiscard]] Verdict review(bool wants_offers, const Amounts* parked, Time now);
   // When `review` has to be called at the latest.
   [[nodiscard]] Time due() const;
@@ -103,39 +108,40 @@ class Room {
   [[nodiscard]] const Amounts& waits_for_more_than() const { return wait_.more_than; }
   // Time::max() unless it waits.
   [[nodiscard]] Time waiting_since() const { return wait_.since; }
-  // Another framework waits, and would have its room but for outstanding offers.
+  // Another framework waits under one of the same limits, and only outstanding offers are in its way.
   [[nodiscard]] bool contended() const;
   [[nodiscard]] const Overdraft* overdraft() const { return overdraft_.get(); }
 
  private:
   friend class RoomQueue;
 
+  // Why the framework is in the queue.
   struct Wait {
-    bool for_any = false;
-    bool for_better_offer = false;
-    bool parked = false;
-    Amounts more_than;
+    bool for_any = false;           // see `wait_for_any`
+    bool for_better_offer = false;  // see `wait_for_better_offer`
+    bool parked = false;            // it has a parked offer
+    Amounts more_than;              // see `wait_for_more`
     Time more_than_until;
     Amounts size;  // of the largest offer that it waits for
     Time since = Time::max();
-    std::uint64_t ticket = 0;        // the order among equals
-    std::vector<std::string> lines;  // the accounts that are short of room for it
+    std::uint64_t ticket = 0;        // rises with each framework that joins the queue, and breaks ties
+    std::vector<std::string> lines;  // the keys of the accounts that have too little room for it
 
     [[nodiscard]] bool any() const { return for_any || for_better_offer || parked || !more_than.empty(); }
   };
   struct Turn {
-    Amounts size;                    // room is kept for it up to this much, until it is shown an offer
-    bool revives;                    // it has no parked offer to be shown
+    Amounts size;                    // the most room to keep free; emptied once an offer is shown
+    bool revives;                    // the turn begins with a REVIVE, since no offer is parked
     bool answered;                   // the master has made an offer
-    Time end = Time::max();          // while it has yet to begin
-    std::vector<std::string> lines;  // all its accounts
+    Time end = Time::max();          // Time::max() until the turn begins
+    std::vector<std::string> lines;  // the keys of all its enforced accounts
   };
-  // What decides its place among those that wait.
+  // What decides the framework's place in the queue; see RoomQueue::rank.
   struct Precedence {
     Time last_shown;
     Time last_declined;
-    Amounts declined;  // that offer's charge
-    Time first_until;
+    Amounts declined;  // the charge of the offer that it last declined
+    Time first_until;  // see RoomQueue::put_first
   };
 
   [[nodiscard]] Amounts least(Amounts (Room::*under)(std::size_t) const) const;
@@ -156,8 +162,8 @@ class Room {
   std::function<void()> on_change_;
   int offers_ = 0;  // outstanding
   Amounts offered_;
-  Amounts kept_;     // for its turn, `offered_` included
-  Amounts counted_;  // in the accounts: the larger of those two
+  Amounts kept_;     // the room kept free for its turn, `offered_` included
+  Amounts counted_;  // what the accounts have as offered to it: the larger of the two
   Wait wait_;
   std::optional<Turn> turn_;
   Precedence precedence_;

@@ -5,7 +5,8 @@
 namespace mpp {
 namespace {
 
-// Each REVIVE makes the master go through all its agents. Room that comes free in small pieces is gathered.
+// Each REVIVE makes the master go through all its agents. So turns on less than a full offer are this far
+// apart, and room that comes free in small pieces adds up meanwhile.
 constexpr std::chrono::milliseconds kBetweenPartialTurns{100};
 constexpr std::chrono::milliseconds kBetweenTriggers{50};
 // For so long after a decline, a framework goes to the back of the queue, unless a larger offer is free.
@@ -137,10 +138,10 @@ void RoomQueue::revive_more(const Line& line, Time now) {
   for (const auto& [place, room] : next) room->revive();
 }
 
-// The master offers an agent once in an allocation, and to each idle framework before a busy one. Under a
-// limit the idle ones need more allocations to decline all agents, since offers wait for room and turns lift
-// filters. A REVIVE starts an allocation at once. So while they decline, one that the master has yet to get
-// to is revived again: the last that launched, or one whose turn it is.
+// The master offers an agent once in each allocation (every second, by default), and to idle frameworks
+// before a busy one. Under a limit the idle ones need many allocations to decline all agents, so the busy one
+// would wait for many seconds. A REVIVE starts an allocation at once. So while others decline, this revives
+// the framework that launched last, or else one whose turn it is.
 void RoomQueue::trigger_allocation(Time now) {
   if (now < next_trigger_ || !std::exchange(others_declined_, false)) return;
   const auto lacks_only_an_offer = [](const Room& room) {

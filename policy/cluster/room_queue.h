@@ -13,8 +13,8 @@
 
 namespace mpp {
 
-// Hands the room that frameworks share to those that wait for it, a turn at a time. The principal that holds
-// least is first, and then the framework that was shown an offer longest ago.
+// Decides which framework is revived next when room comes free under a limit that several share; see Room.
+// The principal that holds least is first, and then the framework that was shown an offer longest ago.
 class RoomQueue {
  public:
   explicit RoomQueue(Usage& usage) : usage_(usage) {}
@@ -25,7 +25,7 @@ class RoomQueue {
   // A framework in one real role that an account has too little room for.
   struct Waiter {
     const Usage::Holder* holder;
-    Time since;               // it has waited without a launch; turns that it did not use do not restart this
+    Time since;               // when it began to wait; only a launch restarts this
     Amounts more_than;        // it declined offers that were cut to this; empty if it would take any room
     bool lacks_usable_offer;  // the master has no offer for it on which an overdraft could be spent
   };
@@ -47,15 +47,16 @@ class RoomQueue {
  private:
   friend class Room;
 
-  // Those that wait for the room of one account.
+  // The frameworks that wait for room in one account.
   struct Line {
     std::map<std::uint64_t, Room*> waiting;  // by ticket
-    int turns = 0;                           // under way
-    int empty_turns = 0;                     // in a row, for which the master had no offer
-    Time last_empty_turn;                    // when it ended
-    Time next_partial_turn;
+    int turns = 0;                           // those that have been granted and have not ended
+    int empty_turns = 0;                     // how many turns in a row brought no offer from the master
+    Time last_empty_turn;                    // when the last of those ended
+    Time next_partial_turn;                  // see Room::is_partial_turn
   };
-  // Lower is earlier.
+  // The lowest goes first. It has 0 after `put_first`, 2 after a recent decline and else 1; then how much of
+  // a limit its principal holds; when it was last shown an offer; and its ticket.
   using Rank = std::tuple<int, double, Time, std::uint64_t>;
 
   [[nodiscard]] Rank rank(const Room& room, const Amounts& free, Time now) const;
@@ -70,12 +71,13 @@ class RoomQueue {
 
   Usage& usage_;
   std::multimap<const Usage::Holder*, Room*> rooms_;
-  ByName<Line> lines_;        // by the account's key
-  std::vector<Room*> ready_;  // they wait, and had room when they began to
-  std::vector<Room*> turns_;  // the oldest first
-  std::deque<Room*> to_wake_;
-  Room* last_to_launch_ = nullptr;  // the last that launched, until its next offer
-  bool others_declined_ = false;    // others have since declined offers for long
+  ByName<Line> lines_;         // by the account's key
+  std::vector<Room*> ready_;   // those in no line, since there was room when they joined the queue
+  std::vector<Room*> turns_;   // those that have a turn, the oldest first
+  std::deque<Room*> to_wake_;  // those whose `on_change` has yet to be called
+  // For `trigger_allocation`.
+  Room* last_to_launch_ = nullptr;  // the framework that launched last, until its next offer
+  bool others_declined_ = false;    // another has since declined an offer for more than 5 seconds
   Time next_trigger_;
   std::uint64_t tickets_ = 0;
   Time next_cleaning_;

@@ -22,24 +22,26 @@ class TaskLedger {
   // Puts the stored tasks on the list, as unreachable until a snapshot says more.
   void restore(const Archived& archived);
 
-  // `uncounted`: the view is unknown, and the launch counts against no limit, pool or whole agent.
+  // An ACCEPT with this task is going to the master. `uncounted` is true if the view is unknown and no limit,
+  // pool or `whole_agent` depends on the task.
   void launched(const TaskKey& key, KnownTask task, bool uncounted);
-  // The launch can no longer be on its way to the master.
+  // The ACCEPT has been answered, or can no longer reach the master.
   void settled(const TaskKey& key, Time now);
   // The master turned a launch with this key down.
   void refused(const TaskKey& key);
   // Drops the launches that the snapshot should have shown. One whose agent has yet to reregister may still
   // run, and enters the view as a missing task.
   void snapshot_taken();
-  // Drops the uncounted launches that any snapshot from now on will show, since none may ever come.
+  // Drops `uncounted` launches after 5 minutes. A proxy without the operator API gets no snapshot that would.
   void expire_uncounted(Time now);
   // Null unless a launch with this key has yet to show up in the view.
   [[nodiscard]] const KnownTask* launch(const TaskKey& key) const;
   void visit_launches(const std::string& agent,
                       const std::function<void(const TaskKey&, const KnownTask&)>& visit) const;
+  // Whether some launch is still not in the view kLaunchDelay after it settled. A snapshot is then due.
   [[nodiscard]] bool overdue(Time now) const;
 
-  // A change in the view.
+  // The view has added or removed a task. One that is added takes the place of its launch.
   void task_counted(const TaskKey& key, const KnownTask& task, int sign);
 
  private:
@@ -62,7 +64,8 @@ class TaskLedger {
   ByName<int> stored_;  // by archive key: how many counted tasks and launches have that record
 };
 
-// A master answers ACCEPT before it has acted on it.
+// A master answers an ACCEPT before it has acted on it. It is assumed to have done so this long after its
+// answer.
 inline constexpr std::chrono::seconds kLaunchDelay{5};
 
 }  // namespace mpp

@@ -10,7 +10,7 @@ namespace {
 
 // The master's default --registry_max_agent_age, after which it forgets an unreachable agent itself.
 constexpr std::chrono::days kLongestAbsence{14};
-// For an agent that is not even in the registry. It has most likely shut down with its tasks.
+// The same for an agent that the registry does not have at all. It has most likely shut down with its tasks.
 constexpr std::chrono::hours kLongestUnlistedAbsence{1};
 
 // Without PARTITION_AWARE, a task whose agent was marked gone stays listed as unreachable for ever.
@@ -64,9 +64,10 @@ Job TaskList::take_listed(const Listing& snapshot) {
 
 void TaskList::note_listed_end(const mesos::Task& task) {
   const TaskKey key = key_of(task);
-  // A task that the master has called lost may turn out to have run on, and an executor can write any time.
+  // The time of the end counts only if it lies in the stream's outage and comes from the agent: an executor
+  // can write any time, and a task that the master has called lost may have run on.
   Time end = end_time_of(task).value_or(Time());
-  if (end <= unheard_since_ || end > now_ ||
+  if (end <= stream_lost_at_ || end > now_ ||
       task.statuses().rbegin()->source() == mesos::TaskStatus::SOURCE_MASTER) {
     end = {};
   } else if (watcher_) {
@@ -102,7 +103,7 @@ Job TaskList::drop_unlisted(Time now) {
   };
   co_yield visit_in_steps(tasks_, judge);
   ended_.clear();
-  unheard_since_ = Time::max();
+  stream_lost_at_ = Time::max();
 }
 
 KnownTask TaskList::describe(const mesos::Task& task) const {
@@ -129,14 +130,15 @@ void TaskList::add(const mesos::Task& task, bool reachable) {
   const TaskKey key = key_of(task);
   const auto former = tasks_.find(key);
   if (former != tasks_.end() && former->second.agent_id == known.agent_id) {
-    // The task that was known may have ended unheard, and this one have taken its id.
+    // It is the same task, unless the known one ended during an outage and this one has taken its id.
     const auto last = ended_.empty() ? ended_.end() : ended_.find({key, known.agent_id});
     if (last == ended_.end() || last->second.time <= former->second.started) {
       known.started = former->second.started;
       known.group = former->second.group;
     }
   } else if (former != tasks_.end() && !former->second.pool_labels.empty()) {
-    // A new master takes the id of a task that it has not heard of again. No task's own id has a slash.
+    // A new master lets a framework reuse the id of a task on an awaited agent. That task may still hold its
+    // shares, so it stays under "TASK/AGENT". Mesos allows no slash in a task's own id.
     KnownTask displaced = former->second;
     displaced.missing_since = std::min(displaced.missing_since, now_);
     put({key.first, key.second + '/' + former->second.agent_id}, std::move(displaced));

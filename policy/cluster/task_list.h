@@ -38,14 +38,15 @@ struct KnownTask {
   std::shared_ptr<const Footprint> footprint;  // never null
   std::vector<std::string> pool_labels = {};   // the values of its kPoolLabel labels
   bool reachable = true;
-  Time missing_since = Time::max();  // when the master stopped listing it, together with its agent
+  Time missing_since = Time::max();  // when the master stopped listing both it and its agent
   std::shared_ptr<const TaskLabels> labels = nullptr;  // all but kPoolLabel; null for none
   Time started = {};  // when the proxy first knew it, or the time of its first status; zero if unknown
   std::string name = {};
   std::string executor_id = {};  // empty unless its framework gave it an executor
   std::string group = {};        // the id of the first task of its task group, if the proxy saw the launch
   bool has_volume = false;       // a persistent one
-  // It holds a share, and the master has ended it without word from its agent. It is listed as unreachable.
+  // The master has ended the task without word from its agent, so it may still run. It stays on the list as
+  // unreachable, and keeps its shares of pools, until kUnconfirmedEndWait has passed.
   bool end_unconfirmed = false;
   std::uint32_t listed_in = 0;  // the number of the last snapshot that had it
 
@@ -55,10 +56,10 @@ struct KnownTask {
 
 // The master has ended a task by itself. Its agent may not have heard, and the task may still run.
 [[nodiscard]] bool is_unconfirmed_end(const mesos::TaskStatus& status);
-// By the agent's clock. Nothing if the task runs, or if the master has no time for its end.
+// When the task ended, by its agent's clock. Nothing if it runs, or if its terminal status has no time.
 [[nodiscard]] std::optional<Time> end_time_of(const mesos::Task& task);
-// By then a sound agent has stopped the task, and the master has missed one that is cut off: its pings time
-// out after 90 seconds at most, by default.
+// After this long, a connected agent has stopped such a task. One that is cut off no longer counts as
+// connected, since the master's pings time out after 90 seconds at most, by default.
 inline constexpr std::chrono::minutes kUnconfirmedEndWait{2};
 
 // The tasks that may still be running. A new master knows nothing of those on an agent that has not
@@ -68,13 +69,14 @@ class TaskList {
   class Observer {
    public:
     virtual ~Observer() = default;
-    // A changed task is counted in (1) before its former self is counted out (-1).
+    // A task has been added (1) or removed (-1). A change is reported as 1 for the new state, then -1 for the
+    // old.
     virtual void task_counted(const TaskKey& key, const KnownTask& task, int sign) = 0;
-    // Before it is counted out for good; see EndedTask.
+    // Called before the task is removed; see EndedTask.
     virtual void task_ended(const TaskKey& key, const KnownTask& task, std::optional<mesos::TaskState> state,
                             bool keeps_shares) = 0;
   };
-  // Adds what only the proxy knows of a task.
+  // Fills in what the master does not keep: a task's start and its task group. Ending implements it.
   class Watcher {
    public:
     virtual ~Watcher() = default;
@@ -91,8 +93,8 @@ class TaskList {
   void set_watcher(Watcher* watcher) { watcher_ = watcher; }
   // The time at which tasks are added from now on.
   void set_time(Time now) { now_ = now; }
-  // No events come from now until the next snapshot.
-  void note_loss() { unheard_since_ = std::min(unheard_since_, now_); }
+  // The event stream has ended, so tasks may end unnoticed until the next snapshot.
+  void note_loss() { stream_lost_at_ = std::min(stream_lost_at_, now_); }
   // The two halves of a snapshot. The view must take the snapshot's agents in before the second.
   Job take_listed(const Listing& snapshot);
   Job drop_unlisted(Time now);
@@ -100,10 +102,10 @@ class TaskList {
   void add(const mesos::Task& task, bool reachable);
   void put(const TaskKey& key, KnownTask task);
   void set_reachable(const TaskKey& key, bool reachable);
-  // A task with a share stays if its end is `unconfirmed`, as it is when its framework is removed.
+  // See KnownTask::end_unconfirmed. The ends of a removed framework's tasks are all unconfirmed.
   void end(const TaskKey& key, mesos::TaskState state, bool unconfirmed);
   void erase_framework(const std::string& framework_id);
-  // Ends those whose agent has been connected for kUnconfirmedEndWait since.
+  // Drops each task with `end_unconfirmed` once its agent has been connected for kUnconfirmedEndWait.
   void expire_unconfirmed();
 
   [[nodiscard]] const std::map<TaskKey, KnownTask>& all() const { return tasks_; }
@@ -114,8 +116,9 @@ class TaskList {
   // The agents that have unreachable or missing tasks.
   [[nodiscard]] const std::map<std::string, int, std::less<>>& lost_agents() const { return lost_agents_; }
 
-  // What the master's registry says of the lost agents: the only place that tells gone from unreachable.
-  // `listed` are those that it has admitted or holds to be unreachable.
+  // Drops the tasks of agents that will not return. Only the master's registry tells those from unreachable
+  // ones. `gone` are the agents that it has as gone, and `listed` those that it has as admitted or
+  // unreachable.
   Job note_registry(std::set<std::string> gone, std::set<std::string> listed, Time now);
 
  private:
@@ -136,13 +139,14 @@ class TaskList {
   Observer* observer_;
   Watcher* watcher_ = nullptr;
   Time now_;
-  Time unheard_since_;  // Time::max() while events come
+  Time stream_lost_at_;  // Time::max() while events come
   mutable Interned<TaskLabels> label_sets_;
   mutable Interned<Footprint> footprints_;
   std::map<TaskKey, KnownTask> tasks_;
   ByName<std::vector<const Entry*>> by_agent_;
   std::uint32_t snapshots_ = 0;
-  // Those that the snapshot under way lists as ended. With the agent, since a task id can be used again.
+  // The known tasks that the current snapshot lists as ended. The key has the agent's id, since a framework
+  // may use a task id again.
   std::map<std::pair<TaskKey, std::string>, ListedEnd> ended_;
   std::map<TaskKey, Time> unconfirmed_;  // since when the agent has been connected
   Time next_expiry_;

@@ -8,18 +8,19 @@
 
 namespace mpp {
 
-// A master that hides a task still includes it in its framework's `allocated_resources`. This counts what is
-// left of those when every task and executor of known size is taken away.
+// A master whose ACLs hide a task still includes it in its framework's `allocated_resources`. This subtracts
+// all known tasks and executors from those, and counts the remainder as use.
 class UnlistedSums {
  public:
   UnlistedSums(const ClusterView& view, Usage& usage) : view_(view), usage_(usage) {}
 
-  // Three steps for each snapshot: take away what it lists, take away other known tasks, count the rest.
+  // For each snapshot, in this order: subtract what it lists, subtract other known tasks, count the
+  // remainder.
   Job read(const Listing& snapshot);
   void take_away(const std::string& framework_id, const Footprint& known);
   void count_rest();
 
-  // A framework that has such a rest, or null.
+  // The id of some framework that has a remainder, or null.
   [[nodiscard]] const std::string* any_framework() const;
 
  private:

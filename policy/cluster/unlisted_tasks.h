@@ -29,17 +29,17 @@ class UnlistedTasks {
   Job note_ended(const Listing& snapshot);
   void snapshot_taken();
 
-  // No event tells when the hidden tasks of unknown size change.
+  // True every 5 seconds while some hidden task's size is unknown, since only a snapshot shows its use.
   [[nodiscard]] bool wants_snapshot(Time now) const;
-  // Names the ACL that is missing. Empty while the master lists all.
+  // A sentence that names the missing ACL. Empty while the master lists all tasks.
   [[nodiscard]] std::string problem() const;
 
  private:
   struct ReportedTask {
     std::string agent_id;
-    Time since;
-    bool unlisted = false;
-    std::optional<KnownTask> counted = {};  // only the size of one that the proxy has launched is known
+    Time since;                             // of its first status update
+    bool unlisted = false;                  // a later snapshot has lacked it
+    std::optional<KnownTask> counted = {};  // set if the proxy saw the launch, and so knows the size
   };
 
   [[nodiscard]] bool has_unknown_sizes() const;
@@ -48,8 +48,8 @@ class UnlistedTasks {
   TaskLedger& ledger_;
   Archive& archive_;
   UnlistedSums sums_;
-  std::map<TaskKey, ReportedTask>
-      tasks_;  // that run and are not in the view, for most of them only for a moment
+  // Tasks that have had an update and are not in the view. Most enter the view a moment later.
+  std::map<TaskKey, ReportedTask> tasks_;
 };
 
 }  // namespace mpp

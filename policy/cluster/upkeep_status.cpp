@@ -18,7 +18,7 @@ bool holds_quota(const QuotaStatus& held, const Quota& quota) {
   return held.guarantee == guarantee && held.limit == quota.limit;
 }
 
-bool asks_for_same_sets(const ReservationRule& left, const ReservationRule& right) {
+bool asks_for_the_same(const ReservationRule& left, const ReservationRule& right) {
   return left.role == right.role && left.count == right.count && left.each == right.each &&
          left.schedule.from() == right.schedule.from() && left.schedule.until() == right.schedule.until() &&
          std::ranges::equal(left.constraints, right.constraints, {}, &Constraint::text, &Constraint::text);
@@ -60,7 +60,7 @@ std::map<std::string, std::string> reservations_not_in_force(const Policy& polic
   }
   for (const ReservationRule& entry : policy.reservations) {
     const auto before = planned.extract(entry.name);
-    if (!before || !asks_for_same_sets(*before.mapped(), entry)) causes[entry.name] = kNotYetApplied;
+    if (!before || !asks_for_the_same(*before.mapped(), entry)) causes[entry.name] = kNotYetApplied;
   }
   for (const auto& [name, entry] : planned) causes[entry->name] = kNotYetTakenBack;
   for (const std::string& name : status.changing_reservations)

@@ -29,11 +29,11 @@ struct ReservationStatus {
   std::string problem;  // why no more can be placed; empty while placing goes well
 };
 
-// How far the master has the policy's quotas and reservations.
+// How much of the policy's `quotas` and `reservations` is in force at the master.
 struct UpkeepStatus {
   std::map<std::string, QuotaStatus, std::less<>> quotas;  // by role
   std::vector<ReservationStatus> reservations;
-  std::shared_ptr<const Policy> reservations_policy;  // the one that `reservations` speak of; null at first
+  std::shared_ptr<const Policy> reservations_policy;  // the last plan's; null at first
   std::set<std::string> changing_reservations;        // names for which the last plan had calls to make
 };
 
@@ -45,7 +45,7 @@ struct UpkeepStatus {
   return quota.role.find('/') == std::string::npos;
 }
 
-// Why each part of `policy` is not true on the master: quotas by role, and reservations by name.
+// For each quota (by role) or reservation (by name) in which the master differs from `policy`: why it does.
 [[nodiscard]] std::map<std::string, std::string> quotas_not_in_force(const Policy& policy,
                                                                      const UpkeepStatus& status);
 [[nodiscard]] std::map<std::string, std::string> reservations_not_in_force(const Policy& policy,

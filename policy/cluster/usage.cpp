@@ -5,7 +5,7 @@
 namespace mpp {
 namespace {
 
-// Entries keep their accounts across reloads, since these go by name.
+// The key has the name of the rule or guard, not its address, so an account outlasts a reload.
 std::string account_key(const Bound& bound, const Usage::Holder& holder) {
   if (bound.pool) return "pool " + bound.pool->pool;
   if (bound.quota) return "quota " + bound.quota->role;
@@ -102,13 +102,13 @@ Usage::Holder& Usage::acquire(const std::string& framework, const std::string& r
   holder.framework = framework;
   holder.role = role;
   holder.charges = charges_of_(framework, role);
-  link(holder, 1);
+  count_in_accounts(holder, 1);
   return holder;
 }
 
 void Usage::release(Holder& holder) {
   if (--holder.references > 0) return;
-  link(holder, -1);
+  count_in_accounts(holder, -1);
   holders_.erase({holder.framework, holder.role});
 }
 
@@ -116,7 +116,7 @@ void Usage::recharge(const std::string& framework) {
   for (auto entry = holders_.lower_bound({framework, ""}); entry != holders_.end(); ++entry) {
     Holder& holder = entry->second;
     if (!framework.empty() && holder.framework != framework) break;
-    link(holder, -1);
+    count_in_accounts(holder, -1);
     Charges former = std::exchange(holder.charges, charges_of_(holder.framework, holder.role));
     if (former.rule.empty() && !holder.charges.rule.empty() && holder.tasks > 0)
       newly_governed_.insert(holder.framework);
@@ -126,13 +126,14 @@ void Usage::recharge(const std::string& framework) {
       holder.charges.principal = std::move(former.principal);
       holder.charges.user = std::move(former.user);
     }
-    link(holder, 1);
+    count_in_accounts(holder, 1);
     recount_units(holder);
   }
 }
 
-// Enters all that the holder has in its accounts, or takes it out of them.
-void Usage::link(Holder& holder, int sign) {
+// Opens the holder's accounts and adds all that it holds to them, or takes it out and closes those that are
+// empty.
+void Usage::count_in_accounts(Holder& holder, int sign) {
   const auto& bounds = holder.charges.bounds;
   const std::string& principal = holder.charges.principal;
   RuleUse& of_rule = by_rule_[holder.charges.rule];

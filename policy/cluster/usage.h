@@ -15,47 +15,47 @@
 
 namespace mpp {
 
-// Who holds what: on which agents each framework has tasks and executors, and what those, its reservations
-// and its outstanding offers come to under each limit.
+// Sums what counts against each limit: tasks, executors, frameworks' dynamic reservations and outstanding
+// offers. A Holder is one framework in one role at the master, and an Account is one sum with a ceiling.
+// Under `per_principal: {cpus: 10}` and `total: {cpus: 50}`, each of alice's frameworks is a holder that
+// counts in two accounts: one for all her frameworks, and one for everybody under that rule.
 class Usage {
  public:
   struct Holder;
-  // All that one bound covers, such as the frameworks of one principal.
   struct Account {
     std::string key;
-    Amounts most;                     // with percentages worked out
-    Amounts used;                     // resources, and where a bound names them also kTaskCount and pools
-    bool among_principals = false;    // it covers several principals
-    ByName<Amounts> by_principal;     // then: each one's part of `used`
-    Amounts offered;                  // for a pool, by real role
+    Amounts most;                   // the ceiling, with percentages worked out
+    Amounts used;                   // resources; also tasks (kTaskCount) and pools, where a bound names them
+    bool among_principals = false;  // several principals may count in it, as in a `total`
+    ByName<Amounts> by_principal;   // each principal's part of `used`, if so
+    Amounts offered;                // in outstanding offers; a pool's account has real roles as keys
     std::set<const Holder*> holders;  // never empty
 
-    // The bound for which it is kept.
+    // The limit, quota or pool that sets the ceiling.
     [[nodiscard]] const Bound& bound() const;
   };
 
-  // One framework in one real role.
   struct Holder {
     std::string framework;
     std::string role;
     Charges charges;
     std::vector<Account*> accounts;    // one for each of the bounds in `charges`
-    std::vector<std::size_t> binding;  // the indexes of those bounds that bind
+    std::vector<std::size_t> binding;  // the indexes of the bounds that are enforced
     Amounts allocated;                 // to its reachable tasks and its executors
-    Amounts on_reservations;           // the part of that which lies on its own reservations
+    Amounts on_reservations;           // the part of `allocated` that it has itself reserved
     Amounts offered;
     int tasks = 0;  // unreachable ones too
     int reachable_tasks = 0;
     Amounts per_task;  // see per_task_amounts
-    Amounts units;     // its tasks and its shares of pools, if a bound needs them
-    std::map<std::string, int, std::less<>> labelled;  // by pool: the tasks whose labels record a share
-    Amounts shares;                                    // by pool: what those labels record
-    Amounts unlabelled;                                // by pool: what the others are charged
-    int references = 0;
+    Amounts units;     // its shares of pools, and its number of tasks if a bound needs that
+    std::map<std::string, int, std::less<>> labelled;  // by pool: how many tasks have a label for their share
+    Amounts shares;                                    // by pool: the sum of those labels
+    Amounts unlabelled;  // by pool: `per_task` times the number of its other tasks
+    int references = 0;  // tasks, executors and handles from `hold`
 
     // Its framework id, principal, user or role, as the scope says. Empty for `total`.
     [[nodiscard]] const std::string& name_in(Limit::Scope scope) const;
-    // In `accounts`, and so in the bounds.
+    // The account's index in `accounts`, which is also that of its bound in `charges`.
     [[nodiscard]] std::size_t index_of(const Account& account) const;
   };
   // All that the frameworks under one rule hold, and have held.
@@ -65,6 +65,7 @@ class Usage {
     std::map<std::string, double, std::less<>> seconds;  // by resource: the amount times how long it was held
   };
   using HolderKey = std::pair<std::string, std::string>;  // framework id, real role
+  // Who runs something on one agent, each with its number of tasks and executors there.
   using Tenants = std::vector<std::pair<const Holder*, int>>;
   using ChargesOf = std::function<Charges(const std::string& framework, const std::string& role)>;
 
@@ -74,10 +75,9 @@ class Usage {
 
   // A holder lasts while it has tasks, executors or such a handle, which must not outlive the Usage.
   [[nodiscard]] std::shared_ptr<Holder> hold(const std::string& framework, const std::string& role);
-  // Asks again what the holders of this framework, or else of all, count against.
+  // Looks the framework's bounds up again, as after a reload. With no id, those of all frameworks.
   void recharge(const std::string& framework = "");
 
-  // Each counts in (1) or out (-1).
   void count_task(const std::string& framework, const KnownTask& task, int sign);
   // For an executor, with no `tasks`, and for tasks that the master does not list, such as those on an agent
   // that has yet to reregister.
@@ -93,19 +93,19 @@ class Usage {
   // The cluster's size, for limits such as `cpus: 25%`.
   void set_capacity(Amounts capacity);
 
-  // The proxy has once known every agent's tasks. From then on, limits go by the last figures while the
-  // master is away.
+  // The proxy has known the tasks of all agents at least once. Until then, a framework under a limit gets no
+  // offers. From then on, limits go by the last figures while no master leads.
   void note_known() { known_ = true; }
   [[nodiscard]] bool known() const { return known_; }
   [[nodiscard]] bool is_limited(const std::string& framework) const;
-  // Its role and principal have a dynamic reservation.
+  // Whether the holder's role and principal have a dynamic reservation.
   [[nodiscard]] bool has_reservation(const Holder& holder) const;
   // The frameworks that bypassed the proxy at the last call, and have come under a rule.
   [[nodiscard]] std::set<std::string> take_newly_governed() { return std::exchange(newly_governed_, {}); }
 
   [[nodiscard]] const Amounts& capacity() const { return capacity_; }
   [[nodiscard]] Amounts most(const Bound& bound) const { return bound.most(capacity_); }
-  // By resource, what use leaves under one of the holder's bounds. It may be below zero.
+  // The ceiling of one of the holder's bounds, less what is in use. It may be below zero.
   // A pool leaves nothing while some agent's tasks are unknown.
   [[nodiscard]] Amounts left(const Holder& holder, std::size_t bound) const {
     return left_beside(holder, bound, {});
@@ -116,7 +116,7 @@ class Usage {
   [[nodiscard]] Amounts free(const Holder& holder, std::size_t bound) const;
   // The same for any holder of an account that is no pool's.
   [[nodiscard]] Amounts free(const Account& account) const;
-  // Its tasks' and executors' resources, its shares of pools and its number of kTaskCount.
+  // The resources of the holder's tasks and executors, its shares of pools, and its number of tasks.
   [[nodiscard]] static Amounts held_by(const Holder& holder);
 
   [[nodiscard]] const ByName<RuleUse>& by_rule() const { return by_rule_; }
@@ -124,7 +124,7 @@ class Usage {
   [[nodiscard]] const ByName<Account>& accounts() const { return accounts_; }
   [[nodiscard]] const Tenants& tenants(std::string_view agent) const;
   [[nodiscard]] bool has_idle_reservation(const Holder& holder) const;
-  // What counts for the reservations of its role and principal, in use or not.
+  // What the holder's role and principal have reserved, in use or not.
   [[nodiscard]] Amounts reserved_for(const Holder& holder) const;
   // What each role and principal has reserved, in use or not.
   [[nodiscard]] std::map<Reserver, Amounts> reserved() const;
@@ -135,8 +135,8 @@ class Usage {
   // What has changed since the last call.
   struct Changes {
     std::set<std::string> freed;  // the keys of accounts that have more room
-    std::set<std::string> drawn;  // and of those whose use has risen
-    std::set<HolderKey> idled;    // one of their reservations is no longer in use
+    std::set<std::string> drawn;  // the keys of accounts whose use has risen
+    std::set<HolderKey> idled;    // holders that have a reservation which no task uses
   };
   [[nodiscard]] Changes take_changes() { return std::exchange(changes_, {}); }
   // The agents on which another framework has got a task or an executor since the last call, if a rule has
@@ -144,23 +144,23 @@ class Usage {
   [[nodiscard]] std::unordered_set<std::string> take_newly_shared_agents() {
     return std::exchange(newly_shared_, {});
   }
-  // Notes a change that the pool ledger has seen.
+  // Marks the accounts of all pools as changed.
   void note_pools(PoolLedger::Changes changes);
 
  private:
   // The dynamic reservations of one role and principal. They count once in each account.
   struct Reservations {
-    Amounts total;
-    Amounts busy;
-    Amounts counted;
-    std::map<Account*, int> accounts;
+    Amounts total;                     // as the agents list them
+    Amounts busy;                      // the part that tasks and executors use
+    Amounts counted;                   // the larger of the two
+    std::map<Account*, int> accounts;  // each with how many of `holders` count in it
     std::set<const Holder*> holders;
   };
 
   Holder& acquire(const std::string& framework, const std::string& role);
   void release(Holder& holder);
   [[nodiscard]] Amounts left_beside(const Holder& holder, std::size_t bound, const Amounts& offered) const;
-  void link(Holder& holder, int sign);
+  void count_in_accounts(Holder& holder, int sign);
   void count_resources(Holder& holder, const Footprint& footprint, int sign);
   void count_tenant(const std::string& agent, const Holder& holder, int sign);
   void count_used(Account& account, const std::string& principal, const Amounts& amounts, int sign);

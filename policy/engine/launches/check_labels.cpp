@@ -9,8 +9,8 @@ namespace {
 bool requires_labels(const Entry& entry) { return !entry.tasks.require_labels.empty(); }
 
 std::string describe_labels(const Entry& entry) {
-  return "requires the labels " +
-         words::some_of(entry.tasks.require_labels, 8, [](const auto& label) { return label.first; });
+  const auto key_of_label = [](const auto& label) { return label.first; };
+  return "requires the labels " + words::some_of(words::texts(entry.tasks.require_labels, key_of_label));
 }
 
 // Objects to each value of the key that no pattern matches. Returns whether there is the key at all.
