@@ -5,10 +5,17 @@
 #include <vector>
 
 #include "policy/cluster/agent_stock.h"
-#include "policy/cluster/dedicated_access.h"
 #include "policy/rules/policy.h"
 
 namespace mpp {
+
+// Whether a rule can put a framework in a given real role, or in a role below it. If it can, that role may be
+// offered the agents that are `dedicated` to the rule.
+enum class RoleAccess {
+  kNone,
+  kPossible,  // the rule's frameworks choose their own role
+  kOpen,      // the rule names the role
+};
 
 // Sorts agents for one entry of `reservations`: those that its role can be offered, and so may be reserved
 // on, and the rest by the reason why not.
