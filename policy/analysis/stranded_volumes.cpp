@@ -56,7 +56,8 @@ VolumeObstacle volume_obstacle(const IdleCluster& cluster, const Terms& terms, c
   return obstacle;
 }
 
-// Frameworks with the same text are offered the same idle agents under both policies, so only one is judged.
+// Frameworks with the same signature are offered the same idle agents under both policies, so only one of
+// them is judged.
 std::string offer_signature(const FrameworkRecord& record, const Terms& before, const Terms& after) {
   std::ostringstream text;
   const auto add = [&](const std::string& part) { text << part.size() << ':' << part; };
@@ -87,7 +88,7 @@ struct PolicyAndTerms {
   std::shared_ptr<const Terms> terms;
 };
 
-// For one framework, whose id and name it leaves out.
+// Adds the volumes from which one framework would be cut off. The caller fills in its name.
 Job judge_volumes(const PolicyAndTerms& before, const PolicyAndTerms& after,
                   const AgentsByVolumeOwner& owners, std::vector<StrandedVolumes>& stranded) {
   for (const auto& joined : before.terms->by_real) {
@@ -110,8 +111,8 @@ Job judge_volumes(const PolicyAndTerms& before, const PolicyAndTerms& after,
         if (++volumes.count > StrandedVolumes::kMostNamed)
           volumes.named.erase(std::prev(volumes.named.end()));
       }
-      // A cause may quote the agent's host name, so there may be as many as agents. The last kept one takes
-      // over the count of those that could never be named.
+      // A cause may quote the agent's host name, so there may be as many causes as agents. The message names
+      // only the first, so the volumes of the rest are just counted, with the last cause that is kept.
       if (by_cause.size() > StrandedVolumes::kMostNamed + 1) {
         const std::size_t unnamed = by_cause.rbegin()->second.second.count;
         by_cause.erase(std::prev(by_cause.end()));
@@ -119,7 +120,7 @@ Job judge_volumes(const PolicyAndTerms& before, const PolicyAndTerms& after,
       }
     }
     for (auto& cause : by_cause) {
-      stranded.push_back({"", "", real, cause.second.first, cause.first,
+      stranded.push_back({"", real, cause.second.first, cause.first,
                           std::make_shared<const StrandedVolumes::Volumes>(std::move(cause.second.second))});
     }
   }
@@ -148,7 +149,6 @@ Job find_stranded_volumes(std::shared_ptr<const Policy> before, std::shared_ptr<
     if (alike.second) co_yield judge_volumes(was, would_be, owners, alike.first->second);
     for (const StrandedVolumes& found : alike.first->second) {
       stranded.push_back(found);
-      stranded.back().framework_id = id;
       stranded.back().framework_name = name;
     }
     co_yield Job::kPause;

@@ -23,7 +23,6 @@ struct StrandedVolumes {
     std::multiset<std::pair<std::string, std::string>> named;  // the first, by host name and persistence id
   };
 
-  std::string framework_id;
   std::string framework_name;
   std::string role;                        // the real one, which `abandon_volumes` would have to list
   const Rule* rule = nullptr;              // the framework's, in the new policy

@@ -16,7 +16,7 @@ namespace mpp {
 namespace {
 
 // The config's first, and then the policy's by line. A list that several rules share by an alias warns once.
-std::vector<config::Problem> all_warnings(const CheckedFiles& checked, const std::string& policy_file) {
+std::vector<config::Problem> all_warnings(const Checked& checked, const std::string& policy_file) {
   std::set<std::tuple<int, int, std::string>> distinct;
   for (const auto& [place, text] : checked.warnings) distinct.emplace(place.line, place.column, text);
   std::vector<config::Problem> all = checked.config_warnings;
@@ -58,10 +58,10 @@ void print_check(const report::Check& report, const std::vector<config::Problem>
 
 int check_command(const Options& options) {
   const Time now = std::chrono::system_clock::now();
-  CheckedFiles checked = check_files(options, now);
-  report::Check report;
+  Checked checked = check_files(options, now);
+  report::Check& report = checked.report;
   try {
-    if (checked.errors.empty()) check_cluster(options, now, checked, report);
+    if (checked.errors.empty()) check_cluster(options, now, checked);
   } catch (const std::runtime_error& error) {
     if (!options.json) throw;
     checked.errors.push_back({.file = options.policy_file, .message = error.what()});

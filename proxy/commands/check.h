@@ -11,21 +11,21 @@
 
 namespace mpp {
 
-// What `check` can tell without a cluster.
-struct CheckedFiles {
+// What `check` has found so far.
+struct Checked {
   std::shared_ptr<const Policy> policy;  // null if it has errors
   std::vector<config::Problem> errors;
   std::vector<Warning> warnings;  // of the policy
   std::vector<config::Problem> config_warnings;
+  report::Check report;  // the cluster, and what could not be checked
 };
 
-// Reads the policy, the config and the files that it names, and holds them against each other.
-[[nodiscard]] CheckedFiles check_files(const Options& options, Time now);
+// Reads the policy, the config and the files that it names, and checks that they fit each other.
+[[nodiscard]] Checked check_files(const Options& options, Time now);
 
-// Holds a policy without errors against the master or the saved agents, if `options` name either. Puts what
-// it would do there in `out`, and adds errors and warnings to `checked`. Throws std::runtime_error if the
-// cluster that a flag names cannot be read.
-void check_cluster(const Options& options, Time now, CheckedFiles& checked, report::Check& out);
+// Checks a policy without errors against the master or the saved agents, if `options` name either. Throws
+// std::runtime_error if the cluster that a flag names cannot be read.
+void check_cluster(const Options& options, Time now, Checked& checked);
 
 // Asks each agent for its flags, 256 at a time, for a second each and five in all. It sends no credentials,
 // since any machine may have registered as an agent. `tls` is null for plain HTTP. It tells `out` of those

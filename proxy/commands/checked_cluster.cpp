@@ -12,44 +12,34 @@ namespace mpp {
 namespace {
 
 // The leading master, for calls that wait for their answers. These must not outlive it.
-class AskedMaster {
- public:
+struct AskedMaster {
   AskedMaster(const config::MasterConfig& settings, Duration patience)
-      : master_(loop_, *settings.address, settings.tls),
-        secrets_(Secrets::load({.master = {.operator_credential_file = settings.operator_credential_file}})),
-        api_(loop_, master_, secrets_) {
-    loop_.run_until([this] { return master_.up() || master_.searched_in_vain(); }, patience);
-    if (!master_.up()) throw std::runtime_error("cannot reach a leading master: " + master_.problem());
+      : master(loop, *settings.address, settings.tls),
+        secrets(Secrets::load({.master = {.operator_credential_file = settings.operator_credential_file}})) {
+    loop.run_until([this] { return master.up() || master.searched_in_vain(); }, patience);
+    if (!master.up()) throw std::runtime_error("cannot reach a leading master: " + master.problem());
   }
 
   OperatorApi::Reply ask(mesos::OperatorCall::Type type) {
     OperatorApi::Reply reply;
-    const auto call = api_.call(operator_call(type), [&](const OperatorApi::Reply& given) {
+    const auto call = api.call(operator_call(type), [&](const OperatorApi::Reply& given) {
       reply = given;
-      loop_.stop();
+      loop.stop();
     });
-    loop_.run();
+    loop.run();
     return reply;
   }
 
-  [[nodiscard]] MasterAbilities abilities() const { return master_.abilities(); }
-
-  // Null if it speaks plain HTTP.
-  [[nodiscard]] std::shared_ptr<const net::TlsContext> tls() const {
-    return master_.up() ? master_.leader()->tls : nullptr;
-  }
-
- private:
-  net::Loop loop_;
-  Master master_;
-  Secrets secrets_;
-  OperatorApi api_;
+  net::Loop loop;
+  Master master;
+  Secrets secrets;
+  OperatorApi api{loop, master, secrets};
 };
 
-void check_quotas(AskedMaster& master, Survey& survey, report::Check& out) {
+void check_quotas(AskedMaster& asked, Survey& survey, report::Check& out) {
   const std::vector<Quota>& quotas = survey.policy->quotas;
   if (quotas.empty()) return;
-  if (const std::string lack = master.abilities().lacks(MasterAbilities::Feature::kUpdateQuota);
+  if (const std::string lack = asked.master.abilities().lacks(MasterAbilities::Feature::kUpdateQuota);
       !lack.empty()) {
     for (const Quota& quota : quotas) {
       if (is_kept_by_master(quota))
@@ -57,14 +47,14 @@ void check_quotas(AskedMaster& master, Survey& survey, report::Check& out) {
     }
     return;
   }
-  const OperatorApi::Reply reply = master.ask(mesos::OperatorCall::GET_QUOTA);
+  const OperatorApi::Reply reply = asked.ask(mesos::OperatorCall::GET_QUOTA);
   if (!reply.response) return out.add_unchecked("The master's quotas cannot be read: " + reply.error);
   for (std::string& change : quota_changes(quotas, reply.response->get_quota().status()))
     survey.out.add_quota_changes(std::move(change));
 }
 
-void check_flags(AskedMaster& master, const config::Config& config, Survey& survey, report::Check& out) {
-  const OperatorApi::Reply reply = master.ask(mesos::OperatorCall::GET_FLAGS);
+void check_flags(AskedMaster& asked, const config::Config& config, Survey& survey, report::Check& out) {
+  const OperatorApi::Reply reply = asked.ask(mesos::OperatorCall::GET_FLAGS);
   if (!reply.response) {
     return out.add_unchecked(
         "Whether the master has --rate_limits cannot be read, so the proxy would apply none to drivers: " +
@@ -80,56 +70,56 @@ void check_flags(AskedMaster& master, const config::Config& config, Survey& surv
     std::ranges::move(lint_unauthenticated(*survey.policy), std::back_inserter(survey.warnings));
 }
 
-void take_findings(Survey& survey, CheckedFiles& checked, report::Check& out) {
-  *out.mutable_cluster() = std::move(survey.out);
+void take_findings(Survey& survey, Checked& checked) {
+  *checked.report.mutable_cluster() = std::move(survey.out);
   checked.warnings.insert(checked.warnings.end(), survey.warnings.begin(), survey.warnings.end());
   for (const auto& [place, text] : survey.errors)
     checked.errors.push_back({survey.policy->file, place.line, place.column, text});
 }
 
-void check_saved_agents(const std::string& path, Time now, CheckedFiles& checked, report::Check& out) {
-  ClusterView::State state;
-  *state.mutable_get_agents() = read_saved_agents(path);
-  Survey survey(checked.policy, state, now);
-  survey_agents(survey);
-  take_findings(survey, checked, out);
-}
-
-void check_master(AskedMaster& master, const config::Config& config, Time now, CheckedFiles& checked,
-                  report::Check& out) {
-  const OperatorApi::Reply reply = master.ask(mesos::OperatorCall::GET_STATE);
+void check_master(AskedMaster& asked, const config::Config& config, Time now, Checked& checked) {
+  const OperatorApi::Reply reply = asked.ask(mesos::OperatorCall::GET_STATE);
   if (!reply.response) throw std::runtime_error("cannot read the master's state: " + reply.error);
   const ClusterView::State& state = reply.response->get_state();
   Survey survey(checked.policy, state, now);
-  if (const OperatorApi::Reply own = master.ask(mesos::OperatorCall::GET_MASTER); own.response)
+  if (const OperatorApi::Reply own = asked.ask(mesos::OperatorCall::GET_MASTER); own.response)
     survey.view.learn_master(own.response->get_master().master_info());
   survey_agents(survey);
-  survey_frameworks(survey, master.abilities());
+  survey_frameworks(survey, asked.master.abilities());
   survey_matches(survey);
   survey_volumes(survey);
   survey_tasks(survey, state);
   survey_ends(survey);
   survey_limits(survey);
-  check_quotas(master, survey, out);
+  check_quotas(asked, survey, checked.report);
   const auto rests_on_agents = [](const Entry* entry) { return keeps_tasks_from_root(*entry); };
-  if (std::ranges::any_of(entries_of(*survey.policy), rests_on_agents))
-    survey_agent_flags(survey, ask_agents_for_flags(state.get_agents(), master.tls(), out));
-  check_flags(master, config, survey, out);
-  take_findings(survey, checked, out);
+  if (std::ranges::any_of(entries_of(*survey.policy), rests_on_agents)) {
+    const auto tls = asked.master.up() ? asked.master.leader()->tls : nullptr;
+    survey_agent_flags(survey, ask_agents_for_flags(state.get_agents(), tls, checked.report));
+  }
+  check_flags(asked, config, survey, checked.report);
+  take_findings(survey, checked);
 }
 
 }  // namespace
 
-void check_cluster(const Options& options, Time now, CheckedFiles& checked, report::Check& out) {
-  if (!options.agents_file.empty()) return check_saved_agents(options.agents_file, now, checked, out);
+void check_cluster(const Options& options, Time now, Checked& checked) {
+  if (!options.agents_file.empty()) {
+    ClusterView::State state;
+    *state.mutable_get_agents() = read_saved_agents(options.agents_file);
+    Survey survey(checked.policy, state, now);
+    survey_agents(survey);
+    return take_findings(survey, checked);
+  }
   if (!options.config.master.address) return;
   spdlog::set_level(spdlog::level::off);  // the search logs what the errors say
   try {
-    AskedMaster master(options.config.master, std::chrono::seconds(options.ask_master ? 15 : 3));
-    check_master(master, options.config, now, checked, out);
+    AskedMaster asked(options.config.master, std::chrono::seconds(options.ask_master ? 15 : 3));
+    check_master(asked, options.config, now, checked);
   } catch (const std::runtime_error& error) {
     if (options.ask_master) throw;
-    out.add_unchecked(std::string("The policy is not checked against the cluster: ") + error.what());
+    checked.report.add_unchecked(std::string("The policy is not checked against the cluster: ") +
+                                 error.what());
   }
 }
 

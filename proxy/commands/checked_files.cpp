@@ -14,7 +14,8 @@ namespace mpp {
 namespace {
 
 // Finds what a `match` asks for and the config lets no framework have.
-void hold_against(const Policy& policy, const config::Config& config, std::vector<Warning>& warnings) {
+void check_matches_against(const Policy& policy, const config::Config& config,
+                           std::vector<Warning>& warnings) {
   const auto listeners = words::texts(config.listeners, &config::ListenerConfig::name);
   const bool verifies_certificates = std::ranges::any_of(config.listeners, [](const auto& listener) {
     return listener.tls && !listener.tls->client_ca_file.empty();
@@ -53,8 +54,8 @@ bool describes_a_server(const config::Config& config) {
 
 }  // namespace
 
-CheckedFiles check_files(const Options& options, Time now) {
-  CheckedFiles checked;
+Checked check_files(const Options& options, Time now) {
+  Checked checked;
   config::LoadedPolicy loaded = config::load_policy(options.policy_file);
   checked.errors = std::move(loaded.problems);
   if (loaded) {
@@ -62,7 +63,8 @@ CheckedFiles check_files(const Options& options, Time now) {
     checked.warnings = lint(*checked.policy, now);
     for (const config::Problem& warning : loaded.warnings)
       checked.warnings.push_back({{warning.line, warning.column}, warning.message});
-    if (describes_a_server(options.config)) hold_against(*checked.policy, options.config, checked.warnings);
+    if (describes_a_server(options.config))
+      check_matches_against(*checked.policy, options.config, checked.warnings);
   }
   if (options.config_file.empty()) return checked;
   checked.config_warnings = options.config_warnings;
