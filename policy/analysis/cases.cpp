@@ -26,7 +26,7 @@ const mesos::CommandInfo& command_running(const mesos::TaskInfo& task) {
   return task.has_command() ? task.command() : task.executor().command();
 }
 
-// What a container leaves open is spelt "none".
+// "none" stands for a task with no image, and for a user that the Docker image chooses.
 std::string launched_property(Of of, const mesos::TaskInfo& task, const mesos::FrameworkInfo& framework,
                               const mesos::ExecutorInfo* parent) {
   const mesos::ContainerInfo& container = container_running(task);
@@ -129,7 +129,7 @@ class CaseJudge {
     }
   }
 
-  // Of a group, the sum of its tasks' resources, and else what any of them has that no earlier one had.
+  // For a task group: the sum of its tasks' resources, or else the values that any of its tasks has.
   Texts of_launch(const Expectation& expected) const {
     const mesos::ExecutorInfo* parent = outcome_.group_executor ? &*outcome_.group_executor : nullptr;
     Resources resources;
@@ -157,7 +157,7 @@ class CaseJudge {
     return found;
   }
 
-  // `wanted` alone if it governs one of those roles, or is audited and matched before the rule that does.
+  // The rules of those roles. It is just `wanted` if that is one of them, or an audited rule that matches.
   Texts rules(const std::string& wanted) const {
     std::set<std::string> names;
     for (const RoleTerms* role : roles()) {

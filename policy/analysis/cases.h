@@ -12,12 +12,14 @@ namespace mpp {
 
 struct Expectation {
   enum class Of {
+    // These are about the subscription and its offers.
     kRule,
     kRejected,
     kRole,
     kAudited,
     kOffers,
-    kOffer,  // of the subscription
+    kOffer,
+    // These are about the launch.
     kRefused,
     kResources,
     kLabel,
@@ -27,7 +29,7 @@ struct Expectation {
     kUser,
     kCommandUser,
     kParameters,
-    kNetwork,  // of the launch
+    kNetwork,
   };
 
   Of of = Of::kRule;

@@ -13,7 +13,7 @@ struct Key {
   enum Trait {
     kNone,
     kRestricts,  // it takes something away from a framework, which might like to escape it
-    kUnaudited,  // audit reports what would differ in one offer or launch, and this key decides neither
+    kUnaudited,  // `mode: audit` reports nothing for it, as it decides no single offer or launch
   };
 
   std::string name;  // as in the policy file; for a check of launches, only its section

@@ -37,7 +37,7 @@ void abridge_summary(report::Framework& framework, const RecentFindings::Rejecti
   if (rejection != nullptr) {
     framework.clear_rule();
     framework.clear_rule_line();
-    // Only a principal that exists is kept of a failed attempt.
+    // A failed attempt records a principal only if it exists, which a user must not learn.
     if (rejection->reason == name_of(Reason::kAuthentication)) framework.clear_principal();
   }
   for (report::Role& role : *framework.mutable_roles()) {

@@ -28,7 +28,7 @@ constexpr ReasonRow kBusyRow{Reason::kNone,
                              "has all its CPUs in use, or reserved for other roles",
                              "with CPUs that are free, and not reserved for other roles"};
 
-// One of a ReasonRow's phrases. With no entry, it names none.
+// One of a ReasonRow's phrases, with the name of the rule to blame, or "another rule" if that is hidden.
 std::string obstacle_text(std::string_view text, const FunnelObstacle& obstacle) {
   constexpr std::string_view kNamedRule = "rule {}";
   if (obstacle.entry.empty() && text.ends_with(kNamedRule))
@@ -68,9 +68,9 @@ class Funnel {
 
   void add(const KnownAgent& agent, UsableAgents& usable) {
     ++agents_;
-    Passage best = try_role(unconstrained_.front(), agent);
+    AgentResult best = try_role(unconstrained_.front(), agent);
     for (std::size_t index = 1; index < unconstrained_.size() && !best.usable(); ++index) {
-      if (Passage other = try_role(unconstrained_[index], agent); other.usable()) best = std::move(other);
+      if (AgentResult other = try_role(unconstrained_[index], agent); other.usable()) best = std::move(other);
     }
     for (std::size_t index = 0; index < steps_.size(); ++index) {
       steps_[index].alone += !std::ranges::binary_search(best.failed, index);
@@ -137,8 +137,8 @@ class Funnel {
     int alone = 0;
     int together = 0;
   };
-  // One agent's way to one role.
-  struct Passage {
+  // What keeps one agent from one role, if anything does.
+  struct AgentResult {
     mesos::Offer shown = {};
     std::vector<std::size_t> failed = {};  // indexes of constraints, in order
     FunnelObstacle obstacle = {};
@@ -147,18 +147,18 @@ class Funnel {
     [[nodiscard]] bool usable() const { return failed.empty() && obstacle == FunnelObstacle(); }
   };
 
-  [[nodiscard]] Passage try_role(const RoleTerms& role, const KnownAgent& agent) const {
-    Passage passage;
+  [[nodiscard]] AgentResult try_role(const RoleTerms& role, const KnownAgent& agent) const {
+    AgentResult result;
     OfferCase offer{
-        governor_.cluster_context(), terms_, &role, draft_.id, {}, draft_.now, role.audited, &passage.shown};
+        governor_.cluster_context(), terms_, &role, draft_.id, {}, draft_.now, role.audited, &result.shown};
     const Decision decision = judge_idle_agent(offer, agent);
     for (std::size_t index = 0; index < constraints_.size(); ++index) {
-      if (!holds(constraints_[index], offer.agent)) passage.failed.push_back(index);
+      if (!holds(constraints_[index], offer.agent)) result.failed.push_back(index);
     }
     const bool hidden =
         draft_.user != nullptr && decision.entry != role.rule;  // a user learns of no other rule
-    passage.obstacle = obstacle_of(decision.reason, hidden ? nullptr : decision.entry);
-    if (!decision.passes()) return passage;
+    result.obstacle = obstacle_of(decision.reason, hidden ? nullptr : decision.entry);
+    if (!decision.passes()) return result;
 
     const auto cpus_in = [&](const Resources& resources) {
       Milli sum = 0;
@@ -171,9 +171,9 @@ class Funnel {
     const KnownAgent::Message use = agent.use();
     const Milli in_use = cpus_in(use.allocated_resources());
     const Milli free = cpus_in(agent.total_resources()) - in_use;
-    passage.obstacle.busy = in_use > 0 && free <= 0;
-    passage.on_offer = free > 0 && cpus_in(use.offered_resources()) >= free;
-    return passage;
+    result.obstacle.busy = in_use > 0 && free <= 0;
+    result.on_offer = free > 0 && cpus_in(use.offered_resources()) >= free;
+    return result;
   }
 
   void write_remedies(report::Explanation& out) const {

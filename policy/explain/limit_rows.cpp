@@ -9,14 +9,14 @@ namespace {
 
 constexpr std::size_t kListedFillers = 5;
 
-// With zero for a bounded resource that is absent.
+// The amounts of just the resources that `most` names, with zero for those that are absent.
 Amounts bounded_part(const Amounts& amounts, const Amounts& most) {
   Amounts part;
   for (const auto& [name, bound] : most) part[name] = amount_in(amounts, name);
   return part;
 }
 
-// Of what `most` names.
+// What each of these frameworks holds of the resources that `most` names, the largest user first.
 std::vector<Filler> sum_fillers(const std::vector<const Usage::Holder*>& holders, const Amounts& most) {
   std::map<std::string_view, Filler> by_id;
   for (const Usage::Holder* holder : holders) {

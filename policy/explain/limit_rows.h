@@ -13,7 +13,7 @@
 
 namespace mpp {
 
-// With neither holders nor waiting frameworks. Not for a pool.
+// The row of a limit or a quota limit, without the frameworks that fill it or wait for it.
 [[nodiscard]] report::Usage::Limit limit_row(const Governor& governor, const LimitStatus& limit);
 // Adds the fullest limits, quota limits and pools, with who fills each and how many frameworks wait.
 void add_limit_rows(const Governor& governor, std::size_t most_rows, report::Usage& out);

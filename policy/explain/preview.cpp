@@ -1,5 +1,5 @@
-// A preview puts to the terms of a trial the questions that `explain` puts to those in force, and tells
-// the answers that differ.
+// What would change for a framework if an audited rule or guard were enforced: its roles, the agents that it
+// is offered, its room under limits, and the entries that apply to it.
 
 #include <algorithm>
 

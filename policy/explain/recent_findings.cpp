@@ -62,7 +62,7 @@ bool same_applicant(const FrameworkRecord& kept, const FrameworkRecord& seen) {
          kept.peer().source() == seen.peer().source() && kept.peer().listener() == seen.peer().listener();
 }
 
-// What matching reads of a subscription. Of an outsize one, only what names it.
+// The parts of a subscription that `match` reads. If its FrameworkInfo is too large, only the name and peer.
 FrameworkRecord abridged(const FrameworkRecord& record, const Terms* terms) {
   constexpr std::size_t kMaxBytes = 64 << 10;
   const mesos::FrameworkInfo& info = record.asked().framework_info();

@@ -9,7 +9,7 @@
 namespace mpp {
 namespace {
 
-// " Used by: this framework (cpus 4), ...", or nothing. `part` says whether it is about use or offers.
+// " In use: this framework has cpus 4.", or nothing. `part` says whether it is about use or offers.
 std::string fillers_text(const Draft& draft, const std::vector<Filler>& all, Amounts Filler::*part) {
   constexpr std::size_t kNamed = 5;
   std::vector<std::string> names;
@@ -145,7 +145,7 @@ std::string cut_text(const Draft& draft, const LimitStatus& cutting, const Amoun
   return text;
 }
 
-// A pool that offers show is no reason to withhold one, so a limit on it never makes the framework wait.
+// Limits on pools without `per_task`. An offer goes out even with none of such a pool, so nobody waits.
 void add_pool_limits(Draft& draft, const Session& session, const RoleTerms& role) {
   const OfferGate::Role* own = session.offers().gate().role(role.real);
   if (own == nullptr) return;

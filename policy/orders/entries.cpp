@@ -102,7 +102,7 @@ Constraint all_agents_but(const std::string& hostname) {
 std::shared_ptr<const Policy> with_orders(const std::shared_ptr<const Policy>& file,
                                           std::span<const StandingOrder* const> orders) {
   if (orders.empty()) return file;
-  // Metrics and the labels of reservations go by name, and a file may come to use that of an order.
+  // Metrics and the labels of reservations go by name, and a reloaded file may have the name of an order.
   std::set<std::string_view> taken;
   for (const Entry* entry : entries_of(*file)) taken.insert(entry->name);
   for (const ReservationRule& rule : file->reservations) taken.insert(rule.name);

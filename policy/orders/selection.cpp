@@ -47,7 +47,8 @@ std::set<std::string_view> agents_named(const ClusterView& view, const std::stri
   return agents;
 }
 
-// A principal that cannot be read is held, like under any guard, and none of its tasks is ended.
+// kInDoubt if the proxy cannot read the principal. `hold` then applies, as any guard does, and `evict` does
+// not.
 Matched framework_matches(const Governor& governor, const Match& match, const std::string& id,
                           const std::string& role) {
   if (const FrameworkRecord* record = governor.frameworks().record(id))

@@ -24,7 +24,7 @@ struct AdminAccess {
   std::optional<std::string> token;     // empty while its file cannot be read
   bool client_certificates = false;
   std::optional<Secrets> operators;
-  bool operators_unreadable = false;  // so there are none
+  bool operators_unreadable = false;  // admin.operators_file cannot be read, so nobody is an operator
 
   // The answer for a request that may not call such a route, or nothing.
   [[nodiscard]] std::optional<http::Response> refusal(Audience audience, const http::Request& request) const;

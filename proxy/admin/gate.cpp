@@ -71,7 +71,7 @@ bool AdminGate::may_wait(const http::Request& request) const {
 void AdminGate::judge_after(Duration delay, Attempt attempt) {
   const http::Peer* connection = attempt.call.request.peer.get();
   const auto entry = delayed_.emplace(connection, std::move(attempt));
-  // Whoever gives up meanwhile takes the order for not given, and learns nothing of the secret.
+  // If the client leaves meanwhile, its request is dropped: no order is given, and no secret is tested.
   entry->second.call.exchange->on_close([this, entry] { delayed_.erase(entry); });
   entry->second.timer = std::make_unique<net::Timer>(loop_, [this, entry] {
     if (!entry->second.call.exchange->is_open()) return;  // on_close is about to be called

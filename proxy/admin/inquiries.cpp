@@ -35,7 +35,7 @@ void Inquiries::set_governor(const Governor* governor) {
   release_waiting();
 }
 
-// After two seconds the last survey's figures will do.
+// Answers once agents and starved frameworks are counted anew, or after two seconds with the last counts.
 void Inquiries::after_survey(net::Task answer) {
   if (governor_ == nullptr) return answer();
   if (waiting_.empty()) patience_.start(std::chrono::seconds(2));

@@ -36,14 +36,14 @@ OrderKeeper::OrderKeeper(net::Loop& loop, Store& store, Journal& journal, ProxyC
   read_archived<Order>(store.entries(), StateLog::kOrderKeys, [&](std::string_view name, Order order) {
     orders_.emplace(name, StandingOrder(std::move(order)));
   });
-  compose();
+  add_orders_to_policy();
 }
 
-// The store writes what is left when it goes, and nobody was told that these changes stand.
+// Undoes the changes that no operator has been told of, since the store writes what it has when it closes.
 OrderKeeper::~OrderKeeper() {
   for (const auto& [name, former] : changing_) write_entry(name, former);
   orders_.clear();
-  compose();
+  add_orders_to_policy();
 }
 
 void OrderKeeper::attach(Governor& governor, ClusterOperator& cluster) {
@@ -58,7 +58,7 @@ void OrderKeeper::set_file(std::shared_ptr<const Policy> file) {
   apply();
 }
 
-void OrderKeeper::compose() {
+void OrderKeeper::add_orders_to_policy() {
   std::vector<const StandingOrder*> all;
   condition_.orders = {};
   for (const auto& [name, standing] : orders_) {
@@ -70,7 +70,7 @@ void OrderKeeper::compose() {
 }
 
 void OrderKeeper::apply() {
-  compose();
+  add_orders_to_policy();
   governor_->set_policy(in_force_, loop_.now());
   cluster_->look_again();
   timer_.start({});
@@ -191,9 +191,9 @@ void OrderKeeper::spare_unlisted() {
   governor_->ending().keep_evictions([this](const std::string& name) { return orders_.contains(name); });
 }
 
-// A listed task has no mark after a crash, after another order that listed it was lifted, or when it was lost
-// and has come back.
-void OrderKeeper::pursue(StandingOrder& order) {
+// Ends the order's listed tasks that nothing is ending. There are such tasks after a crash, after another
+// order that listed them was lifted, and when a lost task has come back.
+void OrderKeeper::end_listed_tasks(StandingOrder& order) {
   if (order.listed.empty() || !governor_->view().complete()) return;
   std::vector<TaskKey> unmarked = drop_ended(order.listed, governor_->view().tasks());
   std::erase_if(unmarked,
@@ -257,7 +257,7 @@ void OrderKeeper::end_those_due() {
   Time next = Time::max();
   std::vector<std::pair<std::string, const char*>> due;
   for (auto& [name, standing] : orders_) {
-    pursue(standing);
+    end_listed_tasks(standing);
     const Time until(from_seconds(standing.order.until()));
     if (now < until) next = std::min(next, until);
     if (changing_.contains(name) || !standing.listed.empty()) {

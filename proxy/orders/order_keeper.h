@@ -56,11 +56,11 @@ class OrderKeeper {
                   net::Task then);
   void write_entry(const std::string& name, const std::optional<std::string>& value);
   void begin(StandingOrder order, const std::string& selects, const Reply& reply);
-  void pursue(StandingOrder& order);
+  void end_listed_tasks(StandingOrder& order);
   void spare_unlisted();
   void end(const std::string& name, const char* result, const std::string& author);
   void end_those_due();
-  void compose();
+  void add_orders_to_policy();
   void apply();
 
   net::Loop& loop_;

@@ -104,7 +104,7 @@ class GuardLinter {
   Time now_;
   std::set<std::string> governing_;
   std::set<std::string> audited_;
-  int hints_left_ = 100;  // each compares a name with that of every rule
+  int hints_left_ = 100;  // each "did you mean" compares a name with that of every rule
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ OverruledKeys overruled_keys(const Entry& entry, const Guard& guard) {
       if (!scope_includes(strict.scope, limit.scope)) continue;
       for (const auto part : {&Limit::most, &Limit::percent}) {
         add_higher_amounts("limits." + std::string(name_of(limit.scope)), limit.*part, strict.*part, keys);
-        // A newcomer starts on what lies beyond the total.
+        // `reclaim` shows an offer beyond its total, which a guard with no higher limit forbids.
         const auto leaves_nothing = [&](const auto& own) {
           return (strict.*part).contains(own.first) && (strict.*part).at(own.first) <= own.second;
         };
