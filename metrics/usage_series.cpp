@@ -69,14 +69,14 @@ void expose_allocated(Exposition& out, const Policy& policy, const Governor* gov
 void expose_limits(Exposition& out, const Policy& policy, const Governor* governor) {
   // By the entry's name and the scope, or by "" and a quota's role: a framework may be under an earlier
   // policy.
-  using Key = std::pair<std::string_view, std::string_view>;
-  std::map<Key, Amounts> most, used;  // the latter in the fullest account
+  using LimitKey = std::pair<std::string_view, std::string_view>;
+  std::map<LimitKey, Amounts> most, used;  // the latter in the fullest account
   const Amounts capacity = governor != nullptr ? governor->ledgers().usage.capacity() : Amounts();
   for (const Entry* entry : entries_of(policy)) {
     for (const Limit& limit : entry->limits)
-      most.emplace(Key(entry->name, name_of(limit.scope)), limit.most_of(capacity));
+      most.emplace(LimitKey(entry->name, name_of(limit.scope)), limit.most_of(capacity));
   }
-  for (const Quota& quota : policy.quotas) most.emplace(Key("", quota.role), quota.limit);
+  for (const Quota& quota : policy.quotas) most.emplace(LimitKey("", quota.role), quota.limit);
   const bool known = governor != nullptr && governor->view().known();
   if (known) {
     for (const auto& [key, account] : governor->ledgers().usage.accounts()) {
@@ -86,7 +86,7 @@ void expose_limits(Exposition& out, const Policy& policy, const Governor* govern
         raise_amounts(used[{bound.entry->name, name_of(bound.limit->scope)}], account.used);
     }
   }
-  const auto add_all = [&](bool quotas, std::map<Key, Amounts>& values) {
+  const auto add_all = [&](bool quotas, std::map<LimitKey, Amounts>& values) {
     for (const auto& [key, bounded] : most) {
       if (key.first.empty() != quotas) continue;
       for (const auto& [resource, amount] : bounded) {

@@ -81,12 +81,12 @@ StandingOrder::StandingOrder(Order given)
 }
 
 Match match_of(const Selector& selector, const std::string& framework_id) {
-  using Key = Selector::Key;
+  using enum Selector::Key;
   Match match;
-  Patterns& patterns = selector.key == Key::kPrincipal ? match.principal
-                       : selector.key == Key::kUser    ? match.user
-                       : selector.key == Key::kRole    ? match.role
-                                                       : match.id;
+  Patterns& patterns = selector.key == kPrincipal ? match.principal
+                       : selector.key == kUser    ? match.user
+                       : selector.key == kRole    ? match.role
+                                                  : match.id;
   patterns.push_back(Pattern::literal(&patterns == &match.id ? framework_id : selector.value));
   return match;
 }

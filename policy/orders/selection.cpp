@@ -47,8 +47,7 @@ std::set<std::string_view> agents_named(const ClusterView& view, const std::stri
   return agents;
 }
 
-// kInDoubt if the proxy cannot read the principal. `hold` then applies, as any guard does, and `evict` does
-// not.
+// kInDoubt if the proxy cannot read the principal. Then `hold` applies, and `evict` does not.
 Matched framework_matches(const Governor& governor, const Match& match, const std::string& id,
                           const std::string& role) {
   if (const FrameworkRecord* record = governor.frameworks().record(id))
