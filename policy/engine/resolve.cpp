@@ -293,18 +293,18 @@ class TermsMaker {
 
 }  // namespace
 
-std::shared_ptr<const Terms> resolve(std::shared_ptr<const Policy> policy, const FrameworkRecord& record,
-                                     Time now) {
+std::shared_ptr<const Terms> resolve(const std::shared_ptr<const Policy>& policy,
+                                     const FrameworkRecord& record, Time now) {
   return TermsMaker(*policy, record, now).make(policy, policy);
 }
 
 std::shared_ptr<const Terms> resolve_former(std::shared_ptr<const Policy> former,
-                                            std::shared_ptr<const Policy> policy,
+                                            const std::shared_ptr<const Policy>& policy,
                                             const FrameworkRecord& record, Time now) {
   return TermsMaker(*policy, record, now).make(std::move(former), policy);
 }
 
-std::shared_ptr<const Terms> resolve_under(std::shared_ptr<const Policy> policy, const Rule& rule,
+std::shared_ptr<const Terms> resolve_under(const std::shared_ptr<const Policy>& policy, const Rule& rule,
                                            const FrameworkRecord& record, Time now) {
   return TermsMaker(*policy, record, now, &rule).make(policy, policy);
 }

@@ -15,18 +15,18 @@ inline constexpr Time kAlways = Time::min();
 // For each role that the framework asks for, the entries in force. The same arguments give the same terms,
 // so a record and its policy's text are the stored form of them. A rejected role is left out, unless all
 // are: then the terms keep the real roles of `record`.
-[[nodiscard]] std::shared_ptr<const Terms> resolve(std::shared_ptr<const Policy> policy,
+[[nodiscard]] std::shared_ptr<const Terms> resolve(const std::shared_ptr<const Policy>& policy,
                                                    const FrameworkRecord& record, Time now);
 
 // For a framework whose roles at the master are not those that `policy` gives. It goes on under the rules of
 // `former` and the guards of `policy`, but gets no offers in a role that `policy` rejects. With no `former`
 // it keeps the real roles of `record`, and gets no offers at all.
 [[nodiscard]] std::shared_ptr<const Terms> resolve_former(std::shared_ptr<const Policy> former,
-                                                          std::shared_ptr<const Policy> policy,
+                                                          const std::shared_ptr<const Policy>& policy,
                                                           const FrameworkRecord& record, Time now);
 
 // For a made-up framework that is put under this rule, whatever it matches, and even if it is audited.
-[[nodiscard]] std::shared_ptr<const Terms> resolve_under(std::shared_ptr<const Policy> policy,
+[[nodiscard]] std::shared_ptr<const Terms> resolve_under(const std::shared_ptr<const Policy>& policy,
                                                          const Rule& rule, const FrameworkRecord& record,
                                                          Time now);
 
