@@ -143,7 +143,11 @@ bool Governor::wants_snapshot(Time now) const {
       ledgers_.executors.undescribed_since(view().snapshot_time()))
     return true;
   if (!summary.needs_tasks) return false;
-  const auto is_unwatched = [&](const std::string& framework) { return !sessions().contains(framework); };
+  // A master does not repeat the FAILURE of an executor that ended while its framework had no stream.
+  const auto is_unwatched = [&](const std::string& framework) {
+    Session* const* session = find_in(sessions(), framework);
+    return !session || (*session)->serving_since() > view().snapshot_time();
+  };
   return view().in_doubt() || ledgers_.tasks.overdue(now) || ledgers_.unlisted.wants_snapshot(now) ||
          ledgers_.wants_executors(now, is_unwatched);
 }

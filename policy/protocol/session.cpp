@@ -25,7 +25,7 @@ Session::Session(const SessionContext& shared, SessionHost& host)
 Session::~Session() { finish(); }
 
 void Session::stop_serving(bool rescind) {
-  if (std::exchange(serving_, false)) offers_.stop(rescind);
+  if (std::exchange(serving_since_, Time::max()) != Time::max()) offers_.stop(rescind);
 }
 
 void Session::finish() {
@@ -60,7 +60,7 @@ mesos::Call Session::subscription(const MasterAbilities& master, bool leaving) {
 }
 
 void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now) {
-  if (serving_ || finished_) return;
+  if (serving() || finished_) return;
   const bool timeout_restored = negotiation_.on_subscribed(subscribed);
   shared_.ledgers.view.learn_master(subscribed.master_info());
   if (!std::exchange(framework_.registered, true)) {
@@ -70,7 +70,7 @@ void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now
     framework_.announce();
   }
   if (timeout_restored) return note_departure(now);
-  serving_ = true;
+  serving_since_ = now;
   suppression_.confirm(now);
   if (record().filtered()) suppression_.revive_all();
   offers_.start(now);
@@ -182,11 +182,11 @@ bool Session::next_call(mesos::Call& call, Time now) {
   if (!ready()) return false;
   call.Clear();
   if (!offers_.next_call(call) && !inverse_offers_.next_call(call)) {
-    if (negotiation_.next_update(call, !serving_)) {
+    if (negotiation_.next_update(call, !serving())) {
       suppression_.amend(*call.mutable_update_framework()->mutable_suppressed_roles(),
                          *negotiation_.terms_in_flight(), false, now);
-    } else if (!serving_ || (!suppression_.next_call(call, now) && !reconciliation_.next_call(call, now) &&
-                             !shared_.kills.next_call(id(), call))) {
+    } else if (!serving() || (!suppression_.next_call(call, now) && !reconciliation_.next_call(call, now) &&
+                              !shared_.kills.next_call(id(), call))) {
       return false;
     }
   }
@@ -318,12 +318,12 @@ void Session::on_update_answer(bool taken, std::string& text, Time now) {
   redactor_.redact(text, proposed.get());
   if (outcome == Negotiation::Outcome::kTimeoutRestored) return note_departure(now);
   if (outcome == Negotiation::Outcome::kTaken) suppression_.confirm(now);
-  if (serving_) negotiation_.refresh(now);
+  if (serving()) negotiation_.refresh(now);
   host_.wake();
 }
 
 bool Session::refresh(Time now) {
-  if (!serving_) return false;
+  if (!serving()) return false;
   negotiation_.refresh(now);
   review(now);
   return negotiation_.update_due() || suppression_.due() <= now;
@@ -345,7 +345,7 @@ void Session::on_cluster_change(const std::unordered_set<std::string>& newly_sha
 
 // Does what has become due, and sees to it that the host and the governor come back for the rest.
 void Session::review(Time now) {
-  if (!serving_) return;
+  if (!serving()) return;
   if (negotiation_.reconsidering()) negotiation_.refresh(now);
   offers_.review(now);
   const Time revive_due = suppression_.due();

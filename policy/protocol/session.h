@@ -97,6 +97,9 @@ class Session {
   void finish();
   [[nodiscard]] bool finished() const { return finished_; }
   [[nodiscard]] bool torn_down() const { return torn_down_; }
+  // Since when it has heard all of the master's events. Time::max() with no stream, or if the framework has
+  // left.
+  [[nodiscard]] Time serving_since() const { return serving_since_; }
 
   // For the governor. `refresh` catches up with the policy and the view, and is true if a call follows.
   bool refresh(Time now);
@@ -122,6 +125,7 @@ class Session {
   [[nodiscard]] bool starved(Time now) const;
 
  private:
+  [[nodiscard]] bool serving() const { return serving_since_ != Time::max(); }
   void stop_serving(bool rescind);
   void on_subscribed(const mesos::Event::Subscribed& subscribed, Time now);
   [[nodiscard]] bool on_status(mesos::TaskStatus& status, Time now);
@@ -146,7 +150,7 @@ class Session {
   OfferAnswers answers_;
   CallRate call_rate_{framework_};
   Time alarm_ = Time::max();
-  bool serving_ = false;  // it has a stream, and the framework has not left
+  Time serving_since_ = Time::max();
   bool finished_ = false;
   bool torn_down_ = false;
 };

@@ -109,6 +109,12 @@ TEST(Use, AnAbsentFrameworksExecutorIsLookedForWithinSecondsOnceSomebodyWaits) {
   Tenant waiter(rig, "waiter");
   ASSERT_FALSE(waiter.offer("c"));
   EXPECT_TRUE(rig.governor->wants_snapshot(rig.now));
+  // It may have ended just before its framework returned, and the master does not repeat that news.
+  const Tenant job(rig, "job");
+  EXPECT_TRUE(rig.governor->wants_snapshot(rig.now));
+  rig.snapshot();
+  rig.pass(5s);
+  EXPECT_FALSE(rig.governor->wants_snapshot(rig.now));
 }
 
 TEST(Use, WhatIsOnAnAgentThatHasYetToReturnCountsAndOffersGoOn) {
