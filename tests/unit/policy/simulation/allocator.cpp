@@ -8,6 +8,15 @@
 
 namespace mpp::simulation {
 
+bool Allocator::Offer::change(const Offer& part, int sign) {
+  Offer next = *this;
+  bool enough = (next.cpus += sign * part.cpus) >= 0 && (next.memory += sign * part.memory) >= 0;
+  for (const auto& [principal, amount] : part.reserved)
+    enough = enough && (next.reserved[principal] += sign * amount) >= 0;
+  if (enough) *this = std::move(next);
+  return enough;
+}
+
 void Allocator::update(const std::string& id, const mesos::Call::Subscribe& subscribe, int release) {
   const bool known = frameworks_.contains(id);
   Framework& framework = frameworks_[id];
@@ -67,14 +76,15 @@ bool Allocator::takes(const Framework& framework, const Offer& offer, const Agen
   const auto covers = [&](const Filter& filter) {
     const Offer& refused = filter.refused;
     return filter.until > timeline_.now() && refused.role == offer.role && refused.agent == offer.agent &&
-           refused.cpus >= offer.cpus && refused.memory >= offer.memory;
+           refused.contains(offer);
   };
-  if (!framework.connected || framework.suppressed.contains(offer.role) ||
+  if (Offer().contains(offer) || !framework.connected || framework.suppressed.contains(offer.role) ||
       std::ranges::any_of(framework.filters, covers)) {
     return false;
   }
   Resources resources;
   add_resources(resources, offer.cpus, offer.memory);
+  add_reserved(resources, offer.reserved, offer.role, false);
   return framework.roles.at(offer.role)
       .allow({.id = agent.id(),
               .hostname = agent.info.hostname(),
@@ -82,36 +92,43 @@ bool Allocator::takes(const Framework& framework, const Offer& offer, const Agen
               .offered = &resources});
 }
 
+Allocator::Offer Allocator::free_part(const Agent& agent, const std::string& role) const {
+  Offer free{.role = role,
+             .agent = agent.id(),
+             .cpus = cluster_.unused_cpus(agent),
+             .memory = (agent.cpus + 1) * kMemoryPerCpu,
+             .reserved = cluster_.unused_reserved(agent, role)};
+  for (const Use* use : cluster_.uses()) free.memory -= use->agent == agent.id() ? use->memory : 0;
+  for (auto [id, offer] : offers_) {
+    if (offer.role != role) offer.reserved.clear();
+    if (offer.agent == agent.id() && !free.change(offer, -1))
+      throw BrokenPromise("the model overdraws " + agent.id());
+  }
+  return free;
+}
+
 std::vector<std::string> Allocator::allocate() {
   std::vector<std::string> made;
+  std::map<std::string, int> held;  // CPUs, by framework
+  for (const Use* use : cluster_.uses()) held[use->framework_id()] += use->cpus;
+  for (const auto& [id, offer] : offers_) held[offer.framework] += offer.cpus;
   for (const auto& [agent_id, agent] : cluster_.agents) {
-    if (!agent.registered) continue;
-    Offer free{.agent = agent_id, .cpus = cluster_.unused_cpus(agent)};
-    free.memory = (free.cpus + 1) * kMemoryPerCpu;
-    std::map<std::string, int> offered;
-    for (const auto& [id, offer] : offers_) {
-      offered[offer.framework] += offer.cpus;
-      if (offer.agent != agent_id) continue;
-      free.cpus -= offer.cpus;
-      free.memory -= offer.memory;
-    }
-    if (free.memory == 0 && free.cpus == 0) continue;
-
+    if (!agent.registered()) continue;
+    std::map<std::string, Offer> free;  // by role
     std::optional<std::tuple<int, int, std::string, std::string>> first;
-    for (const auto& entry : frameworks_) {
-      for (const auto& [role, wishes] : entry.second.roles) {
-        free.role = role;
-        if (!takes(entry.second, free, agent)) continue;
-        const int used =
-            cluster_.cpus_in_use([&](const Task& task) { return task.framework_id() == entry.first; });
-        const std::tuple rank(used + offered[entry.first], entry.second.offers_made, entry.first, role);
-        if (!first || rank < *first) first = rank;
+    for (const auto& [id, framework] : frameworks_) {
+      for (const auto& [role, wishes] : framework.roles) {
+        if (!free.contains(role)) free[role] = free_part(agent, role);
+        const std::tuple rank(held[id], framework.offers_made, id, role);
+        if ((!first || rank < *first) && takes(framework, free[role], agent)) first = rank;
       }
     }
     if (!first) continue;
-    std::tie(std::ignore, std::ignore, free.framework, free.role) = *first;
-    ++frameworks_[free.framework].offers_made;
-    offers_[made.emplace_back("O" + std::to_string(++offers_made_))] = free;
+    Offer& offer = offers_[made.emplace_back("O" + std::to_string(++offers_made_))] =
+        free[std::get<3>(*first)];
+    offer.framework = std::get<2>(*first);
+    held[offer.framework] += offer.cpus;
+    ++frameworks_[offer.framework].offers_made;
   }
   return made;
 }

@@ -10,7 +10,7 @@
 
 namespace mpp::simulation {
 
-// Mesos's allocator, for unreserved CPUs and memory: whoever holds least is offered all that an agent has
+// Mesos's allocator, for CPUs and memory: whoever holds least is offered all that an agent has
 // free, unless it has suppressed that role or refused as much.
 class Allocator {
  public:
@@ -18,6 +18,11 @@ class Allocator {
     std::string framework = {}, role = {}, agent = {};
     int cpus = 0;
     int memory = 0;
+    ReservedCpus reserved = {};
+
+    // Adds (1) or takes out (-1) these resources. False if it lacks them, and is then left as it was.
+    [[nodiscard]] bool change(const Offer& part, int sign);
+    [[nodiscard]] bool contains(const Offer& part) const { return Offer(*this).change(part, -1); }
   };
 
   Allocator(Timeline& timeline, const Cluster& cluster) : timeline_(timeline), cluster_(cluster) {}
@@ -52,6 +57,7 @@ class Allocator {
   };
 
   [[nodiscard]] bool takes(const Framework& framework, const Offer& offer, const Agent& agent) const;
+  [[nodiscard]] Offer free_part(const Agent& agent, const std::string& role) const;
 
   Timeline& timeline_;
   const Cluster& cluster_;

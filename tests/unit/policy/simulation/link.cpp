@@ -158,11 +158,14 @@ void Link::deliver(mesos::Event& event) {
   if (!line_) return;
   if (event.has_rescind()) line_->offered.erase(event.rescind().offer_id().value());
   for (const mesos::Offer& offer : event.offers().offers()) {
-    line_->offered[offer.id().value()] = {offer.agent_id().value(), cpus_of(offer.resources()),
-                                          amount_in(amounts_of(offer.resources()), "mem")};
+    line_->offered[offer.id().value()] = {{.agent = offer.agent_id().value(),
+                                           .cpus = cpus_of(offer.resources()),
+                                           .memory = memory_of(offer.resources()),
+                                           .reserved = reserved_cpus_of(offer.resources())}};
     timeline_.trace([&] {
       return line_->name + ": is shown " + offer.id().value() + " with " +
-             std::to_string(cpus_of(offer.resources())) + " CPUs";
+             std::to_string(cpus_of(offer.resources())) + " CPUs" +
+             (reserved_cpus_of(offer.resources()).empty() ? "" : " and reserved ones");
     });
     proxy_.observer_.on_shown(*line_, offer);
   }

@@ -20,16 +20,16 @@ bool has_forbidden_role(const mesos::FrameworkInfo& info) {
   return std::ranges::count(roles_of(info), Master::kForbiddenRole) > 0;
 }
 
-void describe_agent(const Cluster& cluster, const Agent& agent,
-                    mesos::OperatorResponse::GetAgents::Agent& out) {
-  *out.mutable_agent_info() = agent.info;
-  out.set_active(true);
-  out.set_version("1.4.0");
-  add_resources(*out.mutable_total_resources(), agent.cpus, (agent.cpus + 1) * kMemoryPerCpu);
-  for (const auto& [id, task] : cluster.tasks) {
-    if (task.runs() && task.agent() == agent.id())
-      out.mutable_allocated_resources()->MergeFrom(task.info.resources());
+// What a step of an ACCEPT takes of the rest of its offers.
+Allocator::Offer part_of(const Resources& resources, const Allocator::Offer& rest) {
+  for (const mesos::Resource& resource : resources) {
+    if ((resource.has_allocation_info() && resource.allocation_info().role() != rest.role) ||
+        (resource.has_reservation() && resource.role() != rest.role))
+      throw BrokenPromise(rest.framework +
+                          " names a resource of another role: " + resource.ShortDebugString());
   }
+  return {
+      .cpus = cpus_of(resources), .memory = memory_of(resources), .reserved = reserved_cpus_of(resources)};
 }
 
 }  // namespace
@@ -39,6 +39,11 @@ Master::Master(Timeline& timeline, Cluster& cluster, int release, Observer obser
       cluster_(cluster),
       observer_(std::move(observer)),
       allocator_(timeline, cluster),
+      agents_(timeline, cluster,
+              {[this](const std::string& id, const mesos::Event& event) {
+                 if (const Framework* known = find_in(frameworks_, id)) send(known->stream, event);
+               },
+               [this](const mesos::OperatorEvent& event) { publish(event); }, observer_.on_kill}),
       inbox_(timeline, 0ms),
       allocation_interval_(timeline.pick({200ms, 1000ms})),
       release_(release) {
@@ -169,9 +174,7 @@ void Master::on_subscribe(const ConnectionPtr& stream, mesos::Call::Subscribe su
   *event.mutable_subscribed()->mutable_framework_id() = info.id();
   event.mutable_subscribed()->mutable_master_info()->set_version(version());
   send(stream, event);
-  for (const auto& [id, task] : cluster_.tasks) {
-    if (task.framework_id() == entry->first) forward_update(task);
-  }
+  agents_.resend_updates(entry->first);
 }
 
 void Master::apply(Framework& framework, const mesos::Call::Subscribe& subscribe) {
@@ -179,19 +182,23 @@ void Master::apply(Framework& framework, const mesos::Call::Subscribe& subscribe
   allocator_.update(id, subscribe, release_);
   framework.info = subscribe.framework_info();
   failover_timeouts_[id] = framework.info.failover_timeout();
-  for (auto& [task_id, task] : cluster_.tasks) {
-    if (task.framework_id() == id && knows(task)) task.framework = framework.info;
-  }
+  agents_.update_framework(framework.info);
   const std::vector<std::string> roles = roles_of(framework.info);
+  rescind_offers([&](const Allocator::Offer& offer) {
+    return offer.framework == id && std::ranges::count(roles, offer.role) == 0;
+  });
+  timeline_.after(1ms, [this] { allocate(); });
+}
+
+void Master::rescind_offers(const std::function<bool(const Allocator::Offer&)>& test) {
   std::erase_if(allocator_.offers(), [&](const auto& offer) {
-    if (offer.second.framework != id || std::ranges::count(roles, offer.second.role) > 0) return false;
+    if (!test(offer.second)) return false;
     mesos::Event event;
     event.set_type(mesos::Event::RESCIND);
     event.mutable_rescind()->mutable_offer_id()->set_value(offer.first);
-    send(framework.stream, event);
+    send(frameworks_.at(offer.second.framework).stream, event);
     return true;
   });
-  timeline_.after(1ms, [this] { allocate(); });
 }
 
 void Master::withdraw_offers(const std::string& framework_id) {
@@ -225,6 +232,8 @@ void Master::remove_framework(const std::string& id) {
     if (task.second.runs()) observer_.on_removal(task.second);
     return true;
   });
+  std::erase_if(cluster_.executors,
+                [&](const auto& executor) { return executor.first.first == entry.key(); });
   withdraw_offers(entry.key());
   allocator_.remove(entry.key());
   removed_.insert(entry.key());
@@ -234,9 +243,17 @@ void Master::remove_framework(const std::string& id) {
   publish(event);
 }
 
+bool Master::has_idle_reservation(const std::string& framework_id) const {
+  const mesos::FrameworkInfo* info = framework(framework_id);
+  return info && std::ranges::any_of(cluster_.agents, [&](const auto& agent) {
+           return cluster_.unused_reserved(agent.second, roles_of(*info).front())[info->principal()] > 0;
+         });
+}
+
 MasterAnswer Master::on_call(int stream_id, const mesos::Call& call) {
   using mesos::Call;
-  last_call_ = {timeline_.now(), Call::Type_Name(call.type())};
+  if (!call.has_decline() || !has_idle_reservation(call.framework_id().value()))
+    last_call_ = {timeline_.now(), Call::Type_Name(call.type())};
   if (const auto error = call_error(call)) throw BrokenPromise("an invalid call: " + *error);
   if (call.type() == Call::UPDATE_FRAMEWORK && release_ < 10900)
     return {400, "Failed to validate scheduler::Call: Expecting 'type' to be present"};
@@ -269,11 +286,74 @@ MasterAnswer Master::on_call(int stream_id, const mesos::Call& call) {
     if (!offer.empty()) refuse(offer.mapped(), call.decline().filters());
   }
   if (call.type() == Call::ACCEPT) on_accept(*framework, call.accept());
-  if (call.type() == Call::KILL) on_kill(*framework, call.kill().task_id().value());
-  if (call.type() == Call::RECONCILE) on_reconcile(*framework, call.reconcile());
-  if (call.type() == Call::ACKNOWLEDGE) on_acknowledge(call.acknowledge());
+  if (call.type() == Call::KILL) agents_.kill(id, call.kill().task_id().value());
+  if (call.type() == Call::SHUTDOWN) agents_.shut_down({id, call.shutdown().agent_id().value()});
+  if (call.type() == Call::RECONCILE) agents_.reconcile(framework->info, call.reconcile());
+  if (call.type() == Call::ACKNOWLEDGE) agents_.acknowledge(call.acknowledge());
   if (call.type() == Call::TEARDOWN) remove_framework(id);
   return {202};
+}
+
+// Offers.
+
+void Master::on_accept(const Framework& framework, const mesos::Call::Accept& accept) {
+  Allocator::Offer rest;
+  bool valid = true;
+  for (const mesos::OfferID& id : accept.offer_ids()) {
+    auto offer = allocator_.offers().extract(id.value());
+    valid = valid && !offer.empty() && offer.mapped().change(rest, 1);
+    if (valid) rest = offer.mapped();
+  }
+  for (const mesos::Offer::Operation& operation : accept.operations()) {
+    for (const mesos::TaskInfo& task : operation.launch().task_infos()) {
+      const std::string& id = task.task_id().value();
+      if (cluster_.tasks.contains(id)) throw BrokenPromise("task " + id + " is launched twice");
+      valid ? launch(framework, task, rest)
+            : agents_.report(framework.info.id().value(), id, task.agent_id().value(), mesos::TASK_LOST,
+                             mesos::TaskStatus::REASON_INVALID_OFFERS);
+    }
+    if (valid && operation.has_reserve())
+      change_reservation(framework, operation.reserve().resources(), 1, rest);
+    if (valid && operation.has_unreserve())
+      change_reservation(framework, operation.unreserve().resources(), -1, rest);
+  }
+  if (valid) refuse(rest, accept.filters());
+}
+
+void Master::launch(const Framework& framework, const mesos::TaskInfo& task, Allocator::Offer& rest) {
+  const Allocator::Offer own = part_of(task.resources(), rest);
+  Allocator::Offer all = own;
+  if (!rest.contains(own))
+    throw BrokenPromise("task " + task.task_id().value() + " does not fit the real offer");
+  // An executor that has exited since the offer listed it is started again, if the offer can hold it.
+  const auto is_of_former_role = [&](const mesos::Resource& resource) {
+    return resource.has_allocation_info() && resource.allocation_info().role() != rest.role;
+  };
+  const Resources& started = cluster_.executors.contains({rest.framework, rest.agent})
+                                 ? mesos::ExecutorInfo::default_instance().resources()
+                                 : task.executor().resources();
+  if (std::ranges::any_of(started, is_of_former_role) || !all.change(part_of(started, rest), 1) ||
+      !rest.change(all, -1)) {
+    return agents_.report(rest.framework, task.task_id().value(), rest.agent, mesos::TASK_ERROR,
+                          mesos::TaskStatus::REASON_TASK_INVALID);
+  }
+  observer_.on_launch(
+      agents_.launch({framework.info, rest.agent, rest.role, own.cpus, own.memory, own.reserved}, task));
+}
+
+void Master::change_reservation(const Framework& framework, const Resources& resources, int sign,
+                                Allocator::Offer& rest) {
+  for (const auto& [principal, cpus] : part_of(resources, rest).reserved) {
+    if (!rest.change({.cpus = -cpus, .reserved = {{principal, cpus}}}, sign))
+      throw BrokenPromise("a reservation of " + rest.framework + " does not fit the real offer");
+    cluster_.agents.at(rest.agent).reserved[rest.role][principal] += sign * cpus;
+    if (sign > 0) observer_.on_reserve({framework.info, rest.agent, rest.role, cpus});
+  }
+}
+
+void Master::refuse(const Allocator::Offer& rest, const mesos::Filters& filters) {
+  if (filters.refuse_seconds() > 0)
+    allocator_.refuse(rest, std::max(from_seconds(filters.refuse_seconds()), allocation_interval_));
 }
 
 void Master::allocate() {
@@ -282,8 +362,11 @@ void Master::allocate() {
     const Allocator::Offer& made = allocator_.offers().at(id);
     const Agent& agent = cluster_.agents.at(made.agent);
     timeline_.trace([&] {
-      return "master: offers " + id + " of " + made.agent + " with " + std::to_string(made.cpus) +
-             " CPUs to " + made.framework + " in " + made.role;
+      return "master: offers " + id + " of " + made.agent + " with " + std::to_string(made.cpus) + " CPUs" +
+             (Allocator::Offer{.cpus = made.cpus, .memory = made.memory}.contains(made)
+                  ? ""
+                  : " and reserved ones") +
+             " to " + made.framework + " in " + made.role;
     });
     const bool names_role =
         has_capability(frameworks_.at(made.framework).info, mesos::FrameworkInfo::Capability::MULTI_ROLE);
@@ -296,17 +379,16 @@ void Master::allocate() {
     *offer.mutable_attributes() = agent.info.attributes();
     if (names_role) offer.mutable_allocation_info()->set_role(made.role);
     add_resources(*offer.mutable_resources(), made.cpus, made.memory, names_role ? made.role : "");
+    add_reserved(*offer.mutable_resources(), made.reserved, made.role, names_role);
+    if (const Executor* executor = find_in(cluster_.executors, std::pair(made.framework, made.agent)))
+      *offer.add_executor_ids() = executor->info.executor_id();
   }
   for (const auto& [id, event] : events) send(frameworks_.at(id).stream, event);
 }
 
 mesos::OperatorResponse::GetState Master::state() const {
   mesos::OperatorResponse::GetState state;
-  state.mutable_get_executors();
-  for (const auto& [id, agent] : cluster_.agents) {
-    agent.registered ? describe_agent(cluster_, agent, *state.mutable_get_agents()->add_agents())
-                     : state.mutable_get_agents()->add_recovered_agents()->CopyFrom(agent.info);
-  }
+  agents_.list(state);
   for (const auto& [id, framework] : frameworks_) {
     auto& out = *state.mutable_get_frameworks()->add_frameworks();
     *out.mutable_framework_info() = framework.info;
@@ -314,10 +396,6 @@ mesos::OperatorResponse::GetState Master::state() const {
     out.set_connected(framework.stream != nullptr);
     out.set_recovered(framework.recovered);
   }
-  for (const auto& [id, task] : cluster_.tasks) {
-    if (knows(task)) *state.mutable_get_tasks()->add_tasks() = task.info;
-  }
-  state.mutable_get_tasks()->mutable_completed_tasks()->Assign(completed_.begin(), completed_.end());
   return state;
 }
 
@@ -329,11 +407,10 @@ void Master::fail_over(int release, Duration downtime) {
     if (framework.stream) end(framework.stream, 0);
   }
   for (const ConnectionPtr& stream : std::exchange(operators_, {})) end(stream, 0);
-  for (auto& [id, agent] : cluster_.agents) agent.registered = false;
+  agents_.fail_over();
   reign_ = std::make_shared<bool>();
   allocator_.clear();
   removed_.clear();
-  completed_.clear();
   inbox_.hold(false);
   observer_.on_leader();
   timeline_.after(downtime, [this, release] {
@@ -343,32 +420,49 @@ void Master::fail_over(int release, Duration downtime) {
     timeline_.trace([&] { return "master: " + version() + " leads at address " + std::to_string(address_); });
     observer_.on_leader();
     for (auto& entry : cluster_.agents) {
+      if (entry.second.state != Agent::State::kAwaited) continue;
       timeline_.after(timeline_.between(0ms, timeline_.pick({500ms, 8000ms})), reign_,
                       [this, &agent = entry.second] { admit(agent); });
     }
   });
 }
 
+void Master::partition(Agent& agent, Duration time) {
+  if (!agent.registered()) return;
+  timeline_.trace([&] { return "master: " + agent.id() + " is unreachable"; });
+  agents_.mark_unreachable(agent, release_);
+  rescind_offers([&](const Allocator::Offer& offer) { return offer.agent == agent.id(); });
+  mesos::Event lost;
+  lost.set_type(mesos::Event::FAILURE);
+  *lost.mutable_failure()->mutable_agent_id() = agent.info.id();
+  for (const auto& [id, framework] : frameworks_) send(framework.stream, lost);
+  const auto come_back = [this, &agent](const auto& again) -> void {
+    if (!up_) return timeline_.after(1s, [again] { again(again); });
+    admit(agent);
+    observer_.on_return();
+  };
+  timeline_.after(time, [come_back] { come_back(come_back); });
+}
+
 void Master::admit(Agent& agent) {
   timeline_.trace([&] { return "master: " + agent.id() + " has returned"; });
-  agent.registered = true;
-  for (const auto& [id, task] : cluster_.tasks) {
-    if (task.agent() != agent.id()) continue;
-    if (!frameworks_.contains(task.framework_id())) {
-      if (release_ == 10500 && !operators_.empty())
-        throw BrokenPromise("the master aborts, as it tells an operator of a returning task (MESOS-8601)");
-      mesos::Call::Subscribe recovered;
-      *recovered.mutable_framework_info() = task.framework;
-      allocator_.update(task.framework_id(), recovered, release_);
-      allocator_.disconnect(task.framework_id());
-      publish_framework(frameworks_[task.framework_id()] = {task.framework, nullptr, true}, true);
-    }
-    publish_task(task, true);
-    forward_update(task);
-  }
+  const auto recover = [&](const Use& use) {
+    if (use.agent != agent.id() || frameworks_.contains(use.framework_id())) return;
+    if (release_ == 10500 && !operators_.empty())
+      throw BrokenPromise("the master aborts, as it tells an operator of a returning task (MESOS-8601)");
+    mesos::Call::Subscribe recovered;
+    *recovered.mutable_framework_info() = use.framework;
+    allocator_.update(use.framework_id(), recovered, release_);
+    allocator_.disconnect(use.framework_id());
+    publish_framework(frameworks_[use.framework_id()] = {use.framework, nullptr, true}, true);
+  };
+  for (const auto& [id, task] : cluster_.tasks) recover(task);
+  for (const auto& [key, executor] : cluster_.executors) recover(executor);
+  agents_.admit(agent, release_);
+  for (const auto& [id, framework] : frameworks_) agents_.update_framework(framework.info);
   mesos::OperatorEvent event;
   event.set_type(mesos::OperatorEvent::AGENT_ADDED);
-  describe_agent(cluster_, agent, *event.mutable_agent_added()->mutable_agent());
+  agents_.describe(agent, *event.mutable_agent_added()->mutable_agent());
   publish(event);
 }
 

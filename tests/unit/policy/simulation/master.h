@@ -7,6 +7,7 @@
 #include <string>
 
 #include "policy/protocol/master_answer.h"
+#include "tests/unit/policy/simulation/agents.h"
 #include "tests/unit/policy/simulation/allocator.h"
 
 namespace mpp::simulation {
@@ -27,7 +28,7 @@ struct Connection {
 };
 using ConnectionPtr = std::shared_ptr<Connection>;
 
-// A model of the leading master and of its agents. It shares no version table with the proxy. A call that
+// A model of the leading master. It shares no version table with the proxy. A call that
 // aborts its release throws BrokenPromise.
 class Master {
  public:
@@ -36,6 +37,8 @@ class Master {
 
   struct Observer {
     std::function<void(const Task&)> on_launch, on_kill, on_removal;
+    std::function<void(const Use&)> on_reserve;
+    Step on_return;  // of an unreachable agent
     Step on_leader;  // one has come or gone
   };
 
@@ -59,6 +62,7 @@ class Master {
   // The connection of the next scheduler call breaks, before or after the master has acted on it.
   void break_next_call(bool handled) { breaking_ = handled; }
   void cut_a_stream();
+  void partition(Agent& agent, Duration time);
   void calm_down() { breaking_.reset(); }
 
   [[nodiscard]] bool up() const { return up_; }
@@ -69,7 +73,8 @@ class Master {
   [[nodiscard]] const mesos::FrameworkInfo* framework(const std::string& id) const;
   // The last that any master took for that framework.
   [[nodiscard]] double failover_timeout(const std::string& id) const { return failover_timeouts_.at(id); }
-  // When it last got a scheduler call or lost a stream, and what that was.
+  // When it last got a scheduler call or lost a stream, and what that was. The proxy never suppresses a
+  // framework that has an idle reservation, so its DECLINEs do not count.
   [[nodiscard]] const std::pair<Time, std::string>& last_call() const { return last_call_; }
 
  private:
@@ -88,30 +93,22 @@ class Master {
   void apply(Framework& framework, const mesos::Call::Subscribe& subscribe);
   void disconnect(const ConnectionPtr& stream);
   void withdraw_offers(const std::string& framework_id);
+  void rescind_offers(const std::function<bool(const Allocator::Offer&)>& test);
+  [[nodiscard]] bool has_idle_reservation(const std::string& framework_id) const;
   [[nodiscard]] MasterAnswer on_call(int stream_id, const mesos::Call& call);
+  void on_accept(const Framework& framework, const mesos::Call::Accept& accept);
+  void launch(const Framework& framework, const mesos::TaskInfo& task, Allocator::Offer& rest);
+  void change_reservation(const Framework& framework, const Resources& resources, int sign,
+                          Allocator::Offer& rest);
+  void refuse(const Allocator::Offer& rest, const mesos::Filters& filters);
   void allocate();
   void admit(Agent& agent);
-
-  // In master_tasks.cpp.
-  void on_accept(const Framework& framework, const mesos::Call::Accept& accept);
-  void refuse(const Allocator::Offer& rest, const mesos::Filters& filters);
-  void launch(const Framework& framework, const mesos::TaskInfo& info, const std::string& role);
-  void on_kill(const Framework& framework, const std::string& task_id);
-  void on_reconcile(const Framework& framework, const mesos::Call::Reconcile& reconcile);
-  void on_acknowledge(const mesos::Call::Acknowledge& acknowledge);
-  void update(const std::string& task_id, mesos::TaskState state);
-  void publish_task(const Task& task, bool added);
-  void forward_update(const Task& task);
-  void report(const Framework& framework, const std::string& task_id, const std::string& agent_id,
-              mesos::TaskState state, mesos::TaskStatus::Reason reason);
-  [[nodiscard]] bool knows(const Task& task) const {
-    return up_ && cluster_.agents.at(task.agent()).registered;
-  }
 
   Timeline& timeline_;
   Cluster& cluster_;
   Observer observer_;
   Allocator allocator_;
+  Agents agents_;
   Wire inbox_;
   Duration allocation_interval_;
   int release_;
@@ -121,7 +118,6 @@ class Master {
   std::map<std::string, Framework> frameworks_;
   std::map<std::string, double> failover_timeouts_;
   std::set<std::string> removed_;
-  std::deque<mesos::Task> completed_;  // the latest whose end is acknowledged
   std::vector<ConnectionPtr> operators_;
   std::optional<bool> breaking_;
   std::pair<Time, std::string> last_call_;

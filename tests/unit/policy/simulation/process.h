@@ -78,6 +78,7 @@ class ViewFeed {
   ConnectionPtr stream_, request_;
   Time next_snapshot_, next_poll_;
   std::size_t awaited_ = 0;
+  AgentList::Ids newer_;  // an event has told of these since the last poll was sent
 };
 
 struct Proxy::Process final : SharedActions, Findings {

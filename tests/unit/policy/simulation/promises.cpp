@@ -52,7 +52,7 @@ int Promises::most_cpus(const RuleKeys& keys) const {
 void Promises::on_policy(const RuleKeys& keys) {
   if (!policies_.empty()) policies_.back().until = timeline_.now();
   policies_.push_back({keys});
-  used_at_reload_ = cpus_under_rule();
+  used_at_reload_ = cpus_under_rule(Count::kAll);
 }
 
 template <typename Test>
@@ -66,12 +66,26 @@ const Scheduler& Promises::owner(const Task& task) const {
                             [](const Scheduler& one) { return one.temper().name; });
 }
 
-int Promises::cpus_under_rule() const {
-  return cluster_.cpus_in_use([](const Task& task) { return RuleKeys::governs(task.framework.name()); });
-}
-
-int Promises::cpus_of_framework(const std::string& id) const {
-  return cluster_.cpus_in_use([&](const Task& task) { return task.framework_id() == id; });
+int Promises::cpus_under_rule(Count count, const mesos::FrameworkInfo* framework) const {
+  const auto counts_on = [&](const Agent& agent) {
+    return count == Count::kAll ||
+           (agent.state != Agent::State::kUnreachable && agent.reachable_since < timeline_.now() - 10s);
+  };
+  const auto counts = [&](const Use& use) {
+    return RuleKeys::governs(use.framework.name()) && counts_on(cluster_.agents.at(use.agent)) &&
+           (!framework || use.framework_id() == framework->id().value());
+  };
+  int cpus = 0;
+  for (const auto& [id, task] : cluster_.tasks) cpus += task.runs() && counts(task) ? task.cpus : 0;
+  for (const auto& [key, executor] : cluster_.executors)
+    cpus += counts(executor) && (count == Count::kAll || !executor.follows_exit) ? executor.cpus : 0;
+  for (const auto& [id, agent] : cluster_.agents) {
+    for (const auto& [role, reserved] : agent.reserved) {
+      for (const auto& [principal, amount] : reserved)
+        cpus += counts_on(agent) && (!framework || principal == framework->principal()) ? amount : 0;
+    }
+  }
+  return cpus;
 }
 
 int Promises::seats_taken() const {
@@ -84,17 +98,21 @@ void Promises::check_launch(const Task& task) {
   if (!RuleKeys::governs(task.framework.name())) return;
   if (const auto sent = launches_.find(task.id());
       sent != launches_.end() && policies_.size() > 1 && sent->second <= policies_.rbegin()[1].until + 1s) {
-    used_at_reload_ += task.cpus();  // it was on its way then, or admitted and waiting for the store
+    // It was on its way then, or admitted and waiting for the store.
+    used_at_reload_ += task.cpus + (task.info.has_executor_id() ? kExecutorCpus : 0);
   }
-  const int used = cpus_under_rule();
-  promise(lately([&](const RuleKeys& keys) { return is_within(used, most_cpus(keys)); }),
-          "task " + task.id() + " passes the total: " + std::to_string(used) + " CPUs are in use");
-  promise(lately([&](const RuleKeys& keys) {
-            return is_within(cpus_of_framework(task.framework_id()), keys.cpus_per_framework);
-          }),
-          "task " + task.id() + " passes the limit per framework");
+  if (task.cpus > 0) check_growth("task " + task.id(), task);
   promise(lately([&](const RuleKeys& keys) { return is_within(seats_taken(), keys.seats); }),
           "task " + task.id() + " overdraws the pool");
+}
+
+void Promises::check_growth(const std::string& subject, const Use& use) const {
+  const int used = cpus_under_rule(Count::kWhatTheProxyMustKnow);
+  promise(lately([&](const RuleKeys& keys) { return is_within(used, most_cpus(keys)); }),
+          subject + " passes the total: " + std::to_string(used) + " CPUs are in use");
+  const int own = cpus_under_rule(Count::kWhatTheProxyMustKnow, &use.framework);
+  promise(lately([&](const RuleKeys& keys) { return is_within(own, keys.cpus_per_framework); }),
+          subject + " passes the limit per framework");
 }
 
 void Promises::check_shown(const Line& line, const mesos::Offer& offer,
@@ -113,16 +131,16 @@ void Promises::check_shown(const Line& line, const mesos::Offer& offer,
   // and only under a limit does the proxy remember declines.
   const Line::Shown& shown = line.offered.at(offer.id().value());
   const auto covers = [&, now = timeline_.now()](const Line::Shown& refused) {
-    return refused.agent == shown.agent && refused.cpus >= shown.cpus && refused.memory >= shown.memory &&
+    return refused.offer.agent == shown.offer.agent && refused.offer.contains(shown.offer) &&
            now > refused.declined + 5s && now < refused.filter_ends - 1s;
   };
   promise(std::ranges::none_of(line.declined, covers) || lately([](const RuleKeys& keys) {
             return keys.seats > 0 || keys.total_cpus == 0 || keys.reclaim;
           }),
           subject + " shows what its own filter has refused");
-  int held = cpus_under_rule();
+  int held = cpus_under_rule(Count::kWhatTheProxyMustKnow);
   for (const LinePtr& other : lines) {
-    for (const auto& [id, one] : other->offered) held += RuleKeys::governs(other->name) ? one.cpus : 0;
+    for (const auto& [id, one] : other->offered) held += RuleKeys::governs(other->name) ? one.offer.cpus : 0;
   }
   promise(cpus_of(offer.resources()) == 0 ||
               lately([&](const RuleKeys& keys) { return is_within(held, most_cpus(keys)); }),
@@ -158,18 +176,21 @@ void Promises::check_removal(const Task& task) const {
           "task " + task.id() + " ends with framework " + task.framework_id() + ", which did not leave");
 }
 
-void Promises::check_waiting(const Scheduler& scheduler) const {
-  const int wanted = scheduler.wanted_cpus();
-  const bool governed = RuleKeys::governs(scheduler.temper().name);
-  const RuleKeys keys = governed ? policies_.back().keys : RuleKeys();
-  if (wanted == 0 || !is_within(cpus_under_rule() + wanted, keys.total_cpus) ||
-      !is_within(cpus_of_framework(scheduler.id()) + wanted, keys.cpus_per_framework) ||
-      !is_within(seats_taken() + 1, keys.seats)) {
-    return;
-  }
+void Promises::check_waiting(const Scheduler& scheduler, const mesos::FrameworkInfo& at_master) const {
+  const Temper& temper = scheduler.temper();
+  const RuleKeys keys = RuleKeys::governs(temper.name) ? policies_.back().keys : RuleKeys();
+  if (scheduler.wanted_cpus() == 0 || !is_within(seats_taken() + 1, keys.seats)) return;
   for (const auto& [id, agent] : cluster_.agents) {
-    promise(cluster_.unused_cpus(agent) < wanted || (!keys.rack.empty() && keys.rack != agent.rack()),
-            scheduler.id() + " waits for " + std::to_string(wanted) + " CPUs, which " + id +
+    const Executor* executor = find_in(cluster_.executors, std::pair(scheduler.id(), id));
+    const std::string role = roles_of(at_master).front();
+    const int own = cluster_.unused_reserved(agent, role)[temper.principal];
+    const int wanted = scheduler.wanted_cpus() + (temper.has_executor && !executor ? kExecutorCpus : 0) - own;
+    const bool fits = wanted <= 0 ||
+                      (cluster_.unused_cpus(agent) >= wanted &&
+                       is_within(cpus_under_rule(Count::kAll) + wanted, keys.total_cpus) &&
+                       is_within(cpus_under_rule(Count::kAll, &at_master) + wanted, keys.cpus_per_framework));
+    promise(!fits || (!keys.rack.empty() && keys.rack != agent.rack()),
+            scheduler.id() + " waits for " + std::to_string(scheduler.wanted_cpus()) + " CPUs, which " + id +
                 " and its limits have free");
   }
 }
@@ -187,7 +208,7 @@ void Promises::check_rest(const Master& master) const {
             scheduler.id() + " is not in role " + role);
     promise(at_master->failover_timeout() == to_seconds(Proxy::kGrace),
             scheduler.id() + " lacks the failover grace");
-    check_waiting(scheduler);
+    check_waiting(scheduler, *at_master);
   }
   for (const auto& [id, task] : cluster_.tasks) {
     promise(task.framework_id() == owner(task).id() ||

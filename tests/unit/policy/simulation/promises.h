@@ -35,10 +35,12 @@ class Promises {
       : timeline_(timeline), cluster_(cluster), schedulers_(schedulers) {}
 
   void on_policy(const RuleKeys& keys);
+  void on_agent_return() { used_at_reload_ = std::max(used_at_reload_, cpus_under_rule(Count::kAll)); }
   void on_sent(const mesos::Call& call);
 
   // Safety, at each step that could break it.
   void check_launch(const Task& task);
+  void check_growth(const std::string& subject, const Use& use) const;
   void check_shown(const Line& line, const mesos::Offer& offer, const std::list<LinePtr>& lines) const;
   void check_kill(const Task& task) const;
   void check_removal(const Task& task) const;
@@ -46,6 +48,9 @@ class Promises {
   void check_rest(const Master& master) const;
 
  private:
+  // The proxy cannot know at once that an unreachable agent has brought its tasks back, nor that a launch has
+  // started an executor anew.
+  enum class Count { kAll, kWhatTheProxyMustKnow };
   struct InForce {
     RuleKeys keys;
     Time until = Time::max();
@@ -57,10 +62,10 @@ class Promises {
   [[nodiscard]] const Scheduler& owner(const Task& task) const;
   [[nodiscard]] bool is_due(const Task& task) const;
   [[nodiscard]] int most_cpus(const RuleKeys& keys) const;
-  [[nodiscard]] int cpus_under_rule() const;
-  [[nodiscard]] int cpus_of_framework(const std::string& id) const;
+  // With a `framework`, only its own. A reservation counts once, whether busy or idle.
+  [[nodiscard]] int cpus_under_rule(Count count, const mesos::FrameworkInfo* framework = nullptr) const;
   [[nodiscard]] int seats_taken() const;
-  void check_waiting(const Scheduler& scheduler) const;
+  void check_waiting(const Scheduler& scheduler, const mesos::FrameworkInfo& at_master) const;
 
   const Timeline& timeline_;
   const Cluster& cluster_;

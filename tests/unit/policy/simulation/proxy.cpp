@@ -48,7 +48,11 @@ void ViewFeed::ask(const std::function<void(const mesos::OperatorResponse::GetSt
   ClusterView& view = proxy_.process_->governor.view();
   const auto state = std::make_shared<mesos::OperatorResponse::GetState>();
   request_ = std::make_shared<Connection>(proxy_.timeline_, proxy_.process_->leader->address);
-  request_->on_operator_event = [&view](const mesos::OperatorEvent& event) { view.apply(event); };
+  request_->on_operator_event = [this, &view](const mesos::OperatorEvent& event) {
+    view.tasks().set_time(proxy_.timeline_.now());
+    view.apply(event);
+    if (event.has_agent_added()) newer_.insert(event.agent_added().agent().agent_info().id().value());
+  };
   request_->on_end = [&view](const MasterAnswer& /*ending*/) { view.lose(); };
   const auto handle = [&master, state, events, request = request_] {
     *state = master.state();
@@ -60,6 +64,7 @@ void ViewFeed::ask(const std::function<void(const mesos::OperatorResponse::GetSt
     if (answer.status != 200) return view.lose();
     if (events) stream_ = request;
     take(*state, asked);
+    proxy_.process_->governor.ledgers().reservations.agents_listed(asked);
   });
 }
 
@@ -84,10 +89,10 @@ void ViewFeed::step() {
         events);
   } else if (view.known() && now >= next_poll_) {
     next_poll_ = now + (now > proxy_.master_.last_call().first + 10s ? 15s : 3s);
-    // The real feed spares the agents of which an event has told meanwhile.
+    newer_.clear();
     ask(
-        [&view, before = view.agents().size()](const auto& state, Time asked) {
-          if (view.agents().size() == before) view.take_agents(Listing(state), {}).finish();
+        [this, &view](const auto& state, Time asked) {
+          view.take_agents(Listing(state), newer_).finish();
           view.note_connections(state.get_frameworks(), {}, asked);
         },
         false);

@@ -18,9 +18,7 @@ class Link;
 // A scheduler's connection to the proxy. A driver's outlasts the proxy's process, as the next one dials it.
 struct Line {
   struct Shown {
-    std::string agent;
-    int cpus;
-    Milli memory;
+    Allocator::Offer offer;
     Time declined = {}, filter_ends = {};
   };
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "policy/mesos/tasks.h"
-
 namespace mpp::simulation {
 
 using TemperKind = Temper::Kind;
@@ -15,6 +13,8 @@ Scheduler::Scheduler(Timeline& timeline, Master& master, Proxy& proxy, Temper te
   info_.set_principal(temper_.principal);
   info_.set_failover_timeout(temper_.failover_timeout);
   if (temper_.multi_role) info_.add_capabilities()->set_type(mesos::FrameworkInfo::Capability::MULTI_ROLE);
+  if (temper_.partition_aware)
+    info_.add_capabilities()->set_type(mesos::FrameworkInfo::Capability::PARTITION_AWARE);
   temper_.multi_role ? info_.add_roles(temper_.role) : info_.set_role(temper_.role);
   change_demand();
   restart(timeline_.one_in(3));
@@ -149,11 +149,13 @@ void Scheduler::on_status(const mesos::TaskStatus& status) {
     send(call, mesos::Call::ACKNOWLEDGE);
   }
   const auto task = tasks_.find(status.task_id().value());
-  if (task == tasks_.end()) return;
+  const bool lives = status.state() == mesos::TASK_STAGING || status.state() == mesos::TASK_RUNNING;
+  if (task == tasks_.end())
+    return lives ? kill(status.task_id().value()) : void();  // it was given up for lost
   task->second.unconfirmed_since = Time::max();
-  if (!is_terminal(status.state()) && status.state() != mesos::TASK_LOST) return;
-  tasks_.erase(task);
-  if (wanted_cpus() > 0) revive();
+  if (!lives) tasks_.erase(task);
+  // Beside a running executor, an offer that it has declined may do.
+  if (wanted_cpus() > 0 && (!lives || temper_.has_executor)) revive();
 }
 
 // Offers.
@@ -181,43 +183,72 @@ void Scheduler::change_demand() {
   timeline_.trace([&] { return temper_.name + ": wants " + std::to_string(demand_) + " CPUs"; });
   if (wanted_cpus() > 0) return revive();
   int surplus = -missing_cpus();
-  for (auto task = tasks_.begin(); surplus > 0; surplus -= task++->second.cpus) {
-    mesos::Call call;
-    call.mutable_kill()->mutable_task_id()->set_value(*killed_.insert(task->first).first);
-    send(call, mesos::Call::KILL);
+  for (auto task = tasks_.begin(); surplus > 0; surplus -= task++->second.cpus) kill(task->first);
+}
+
+void Scheduler::kill(const std::string& task_id) {
+  mesos::Call call;
+  call.mutable_kill()->mutable_task_id()->set_value(*killed_.insert(task_id).first);
+  send(call, mesos::Call::KILL);
+}
+
+void Scheduler::add_launch(const mesos::Offer& offer, int cpus, mesos::Call::Accept& accept) {
+  mesos::Offer::Operation& operation = *accept.add_operations();
+  operation.set_type(mesos::Offer::Operation::LAUNCH);
+  mesos::TaskInfo& task = *operation.mutable_launch()->add_task_infos();
+  const bool keeper = temper_.kind == TemperKind::kKeeper;
+  const bool ends = (temper_.kind == TemperKind::kWorker || keeper) && !calm_;
+  task.set_name(std::to_string(ends ? 1 + timeline_.below(8) : 0));
+  task.mutable_task_id()->set_value(temper_.name + ".t" + std::to_string(++serial_));
+  *task.mutable_agent_id() = offer.agent_id();
+  const std::string allocated_to = temper_.multi_role ? temper_.role : "";
+  add_resources(*task.mutable_resources(), keeper ? 0 : cpus, cpus * kMemoryPerCpu, allocated_to);
+  if (keeper)
+    add_reserved(*task.mutable_resources(), {{temper_.principal, cpus}}, temper_.role, temper_.multi_role);
+  if (temper_.has_executor) {
+    mesos::ExecutorInfo& executor = *task.mutable_executor();
+    executor.mutable_executor_id()->set_value("executor");
+    executor.mutable_command()->set_value("run");
+    add_resources(*executor.mutable_resources(), kExecutorCpus, kExecutorCpus * kMemoryPerCpu, allocated_to);
+  } else {
+    task.mutable_command()->set_value("run");
   }
+  tasks_[task.task_id().value()] = {cpus, timeline_.now()};
+}
+
+void Scheduler::add_reservation(int cpus, int sign, mesos::Call::Accept& accept) const {
+  mesos::Offer::Operation& operation = *accept.add_operations();
+  operation.set_type(sign > 0 ? mesos::Offer::Operation::RESERVE : mesos::Offer::Operation::UNRESERVE);
+  add_reserved(sign > 0 ? *operation.mutable_reserve()->mutable_resources()
+                        : *operation.mutable_unreserve()->mutable_resources(),
+               {{temper_.principal, cpus}}, temper_.role, temper_.multi_role);
 }
 
 void Scheduler::answer_offer(const std::string& offer_id) {
   const auto entry = offers_.extract(offer_id);
   if (entry.empty()) return;
   const mesos::Offer& offer = entry.mapped();
-  const Amounts amounts = amounts_of(offer.resources());
-  int left = std::min(cpus_of(offer.resources()),
-                      static_cast<int>(from_milli(amount_in(amounts, "mem"))) / kMemoryPerCpu);
-  mesos::Call call;
-  mesos::Offer::Operation launch;
-  launch.set_type(mesos::Offer::Operation::LAUNCH);
+  const int for_executor = temper_.has_executor && offer.executor_ids().empty() ? kExecutorCpus : 0;
+  int own = reserved_cpus_of(offer.resources())[temper_.principal];
+  int left =
+      std::min(cpus_of(offer.resources()) + own, memory_of(offer.resources()) / kMemoryPerCpu) - for_executor;
+  mesos::Call::Accept accept;
   while (!direct_ && wanted_cpus() > 0 && wanted_cpus() <= left) {
     const int cpus = temper_.kind == TemperKind::kGreedy ? std::min(left, missing_cpus()) : wanted_cpus();
-    mesos::TaskInfo& task = *launch.mutable_launch()->add_task_infos();
-    task.set_name("task");
-    task.mutable_task_id()->set_value(temper_.name + ".t" + std::to_string(++serial_));
-    *task.mutable_agent_id() = offer.agent_id();
-    const bool ends = temper_.kind == TemperKind::kWorker && !calm_;
-    task.mutable_command()->set_value(std::to_string(ends ? 1 + timeline_.below(8) : 0));
-    add_resources(*task.mutable_resources(), cpus, cpus * kMemoryPerCpu,
-                  offer.allocation_info().has_role() ? temper_.role : "");
-    tasks_[task.task_id().value()] = {cpus, timeline_.now()};
+    if (temper_.kind == TemperKind::kKeeper && own < cpus) add_reservation(cpus - own, 1, accept);
+    add_launch(offer, cpus, accept);
+    own = std::max(own - cpus, 0);
     left -= cpus;
   }
+  if (own > 0 && !direct_ && wanted_cpus() == 0) add_reservation(own, -1, accept);
   if (temper_.kind == TemperKind::kService && missing_cpus() <= 0 && !std::exchange(suppressed_, true))
     send({}, mesos::Call::SUPPRESS);
   const double filter = calm_ ? 3600 : temper_.filter_seconds;
-  if (launch.has_launch()) {
-    *call.mutable_accept()->add_offer_ids() = offer.id();
-    *call.mutable_accept()->add_operations() = launch;
-    call.mutable_accept()->mutable_filters()->set_refuse_seconds(filter);
+  mesos::Call call;
+  if (!accept.operations().empty()) {
+    *accept.add_offer_ids() = offer.id();
+    accept.mutable_filters()->set_refuse_seconds(filter);
+    *call.mutable_accept() = accept;
     return send(call, mesos::Call::ACCEPT);
   }
   *call.mutable_decline()->add_offer_ids() = offer.id();

@@ -15,6 +15,7 @@ struct Temper {
                // start
     kGreedy,   // fills each offer with one task, as Spark does
     kIdle,     // declines everything
+    kKeeper,   // a worker that runs its tasks on reservations, as Marathon does, and unreserves idle ones
     kSitter,   // holds offers for a long time, and launches nothing
   };
 
@@ -28,6 +29,8 @@ struct Temper {
   double filter_seconds;
   Duration thinking_time;
   int task_cpus;
+  bool has_executor;
+  bool partition_aware;
 };
 
 // A framework's scheduler. It does all that Mesos asks of one, and no more: it revives when it wants more,
@@ -51,7 +54,7 @@ class Scheduler {
   // Empty until the master has given one.
   [[nodiscard]] const std::string& id() const { return info_.id().value(); }
   [[nodiscard]] bool subscribed() const { return subscribed_ && !direct_; }
-  // The CPUs of the smallest offer that it would launch on, or 0 if it wants none.
+  // The CPUs of the smallest task that it would launch, or 0 if it wants none.
   [[nodiscard]] int wanted_cpus() const;
   // It has given up this former framework of its own, or asked for the end of this task.
   [[nodiscard]] bool has_given_up(const Task& task) const {
@@ -72,6 +75,9 @@ class Scheduler {
   void on_subscribed(const std::string& framework_id);
   void on_status(const mesos::TaskStatus& status);
   void answer_offer(const std::string& offer_id);
+  void add_launch(const mesos::Offer& offer, int cpus, mesos::Call::Accept& accept);
+  void add_reservation(int cpus, int sign, mesos::Call::Accept& accept) const;
+  void kill(const std::string& task_id);
   void revive();
   void send(mesos::Call call, mesos::Call::Type type);
   [[nodiscard]] int missing_cpus() const;

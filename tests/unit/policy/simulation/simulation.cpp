@@ -17,6 +17,8 @@ Simulation::Simulation(std::uint64_t seed, bool tracing)
               {.on_launch = [this](const Task& task) { promises_.check_launch(task); },
                .on_kill = [this](const Task& task) { promises_.check_kill(task); },
                .on_removal = [this](const Task& task) { promises_.check_removal(task); },
+               .on_reserve = [this](const Use& use) { promises_.check_growth("a reservation", use); },
+               .on_return = [this] { promises_.on_agent_return(); },
                .on_leader = [this] { proxy_.on_leader_change(); }}),
       proxy_(timeline_, master_, operator_api_,
              {.on_shown =
@@ -54,13 +56,15 @@ int Simulation::any_release() {
 }
 
 RuleKeys Simulation::any_keys() {
-  return crowded_ ? RuleKeys{.total_cpus = timeline_.pick({3, 3, 4})}
-                  : RuleKeys::any(timeline_, operator_api_);
+  if (crowded_) return {.total_cpus = timeline_.pick({3, 3, 4})};
+  RuleKeys keys = RuleKeys::any(timeline_, operator_api_);
+  if (has_keepers_) keys.role = "one";  // the proxy refuses a reload that would strand reservations
+  return keys;
 }
 
 void Simulation::add_scheduler(const std::string& name) {
   using enum Temper::Kind;
-  const Temper temper{
+  Temper temper{
       .name = name,
       .principal = timeline_.pick({"ann", "bob"}),
       .role = timeline_.pick({"*", "dev"}),
@@ -70,11 +74,19 @@ void Simulation::add_scheduler(const std::string& name) {
       .failover_timeout = timeline_.pick({0.0, 3600.0, 3600.0}),
       .filter_seconds = timeline_.pick({5.0, 3600.0, 3600.0}),
       .thinking_time = timeline_.pick({0ms, 20ms, 300ms}),
-      .task_cpus = timeline_.pick({1, 2, 3})};
+      .task_cpus = timeline_.pick({1, 2, 3}),
+      .has_executor = timeline_.one_in(4),
+      .partition_aware = timeline_.one_in(3)};
+  if (has_keepers_ && RuleKeys::governs(name) && timeline_.one_in(2)) {
+    temper.kind = kKeeper;
+    temper.principal = name;
+    temper.role = "dev";
+    temper.has_executor = false;
+  }
   timeline_.trace([&] {
     return name + ": of kind " + std::to_string(static_cast<int>(temper.kind)) +
-           (temper.driver ? ", a driver" : "") + ", with tasks of " + std::to_string(temper.task_cpus) +
-           " CPUs";
+           (temper.driver ? ", a driver" : "") + (temper.has_executor ? ", with an executor" : "") + ", in " +
+           temper.role + ", with tasks of " + std::to_string(temper.task_cpus) + " CPUs";
   });
   schedulers_.emplace_back(timeline_, master_, proxy_, temper);
 }
@@ -108,6 +120,13 @@ void Simulation::inject_fault(int kind) {
        }},
       {"the master freezes", [&] { master_.freeze(timeline_.between(100ms, 3000ms)); }},
       {"a stream breaks", [&] { master_.cut_a_stream(); }},
+      {"an agent is partitioned",
+       [&] {
+         Agent& agent =
+             std::next(cluster_.agents.begin(), timeline_.below(static_cast<int>(cluster_.agents.size())))
+                 ->second;
+         master_.partition(agent, timeline_.between(1000ms, timeline_.pick({3000ms, 20000ms})));
+       }},
       {"a call is lost", [&] { master_.break_next_call(false); }},
       {"an answer is lost", [&] { master_.break_next_call(true); }},
       {"a scheduler restarts", [&] { anyone.restart(false); }},

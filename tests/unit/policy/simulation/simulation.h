@@ -31,6 +31,7 @@ class Simulation {
   Cluster cluster_;
   bool crowded_ = timeline_.one_in(3);  // many frameworks share a small total, and no other key revives them
   bool operator_api_ = crowded_ || !timeline_.one_in(4);
+  bool has_keepers_ = timeline_.one_in(4);
   RuleKeys keys_;
   std::list<Scheduler> schedulers_;
   Promises promises_{timeline_, cluster_, schedulers_};
