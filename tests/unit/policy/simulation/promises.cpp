@@ -66,13 +66,14 @@ const Scheduler& Promises::owner(const Task& task) const {
                             [](const Scheduler& one) { return one.temper().name; });
 }
 
+bool Promises::counts_on(const Agent& agent, Count count) const {
+  return count == Count::kAll ||
+         (agent.state != Agent::State::kUnreachable && agent.reachable_since < timeline_.now() - 10s);
+}
+
 int Promises::cpus_under_rule(Count count, const mesos::FrameworkInfo* framework) const {
-  const auto counts_on = [&](const Agent& agent) {
-    return count == Count::kAll ||
-           (agent.state != Agent::State::kUnreachable && agent.reachable_since < timeline_.now() - 10s);
-  };
   const auto counts = [&](const Use& use) {
-    return RuleKeys::governs(use.framework.name()) && counts_on(cluster_.agents.at(use.agent)) &&
+    return RuleKeys::governs(use.framework.name()) && counts_on(cluster_.agents.at(use.agent), count) &&
            (!framework || use.framework_id() == framework->id().value());
   };
   int cpus = 0;
@@ -82,15 +83,18 @@ int Promises::cpus_under_rule(Count count, const mesos::FrameworkInfo* framework
   for (const auto& [id, agent] : cluster_.agents) {
     for (const auto& [role, reserved] : agent.reserved) {
       for (const auto& [principal, amount] : reserved)
-        cpus += counts_on(agent) && (!framework || principal == framework->principal()) ? amount : 0;
+        cpus += counts_on(agent, count) && (!framework || principal == framework->principal()) ? amount : 0;
     }
   }
   return cpus;
 }
 
-int Promises::seats_taken() const {
-  return static_cast<int>(std::ranges::count_if(cluster_.tasks, [](const auto& entry) {
-    return entry.second.runs() && RuleKeys::governs(entry.second.framework.name());
+// A task that was launched with a share keeps it while it is unreachable.
+int Promises::seats_taken(Count count) const {
+  return static_cast<int>(std::ranges::count_if(cluster_.tasks, [&](const auto& entry) {
+    const Task& task = entry.second;
+    return task.runs() && RuleKeys::governs(task.framework.name()) &&
+           (task.info.has_labels() || counts_on(cluster_.agents.at(task.agent), count));
   }));
 }
 
@@ -102,7 +106,9 @@ void Promises::check_launch(const Task& task) {
     used_at_reload_ += task.cpus + (task.info.has_executor_id() ? kExecutorCpus : 0);
   }
   if (task.cpus > 0) check_growth("task " + task.id(), task);
-  promise(lately([&](const RuleKeys& keys) { return is_within(seats_taken(), keys.seats); }),
+  promise(lately([&](const RuleKeys& keys) {
+            return is_within(seats_taken(Count::kWhatTheProxyMustKnow), keys.seats);
+          }),
           "task " + task.id() + " overdraws the pool");
 }
 
@@ -179,7 +185,7 @@ void Promises::check_removal(const Task& task) const {
 void Promises::check_waiting(const Scheduler& scheduler, const mesos::FrameworkInfo& at_master) const {
   const Temper& temper = scheduler.temper();
   const RuleKeys keys = RuleKeys::governs(temper.name) ? policies_.back().keys : RuleKeys();
-  if (scheduler.wanted_cpus() == 0 || !is_within(seats_taken() + 1, keys.seats)) return;
+  if (scheduler.wanted_cpus() == 0 || !is_within(seats_taken(Count::kAll) + 1, keys.seats)) return;
   for (const auto& [id, agent] : cluster_.agents) {
     const Executor* executor = find_in(cluster_.executors, std::pair(scheduler.id(), id));
     const std::string role = roles_of(at_master).front();

@@ -64,7 +64,8 @@ class Promises {
   [[nodiscard]] int most_cpus(const RuleKeys& keys) const;
   // With a `framework`, only its own. A reservation counts once, whether busy or idle.
   [[nodiscard]] int cpus_under_rule(Count count, const mesos::FrameworkInfo* framework = nullptr) const;
-  [[nodiscard]] int seats_taken() const;
+  [[nodiscard]] int seats_taken(Count count) const;
+  [[nodiscard]] bool counts_on(const Agent& agent, Count count) const;
   void check_waiting(const Scheduler& scheduler, const mesos::FrameworkInfo& at_master) const;
 
   const Timeline& timeline_;
