@@ -35,7 +35,7 @@ void Client::on_left(bool awaits_subscribed) {
   const Time lately = now() - kReactionTime;
   const bool kept_waiting =
       session_.protocol().sees_answers && (calls_.last_failure() > lately || awaits_subscribed);
-  state_ = kept_waiting || machines_.last_outage(now()) > lately ? State::kLeftAfterFailure : State::kLeft;
+  state_ = kept_waiting || machines_.outages().last(now()) > lately ? State::kLeftAfterFailure : State::kLeft;
 }
 
 void Client::on_subscribed() {

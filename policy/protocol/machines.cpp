@@ -7,13 +7,7 @@
 
 namespace mpp {
 
-Time Machines::last_outage(Time now) const {
-  return now - kClientPatience >= last_tick_ ? now : last_outage_;
-}
-
 void Machines::tick(Time now) {
-  last_outage_ = last_outage(now);
-  last_tick_ = now;
   governor_.tick(now);
   const Duration interval = std::min<Duration>(options_.absence_timeout / 10, std::chrono::seconds(2));
   if (now >= last_review_ + interval) review_absences(now);
@@ -21,7 +15,7 @@ void Machines::tick(Time now) {
 
 void Machines::review_absences(Time now) {
   const Time before = std::exchange(last_review_, now);
-  const Duration outage = last_outage_ > before && before != Time() ? now - before : Duration::zero();
+  const Duration outage = outages_.last(now) > before && before != Time() ? now - before : Duration::zero();
   bool wants_listing = false;
   for (const auto& [id, machine] : by_id_) wants_listing = machine->review_absence(outage) || wants_listing;
   if (wants_listing) actions_.list_frameworks();

@@ -6,13 +6,11 @@
 
 #include "policy/protocol/actions.h"
 #include "policy/protocol/governor.h"
+#include "policy/protocol/outage_watch.h"
 
 namespace mpp {
 
 class FrameworkMachine;
-
-// A scheduler that the proxy keeps waiting for this long may time out and close its stream.
-inline constexpr Duration kClientPatience = std::chrono::seconds(1);
 
 struct MachineOptions {
   Duration absence_timeout = std::chrono::minutes(5);
@@ -27,21 +25,18 @@ class Machines {
   // Several machines have one id while a framework subscribes again. New frameworks have the empty one.
   using ById = std::multimap<std::string, FrameworkMachine*, std::less<>>;
 
-  Machines(Governor& governor, SharedActions& actions, const MachineOptions& options)
-      : governor_(governor), actions_(actions), options_(options) {}
+  Machines(Governor& governor, const OutageWatch& outages, SharedActions& actions,
+           const MachineOptions& options)
+      : governor_(governor), outages_(outages), actions_(actions), options_(options) {}
 
-  // Call it every 100 ms, in place of Governor::tick. A gap of a second shows that the proxy stood still.
+  // Call it every 100 ms, in place of Governor::tick.
   void tick(Time now);
-  // The proxy has turned a request away for lack of room.
-  void on_overload(Time now) { last_outage_ = now; }
   // It is empty if the master refuses the operator API.
   void on_listing(const mesos::OperatorResponse::GetFrameworks& listing, Time now);
   // Before a planned stop: no call is delayed any longer, and drivers lose their offers. True if one held
   // any.
   bool stop();
 
-  // When the proxy last failed all frameworks at once. What they do because of that must not cost them tasks.
-  [[nodiscard]] Time last_outage(Time now) const;
   [[nodiscard]] bool stopping() const { return stopping_; }
   // Some framework is not absent.
   [[nodiscard]] bool any_present() const;
@@ -50,6 +45,7 @@ class Machines {
 
   // For the machines.
   [[nodiscard]] Governor& governor() const { return governor_; }
+  [[nodiscard]] const OutageWatch& outages() const { return outages_; }
   [[nodiscard]] const SharedActions& actions() const { return actions_; }
   [[nodiscard]] const MachineOptions& options() const { return options_; }
   [[nodiscard]] MasterRateLimits& rate_limits() { return rate_limits_; }
@@ -59,12 +55,11 @@ class Machines {
   void review_absences(Time now);
 
   Governor& governor_;
+  const OutageWatch& outages_;
   SharedActions& actions_;
   MachineOptions options_;
   ById by_id_;
   MasterRateLimits rate_limits_;
-  Time last_tick_ = Time::max();
-  Time last_outage_;
   Time last_review_;
   bool stopping_ = false;
 };

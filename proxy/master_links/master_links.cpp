@@ -7,7 +7,7 @@ namespace mpp {
 MasterLinks::MasterLinks(const LinkContext& shared)
     : LinkContext(shared),
       operator_api_(loop, master, secrets),
-      machines_(governor, *this,
+      machines_(governor, outages, *this,
                 {config.absence_timeout, config.limits.queued_calls, config.limits.body_bytes}),
       leader_changes_(master.subscribe([this] {
         rate_limits_.read();
@@ -19,7 +19,7 @@ MasterLinks::MasterLinks(const LinkContext& shared)
   }
   rate_limits_.read();
   governor.tick(loop.now());
-  ticker_.start(Duration::zero());  // what precedes the loop's first turn is no outage
+  ticker_.start(Duration::zero());
 }
 
 Link& MasterLinks::add(const std::string& id, Arrival arrival, FrameworkClient* client) {

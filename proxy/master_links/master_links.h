@@ -27,6 +27,7 @@ struct LinkContext {
   Master& master;
   Store& store;
   Governor& governor;
+  const OutageWatch& outages;
   Metrics& metrics;
 };
 

@@ -49,7 +49,7 @@ bool reaches(std::string_view endpoint, std::string_view name) {
 }
 
 Router::Router(net::Loop& loop, const config::Config& config, const Secrets& secrets, const Master& master,
-               Metrics& metrics)
+               Metrics& metrics, OutageWatch& outages)
     : secrets_(secrets),
       master_(master),
       metrics_(metrics),
@@ -59,10 +59,9 @@ Router::Router(net::Loop& loop, const config::Config& config, const Secrets& sec
           [this](http::Request&& request, http::ExchangePtr exchange) {
             route(request, std::move(exchange));
           },
-          [this, &loop](std::string_view limit) {
+          [this, &loop, &outages](std::string_view limit) {
             metrics_.count_limit(limit);
-            if (routes_ && http::breach::is_overload(limit))
-              routes_->links.machines().on_overload(loop.now());
+            if (http::breach::is_overload(limit)) outages.on_overload(loop.now());
           }) {
   for (const config::ListenerConfig& wanted : config.listeners) {
     Listener listener{.name = wanted.name};

@@ -27,7 +27,6 @@ class Router {
  public:
   // What serves while the proxy is active.
   struct Routes {
-    MasterLinks& links;
     SchedulerFrontEnd& scheduler;
     DriverFrontEnd& drivers;
     ReadEndpoints& reads;
@@ -45,7 +44,7 @@ class Router {
 
   // Binds every listener. Blocks, and throws std::runtime_error with a message for the administrator.
   Router(net::Loop& loop, const config::Config& config, const Secrets& secrets, const Master& master,
-         Metrics& metrics);
+         Metrics& metrics, OutageWatch& outages);
 
   // Null, as at first, makes it a standby: v1 clients are redirected, and drivers' messages are dropped.
   void set_routes(const Routes* routes) { routes_ = routes; }

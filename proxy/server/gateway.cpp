@@ -9,10 +9,10 @@ Gateway::Active::Active(Gateway& gateway, std::unique_ptr<Store> state, std::sha
     : store(std::move(state)),
       governor(std::move(policy), options, gateway.findings_, *store, store->entries()),
       frameworks({gateway.loop_, gateway.config_, gateway.secrets_, gateway.master_, *store, governor,
-                  gateway.metrics_}),
+                  gateway.outages_, gateway.metrics_}),
       scheduler(frameworks),
       drivers(frameworks, gateway.driver_tls_),
-      routes{frameworks, scheduler, drivers, gateway.reads_} {}
+      routes{scheduler, drivers, gateway.reads_} {}
 
 Gateway::Gateway(net::Loop& loop, const config::Config& config, Metrics& metrics, Findings& findings)
     : loop_(loop),
@@ -24,8 +24,17 @@ Gateway::Gateway(net::Loop& loop, const config::Config& config, Metrics& metrics
       leader_changes_(master_.subscribe([this] { update_condition(); })),
       reads_(loop, master_, secrets_),
       driver_tls_(config),
-      router_(loop, config, secrets_, master_, metrics) {
+      router_(loop, config, secrets_, master_, metrics, outages_),
+      look_timer_(loop, [this] { look_at_loop(); }) {
   update_condition();
+  look_timer_.start({});
+}
+
+void Gateway::look_at_loop() {
+  const Duration lag = outages_.look(loop_.now());
+  look_timer_.start(OutageWatch::kPeriod);
+  metrics_.observe_stall(lag);
+  if (on_stall && lag >= kClientPatience) on_stall(lag);
 }
 
 void Gateway::activate(std::unique_ptr<Store> store, std::shared_ptr<const Policy> policy,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -50,8 +51,11 @@ class Gateway {
   [[nodiscard]] Master& master() { return master_; }
   // May be replaced at any time.
   [[nodiscard]] Secrets& secrets() { return secrets_; }
+  // The loop has stood still for this long, which is a second or more.
+  std::function<void(Duration)> on_stall;
 
  private:
+  void look_at_loop();
   void update_condition();
 
   net::Loop& loop_;
@@ -63,7 +67,9 @@ class Gateway {
   Master::Subscription leader_changes_;
   ReadEndpoints reads_;
   DriverTls driver_tls_;
+  OutageWatch outages_;
   Router router_;
+  net::Timer look_timer_;
   bool readiness_held_ = false;
   std::unique_ptr<Active> active_;
 };

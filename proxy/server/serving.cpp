@@ -87,6 +87,9 @@ class Serving {
 
   void run() {
     for (const std::string& risk : risks_to_orders(config_)) spdlog::warn("{}", risk);
+    gateway_.on_stall = [](Duration lag) {
+      spdlog::warn("the proxy stood still for {:.1f} s", to_seconds(lag));
+    };
     gateway_.router().set_explain_own(std::bind_front(&Inquiries::explain_own, &admin_.inquiries()));
     if (config_.high_availability) {
       stand_by();

@@ -20,7 +20,8 @@ class Wire;
 class MachineRig final : public Rig, public SharedActions {
  public:
   explicit MachineRig(const std::string& policy = "", const MachineOptions& options = {})
-      : Rig(policy), machines(*governor, *this, options) {
+      : Rig(policy), machines(*governor, outages, *this, options) {
+    outages.look(now);
     machines.tick(now);
   }
 
@@ -29,7 +30,8 @@ class MachineRig final : public Rig, public SharedActions {
   // In ticks of 100 ms.
   void run(Duration time) {
     for (const Time end = now + time; now < end; settle()) {
-      machines.tick(now += std::chrono::milliseconds(100));
+      outages.look(now += std::chrono::milliseconds(100));
+      machines.tick(now);
       if (std::exchange(listing_wanted_, false)) machines.on_listing(listing, now);
     }
   }
@@ -38,6 +40,7 @@ class MachineRig final : public Rig, public SharedActions {
   [[nodiscard]] bool view_failed() const override { return true; }
   void list_frameworks() override { listing_wanted_ = true; }
 
+  OutageWatch outages;
   Machines machines;
   std::vector<Wire*> wires;
   mesos::OperatorResponse::GetFrameworks listing;

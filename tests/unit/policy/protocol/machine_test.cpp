@@ -130,7 +130,7 @@ TEST(Machine, AMasterWithoutUpdatesGetsThatTimeoutByOneMoreSubscription) {
 TEST(Machine, ACloseSoonAfterAFailureOfTheProxysKeepsTheGrace) {
   const std::pair<const char*, void (*)(Wire&)> failures[] = {
       {"a stall", [](Wire& job) { job.rig.now += seconds(2); }},
-      {"an overload", [](Wire& job) { job.rig.machines.on_overload(job.rig.now); }},
+      {"an overload", [](Wire& job) { job.rig.outages.on_overload(job.rig.now); }},
       {"a server error", [](Wire& job) { job.kill(), job.answered(500); }},
       {"a late answer", [](Wire& job) { job.kill(), job.rig.run(seconds(2)), job.answered(); }},
   };

@@ -96,6 +96,7 @@ struct Proxy::Process final : SharedActions, Findings {
   std::optional<Leader> leader;
   ConnectionPtr listing;
   Governor governor;
+  OutageWatch outages;  // the simulated loop never stands still
   Machines machines;
   ViewFeed feed{proxy};
   std::list<Link> links;

@@ -103,7 +103,7 @@ Proxy::Process::Process(Proxy& host, std::shared_ptr<const Policy> policy)
     : proxy(host),
       governor(std::move(policy), {.failover_grace = kGrace, .load_policy = parsed_policy}, *this, host.disk_,
                host.disk_.durable()),
-      machines(governor, *this, {.absence_timeout = kAbsenceTimeout}) {}
+      machines(governor, outages, *this, {.absence_timeout = kAbsenceTimeout}) {}
 
 void Proxy::Process::tick() {
   machines.tick(proxy.timeline_.now());
