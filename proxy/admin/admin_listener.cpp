@@ -41,7 +41,6 @@ AdminListener::AdminListener(net::Loop& loop, const config::Config& config, Metr
     : inquiries_(loop, metrics, journal.recent()),
       gate_(loop, config),
       routes_(routes(metrics.condition())),
-      lag_(loop, [&metrics](Duration lag) { metrics.observe_stall(lag); }),
       http_(
           loop, admin_limits(config.limits),
           [this](http::Request&& request, const http::ExchangePtr& exchange) {

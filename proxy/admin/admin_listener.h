@@ -11,7 +11,6 @@
 #include "proxy/admin/journal.h"
 #include "proxy/http/exchange.h"
 #include "proxy/http/server.h"
-#include "proxy/net/lag_watch.h"
 #include "proxy/scheduler/authentication.h"
 
 namespace mpp {
@@ -62,7 +61,6 @@ class AdminListener {
   AdminGate gate_;
   std::vector<Route> routes_;
   net::Address address_;
-  net::LagWatch lag_;
   http::Server http_;
 };
 
