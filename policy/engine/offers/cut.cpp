@@ -32,8 +32,11 @@ Milli cut_offer(OfferCase& offer, std::string_view name, Milli most, int skip) {
   Resources parts =
       trim_offer(offer, [&](const mesos::Resource& part) { return is_cuttable(offer, part, name); });
   if (parts.empty()) return 0;
-  const auto rank = [](const mesos::Resource* part) {
-    return std::pair(!part->has_revocable(), owner_of(*part) == kDefaultRole ? 0 : owner_of(*part).size());
+  // A framework passes over the volumes and labelled reservations that another principal has made.
+  const auto rank = [&](const mesos::Resource* part) {
+    const std::string_view maker = principal_of_claim(*part);
+    return std::tuple(maker.empty() || maker == offer.terms.principal, !part->has_revocable(),
+                      owner_of(*part) == kDefaultRole ? 0 : owner_of(*part).size());
   };
   std::ranges::stable_sort(parts.pointer_begin(), parts.pointer_end(), std::greater(), rank);
   std::rotate(parts.pointer_begin(), parts.pointer_begin() + skip % parts.size(), parts.pointer_end());

@@ -26,9 +26,10 @@ std::uint32_t scalar_name_hash(std::size_t hash) { return static_cast<std::uint3
 
 }  // namespace
 
-OfferShape::OfferShape(const mesos::Offer& offer) {
+OfferShape::OfferShape(const mesos::Offer& offer, const Lens& lens) {
   parts_.reserve(static_cast<std::size_t>(offer.resources_size()));
   for (const mesos::Resource& resource : offer.resources()) {
+    if (!lens.shows(resource)) continue;
     const std::size_t name = NameHash()(resource.name());
     const std::size_t hash = identity_hash(resource, name);
     const auto identity = static_cast<std::uint32_t>(hash);
@@ -92,6 +93,7 @@ void Declines::add(std::string_view agent, Decline decline, Time now) {
 bool Declines::has(std::string_view agent) const { return by_agent_.contains(NameHash()(agent)); }
 
 const Declines::Decline* Declines::covering(std::string_view agent, const OfferShape& shape, Time now) const {
+  if (shape.empty()) return nullptr;  // the framework would see nothing of it
   const Decline* longest = nullptr;
   for (auto [entry, last] = by_agent_.equal_range(NameHash()(agent)); entry != last; ++entry) {
     const Decline& one = entry->second;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "policy/mesos/common.pb.h"
-#include "policy/mesos/resources.h"
+#include "policy/resources/lens.h"
 #include "policy/time.h"
 
 namespace mpp {
@@ -16,7 +16,8 @@ namespace mpp {
 class OfferShape {
  public:
   OfferShape() = default;
-  explicit OfferShape(const mesos::Offer& offer);
+  // Without the resources that the lens withholds, which make no offer new to the framework.
+  OfferShape(const mesos::Offer& offer, const Lens& lens);
 
   [[nodiscard]] bool empty() const { return parts_.empty(); }
   [[nodiscard]] bool contains(const OfferShape& other) const;

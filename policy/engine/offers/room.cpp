@@ -76,7 +76,7 @@ bool wastes_overdraft(const OfferCase& offer) {
 // False if the framework has declined such an offer.
 bool is_new_to_framework(OfferCase& offer) {
   OfferNotes& notes = offer.notes;
-  if (offer.room) notes.shape = OfferShape(*offer.offer);
+  if (offer.room) notes.shape = OfferShape(*offer.offer, *offer.role->lens);
   const Declines::Decline* decline =
       offer.declines ? offer.declines->covering(offer.agent.id, notes.shape, offer.now) : nullptr;
   if (!decline) return true;

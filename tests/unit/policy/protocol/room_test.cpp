@@ -350,6 +350,33 @@ TEST(Limits, APoolThatOffersShowIsCutToTheLimitAndBlocksNoOffer) {
   EXPECT_EQ(shown_text(job.offer("a", "cpus:7")), "cpus(*):7 matlab(*):2");
 }
 
+// An offer of agent `a` with one CPU of a labelled reservation that the principal `other` has made.
+std::optional<mesos::Offer> offer_beside_others_reservation(Tenant& job, int cpus) {
+  auto event = proto<mesos::Event>(
+      "type: OFFERS offers {offers {id {value: 'beside'} framework_id {value: 'job'} agent_id {value: 'a'} "
+      "hostname: 'a'}}");
+  Resources& offered = *event.mutable_offers()->mutable_offers(0)->mutable_resources();
+  offered = resources("cpus(dev+app):1 cpus:" + std::to_string(cpus));
+  offered[0].mutable_reservations(0)->set_principal("other");
+  const auto seen = job.hear(std::move(event));
+  return seen ? std::optional(seen->offers().offers(0)) : std::nullopt;
+}
+
+TEST(Limits, RoomIsNotSpentOnAnotherPrincipalsReservation) {
+  RoomRig rig("total: {cpus: 1}");
+  Tenant job(rig, "job", "role: 'dev' principal: 'ann'");
+  EXPECT_EQ(shown_text(offer_beside_others_reservation(job, 4)), "cpus:1");
+}
+
+TEST(Limits, AWithheldReservationDoesNotMakeADeclinedOfferNew) {
+  RoomRig rig("total: {cpus: 6}", ", role: dev");
+  Tenant job(rig, "job");
+  job.decline(job.offer("a", "cpus:4").value(), 3600);
+  EXPECT_EQ(shown_text(offer_beside_others_reservation(job, 3)), "nothing");
+  EXPECT_EQ(shown_text(job.offer("a", "cpus(dev+app):1")), "nothing");
+  EXPECT_EQ(shown_text(offer_beside_others_reservation(job, 5)), "cpus:5");
+}
+
 TEST(Limits, ARoleCannotReserveMoreOfAPoolThanItsLimit) {
   RoomRig rig("total: {matlab: 2}", ", pools: {matlab: {}}", "pools: {matlab: {amount: 10}}\n");
   Tenant job(rig, "job", "role: 'dev'");
