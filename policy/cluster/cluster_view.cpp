@@ -118,6 +118,9 @@ void ClusterView::apply(const mesos::OperatorEvent& event) {
                          is_unconfirmed_end(update.status()));
     }
     case Event::AGENT_ADDED:
+      // No event tells of the executors that an unreachable agent brings back.
+      in_doubt_ = in_doubt_ || (!event.agent_added().agent().allocated_resources().empty() &&
+                                !awaited_.contains(event.agent_added().agent().agent_info().id().value()));
       return agents_.put(event.agent_added().agent());
     case Event::AGENT_REMOVED:
       return agents_.erase(event.agent_removed().agent_id().value());

@@ -54,9 +54,10 @@ void ReservationLedger::expect(const std::string& agent, const Reserver& reserve
   recount(key);
 }
 
-void ReservationLedger::agents_listed(Time asked) {
+void ReservationLedger::agents_listed(const ClusterView& view, Time asked) {
   std::erase_if(expected_since_, [&](const auto& entry) {
-    if (entry.second > asked - kLaunchDelay) return false;
+    if (entry.second > asked - kLaunchDelay || view.awaited_agents().contains(entry.first.first))
+      return false;
     sums_[entry.first].expected.clear();
     recount(entry.first);
     return true;

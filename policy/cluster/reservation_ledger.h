@@ -25,8 +25,9 @@ class ReservationLedger {
   [[nodiscard]] std::map<Reserver, Amounts> on_agent(const std::string& agent) const;
   // A RESERVE has gone to the master (1), or the master has refused its call (-1).
   void expect(const std::string& agent, const Reserver& reserver, const Amounts& amounts, int sign, Time now);
-  // The view has taken the answer to a GET_AGENTS sent at `asked`, which shows any RESERVE well before that.
-  void agents_listed(Time asked);
+  // The view has taken the answer to a GET_AGENTS sent at `asked`, which shows any RESERVE well before that,
+  // but for one on an agent that has yet to return to a new master.
+  void agents_listed(const ClusterView& view, Time asked);
 
  private:
   using Key = std::pair<std::string, Reserver>;  // with the agent's id

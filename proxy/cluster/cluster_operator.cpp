@@ -26,7 +26,7 @@ ClusterOperator::~ClusterOperator() {
 
 void ClusterOperator::on_agents(const ViewFeed::Agents& agents, Time asked) {
   guard_.on_agents(asked);
-  governor_.ledgers().reservations.agents_listed(asked);
+  governor_.ledgers().reservations.agents_listed(governor_.view(), asked);
   registry_.run();
   quotas_.run(governor_.policy(), agents);
   reservations_.run(agents, asked);

@@ -142,6 +142,36 @@ TEST(Use, WhatIsOnAnAgentThatHasYetToReturnCountsAndOffersGoOn) {
   }
 }
 
+TEST(Use, AReservationThatNoPollHasShownCountsWhileItsAgentHasYetToReturn) {
+  RoomRig rig("total: {cpus: 5}");
+  Tenant job(rig, "job", "role: 'db'");
+  auto call = proto<mesos::Call>("type: ACCEPT accept {operations {type: RESERVE}}");
+  *call.mutable_accept()->add_offer_ids() = job.offer("a").value().id();
+  *call.mutable_accept()->mutable_operations(0)->mutable_reserve()->mutable_resources() =
+      resources("cpus(db+):3");
+  ASSERT_EQ(job.send(call).value().accept().operations_size(), 1);
+  rig.pass(1min);
+  fail_over_without_first_agent(rig);
+  rig.snapshot();
+  rig.governor->ledgers().reservations.agents_listed(rig.governor->view(), rig.now);
+  EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
+}
+
+TEST(Use, AnAgentThatReturnsFromAPartitionWithSomethingRunningIsFollowedByASnapshot) {
+  RoomRig rig("total: {cpus: 5}");
+  const auto add_agent = [&](const std::string& id, const std::string& allocated) {
+    auto event = proto<mesos::OperatorEvent>(
+        "type: AGENT_ADDED agent_added {agent {active: true version: '1.11.0' "
+        "agent_info {hostname: 'h' id {value: '" +
+        id + "'}}}}");
+    *event.mutable_agent_added()->mutable_agent()->mutable_allocated_resources() = resources(allocated);
+    rig.governor->view().apply(event);
+    return rig.governor->wants_snapshot(rig.now);
+  };
+  EXPECT_FALSE(add_agent("new", ""));
+  EXPECT_TRUE(add_agent("back", "cpus:1"));
+}
+
 TEST(Use, ALaunchCountsAfterTheProxyAndTheMasterHaveBothFailedAtOnce) {
   RoomRig rig("total: {cpus: 5}");
   {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "policy/mesos/validation.h"
 #include "tests/unit/policy/simulation/process.h"
 
@@ -126,12 +128,14 @@ void Link::close_former_stream() { master_.close(std::exchange(former_stream_, n
 std::size_t Link::send(const mesos::Call& call, const CallOrigin& /*origin*/) {
   proxy_.observer_.on_sent(call);
   if (!calls_ || calls_->address != address_) calls_ = connect();
-  master_.call(calls_, stream_id_, call,
-               [this, updates = call.has_update_framework()](const MasterAnswer& given) {
-                 if (updates && given.status == 200 && line_)
-                   line_->declined.clear();  // filters go with the former role
-                 machine_->on_answer(given, now());
-               });
+  // Filters go with the former role. A framework's first RESERVE changes its terms, as a reload does.
+  const bool new_terms =
+      call.has_update_framework() ||
+      std::ranges::any_of(call.accept().operations(), &mesos::Offer::Operation::has_reserve);
+  master_.call(calls_, stream_id_, call, [this, new_terms](const MasterAnswer& given) {
+    if (new_terms && given.status / 100 == 2 && line_) line_->declined.clear();
+    machine_->on_answer(given, now());
+  });
   return 1;
 }
 

@@ -64,7 +64,7 @@ void ViewFeed::ask(const std::function<void(const mesos::OperatorResponse::GetSt
     if (answer.status != 200) return view.lose();
     if (events) stream_ = request;
     take(*state, asked);
-    proxy_.process_->governor.ledgers().reservations.agents_listed(asked);
+    proxy_.process_->governor.ledgers().reservations.agents_listed(view, asked);
   });
 }
 
