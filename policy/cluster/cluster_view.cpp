@@ -69,6 +69,12 @@ Job ClusterView::take_snapshot(const Listing& snapshot, Time requested) {
 }
 
 Job ClusterView::take_agents(const Listing& listing, const AgentList::Ids& newer) {
+  // A new master may answer a poll before any snapshot has come from it. Its agents are not gone.
+  const auto await_again = [&](const mesos::AgentInfo& info) {
+    const std::string& id = info.id().value();
+    if (agent(id) && !newer.contains(id)) awaited_[id] = info.SerializePartialAsString();
+  };
+  co_yield parse_in_steps<mesos::AgentInfo>(listing.recovered_agents, await_again);
   co_yield agents_.reset(listing, newer);
   co_yield take_awaited(listing, newer);
 }

@@ -365,7 +365,7 @@ std::optional<mesos::Offer> offer_beside_others_reservation(Tenant& job, int cpu
 TEST(Limits, RoomIsNotSpentOnAnotherPrincipalsReservation) {
   RoomRig rig("total: {cpus: 1}");
   Tenant job(rig, "job", "role: 'dev' principal: 'ann'");
-  EXPECT_EQ(shown_text(offer_beside_others_reservation(job, 4)), "cpus:1");
+  EXPECT_EQ(shown_text(offer_beside_others_reservation(job, 4)), "cpus(*):1");
 }
 
 TEST(Limits, AWithheldReservationDoesNotMakeADeclinedOfferNew) {
@@ -374,7 +374,7 @@ TEST(Limits, AWithheldReservationDoesNotMakeADeclinedOfferNew) {
   job.decline(job.offer("a", "cpus:4").value(), 3600);
   EXPECT_EQ(shown_text(offer_beside_others_reservation(job, 3)), "nothing");
   EXPECT_EQ(shown_text(job.offer("a", "cpus(dev+app):1")), "nothing");
-  EXPECT_EQ(shown_text(offer_beside_others_reservation(job, 5)), "cpus:5");
+  EXPECT_EQ(shown_text(offer_beside_others_reservation(job, 5)), "cpus(*):5");
 }
 
 TEST(Limits, ARoleCannotReserveMoreOfAPoolThanItsLimit) {

@@ -157,6 +157,15 @@ TEST(Use, AReservationThatNoPollHasShownCountsWhileItsAgentHasYetToReturn) {
   EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
 }
 
+TEST(Use, AReservationCountsWhenAPollIsTheFirstNewsOfANewMaster) {
+  RoomRig rig("total: {cpus: 5}");
+  const Tenant owner(rig, "owner", "role: 'db'");
+  reserve_on_first_agent(rig, "cpus:5 cpus(db+):3");
+  fail_over_without_first_agent(rig);
+  rig.governor->view().take_agents(Listing(rig.cluster), {}).finish();
+  EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
+}
+
 TEST(Use, AnAgentThatReturnsFromAPartitionWithSomethingRunningIsFollowedByASnapshot) {
   RoomRig rig("total: {cpus: 5}");
   const auto add_agent = [&](const std::string& id, const std::string& allocated) {
