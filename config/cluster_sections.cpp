@@ -164,7 +164,7 @@ std::vector<Quota> read_quotas(Reader& reader, const Node& node) {
   return quotas;
 }
 
-std::vector<ReservationRule> read_reservations(Reader& reader, const Node& node, const TimeZone& zone) {
+std::vector<ReservationRule> read_reservations(Reader& reader, const Node& node, const absl::TimeZone& zone) {
   constexpr std::size_t kMostSets = 100'000;
   std::vector<ReservationRule> reservations;
   std::set<std::string> names;

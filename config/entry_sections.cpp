@@ -108,14 +108,14 @@ Fields offer_duration_fields(Reader& reader, OfferRule& offers) {
   return {{"hold_at_most", into(offers.hold_at_most)}, {"min_refuse", into(offers.min_refuse)}};
 }
 
-Reader::Field from_field(Reader& reader, const TimeZone& zone, Schedule& schedule) {
+Reader::Field from_field(Reader& reader, const absl::TimeZone& zone, Schedule& schedule) {
   return {"from", [&](const Node& value) {
             const auto start = reader.parsed(value, parse_moment, zone, DayEdge::kStart);
             if (start) schedule.begin_at(*start);
           }};
 }
 
-Reader::Field until_field(Reader& reader, const TimeZone& zone, Schedule& schedule) {
+Reader::Field until_field(Reader& reader, const absl::TimeZone& zone, Schedule& schedule) {
   return {"until", [&](const Node& value) {
             const auto end = reader.parsed(value, parse_moment, zone, DayEdge::kEnd);
             if (end) schedule.end_at(*end);

@@ -43,7 +43,7 @@ Schedule::Week read_week(Reader& reader, const Node& node) {
   return week;
 }
 
-Exception read_exception(Reader& reader, const Node& node, const TimeZone& zone) {
+Exception read_exception(Reader& reader, const Node& node, const absl::TimeZone& zone) {
   Exception exception{.place = {node.line}};
   if (node.kind == Node::Kind::kMap && node.entries.empty()) {
     reader.fail(node, "an exception with no keys would lift the guard for everybody");
@@ -56,7 +56,7 @@ Exception read_exception(Reader& reader, const Node& node, const TimeZone& zone)
 
 }  // namespace
 
-Guard read_guard(Reader& reader, const Node& node, const TimeZone& zone, std::set<std::string>& names) {
+Guard read_guard(Reader& reader, const Node& node, const absl::TimeZone& zone, std::set<std::string>& names) {
   Guard guard;
   guard.place = {node.line, node.column};
   const auto except = [&](const Node& value) {

@@ -145,7 +145,7 @@ class OrderReader {
   }
 
   const OrderRequest& request_;
-  const TimeZone zone_;
+  const absl::TimeZone zone_;
   const Time now_;
   std::deque<Node> nodes_;
   Order order_;

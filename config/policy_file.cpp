@@ -37,7 +37,7 @@ void read_policy(Reader& reader, const Node& root, Policy& policy) {
   };
   std::set<std::string> names = {policy.unmatched.name, all_audited().name};
   const auto time_zone = [&](const Node& value) {
-    policy.zone = reader.parsed(value, load_time_zone).value_or(TimeZone());
+    policy.zone = reader.parsed(value, load_time_zone).value_or(absl::TimeZone());
     if (value.text.starts_with("Etc/GMT") && value.text.find_first_of("123456789") != std::string::npos)
       reader.warn(value,
                   "in tzdata Etc/GMT+1 is an hour behind UTC, not ahead; name a city, as in Europe/Berlin");

@@ -20,13 +20,13 @@ using PoolsByName = std::map<std::string, const Pool*>;
                              std::set<std::string>& names);
 
 // One entry of `guards`. `names` holds those of the rules, and of the guards before it.
-[[nodiscard]] Guard read_guard(Reader& reader, const Node& node, const TimeZone& zone,
+[[nodiscard]] Guard read_guard(Reader& reader, const Node& node, const absl::TimeZone& zone,
                                std::set<std::string>& names);
 
 [[nodiscard]] std::vector<Pool> read_pools(Reader& reader, const Node& node);
 [[nodiscard]] std::vector<Quota> read_quotas(Reader& reader, const Node& node);
 [[nodiscard]] std::vector<ReservationRule> read_reservations(Reader& reader, const Node& node,
-                                                             const TimeZone& zone);
+                                                             const absl::TimeZone& zone);
 
 // With `of_agents`, the list chooses agents where there is no offer to ask about.
 [[nodiscard]] std::vector<Constraint> read_constraints(Reader& reader, const Node& node, bool of_agents);
@@ -73,8 +73,8 @@ using Fields = std::vector<Reader::Field>;
 void require_amounts(Reader& reader, const Node& node);
 
 // `from` must be read before `until`.
-[[nodiscard]] Reader::Field from_field(Reader& reader, const TimeZone& zone, Schedule& schedule);
-[[nodiscard]] Reader::Field until_field(Reader& reader, const TimeZone& zone, Schedule& schedule);
+[[nodiscard]] Reader::Field from_field(Reader& reader, const absl::TimeZone& zone, Schedule& schedule);
+[[nodiscard]] Reader::Field until_field(Reader& reader, const absl::TimeZone& zone, Schedule& schedule);
 // A time after which tasks are ended.
 [[nodiscard]] std::optional<Duration> read_ending_time(Reader& reader, const Node& node);
 

@@ -39,11 +39,11 @@ std::optional<Days> parse_days(std::string_view text) {
 
 }  // namespace
 
-std::variant<TimeZone, std::string> load_time_zone(std::string_view name) {
+std::variant<absl::TimeZone, std::string> load_time_zone(std::string_view name) {
   // The library would also open a path, and "localtime", which differs from one proxy to the next.
   static const RE2 kName("[A-Z][A-Za-z0-9_+-]*(/[A-Za-z0-9_+-]+)*");
   const std::string text(name);
-  TimeZone zone;
+  absl::TimeZone zone;
   if (RE2::FullMatch(text, kName) && absl::LoadTimeZone(text, &zone)) return zone;
   if (!absl::LoadTimeZone("Europe/Berlin", &zone)) {
     return words::quote(name) +
@@ -81,7 +81,8 @@ std::variant<Schedule::Week, std::string> parse_window(std::string_view text) {
   return week;
 }
 
-std::variant<Time, std::string> parse_moment(std::string_view text, const TimeZone& zone, DayEdge edge) {
+std::variant<Time, std::string> parse_moment(std::string_view text, const absl::TimeZone& zone,
+                                             DayEdge edge) {
   std::string written(text);
   if (written.size() > 10 && written[10] == ' ') written[10] = 'T';
   // The library also takes "2027-1-4", and a 60th second, so the text must be what it would write.

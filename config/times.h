@@ -11,14 +11,14 @@
 namespace mpp::config {
 
 // A name from the system's time zone database, such as "Europe/Berlin".
-[[nodiscard]] std::variant<TimeZone, std::string> load_time_zone(std::string_view name);
+[[nodiscard]] std::variant<absl::TimeZone, std::string> load_time_zone(std::string_view name);
 
 // "Mon-Fri 08:00-18:00", "Sat,Sun" or "22:00-06:00".
 [[nodiscard]] std::variant<Schedule::Week, std::string> parse_window(std::string_view text);
 
 enum class DayEdge { kStart, kEnd };
 // "2027-01-04T06:00", with optional seconds, or a date, which gives that edge of the day.
-[[nodiscard]] std::variant<Time, std::string> parse_moment(std::string_view text, const TimeZone& zone,
+[[nodiscard]] std::variant<Time, std::string> parse_moment(std::string_view text, const absl::TimeZone& zone,
                                                            DayEdge edge);
 
 }  // namespace mpp::config

@@ -34,7 +34,7 @@ void set_labels(Payer& payer, const Policy& policy, const TaskLabels* labels) {
 
 }  // namespace
 
-DayNumber day_of(Time time, const TimeZone& zone) {
+DayNumber day_of(Time time, const absl::TimeZone& zone) {
   return static_cast<DayNumber>(absl::ToCivilDay(absl::FromChrono(time), zone) - kDayZero);
 }
 
@@ -266,7 +266,7 @@ void Meter::charge_task(const TaskKey& key, const KnownTask& task, const Charges
 }
 
 void Meter::charge(const Payer& payer, const Amounts& amounts, Time from, Time to) {
-  const TimeZone& zone = zone_of(*governor_.policy());
+  const absl::TimeZone& zone = governor_.policy()->zone;
   while (from < to && !amounts.empty()) {
     if (from < day_start_ || from >= day_end_ || zone != zone_) {
       zone_ = zone;

@@ -10,7 +10,6 @@
 
 #include "policy/accounts/charged.h"
 #include "policy/protocol/governor.h"
-#include "policy/rules/time_zone.h"
 
 namespace mpp {
 
@@ -119,6 +118,6 @@ class Meter {
   Time day_start_, day_end_;
 };
 
-[[nodiscard]] DayNumber day_of(Time time, const TimeZone& zone);
+[[nodiscard]] DayNumber day_of(Time time, const absl::TimeZone& zone);
 
 }  // namespace mpp

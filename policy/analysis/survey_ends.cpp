@@ -65,8 +65,7 @@ void survey_evictions(const Survey& survey, EndedTasksByKey& ended) {
   };
   std::set<std::string> claimed;
   for (const ReservationShortfall& shortfall : survey.reservations.shortfalls) {
-    const ReservationRule& entry =
-        *std::ranges::find(survey.policy->reservations, shortfall.name, &ReservationRule::name);
+    const ReservationRule& entry = *reservation_named(*survey.policy, shortfall.name);
     std::size_t missing = entry.evict_after ? shortfall.unclaimed : 0;
     for (auto site = shortfall.candidates.begin(); missing > 0 && site != shortfall.candidates.end();
          ++site) {

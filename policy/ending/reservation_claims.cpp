@@ -13,11 +13,6 @@ constexpr std::string_view kClaimKeys = "claim/";
 constexpr int kClaimsPerTick = 32;
 constexpr std::chrono::milliseconds kClaimRound{250};
 
-const ReservationRule* reservation_named(const Policy& policy, std::string_view name) {
-  const auto entry = std::ranges::find(policy.reservations, name, &ReservationRule::name);
-  return entry == policy.reservations.end() ? nullptr : &*entry;
-}
-
 }  // namespace
 
 AgentClaim claim_for(const ReservationRule& entry, const ClaimSite& site, Time since) {

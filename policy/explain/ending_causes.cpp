@@ -144,9 +144,8 @@ std::string eviction_text(const Draft& draft, const std::string& agent, const Ag
 
 // Empty for a reservation of the policy file.
 std::string reserving_order_text(const Draft& draft, const std::string& reservation) {
-  const auto& all = draft.governor.policy()->reservations;
-  const auto entry = std::ranges::find(all, reservation, &ReservationRule::name);
-  if (entry == all.end() || !entry->place.order) return "";
+  const ReservationRule* entry = reservation_named(*draft.governor.policy(), reservation);
+  if (!entry || !entry->place.order) return "";
   const OrderNote& order = *entry->place.order;
   return " (an order" + (draft.user == nullptr ? " of " + words::quote(order.author) : "") + ": " +
          order.reason + ')';

@@ -4,7 +4,6 @@
 #include <stdexcept>
 
 #include "policy/explain/reporting.h"
-#include "policy/rules/time_zone.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -46,8 +45,7 @@ ReservationRule ordered_reservation(const Order& order, const Place& place) {
 }
 
 std::string order_time_text(double seconds, const Policy& policy) {
-  return absl::FormatTime("%Y-%m-%d %H:%M:%S %Z", absl::FromChrono(Time(from_seconds(seconds))),
-                          zone_of(policy));
+  return absl::FormatTime("%Y-%m-%d %H:%M:%S %Z", absl::FromChrono(Time(from_seconds(seconds))), policy.zone);
 }
 
 std::string reservation_effect(const Order& order, const Policy& policy) {

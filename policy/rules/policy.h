@@ -2,6 +2,7 @@
 
 // A loaded policy file. It never changes once loaded, and is shared as shared_ptr<const Policy>.
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -159,10 +160,14 @@ struct Policy {
   std::vector<ReservationRule> reservations;
   std::vector<std::string> abandon_volumes;
   std::vector<std::string> accounting_labels;
-  TimeZone zone;
+  absl::TimeZone zone;
 };
 
-[[nodiscard]] inline const TimeZone& zone_of(const Policy& policy) { return policy.zone; }
+// Null if there is none.
+[[nodiscard]] inline const ReservationRule* reservation_named(const Policy& policy, std::string_view name) {
+  const auto entry = std::ranges::find(policy.reservations, name, &ReservationRule::name);
+  return entry == policy.reservations.end() ? nullptr : &*entry;
+}
 
 struct RuleChoice {
   const Rule* rule = nullptr;  // never null

@@ -12,7 +12,7 @@ std::size_t minute_of_week(absl::CivilSecond clock) {
 
 }  // namespace
 
-void Schedule::keep_to(const Week& week, TimeZone zone) {
+void Schedule::keep_to(const Week& week, absl::TimeZone zone) {
   week_ = std::make_shared<const Week>(week);
   zone_ = zone;
 }

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <absl/time/time.h>
+
 #include <bitset>
 #include <cstddef>
 #include <memory>
 #include <optional>
 
-#include "policy/rules/time_zone.h"
 #include "policy/time.h"
 
 namespace mpp {
@@ -17,7 +18,7 @@ class Schedule {
   using Week = std::bitset<7 * kMinutesInDay>;  // by the minute, from Monday 00:00
 
   // It holds while the zone's clocks show one of these minutes.
-  void keep_to(const Week& week, TimeZone zone);
+  void keep_to(const Week& week, absl::TimeZone zone);
   void begin_at(Time start) { from_ = start; }
   void end_at(Time end) { until_ = end; }
 
@@ -33,7 +34,7 @@ class Schedule {
 
  private:
   std::shared_ptr<const Week> week_;
-  TimeZone zone_;
+  absl::TimeZone zone_;
   std::optional<Time> from_;
   std::optional<Time> until_;
 };

@@ -79,7 +79,7 @@ double churn(int tasks, bool accounted, double& cpu_time) {
     std::optional<Charged> reading;
     meter.read(now, reading).finish();
     book.add(reading.value_or(Charged()));
-    (void)book.take_changes(day_of(now, zone_of(*governor.policy())));
+    (void)book.take_changes(day_of(now, governor.policy()->zone));
   }
   const double spent = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   const AccountsReport report = book.report({.by = "rule", .until = 100'000});

@@ -10,7 +10,9 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using testing::policy_of;
 
-Time at_utc(const std::string& text) { return std::get<Time>(parse_moment(text, TimeZone(), DayEdge::kEnd)); }
+Time at_utc(const std::string& text) {
+  return std::get<Time>(parse_moment(text, absl::TimeZone(), DayEdge::kEnd));
+}
 
 Schedule schedule_of(const std::string& keys, const std::string& zone = "UTC") {
   return policy_of("timezone: " + zone + "\nguards: [{name: g, " + keys + "}]")->guards.at(0).schedule;
