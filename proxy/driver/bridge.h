@@ -2,14 +2,12 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "policy/mesos/driver.pb.h"
 #include "proxy/driver/dial_back.h"
 #include "proxy/driver/messages.h"
 #include "proxy/master_links/master_links.h"
-#include "proxy/net/backoff.h"
 #include "proxy/net/stall_watch.h"
 
 namespace mpp {
@@ -26,10 +24,7 @@ struct BridgeServices {
   std::function<void(const std::string& pid)> remove;
 };
 
-// The connection to one driver, which stands for the driver's life as it does at a master. It answers the
-// driver's repeated registrations, and is the client of its framework's Link.
-//
-// The driver is dialled first and the master is asked second, so one that cannot be dialled leaves no trace.
+// The connection, the Link and the timer of one DriverMachine, which decides what they do.
 class DriverBridge final : private FrameworkClient {
  public:
   // `subscribe` or `resume` must follow.
@@ -37,57 +32,38 @@ class DriverBridge final : private FrameworkClient {
   DriverBridge(DriverBridge&&) = delete;
   ~DriverBridge() override;
 
-  // `fingerprint` is equal for the repeats of one message.
-  void subscribe(DriverRequest request, std::size_t fingerprint, Arrival arrival);
+  void subscribe(DriverRequest request, Arrival arrival);
   // Takes up the stored framework once its driver answers the dial, or calls.
-  void resume(std::string framework_id);
+  void resume(const std::string& framework_id) { carry_out(machine_.resume(framework_id)); }
   // Any other request.
   void call(DriverRequest& request);
   // Ends the bridge of a driver that has gone.
-  void leave();
+  void leave() { carry_out(machine_.leave()); }
 
   [[nodiscard]] const Peer& peer() const { return arrival_.peer; }
-  // Empty until the master has given one.
-  [[nodiscard]] const std::string& framework_id() const { return id_.value(); }
-  [[nodiscard]] bool hung_up() const { return hung_up_; }
+  [[nodiscard]] const DriverMachine& machine() const { return machine_; }
 
  private:
-  // The driver's last SUBSCRIBE.
-  struct Registration {
-    std::size_t fingerprint;
-    bool again;                                    // its answer is FrameworkReregisteredMessage
-    std::optional<mesos::Call::Subscribe> asked;   // until the connection is open
-    std::optional<mesos::MasterInfo> master = {};  // once it is answered
-    Time answered = {};
-  };
-
   void on_event(mesos::Event& event) override;
   void on_end(const SubscriptionEnd& ending) override;
 
-  [[nodiscard]] bool is_registering() const { return registration_ && registration_->asked; }
-  [[nodiscard]] bool is_awaited() const;
-  void connect(bool known);
-  void attach();
+  void carry_out(const DriverMachine::Todo& todo);
+  void carry_out(DriverAction action);
+  void dial(bool known);
   void on_hang_up(const std::string& error);
-  void on_gone_while_away(std::string_view sign);
-  void on_timer();
-  void on_subscribed(const mesos::Event::Subscribed& subscribed);
-  void send_registered();
+  void send_answer(auto message);
   void bound_queue();
   void cut_off();
-  void detach();
 
   BridgeServices& services_;
   Pid pid_;
   Arrival arrival_;
-  mesos::FrameworkID id_;
-  std::optional<Registration> registration_;  // none for a resumed driver
+  DriverMachine machine_;
+  mesos::MasterInfo master_;  // of the last SUBSCRIBED
   std::unique_ptr<DialBack> dial_back_;
   Link* link_ = nullptr;
   net::Timer timer_;  // to dial again, or to leave
-  net::Backoff redial_;
   net::StallWatch stall_;
-  bool hung_up_ = false;
 };
 
 }  // namespace mpp

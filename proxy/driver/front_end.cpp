@@ -61,14 +61,14 @@ int DriverFrontEnd::receive(const http::Request& request, Arrival arrival) {
   arrival.peer.set_driver_pid(pid->text());
   if (request.body.size() <= kLargestSubscription) {
     auto message = read_driver_message(name, request.body);
-    const auto* asked = std::get_if<DriverRequest>(&message);
+    auto* asked = std::get_if<DriverRequest>(&message);
     const mesos::Call::Type type = asked ? asked->call.type() : mesos::Call::UNKNOWN;
+    if (type == mesos::Call::SUBSCRIBE) asked->fingerprint = std::hash<std::string>()(request.body);
     // A driver exits after a TEARDOWN, which makes its earlier calls moot. A SUBSCRIBE is no call of a
     // stream.
     if (type == mesos::Call::SUBSCRIBE || type == mesos::Call::TEARDOWN ||
         large_messages_.load(arrival.peer.driver_pid()).count == 0) {
-      handle(*pid, std::move(arrival), message,
-             type == mesos::Call::SUBSCRIBE ? std::hash<std::string>()(request.body) : 0);
+      handle(*pid, std::move(arrival), message);
       return 202;
     }
   }
@@ -94,27 +94,26 @@ void DriverFrontEnd::read_later(const Pid& pid, const Arrival& arrival, std::str
 // NOLINTNEXTLINE(performance-unnecessary-value-param): a coroutine must own its arguments
 Job DriverFrontEnd::handle_parts(Pid pid, Arrival arrival, std::unique_ptr<std::deque<Message>> parts) {
   for (; !parts->empty(); parts->pop_front()) {
-    handle(pid, arrival, parts->front(), 0);
+    handle(pid, arrival, parts->front());
     co_yield Job::kPause;
   }
 }
 
-void DriverFrontEnd::handle(const Pid& pid, Arrival arrival, Message& message, std::size_t fingerprint) {
+void DriverFrontEnd::handle(const Pid& pid, Arrival arrival, Message& message) {
   if (const auto* unread = std::get_if<UnreadMessage>(&message)) {
     faults_.report(unread->known ? "malformed" : "unknown_message", pid.text(), unread->why);
   } else if (auto& asked = std::get<DriverRequest>(message); asked.call.type() == mesos::Call::SUBSCRIBE) {
-    subscribe(pid, std::move(arrival), std::move(asked), fingerprint);
+    subscribe(pid, std::move(arrival), std::move(asked));
   } else {
     call(pid, arrival, asked);
   }
 }
 
-void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest request,
-                               std::size_t fingerprint) {
+void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest request) {
   const std::string from = pid.text();
   const std::string id = request.call.framework_id().value();
   DriverBridge* bridge = bridge_of(from);
-  if (bridge != nullptr && bridge->hung_up())
+  if (bridge != nullptr && bridge->machine().phase() == DriverPhase::kHungUp)
     std::exchange(bridge, nullptr)->leave();  // its port has a new owner
   const auto turn_away = [&](Reason reason, std::string_view cause) {
     services_.links.governor.report_turned_away(request.call.subscribe(), arrival.peer, reason, cause);
@@ -126,7 +125,7 @@ void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest re
   if (bridge != nullptr && !same_origin(bridge->peer(), arrival.peer)) {
     return refuse_stranger("that pid is subscribed from another address or listener");
   }
-  if (bridge != nullptr && !id.empty() && id != bridge->framework_id()) {
+  if (bridge != nullptr && !id.empty() && id != bridge->machine().id().value()) {
     return refuse_stranger("that pid is subscribed as another framework");
   }
   if (bridge == nullptr && bridges_.size() >= services_.links.config.limits.connections) {
@@ -140,8 +139,7 @@ void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest re
     turn_away(Reason::kAuthentication, *refusal);
     return dial_backs_.refuse(pid, arrival, *refusal);
   }
-  // v1 has no `force` and lets every newcomer win, so a stale scheduler would displace the live one.
-  if (!request.force && has_other_owner(id, from)) {
+  if (is_stale_scheduler(services_.links.governor.records(), from, request)) {
     refuse_stranger("framework " + wire::excerpt(id) + " has failed over to another scheduler");
     return dial_backs_.refuse(pid, arrival, kFailedOverText);
   }
@@ -152,7 +150,7 @@ void DriverFrontEnd::subscribe(const Pid& pid, Arrival arrival, DriverRequest re
   master.set_port(arrival.proxy.port);
   if (bridge == nullptr) bridge = &add_bridge(pid, arrival);
   authenticator_.forget(from);
-  bridge->subscribe(std::move(request), fingerprint, std::move(arrival));
+  bridge->subscribe(std::move(request), std::move(arrival));
 }
 
 // Fills in the principal, or returns a master's words for refusing the driver.
@@ -179,20 +177,17 @@ void DriverFrontEnd::call(const Pid& pid, const Arrival& arrival, DriverRequest&
   const std::string& from = arrival.peer.driver_pid();
   const std::string& id = request.call.framework_id().value();
   DriverBridge* bridge = bridge_of(from);
-  if (bridge != nullptr && !id.empty() && bridge->framework_id() == id &&
+  if (bridge != nullptr && !id.empty() && bridge->machine().id().value() == id &&
       same_origin(bridge->peer(), arrival.peer)) {
     return bridge->call(request);
   }
-  const mesos::Call::Type type = request.call.type();
-  const bool orphan = bridge == nullptr && !has_other_owner(id, from);
-  // These are a driver's ordinary last words after a TEARDOWN or an error.
-  if (orphan && (type == mesos::Call::ACKNOWLEDGE || type == mesos::Call::TEARDOWN || request.deactivate))
-    return faults_.count("inactive");
+  std::optional<StrayCall> stray;
+  if (bridge == nullptr) stray = judge_stray_call(services_.links.governor.records(), from, request);
+  if (stray == StrayCall::kOfEndedDriver) return faults_.count("inactive");
   faults_.report("not_owner", from,
-                 "its " + mesos::Call::Type_Name(type) + " is for framework " + wire::excerpt(id) +
-                     ", which it has not subscribed");
-  // It believes that it is registered, and nothing else would ever tell it otherwise.
-  if (orphan) dial_backs_.refuse(pid, arrival, kDisconnectedError);
+                 "its " + mesos::Call::Type_Name(request.call.type()) + " is for framework " +
+                     wire::excerpt(id) + ", which it has not subscribed");
+  if (stray == StrayCall::kOfOrphan) dial_backs_.refuse(pid, arrival, kDisconnectedError);
 }
 
 DriverBridge* DriverFrontEnd::bridge_of(const std::string& pid) const {
@@ -202,11 +197,6 @@ DriverBridge* DriverFrontEnd::bridge_of(const std::string& pid) const {
 
 DriverBridge& DriverFrontEnd::add_bridge(const Pid& pid, Arrival arrival) {
   return *(bridges_[pid.text()] = std::make_unique<DriverBridge>(services_, pid, std::move(arrival)));
-}
-
-bool DriverFrontEnd::has_other_owner(const std::string& framework_id, const std::string& pid) const {
-  const FrameworkRecord* record = services_.links.governor.frameworks().record(framework_id);
-  return record && record->peer().driver_pid() != pid;
 }
 
 }  // namespace mpp

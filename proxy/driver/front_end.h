@@ -30,14 +30,13 @@ class DriverFrontEnd {
 
   void read_later(const Pid& pid, const Arrival& arrival, std::string_view name, const std::string& body);
   Job handle_parts(Pid pid, Arrival arrival, std::unique_ptr<std::deque<Message>> parts);
-  void handle(const Pid& pid, Arrival arrival, Message& message, std::size_t fingerprint);
-  void subscribe(const Pid& pid, Arrival arrival, DriverRequest request, std::size_t fingerprint);
+  void handle(const Pid& pid, Arrival arrival, Message& message);
+  void subscribe(const Pid& pid, Arrival arrival, DriverRequest request);
   [[nodiscard]] std::optional<std::string> identify(Peer& peer, const DriverBridge* bridge,
                                                     mesos::FrameworkInfo& info) const;
   void call(const Pid& pid, const Arrival& arrival, DriverRequest& request);
   [[nodiscard]] DriverBridge* bridge_of(const std::string& pid) const;
   DriverBridge& add_bridge(const Pid& pid, Arrival arrival);
-  [[nodiscard]] bool has_other_owner(const std::string& framework_id, const std::string& pid) const;
 
   DriverFaults faults_;
   DialBacks dial_backs_;

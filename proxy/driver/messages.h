@@ -8,19 +8,13 @@
 #include <string_view>
 #include <variant>
 
-#include "policy/mesos/scheduler.pb.h"
+#include "policy/protocol/driver_machine.h"
 #include "policy/time.h"
 
 namespace mpp {
 
 // All messages but the current driver's Call are named so on the wire.
 inline constexpr std::string_view kInternalPackage = "mesos.internal.";
-
-struct DriverRequest {
-  mesos::Call call;         // has passed `call_error`
-  bool force = false;       // with SUBSCRIBE: it may displace another driver
-  bool deactivate = false;  // the driver has aborted; `call` is a SUPPRESS of all roles
-};
 
 struct UnreadMessage {
   bool known = true;  // false if the name is at fault, and not the body
