@@ -252,7 +252,7 @@ bool Master::has_idle_reservation(const std::string& framework_id) const {
 
 MasterAnswer Master::on_call(int stream_id, const mesos::Call& call) {
   using mesos::Call;
-  if (!call.has_decline() || !has_idle_reservation(call.framework_id().value()))
+  if (!call.has_decline() || !(expects_declines || has_idle_reservation(call.framework_id().value())))
     last_call_ = {timeline_.now(), Call::Type_Name(call.type())};
   if (const auto error = call_error(call)) throw BrokenPromise("an invalid call: " + *error);
   if (call.type() == Call::UPDATE_FRAMEWORK && release_ < 10900)

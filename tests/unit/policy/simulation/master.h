@@ -77,6 +77,8 @@ class Master {
   // framework that has an idle reservation, so its DECLINEs do not count.
   [[nodiscard]] const std::pair<Time, std::string>& last_call() const { return last_call_; }
 
+  bool expects_declines = false;  // nor then do anybody's
+
  private:
   struct Framework {
     mesos::FrameworkInfo info;

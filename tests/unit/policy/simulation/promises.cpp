@@ -15,33 +15,6 @@ bool is_within(int amount, int limit) { return limit == 0 || amount <= limit; }
 
 }  // namespace
 
-RuleKeys RuleKeys::any(Timeline& timeline, bool operator_api) {
-  RuleKeys keys{.role = timeline.pick({"", "one", "one", "two", "two", "dev", Master::kForbiddenRole}),
-                .rack = timeline.pick({"", "", "r0", "r1"})};
-  if (!operator_api) return keys;
-  keys.total_cpus = timeline.pick({0, 2, 4, 4, 6});
-  keys.cpus_per_framework = timeline.pick({0, 0, 0, 3});
-  keys.seats = timeline.pick({0, 0, 0, 2});
-  keys.max_run_seconds = timeline.pick({0, 0, 0, 0, 6});
-  keys.reclaim = keys.total_cpus > 0 && timeline.one_in(4);
-  return keys;
-}
-
-std::string RuleKeys::policy() const {
-  const auto key = [](int value, const std::string& before, const std::string& after) {
-    return value > 0 ? before + std::to_string(value) + after : "";
-  };
-  const std::string limits = key(total_cpus, "total: {cpus: ", "}, ") +
-                             key(cpus_per_framework, "per_framework: {cpus: ", "}, ") +
-                             (reclaim ? "reclaim: {among: principal, after: 5s}" : "");
-  return key(seats, "pools: {seats: {amount: ", "}}\n") + "rules: [{name: team, match: {name: 'in*'}" +
-         (role.empty() ? "" : ", role: " + role) +
-         (rack.empty() ? "" : ", constraints: [rack == " + rack + "]") +
-         (limits.empty() ? "" : ", limits: {" + limits + "}") +
-         (seats > 0 ? ", pools: {seats: {per_task: 1}}" : "") +
-         key(max_run_seconds, ", tasks: {max_run_time: ", "s}") + "}]";
-}
-
 // Under `reclaim` the total is passed for the time of a kill, by one share at most. Use that was above a
 // lowered total stays.
 int Promises::most_cpus(const RuleKeys& keys) const {
@@ -71,31 +44,40 @@ bool Promises::counts_on(const Agent& agent, Count count) const {
          (agent.state != Agent::State::kUnreachable && agent.reachable_since < timeline_.now() - 10s);
 }
 
-int Promises::cpus_under_rule(Count count, const mesos::FrameworkInfo* framework) const {
+int Promises::cpus_under_rule(Count count, const std::string& principal, const std::string& id) const {
   const auto counts = [&](const Use& use) {
     return RuleKeys::governs(use.framework.name()) && counts_on(cluster_.agents.at(use.agent), count) &&
-           (!framework || use.framework_id() == framework->id().value());
+           (principal.empty() || use.framework.principal() == principal) &&
+           (id.empty() || use.framework_id() == id);
   };
   int cpus = 0;
-  for (const auto& [id, task] : cluster_.tasks) cpus += task.runs() && counts(task) ? task.cpus : 0;
+  for (const auto& [task_id, task] : cluster_.tasks) cpus += task.runs() && counts(task) ? task.cpus : 0;
   for (const auto& [key, executor] : cluster_.executors)
     cpus += counts(executor) && (count == Count::kAll || !executor.follows_exit) ? executor.cpus : 0;
-  for (const auto& [id, agent] : cluster_.agents) {
+  for (const auto& [agent_id, agent] : cluster_.agents) {
     for (const auto& [role, reserved] : agent.reserved) {
-      for (const auto& [principal, amount] : reserved)
-        cpus += counts_on(agent, count) && (!framework || principal == framework->principal()) ? amount : 0;
+      for (const auto& [maker, amount] : reserved)
+        cpus += counts_on(agent, count) && (principal.empty() || maker == principal) ? amount : 0;
     }
   }
   return cpus;
 }
 
-// A task that was launched with a share keeps it while it is unreachable.
-int Promises::seats_taken(Count count) const {
+int Promises::tasks_under_rule(Count count, bool with_unreachable_shares) const {
   return static_cast<int>(std::ranges::count_if(cluster_.tasks, [&](const auto& entry) {
     const Task& task = entry.second;
     return task.runs() && RuleKeys::governs(task.framework.name()) &&
-           (task.info.has_labels() || counts_on(cluster_.agents.at(task.agent), count));
+           ((with_unreachable_shares && task.info.has_labels()) ||
+            counts_on(cluster_.agents.at(task.agent), count));
   }));
+}
+
+// Whether `whole_agent` keeps the agent from this framework.
+bool Promises::is_shared(const Agent& agent, const mesos::FrameworkInfo& framework) const {
+  return std::ranges::any_of(cluster_.uses(), [&](const Use* use) {
+    return use->agent == agent.id() && use->framework_id() != framework.id().value() &&
+           (RuleKeys::governs(framework.name()) || RuleKeys::governs(use->framework.name()));
+  });
 }
 
 void Promises::check_launch(const Task& task) {
@@ -106,19 +88,29 @@ void Promises::check_launch(const Task& task) {
     used_at_reload_ += task.cpus + (task.info.has_executor_id() ? kExecutorCpus : 0);
   }
   if (task.cpus > 0) check_growth("task " + task.id(), task);
-  promise(lately([&](const RuleKeys& keys) {
-            return is_within(seats_taken(Count::kWhatTheProxyMustKnow), keys.seats);
-          }),
+  const int seats = tasks_under_rule(Count::kWhatTheProxyMustKnow, true);
+  promise(lately([&](const RuleKeys& keys) { return is_within(seats, keys.seats); }),
           "task " + task.id() + " overdraws the pool");
+  const int tasks = tasks_under_rule(Count::kWhatTheProxyMustKnow, false);
+  promise(lately([&](const RuleKeys& keys) { return is_within(tasks, keys.total_tasks); }),
+          "task " + task.id() + " passes the number of tasks");
+  const Agent& agent = cluster_.agents.at(task.agent);
+  promise(!is_shared(agent, task.framework) || !counts_on(agent, Count::kWhatTheProxyMustKnow) ||
+              lately([](const RuleKeys& keys) { return !keys.whole_agent; }),
+          "task " + task.id() + " shares an agent that it should have whole");
 }
 
 void Promises::check_growth(const std::string& subject, const Use& use) const {
   const int used = cpus_under_rule(Count::kWhatTheProxyMustKnow);
   promise(lately([&](const RuleKeys& keys) { return is_within(used, most_cpus(keys)); }),
           subject + " passes the total: " + std::to_string(used) + " CPUs are in use");
-  const int own = cpus_under_rule(Count::kWhatTheProxyMustKnow, &use.framework);
+  const int own =
+      cpus_under_rule(Count::kWhatTheProxyMustKnow, use.framework.principal(), use.framework_id());
   promise(lately([&](const RuleKeys& keys) { return is_within(own, keys.cpus_per_framework); }),
           subject + " passes the limit per framework");
+  const int of_principal = cpus_under_rule(Count::kWhatTheProxyMustKnow, use.framework.principal());
+  promise(lately([&](const RuleKeys& keys) { return is_within(of_principal, keys.cpus_per_principal); }),
+          subject + " passes the limit per principal");
 }
 
 void Promises::check_shown(const Line& line, const mesos::Offer& offer,
@@ -185,17 +177,23 @@ void Promises::check_removal(const Task& task) const {
 void Promises::check_waiting(const Scheduler& scheduler, const mesos::FrameworkInfo& at_master) const {
   const Temper& temper = scheduler.temper();
   const RuleKeys keys = RuleKeys::governs(temper.name) ? policies_.back().keys : RuleKeys();
-  if (scheduler.wanted_cpus() == 0 || !is_within(seats_taken(Count::kAll) + 1, keys.seats)) return;
+  const int tasks = tasks_under_rule(Count::kAll, true) + 1;
+  if (scheduler.wanted_cpus() == 0 || !is_within(tasks, keys.seats) || !is_within(tasks, keys.total_tasks))
+    return;
+  const auto has_room = [&](int cpus) {
+    return is_within(cpus_under_rule(Count::kAll) + cpus, keys.total_cpus) &&
+           is_within(cpus_under_rule(Count::kAll, temper.principal) + cpus, keys.cpus_per_principal) &&
+           is_within(cpus_under_rule(Count::kAll, temper.principal, scheduler.id()) + cpus,
+                     keys.cpus_per_framework);
+  };
   for (const auto& [id, agent] : cluster_.agents) {
     const Executor* executor = find_in(cluster_.executors, std::pair(scheduler.id(), id));
     const std::string role = roles_of(at_master).front();
     const int own = cluster_.unused_reserved(agent, role)[temper.principal];
     const int wanted = scheduler.wanted_cpus() + (temper.has_executor && !executor ? kExecutorCpus : 0) - own;
-    const bool fits = wanted <= 0 ||
-                      (cluster_.unused_cpus(agent) >= wanted &&
-                       is_within(cpus_under_rule(Count::kAll) + wanted, keys.total_cpus) &&
-                       is_within(cpus_under_rule(Count::kAll, &at_master) + wanted, keys.cpus_per_framework));
-    promise(!fits || (!keys.rack.empty() && keys.rack != agent.rack()),
+    const bool fits = wanted <= 0 || (cluster_.unused_cpus(agent) >= wanted && has_room(wanted));
+    promise(!fits || (!keys.rack.empty() && keys.rack != agent.rack()) ||
+                (policies_.back().keys.whole_agent && is_shared(agent, at_master)),
             scheduler.id() + " waits for " + std::to_string(scheduler.wanted_cpus()) + " CPUs, which " + id +
                 " and its limits have free");
   }

@@ -6,27 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "tests/unit/policy/simulation/rule_keys.h"
 #include "tests/unit/policy/simulation/scheduler.h"
 
 namespace mpp::simulation {
-
-// The one rule of a simulated policy, in a form that the checks can read without the proxy's code. It governs
-// the frameworks whose names start with "in". Zero stands for a key that is left out.
-struct RuleKeys {
-  std::string role = {};
-  std::string rack = {};
-  int total_cpus = 0;
-  int cpus_per_framework = 0;
-  int seats = 0;  // a pool, of which each task takes one
-  int max_run_seconds = 0;
-  bool reclaim = false;
-
-  [[nodiscard]] static RuleKeys any(Timeline& timeline, bool operator_api);
-  [[nodiscard]] static bool governs(const std::string& framework_name) {
-    return framework_name.starts_with("in");
-  }
-  [[nodiscard]] std::string policy() const;
-};
 
 // What the proxy promises, judged by what is true in the cluster. Each check throws BrokenPromise.
 class Promises {
@@ -62,9 +45,12 @@ class Promises {
   [[nodiscard]] const Scheduler& owner(const Task& task) const;
   [[nodiscard]] bool is_due(const Task& task) const;
   [[nodiscard]] int most_cpus(const RuleKeys& keys) const;
-  // With a `framework`, only its own. A reservation counts once, whether busy or idle.
-  [[nodiscard]] int cpus_under_rule(Count count, const mesos::FrameworkInfo* framework = nullptr) const;
-  [[nodiscard]] int seats_taken(Count count) const;
+  // A reservation counts once, whether busy or idle. With a principal only its frameworks count, and with an
+  // id only that one.
+  [[nodiscard]] int cpus_under_rule(Count count, const std::string& principal = "",
+                                    const std::string& id = "") const;
+  [[nodiscard]] int tasks_under_rule(Count count, bool with_unreachable_shares) const;
+  [[nodiscard]] bool is_shared(const Agent& agent, const mesos::FrameworkInfo& framework) const;
   [[nodiscard]] bool counts_on(const Agent& agent, Count count) const;
   void check_waiting(const Scheduler& scheduler, const mesos::FrameworkInfo& at_master) const;
 

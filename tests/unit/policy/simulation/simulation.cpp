@@ -93,6 +93,7 @@ void Simulation::add_scheduler(const std::string& name) {
 
 void Simulation::reload(const RuleKeys& keys) {
   keys_ = keys;
+  master_.expects_declines = keys.whole_agent;  // a shared agent is declined for seconds at a time
   timeline_.trace([&] { return "policy: " + keys.policy(); });
   proxy_.write_policy(keys.policy());
 }
