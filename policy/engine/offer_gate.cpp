@@ -52,7 +52,7 @@ void OfferGate::clear() {
   claimant_.reset();
   terms_.reset();
   awaits_pool_ = false;
-  next_take_back_ = take_back_queued_ = Time::max();
+  next_take_back_ = Time::max();
 }
 
 void OfferGate::revive(const std::string& real) {
@@ -223,13 +223,7 @@ void OfferGate::note_answer(HeldOffer& offer, const Amounts* launched, double ow
 std::vector<OfferGate::TakeBack> OfferGate::overdue(const OffersById& held, Time unread_since, Time now) {
   std::vector<TakeBack> all;
   if (now < next_take_back_) return all;
-  // The calls that wait now go first. Later ones do not, or a stream of calls would keep offers for ever.
-  take_back_queued_ = std::min(take_back_queued_, now);
-  if (unread_since <= take_back_queued_) {
-    next_take_back_ = now + kTurn;
-    return all;
-  }
-  next_take_back_ = take_back_queued_ = Time::max();
+  next_take_back_ = Time::max();
   std::map<std::string_view, std::optional<Duration>> holds;  // by real role
   bool any = false;
   for (const auto& [real, role] : roles_) {
@@ -249,6 +243,13 @@ std::vector<OfferGate::TakeBack> OfferGate::overdue(const OffersById& held, Time
     if (!hold) continue;
     if (now < offer.since + *hold) {
       next_take_back_ = std::min(next_take_back_, offer.since + *hold);
+      continue;
+    }
+    // The calls that wait now go first. Later ones do not, or a stream of calls would keep the offer for
+    // ever.
+    offer.notes->overdue_since = std::min(offer.notes->overdue_since, now);
+    if (unread_since <= offer.notes->overdue_since) {
+      next_take_back_ = std::min(next_take_back_, now + kTurn);
       continue;
     }
     const auto strictest = std::ranges::find_if(

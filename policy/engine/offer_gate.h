@@ -108,7 +108,6 @@ class OfferGate {
   std::optional<FirstPicks::Claimant> claimant_;
   bool awaits_pool_ = false;  // it has passed an offer over for want of a pool
   Time next_take_back_ = Time::max();
-  Time take_back_queued_ = Time::max();  // since when it has waited behind the framework's calls
 };
 
 }  // namespace mpp

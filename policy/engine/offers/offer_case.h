@@ -19,7 +19,8 @@ struct OfferNotes {
   Amounts cut_to;  // for each resource that was cut, what was left
   Amounts pools;   // how much it shows of each pool, where that is not all of the pool
   OfferShape shape;
-  Time declined_until;  // for Reason::kDeclined
+  Time declined_until;               // for Reason::kDeclined
+  Time overdue_since = Time::max();  // when it was first found to be held for too long
   bool own_reservation = false;
   bool trimmed = false;      // by a limit, `tasks.max` or a claim: the master has more of it than is shown
   bool other_disks = false;  // another of the agent's disks could have come first in the cut

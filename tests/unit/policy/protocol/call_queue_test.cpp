@@ -48,6 +48,20 @@ TEST(CallQueue, AnOfferIsNotTakenBackWhileItsAnswerWaitsForASlowMaster) {
   EXPECT_EQ(job.did(), ">DECLINE(a) <RESCIND >DECLINE(b)");
 }
 
+TEST(CallQueue, AnOfferIsNotTakenBackWhileItsAnswerWaitsForAMasterThatIsSlowAgain) {
+  MachineRig rig("rules: [{name: prompt, offers: {hold_at_most: 5s}}]");
+  Wire job(rig);
+  subscribe_with_offers(job, "a", kDriver);
+  rig.run(std::chrono::milliseconds(900));
+  job.offer("b");
+  job.kill(), job.decline("a", 3600);
+  rig.run(std::chrono::milliseconds(4500));
+  job.answered(), job.decline("b", 3600);
+  rig.run(std::chrono::seconds(3));
+  job.answered();
+  EXPECT_EQ(job.did(), "<OFFERS >KILL >DECLINE(a) >DECLINE(b)");
+}
+
 TEST(CallQueue, AnOfferIsTakenBackWhileItsAnswerWaitsForTheFrameworksOwnRate) {
   MachineRig rig("rules: [{name: prompt, calls_per_second: 0.1, offers: {hold_at_most: 5s}}]");
   Wire job(rig);
