@@ -75,6 +75,7 @@ Job ClusterView::take_agents(const Listing& listing, const AgentList::Ids& newer
     if (agent(id) && !newer.contains(id)) awaited_[id] = info.SerializePartialAsString();
   };
   co_yield parse_in_steps<mesos::AgentInfo>(listing.recovered_agents, await_again);
+  recovering_ = recovering_ || !awaited_.empty();
   co_yield agents_.reset(listing, newer);
   co_yield take_awaited(listing, newer);
 }

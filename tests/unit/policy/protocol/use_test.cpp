@@ -163,6 +163,7 @@ TEST(Use, AReservationCountsWhenAPollIsTheFirstNewsOfANewMaster) {
   reserve_on_first_agent(rig, "cpus:5 cpus(db+):3");
   fail_over_without_first_agent(rig);
   rig.governor->view().take_agents(Listing(rig.cluster), {}).finish();
+  EXPECT_FALSE(rig.governor->view().complete());
   EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
 }
 
