@@ -45,6 +45,16 @@ struct Finding {
   [[nodiscard]] const std::string& framework_id() const { return info().id().value(); }
 };
 
+// The part of a Finding that its maker knows.
+struct Remark {
+  std::string_view reason = {};
+  std::string_view subject = {};
+  std::string_view detail = {};
+  const Entry* entry = nullptr;  // if it is not the rule
+  const Constraint* constraint = nullptr;
+  bool objects = true;
+};
+
 // The audit kinds that are no reason to drop or refuse anything.
 inline constexpr std::string_view kAuditOfRole = "role";
 inline constexpr std::string_view kAuditOfLimits = "limits";

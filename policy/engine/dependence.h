@@ -16,6 +16,12 @@ namespace mpp {
 [[nodiscard]] bool depends_on_user(const Policy& policy);
 // Whether constraints, its own or another rule's, may keep agents from the framework.
 [[nodiscard]] bool is_constrained(const Terms& terms, const PolicySummary& summary);
+// Whether the role's tasks keep other frameworks off their agents.
+[[nodiscard]] inline bool takes_whole_agents(const RoleTerms& role) { return role.rule->offers.whole_agent; }
+// Whether the role's offers depend on what its tasks hold.
+[[nodiscard]] inline bool depends_on_use(const RoleTerms& role) {
+  return !role.bounds.empty() || takes_whole_agents(role) || role.hold_at_most;
+}
 
 // The FrameworkInfo by which launches in this role are judged, if it differs from the record's. While the
 // master has not confirmed the framework's user, that is left empty, which the checks take for root.

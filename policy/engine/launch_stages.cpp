@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "policy/cluster/share_label.h"
 #include "policy/engine/launches/changes.h"
 #include "policy/engine/launches/checks.h"
 #include "policy/engine/launches/stages.h"
@@ -66,6 +67,24 @@ void audit_launch(const RoleTerms& role, const Launch& launch, const OnAuditedLa
     } else if (std::ranges::any_of(changed.by,
                                    [&](const Entry* entry) { return is_tried(*entry, trial.audited); })) {
       tell(*trial.audited, {});
+    }
+  }
+}
+
+void audit_limits(const Usage& usage, const std::string& framework_id, const KnownTask& task,
+                  const OnAuditedLaunch& tell) {
+  const Footprint& footprint = *task.footprint;
+  const Amounts shares = shares_in(task.pool_labels);
+  const Usage::Holder& holder = usage.holders().at({framework_id, footprint.role});
+  for (std::size_t index = 0; index < holder.accounts.size(); ++index) {
+    const Bound& bound = holder.charges.bounds[index];
+    for (const auto& [name, most] : usage.most(bound)) {
+      const Milli used = amount_in(holder.accounts[index]->used, name);
+      const bool takes_some = footprint.amounts.contains(name) || shares.contains(name) || name == kTaskCount;
+      if (!bound.audited() || used <= most || !takes_some) continue;
+      tell(*bound.entry, {.reason = Reason::kLimit,
+                          .text = "it brings use to " + milli_text(used) + ' ' + name + ", and " +
+                                  bound.text() + " would allow " + milli_text(most)});
     }
   }
 }

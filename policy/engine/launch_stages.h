@@ -36,6 +36,10 @@ struct LaunchCase {
 using OnAuditedLaunch = std::function<void(const Entry& audited, const Decision& decision)>;
 void audit_launch(const RoleTerms& role, const Launch& launch, const OnAuditedLaunch& tell);
 
+// Tells of each audited limit that a task passes, once the task is counted.
+void audit_limits(const Usage& usage, const std::string& framework_id, const KnownTask& task,
+                  const OnAuditedLaunch& tell);
+
 // What a refused framework is told: each entry with all its objections and its `message`.
 [[nodiscard]] std::string refusal_text(const std::vector<Decision>& objections, const Rule& rule);
 

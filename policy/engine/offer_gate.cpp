@@ -110,6 +110,18 @@ void OfferGate::end_arrivals() {
   }
 }
 
+bool OfferGate::lacks_first_task(std::string_view real, bool unserved, Time since) const {
+  const Role* own = role(real);
+  if (own == nullptr || own->room.holder().tasks > 0) return false;  // with tasks, being at a limit is normal
+  const Room& room = own->room;
+  // Where the master enforces a quota's limit, no offer comes for which the framework could wait.
+  for (std::size_t index = 0; index < room.holder().accounts.size() && unserved; ++index) {
+    if (room.holder().charges.bounds[index].quota && !room.allows_an_offer(room.left_under(index)))
+      return true;
+  }
+  return room.waits_for_any() && room.waiting_since() <= since;
+}
+
 Amounts OfferGate::spare(std::string_view real) const {
   const Role* own = role(real);
   const bool counts = own && !(own->room.holder().per_task.empty() && terms_->for_real(real)->pools.empty());

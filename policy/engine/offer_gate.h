@@ -89,6 +89,8 @@ class OfferGate {
   [[nodiscard]] std::vector<TakeBack> overdue(const OffersById& held, Time unread_since, Time now);
   void note_taken_back(const std::string& agent, const std::string& real, double filter_seconds, Time now);
 
+  // The role has no task, and its limits have left it no room since `since`. `unserved`: no offer has come.
+  [[nodiscard]] bool lacks_first_task(std::string_view real, bool unserved, Time since) const;
   // What a launch in this real role may take of tasks and pools; see Shares.
   [[nodiscard]] Amounts spare(std::string_view real) const;
 

@@ -69,6 +69,17 @@ Decision judge_tenancy(const OfferCase& offer) {
   return offer_stage::whole_agent(offer);
 }
 
+// If the agent is being emptied, its older offers were rescinded and this one was cut to suit the claim.
+Decision judge_accepted_agent(const OfferCase& offer) {
+  const Decision tenancy = offer_stage::whole_agent(offer);
+  if (tenancy.passes()) return {};
+  return {.reason = Reason::kAgent,
+          .retry = true,
+          .text = tenancy.reason == Reason::kViewUnknown
+                      ? "it is not known who has tasks on the agent"
+                      : "the agent cannot be shared, and another framework has tasks there"};
+}
+
 Decision shape_offer(OfferCase& offer) { return run_offer_stages(kShapingStages, offer); }
 
 Decision judge_idle_agent(OfferCase& offer, const KnownAgent& agent) {

@@ -17,6 +17,8 @@ namespace mpp {
 [[nodiscard]] Decision judge_agent(const OfferCase& offer);
 // The one of them that a launch by another framework can change. It needs only the agent's id.
 [[nodiscard]] Decision judge_tenancy(const OfferCase& offer);
+// That one again when an offer is accepted. It objects in words for the framework.
+[[nodiscard]] Decision judge_accepted_agent(const OfferCase& offer);
 // The rest, which turn `offer.offer` into what the framework sees.
 [[nodiscard]] Decision shape_offer(OfferCase& offer);
 // Both, and the master's own choice, for the offer that it would make if the agent were idle. That offer is

@@ -6,6 +6,10 @@
 
 namespace mpp {
 
+const std::string* RoleTerms::own_name_for(std::string_view real_role) const {
+  return std::ranges::count(rule->reveal, real_role) > 0 ? nullptr : find_in(lens->visible, real_role);
+}
+
 bool RoleTerms::has_entry(const Entry* entry) const {
   return std::ranges::find(entries, entry, &EntryInForce::entry) != entries.end();
 }

@@ -41,6 +41,9 @@ struct RoleTerms {
   const Entry* audited = nullptr;  // in a trial
 
   [[nodiscard]] bool admitted() const { return refusal.empty(); }
+  // The name under which it sees the reservations of a real role. Null if it does not, or the rule reveals
+  // them.
+  [[nodiscard]] const std::string* own_name_for(std::string_view real_role) const;
   [[nodiscard]] bool has_entry(const Entry* entry) const;
 };
 

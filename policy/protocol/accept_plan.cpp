@@ -86,8 +86,7 @@ class AcceptPlanner {
         ledgers_(ledgers),
         lens_(*widest_lens(offers)),
         role_(framework.terms->roles.at(lens_.shown)),
-        needs_footprints_(needs_tasks || !role_.bounds.empty() || role_.rule->offers.whole_agent ||
-                          role_.hold_at_most),
+        needs_footprints_(needs_tasks || depends_on_use(role_)),
         now_(now),
         binder_(lens_),
         shares_(*framework.terms->policy, role_, ledgers.view.complete() ? &ledgers.pools : nullptr, spare,

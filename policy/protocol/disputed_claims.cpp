@@ -41,9 +41,8 @@ std::optional<std::string> disputed_claim_error(const mesos::Offer::Operation& o
     if (!is_claimed(resource) || view.owners().asked_roles(agent_id, resource)) return false;
     if (!is_volume(resource) && view.owners().has_volume_on(agent_id, resource, role.asked)) return false;
     const std::string_view real = owner_of(resource);
-    const std::string* shown = find_in(role.lens->visible, real);
-    return shown && *shown != real && std::ranges::count(role.rule->reveal, real) == 0 &&
-           may_have_another_maker(resource, framework, view);
+    const std::string* shown = role.own_name_for(real);
+    return shown && *shown != real && may_have_another_maker(resource, framework, view);
   };
   if (std::ranges::none_of(operation.destroy().volumes(), is_disputed) &&
       std::ranges::none_of(operation.unreserve().resources(), is_disputed) &&

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "policy/engine/decision.h"
-#include "policy/findings.h"
+#include "policy/engine/placement.h"
 #include "policy/mesos/master_abilities.h"
 #include "policy/protocol/framework_registry.h"
 #include "policy/protocol/protocol.h"
@@ -26,23 +28,17 @@ class GovernedFramework {
     if (registered) registry.put(record, terms);
   }
 
-  struct Remark {
-    std::string_view reason = {};
-    std::string_view subject = {};
-    std::string_view detail = {};
-    const Entry* entry = nullptr;  // if it is not the rule
-    const Constraint* constraint = nullptr;
-    bool objects = true;
-  };
   // With no `role`, it is about the framework as a whole.
   void report(Finding::Kind kind, const RoleTerms* role, const Remark& remark) const {
     const Rule& rule = role ? *role->rule : *terms->rule;
     findings_.report({kind, record, *terms->policy, rule, remark.entry ? *remark.entry : rule, remark.reason,
                       remark.subject, remark.detail, remark.constraint, remark.objects, terms.get()});
   }
-  // Reports its rules and roles, the rejected roles, and what audited rules would make of them, unless
-  // that is what it reported last.
-  void announce();
+  // Reports its rules and roles, unless they are what it reported last.
+  void announce() {
+    if (const std::string text = placement_text(*terms); std::exchange(announced_, text) != text)
+      report_placement(*terms, registered, std::bind_front(&GovernedFramework::report, this));
+  }
 
   FrameworkRegistry& registry;
   FrameworkRecord record;

@@ -5,7 +5,8 @@
 #include <unordered_set>
 
 #include "policy/cluster/share_label.h"
-#include "policy/engine/offers/stages.h"
+#include "policy/engine/dependence.h"
+#include "policy/engine/launch_stages.h"
 #include "policy/mesos/repeated.h"
 #include "policy/protocol/own_events.h"
 
@@ -71,19 +72,9 @@ Decision OfferAnswers::find_offers(const mesos::Call::Accept& accept, std::vecto
       return invalid("Aggregated offers must be allocated to the same role");
   }
   const Terms& terms = *framework_.terms;
-  // A claim on the agent is no obstacle: it has rescinded the earlier offers, and has cut these.
-  const Decision tenancy = offer_stage::whole_agent({*cluster_.context,
-                                                     terms,
-                                                     &terms.roles.at(found.front()->lens->shown),
-                                                     framework_.id(),
-                                                     {.id = found.front()->agent_id},
-                                                     now});
-  if (tenancy.passes()) return {};
-  return {.reason = Reason::kAgent,
-          .retry = true,
-          .text = tenancy.reason == Reason::kViewUnknown
-                      ? "it is not known who has tasks on the agent"
-                      : "the agent cannot be shared, and another framework has tasks there"};
+  const RoleTerms& role = terms.roles.at(found.front()->lens->shown);
+  return judge_accepted_agent(
+      {*cluster_.context, terms, &role, framework_.id(), {.id = found.front()->agent_id}, now});
 }
 
 Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time now) {
@@ -155,9 +146,13 @@ bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role, const Amo
     if (!task.footprint) continue;
     durable = durable || !task.pool_labels.empty();
     ledgers.tasks.launched({id, task_id}, task, !ledgers.view.known() && !role.limited);
-    if (!role.trials.empty()) audit_limits(task_id, task, role);
+    if (role.trials.empty()) continue;
+    audit_limits(
+        ledgers.usage, id, task, [&, &subject = task_id](const Entry& audited, const Decision& excess) {
+          framework_.report(Finding::Kind::kAudit, &role, {kAuditOfLimits, subject, excess.text, &audited});
+        });
   }
-  if (!effects.tasks.empty() && role.rule->offers.whole_agent && !framework_.record.takes_agents()) {
+  if (!effects.tasks.empty() && takes_whole_agents(role) && !framework_.record.takes_agents()) {
     framework_.record.set_takes_agents(true);
     framework_.store();
     durable = true;
@@ -167,24 +162,6 @@ bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role, const Amo
             (role.limited && !ledgers.last_known.covers({id, role.real}, launched));
   if (durable) ledgers.last_known.store(effects.agent);
   return durable;
-}
-
-void OfferAnswers::audit_limits(const std::string& id, const KnownTask& task, const RoleTerms& role) const {
-  const Footprint& footprint = *task.footprint;
-  const Amounts shares = shares_in(task.pool_labels);
-  const Usage::Holder& holder = cluster_.ledgers.usage.holders().at({framework_.id(), footprint.role});
-  for (std::size_t index = 0; index < holder.accounts.size(); ++index) {
-    const Bound& bound = holder.charges.bounds[index];
-    for (const auto& [name, most] : cluster_.ledgers.usage.most(bound)) {
-      const Milli used = amount_in(holder.accounts[index]->used, name);
-      if (!bound.audited() || used <= most ||
-          !(footprint.amounts.contains(name) || shares.contains(name) || name == kTaskCount))
-        continue;
-      const std::string text = "it brings use to " + milli_text(used) + ' ' + name + ", and " + bound.text() +
-                               " would allow " + milli_text(most);
-      framework_.report(Finding::Kind::kAudit, &role, {kAuditOfLimits, id, text, bound.entry});
-    }
-  }
 }
 
 void OfferAnswers::keep(const Held& held, Time now) {

@@ -51,7 +51,6 @@ class OfferAnswers {
   [[nodiscard]] Handling refuse(const mesos::Call::Accept& accept, const Decision& why, const RoleTerms* role,
                                 Time now);
   [[nodiscard]] bool hold(AcceptEffects& effects, const RoleTerms& role, const Amounts& launched, Time now);
-  void audit_limits(const std::string& id, const KnownTask& task, const RoleTerms& role) const;
   void stop_borrowing(bool for_good, Time now);
 
   LiveCluster cluster_;

@@ -374,17 +374,8 @@ bool Session::unserved(Time now) const {
 
 bool Session::starved(Time now) const {
   const auto lacks_room = [&](const auto& role) { return suppression_.held_back(role.first); };
-  // One that has tasks is at its limit, which is normal.
   const auto lacks_first_task = [&](const auto& role) {
-    const OfferGate::Role* gate = offers_.gate().role(role.first);
-    if (gate == nullptr || gate->room.holder().tasks > 0) return false;
-    const Room& room = gate->room;
-    // Where the master enforces a quota's limit, no offer comes for which the framework could wait.
-    for (std::size_t index = 0; index < room.holder().accounts.size() && unserved(now); ++index) {
-      if (room.holder().charges.bounds[index].quota && !room.allows_an_offer(room.left_under(index)))
-        return true;
-    }
-    return room.waits_for_any() && room.waiting_since() <= now - OfferHistory::kPatience;
+    return offers_.gate().lacks_first_task(role.first, unserved(now), now - OfferHistory::kPatience);
   };
   if (!wants_offers() || !offers_.held().empty() || terms()->is_held()) return false;
   if (std::ranges::any_of(terms()->by_real, lacks_first_task)) return true;

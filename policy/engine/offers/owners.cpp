@@ -13,8 +13,8 @@ namespace {
 bool belongs_to_other_role(const OfferCase& offer, const mesos::Resource& resource) {
   if (!is_claimed(resource)) return false;
   const std::string_view real = owner_of(resource);
-  const std::string* shown = find_in(offer.role->lens->visible, real);
-  if (!shown || std::ranges::count(offer.rule().reveal, real) > 0) return false;  // the view decides
+  const std::string* shown = offer.role->own_name_for(real);
+  if (!shown) return false;  // the view decides
   if (const auto* made_in = offer.cluster.view.owners().asked_roles(offer.agent.id, resource)) {
     return std::ranges::none_of(*made_in, [&](const std::string& role) {
       return offer.terms.roles.contains(role) || is_ancestor(role, offer.role->asked);

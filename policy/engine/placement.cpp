@@ -1,9 +1,9 @@
-#include "policy/protocol/governed_framework.h"
+#include "policy/engine/placement.h"
 
 #include <algorithm>
 #include <map>
 
-#include "policy/engine/terms.h"
+#include "policy/engine/decision.h"
 #include "policy/text/words.h"
 
 namespace mpp {
@@ -13,7 +13,8 @@ std::string role_text(const RoleTerms& role) {
   return role.real == role.asked ? role.asked : role.asked + " as " + role.real;
 }
 
-// What `announce` would tell, in a form that can be compared.
+}  // namespace
+
 std::string placement_text(const Terms& terms) {
   std::string text = terms.rule->name + '\n' + terms.refusal;
   const auto add = [&](const RoleTerms& role) {
@@ -28,14 +29,11 @@ std::string placement_text(const Terms& terms) {
   return text;
 }
 
-}  // namespace
-
-void GovernedFramework::announce() {
-  if (const std::string text = placement_text(*terms); std::exchange(announced_, text) == text) return;
+void report_placement(const Terms& terms, bool subscribed, const ReportOnRole& report) {
   using Kind = Finding::Kind;
-  if (registered) {
+  if (subscribed) {
     std::map<std::string_view, std::vector<const RoleTerms*>> by_rule;
-    for (const auto& [asked, role] : terms->roles) {
+    for (const auto& [asked, role] : terms.roles) {
       if (role.lens) by_rule[role.rule->name].push_back(&role);
     }
     for (const auto& [name, roles] : by_rule) {
@@ -47,13 +45,13 @@ void GovernedFramework::announce() {
     }
     if (by_rule.empty()) report(Kind::kSubscribed, nullptr, {});
   }
-  if (!terms->rules) return;  // nothing is decided until the master has answered
+  if (!terms.rules) return;  // nothing is decided until the master has answered
 
   const std::string_view rejected = name_of(Reason::kRejected);
-  if (!terms->refusal.empty())
-    report(Kind::kRejection, nullptr, {.reason = rejected, .detail = terms->refusal});
-  for (const auto& [asked, role] : terms->roles) {
-    if (!role.admitted() && terms->refusal.empty() && holding_order(role) == nullptr) {
+  if (!terms.refusal.empty())
+    report(Kind::kRejection, nullptr, {.reason = rejected, .detail = terms.refusal});
+  for (const auto& [asked, role] : terms.roles) {
+    if (!role.admitted() && terms.refusal.empty() && holding_order(role) == nullptr) {
       report(Kind::kRefusal, &role, {rejected, asked, "it gets no offers in this role. " + role.refusal});
     }
     for (const RoleTerms& trial : role.trials) {
