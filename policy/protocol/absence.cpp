@@ -18,8 +18,8 @@ bool Absence::tears_down_later(const Session& session) {
   const ClusterView& view = machines_.governor().view();
   const Negotiation& negotiation = session.negotiation();
   if (own <= Duration::zero() || !negotiation.on_grace() ||
-      !negotiation.master().can(MasterAbilities::Feature::kOperatorTeardown) || !view.known() ||
-      !view.complete() || view.agents().size() < kManyAgents || view.tasks().has_framework(session.id())) {
+      !negotiation.master().can(MasterAbilities::Feature::kOperatorTeardown) || !view.complete() ||
+      view.agents().size() < kManyAgents || view.tasks().has_framework(session.id())) {
     return false;
   }
   clock_.left = now();

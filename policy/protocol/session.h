@@ -72,6 +72,8 @@ class Session {
   // Rewrites an event in place. False if the framework is not to get it. An OFFERS event may be
   // passed in several parts. `master_info` and the master's address in texts are left to the host.
   [[nodiscard]] bool on_event(mesos::Event& event, Time now);
+  // For a status in the answer to RECONCILE_OPERATIONS. It calls nobody back.
+  void redact(mesos::OperationStatus& status) { redactor_.redact(status); }
 
   // It has not finished, and no UPDATE_FRAMEWORK is in flight.
   [[nodiscard]] bool ready() const { return !finished_ && !negotiation_.in_flight(); }

@@ -199,18 +199,14 @@ void Link::answer(const CallOrigin& origin, mesos::Call::Type type, int status, 
   if (origin.reply) origin.reply(status, text);
 }
 
-// Each status is put into the framework's terms as if it had come in an event.
+// Puts each status into the framework's terms.
 std::optional<std::string> Link::translate_statuses(std::string_view body, wire::Encoding encoding) {
   mesos::SchedulerResponse response;
   if (wire::decode(body, encoding, response)) return std::nullopt;
   for (mesos::OperationStatus& status :
        *response.mutable_reconcile_operations()->mutable_operation_statuses()) {
-    mesos::Event event;
-    event.set_type(mesos::Event::UPDATE_OPERATION_STATUS);
-    *event.mutable_update_operation_status()->mutable_status() = status;
-    (void)machine_.session()->on_event(event, now());
-    links_.mask.apply(event, arrival_.proxy);
-    status = event.update_operation_status().status();
+    machine_.session()->redact(status);
+    if (status.has_message()) links_.mask.apply(*status.mutable_message(), arrival_.proxy);
   }
   return wire::encode(response, encoding);
 }
