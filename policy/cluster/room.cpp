@@ -94,15 +94,15 @@ bool Room::may_park() const {
   if (offers_ > 0 || queue_.turns_.empty()) return true;
   if (turn_ && turn_->revives) return false;
   return std::ranges::none_of(holder_->binding, [&](std::size_t index) {
-    const RoomQueue::Line* line = find_in(queue_.lines_, holder_->accounts[index]->key);
-    return line && line->turns > (turn_ ? 1 : 0);
+    const RoomQueue::AccountQueue* waiters = find_in(queue_.queues_, holder_->accounts[index]->key);
+    return waiters && waiters->turns > (turn_ ? 1 : 0);
   });
 }
 
 bool Room::contended() const {
   return std::ranges::any_of(holder_->binding, [&](std::size_t index) {
-    const RoomQueue::Line* line = find_in(queue_.lines_, holder_->accounts[index]->key);
-    return line && std::ranges::any_of(line->waiting, [&](const auto& entry) {
+    const RoomQueue::AccountQueue* waiters = find_in(queue_.queues_, holder_->accounts[index]->key);
+    return waiters && std::ranges::any_of(waiters->waiting, [&](const auto& entry) {
              const Room& other = *entry.second;
              return other.holder_->framework != holder_->framework && other.is_enough(other.left());
            });
@@ -132,7 +132,7 @@ void Room::note_arrivals(bool any_parked) {
     queue_.last_to_launch_ = nullptr;
   if (std::exchange(awaits_offer_, false)) {  // even after its turn, this shows that the master has offers
     for (const Usage::Account* account : holder_->accounts) {
-      if (RoomQueue::Line* line = find_in(queue_.lines_, account->key)) line->empty_turns = 0;
+      if (RoomQueue::AccountQueue* waiters = find_in(queue_.queues_, account->key)) waiters->empty_turns = 0;
     }
   }
   if (!turn_ || turn_->end == Time::max()) return;
@@ -150,13 +150,13 @@ bool Room::note_shown(Time now) {
 
 void Room::note_declined(const Amounts& charge, Time now) {
   if (queue_.last_to_launch_ == this && allows_an_offer(charge)) queue_.last_to_launch_ = nullptr;
-  if (queue_.lines_.empty()) return;  // nobody has waited lately
+  if (queue_.queues_.empty()) return;  // nobody has waited lately
   precedence_.last_declined = now;
   precedence_.declined = charge;
 }
 
 void Room::note_long_filter() {
-  if (queue_.last_to_launch_ != this && !queue_.lines_.empty()) queue_.others_declined_ = true;
+  if (queue_.last_to_launch_ != this && !queue_.queues_.empty()) queue_.others_declined_ = true;
 }
 
 void Room::note_launch(Time now) {
@@ -233,13 +233,13 @@ void Room::requeue() {
       return room.contains(cut.first) && amount_in(room, cut.first) <= cut.second;
     };
     if (!allows_an_offer(room) || std::ranges::any_of(wait_.more_than, still_cut))
-      queue_.lines_[wait_.lines.emplace_back(holder_->accounts[index]->key)].waiting[wait_.ticket] = this;
+      queue_.queues_[wait_.accounts.emplace_back(holder_->accounts[index]->key)].waiting[wait_.ticket] = this;
   }
 }
 
 void Room::dequeue() {
-  for (const std::string& key : std::exchange(wait_.lines, {}))
-    queue_.lines_[key].waiting.erase(wait_.ticket);
+  for (const std::string& key : std::exchange(wait_.accounts, {}))
+    queue_.queues_[key].waiting.erase(wait_.ticket);
   std::erase(queue_.ready_, this);
 }
 
@@ -248,7 +248,7 @@ void Room::grant_turn() {
   turn_ = Turn{.size = wait_.size, .revives = !wait_.parked, .answered = wait_.parked};
   for (const std::size_t index : holder_->binding) {
     const Usage::Account& account = *holder_->accounts[index];
-    ++queue_.lines_[turn_->lines.emplace_back(account.key)].turns;
+    ++queue_.queues_[turn_->accounts.emplace_back(account.key)].turns;
     for (auto& [name, amount] : turn_->size) {
       if (const Milli* most = find_in(account.most, name)) amount = std::min(amount, *most);
     }
@@ -277,7 +277,7 @@ bool Room::is_partial_turn() const {
 
 void Room::end_turn() {
   if (!turn_) return;
-  for (const std::string& key : turn_->lines) --queue_.lines_[key].turns;
+  for (const std::string& key : turn_->accounts) --queue_.queues_[key].turns;
   turn_.reset();
   std::erase(queue_.turns_, this);
   kept_.clear();

@@ -124,17 +124,17 @@ class Room {
     Time more_than_until;
     Amounts size;  // of the largest offer that it waits for
     Time since = Time::max();
-    std::uint64_t ticket = 0;        // rises with each framework that joins the queue, and breaks ties
-    std::vector<std::string> lines;  // the keys of the accounts that have too little room for it
+    std::uint64_t ticket = 0;           // rises with each framework that joins the queue, and breaks ties
+    std::vector<std::string> accounts;  // the keys of the accounts that have too little room for it
 
     [[nodiscard]] bool any() const { return for_any || for_better_offer || parked || !more_than.empty(); }
   };
   struct Turn {
-    Amounts size;                    // the most room to keep free; emptied once an offer is shown
-    bool revives;                    // the turn begins with a REVIVE, since no offer is parked
-    bool answered;                   // the master has made an offer
-    Time end = Time::max();          // Time::max() until the turn begins
-    std::vector<std::string> lines;  // the keys of all its enforced accounts
+    Amounts size;                       // the most room to keep free; emptied once an offer is shown
+    bool revives;                       // the turn begins with a REVIVE, since no offer is parked
+    bool answered;                      // the master has made an offer
+    Time end = Time::max();             // Time::max() until the turn begins
+    std::vector<std::string> accounts;  // the keys of all its enforced accounts
   };
   // What decides the framework's place in the queue; see RoomQueue::rank.
   struct Precedence {

@@ -28,19 +28,20 @@ void RoomQueue::hand_out(Time now) {
   }
   if (now < next_cleaning_) return;
   next_cleaning_ = now + std::chrono::minutes(1);
-  std::erase_if(lines_,
-                [](const auto& line) { return line.second.waiting.empty() && line.second.turns == 0; });
+  std::erase_if(queues_, [](const auto& waiters) {
+    return waiters.second.waiting.empty() && waiters.second.turns == 0;
+  });
 }
 
 void RoomQueue::decide(Time now) {
   for (Room* room : std::vector(turns_)) {
     if (room->turn_->end > now) continue;
-    for (const std::string& key : room->turn_->lines) {
+    for (const std::string& key : room->turn_->accounts) {
       // Turns that ran side by side count as one, or a master that is merely slow would be flooded.
-      Line& line = lines_[key];
-      if (room->turn_->answered || room->turn_->end - kTurn < line.last_empty_turn) continue;
-      ++line.empty_turns;
-      line.last_empty_turn = now;
+      AccountQueue& waiters = queues_[key];
+      if (room->turn_->answered || room->turn_->end - kTurn < waiters.last_empty_turn) continue;
+      ++waiters.empty_turns;
+      waiters.last_empty_turn = now;
     }
     room->end_turn();
   }
@@ -88,13 +89,13 @@ void RoomQueue::grant_turns(const std::set<std::string>& freed, Time now) {
   std::map<const Usage::Account*, Amounts> free_in;
   for (Room* room : ready_) candidates.push_back({rank(*room, room->free(), now), room, nullptr});
   for (const std::string& key : freed) {
-    const Line* line = find_in(lines_, key);
+    const AccountQueue* waiters = find_in(queues_, key);
     const Usage::Account* account =
-        line && !line->waiting.empty() ? find_in(usage_.accounts(), key) : nullptr;
+        waiters && !waiters->waiting.empty() ? find_in(usage_.accounts(), key) : nullptr;
     if (!account) continue;
     const Amounts* free = account->bound().pool ? nullptr : &(free_in[account] = usage_.free(*account));
     if (free && !allows_an_offer(*free, {})) continue;
-    for (const auto& [ticket, room] : line->waiting) {
+    for (const auto& [ticket, room] : waiters->waiting) {
       if (!free) candidates.push_back({rank(*room, room->wait_.size, now), room, nullptr});
       if (free && room->is_enough(*free)) candidates.push_back({rank(*room, *free, now), room, account});
     }
@@ -114,27 +115,27 @@ void RoomQueue::grant_turns(const std::set<std::string>& freed, Time now) {
 void RoomQueue::begin_turn(Room& room, Time now) {
   Room::Turn& turn = *room.turn_;
   if (room.is_partial_turn()) {
-    const auto too_soon = [&](const std::string& key) { return now < lines_[key].next_partial_turn; };
-    if (std::ranges::any_of(turn.lines, too_soon)) return;
-    for (const std::string& key : turn.lines) lines_[key].next_partial_turn = now + kBetweenPartialTurns;
+    const auto too_soon = [&](const std::string& key) { return now < queues_[key].next_partial_turn; };
+    if (std::ranges::any_of(turn.accounts, too_soon)) return;
+    for (const std::string& key : turn.accounts) queues_[key].next_partial_turn = now + kBetweenPartialTurns;
   }
   turn.end = now + kTurn;
   if (!turn.revives) return wake(room);
   room.revive();
-  for (const std::string& key : turn.lines) revive_more(lines_[key], now);
+  for (const std::string& key : turn.accounts) revive_more(queues_[key], now);
 }
 
 // The master may have no offer for the next in the queue either, and each turn takes a second. So after a
 // turn that brought no offer one more is revived, then three, then seven. No room is kept for them.
-void RoomQueue::revive_more(const Line& line, Time now) {
-  if (line.empty_turns == 0) return;
+void RoomQueue::revive_more(const AccountQueue& waiters, Time now) {
+  if (waiters.empty_turns == 0) return;
   std::vector<std::pair<Rank, Room*>> next;
-  for (const auto& [ticket, room] : line.waiting) {
+  for (const auto& [ticket, room] : waiters.waiting) {
     if (!room->wait_.parked && room->is_enough(room->left()))
       next.emplace_back(rank(*room, room->wait_.size, now), room);
   }
   std::ranges::sort(next);
-  next.resize(std::min(next.size(), (std::size_t{1} << std::min(line.empty_turns, 10)) - 1));
+  next.resize(std::min(next.size(), (std::size_t{1} << std::min(waiters.empty_turns, 10)) - 1));
   for (const auto& [place, room] : next) room->revive();
 }
 
@@ -176,9 +177,9 @@ void RoomQueue::wake_overdrawn(const Usage::Account& account) {
 
 std::vector<RoomQueue::Waiter> RoomQueue::waiters(const Usage::Account& account) const {
   std::vector<Waiter> all;
-  const Line* line = find_in(lines_, account.key);
-  if (!line) return all;
-  for (const auto& [ticket, room] : line->waiting) {
+  const AccountQueue* waiters = find_in(queues_, account.key);
+  if (!waiters) return all;
+  for (const auto& [ticket, room] : waiters->waiting) {
     const Room::Wait& wait = room->wait_;
     const bool takes_any = wait.for_any || wait.parked;
     all.push_back({room->holder_.get(), wait.since, takes_any ? Amounts() : wait.more_than,
@@ -189,7 +190,7 @@ std::vector<RoomQueue::Waiter> RoomQueue::waiters(const Usage::Account& account)
 }
 
 bool RoomQueue::anyone_waits() const {
-  return std::ranges::any_of(lines_, [](const auto& line) { return !line.second.waiting.empty(); });
+  return std::ranges::any_of(queues_, [](const auto& waiters) { return !waiters.second.waiting.empty(); });
 }
 
 std::shared_ptr<const Overdraft> RoomQueue::grant_overdraft(const Usage::Holder& holder,

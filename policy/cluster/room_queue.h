@@ -48,7 +48,7 @@ class RoomQueue {
   friend class Room;
 
   // The frameworks that wait for room in one account.
-  struct Line {
+  struct AccountQueue {
     std::map<std::uint64_t, Room*> waiting;  // by ticket
     int turns = 0;                           // those that have been granted and have not ended
     int empty_turns = 0;                     // how many turns in a row brought no offer from the master
@@ -64,17 +64,17 @@ class RoomQueue {
   void decide(Time now);
   void grant_turns(const std::set<std::string>& freed, Time now);
   void begin_turn(Room& room, Time now);
-  void revive_more(const Line& line, Time now);
+  void revive_more(const AccountQueue& waiters, Time now);
   void trigger_allocation(Time now);
   void wake_overdrawn(const Usage::Account& account);
   void wake(Room& room);
 
   Usage& usage_;
   std::multimap<const Usage::Holder*, Room*> rooms_;
-  ByName<Line> lines_;         // by the account's key
-  std::vector<Room*> ready_;   // those in no line, since there was room when they joined the queue
-  std::vector<Room*> turns_;   // those that have a turn, the oldest first
-  std::deque<Room*> to_wake_;  // those whose `on_change` has yet to be called
+  ByName<AccountQueue> queues_;  // by the account's key
+  std::vector<Room*> ready_;     // those in no AccountQueue, since there was room when they joined the queue
+  std::vector<Room*> turns_;     // those that have a turn, the oldest first
+  std::deque<Room*> to_wake_;    // those whose `on_change` has yet to be called
   // For `trigger_allocation`.
   Room* last_to_launch_ = nullptr;  // the framework that launched last, until its next offer
   bool others_declined_ = false;    // another has since declined an offer for more than 5 seconds

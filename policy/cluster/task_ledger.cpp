@@ -57,7 +57,7 @@ void TaskLedger::settled(const TaskKey& key, Time now) {
 }
 
 void TaskLedger::refused(const TaskKey& key) {
-  // Of two launches with one id, there is no telling which is meant. A snapshot will.
+  // If two pending launches have this task id, both count until the next snapshot.
   if (launches_.count(key) == 1) drop(launches_.find(key));
 }
 

@@ -112,7 +112,7 @@ void Usage::release(Holder& holder) {
   holders_.erase({holder.framework, holder.role});
 }
 
-void Usage::recharge(const std::string& framework) {
+void Usage::reload_bounds(const std::string& framework) {
   for (auto entry = holders_.lower_bound({framework, ""}); entry != holders_.end(); ++entry) {
     Holder& holder = entry->second;
     if (!framework.empty() && holder.framework != framework) break;

@@ -76,7 +76,7 @@ class Usage {
   // A holder lasts while it has tasks, executors or such a handle, which must not outlive the Usage.
   [[nodiscard]] std::shared_ptr<Holder> hold(const std::string& framework, const std::string& role);
   // Looks the framework's bounds up again, as after a reload. With no id, those of all frameworks.
-  void recharge(const std::string& framework = "");
+  void reload_bounds(const std::string& framework = "");
 
   void count_task(const std::string& framework, const KnownTask& task, int sign);
   // For an executor, with no `tasks`, and for tasks that the master does not list, such as those on an agent

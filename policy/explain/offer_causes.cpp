@@ -91,7 +91,7 @@ void add_waiting_revive(Draft& draft, const Session& session) {
   if (!session.suppression().revive_waits()) return;
   const Entry* strictest = nullptr;
   for (const auto& [asked, role] : session.terms()->roles) {
-    if (session.suppression().held_back(role.real))
+    if (session.suppression().lacks_room(role.real))
       return draft.mention("revive_waits", "Its REVIVE waits in the proxy until there is room for an offer.");
     for (const EntryInForce& in_force : role.entries) {
       const auto& least = in_force.entry->offers.min_refuse;

@@ -18,7 +18,7 @@ namespace mpp {
     const bool on_grace = framework.framework_info().failover_timeout() ==
                           to_seconds(governor.in_force().options().failover_grace);
     if (record == governor.records().end() ||
-        (framework.connected() && !governor.departures().unseen(record->second) &&
+        (framework.connected() && !governor.departures().left_since_listing(record->second) &&
          (!on_grace || record->second.has_left_at()))) {
       found.push_back(&framework.framework_info());
     }

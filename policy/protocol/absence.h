@@ -18,7 +18,7 @@ class Absence {
   Absence(const Machines& machines, Actions& actions) : machines_(machines), actions_(actions) {}
 
   // Its scheduler has shown itself, so the time so far does not count.
-  void reset() { clock_ = {}; }
+  void reset() { state_ = {}; }
   // It has left of its own accord. True if it keeps the grace, and is torn down when its own time-out has
   // run.
   [[nodiscard]] bool tears_down_later(const Session& session);
@@ -28,18 +28,18 @@ class Absence {
   // subscribe as the framework, with its own time-out, and close the stream.
   [[nodiscard]] bool on_listed(const std::string& id, const ListedFramework* listed);
   // A probe has shown that the proxy cannot subscribe as the framework now.
-  void on_obstacle(const std::string& id, SubscriptionState state);
+  void on_cannot_subscribe(const std::string& id, SubscriptionState state);
   // The answer to the operator's TEARDOWN. `error` is empty if it worked.
   void on_torn_down(const std::string& id, const std::string& error);
 
-  [[nodiscard]] bool has_left() const { return now() >= clock_.left; }
+  [[nodiscard]] bool has_left() const { return now() >= state_.left; }
   // The master may still hold the stream of a proxy whose host has died. Linux gives up on such a peer after
   // about 16 minutes.
-  [[nodiscard]] bool may_have_dead_stream() const { return now() < clock_.left + std::chrono::minutes(20); }
-  [[nodiscard]] bool wants_listing() const { return now() >= clock_.next_listing; }
+  [[nodiscard]] bool may_have_dead_stream() const { return now() < state_.left + std::chrono::minutes(20); }
+  [[nodiscard]] bool wants_listing() const { return now() >= state_.next_listing; }
 
  private:
-  struct Clock {
+  struct State {
     Time left = Time::max();  // from when it counts as having left
     Time next_listing = Time::max();
     bool by_operator = false;  // it is ended by the operator's TEARDOWN, and not by subscribing as it
@@ -52,7 +52,7 @@ class Absence {
 
   const Machines& machines_;
   Actions& actions_;
-  Clock clock_;
+  State state_;
 };
 
 }  // namespace mpp

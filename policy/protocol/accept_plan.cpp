@@ -156,9 +156,9 @@ class AcceptPlanner {
       binder_.roll_back();
       shares_.roll_back();
       if (Decision& first = objections.front();
-          first.reason == Reason::kResources && !setback_.empty() && !first.retry) {
+          first.reason == Reason::kResources && !earlier_problem_.empty() && !first.retry) {
         first.retry = true;
-        first.text += setback_;
+        first.text += earlier_problem_;
       }
       plan_.retry_due = plan_.retry_due || objections.front().retry;
       for (const mesos::TaskInfo* task : tasks) refuser_.refuse(*task, objections, group);
@@ -229,13 +229,13 @@ class AcceptPlanner {
       error = disputed_claim_error(operation, plan_.effects.agent, framework_, role_, ledgers_.view);
     if (error) {
       binder_.roll_back();
-      setback_ = ", after an operation before it failed";
+      earlier_problem_ = ", after an operation before it failed";
       refuser_.refuse(operation, {.reason = Reason::kOperation, .text = std::move(*error)});
       return false;
     }
     if (may_uncover_trimmed_part(operation)) {
       binder_.commit();
-      setback_ = ": under a limit, what an UNRESERVE frees can be used from the next offer on";
+      earlier_problem_ = ": under a limit, what an UNRESERVE frees can be used from the next offer on";
     } else {
       binder_.commit(operation);
     }
@@ -316,7 +316,7 @@ class AcceptPlanner {
   Shares shares_;
   Refuser refuser_;
   ByName<std::size_t> new_executors_;  // their places in the effects
-  std::string_view setback_;           // why a launch may lack what an operation before it was to make
+  std::string_view earlier_problem_;   // why a launch may lack what an operation before it was to make
 };
 
 }  // namespace

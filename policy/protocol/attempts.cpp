@@ -33,15 +33,15 @@ bool Attempts::awaits_view() const {
          is_constrained(*session_.terms(), governor.cluster_context().summary);
 }
 
-Attempts::Holder Attempts::holder(SubscriptionState state) {
-  if (state == SubscriptionState::kOtherDriver) return Holder::kScheduler;
-  if (state != SubscriptionState::kOtherStream) return Holder::kNobody;
+Attempts::Rival Attempts::rival(SubscriptionState state) {
+  if (state == SubscriptionState::kOtherDriver) return Rival::kScheduler;
+  if (state != SubscriptionState::kOtherStream) return Rival::kNone;
   // The stream is either the former process's or that of a scheduler that went past the proxy.
   if (const Governor& governor = machines_.governor(); lost_ == LostStream::kOfFormerProcess) {
-    if (!governor.view().known() && now() < since_ + kViewTimeForHolder) return Holder::kNotKnownYet;
+    if (!governor.view().known() && now() < since_ + kViewTimeForHolder) return Rival::kNotKnownYet;
     if (!may_be_proxied(governor, session_.record().asked().framework_info())) lost_ = LostStream::kNone;
   }
-  return lost_ == LostStream::kNone ? Holder::kScheduler : Holder::kLostStream;
+  return lost_ == LostStream::kNone ? Rival::kScheduler : Rival::kMaybeOwnStream;
 }
 
 bool Attempts::may_follow_redirect() const { return now() < since_ + kRedirectTime; }

@@ -13,10 +13,10 @@ class Attempts {
   // not know: one of the proxy's former process, or of a SUBSCRIBE that got no answer.
   enum class LostStream { kNone, kOfFormerProcess, kOfLastAttempt };
   // Who else holds the framework at the master.
-  enum class Holder {
-    kNobody,
-    kLostStream,  // perhaps
-    kScheduler,   // it has gone past the proxy
+  enum class Rival {
+    kNone,
+    kMaybeOwnStream,  // see LostStream
+    kScheduler,       // it has gone past the proxy
     kNotKnownYet,
   };
 
@@ -29,7 +29,7 @@ class Attempts {
   // Most constraints can be pushed down only with the cluster view, which follows a start within moments.
   [[nodiscard]] bool awaits_view() const;
   // Reads the answer to a probe.
-  [[nodiscard]] Holder holder(SubscriptionState state);
+  [[nodiscard]] Rival rival(SubscriptionState state);
   // A new client's SUBSCRIBE may still wait while the proxy follows redirects.
   [[nodiscard]] bool may_follow_redirect() const;
   [[nodiscard]] Duration next_delay();

@@ -104,13 +104,14 @@ bool CallQueue::has_room_for(mesos::Call::Type type) const {
   return type == mesos::Call::TEARDOWN && (waiting_.empty() || waiting_.back().type != type);
 }
 
-bool CallQueue::continues_run(const mesos::Call& call, const Entry& entry, int items) const {
+bool CallQueue::continues_batch(const mesos::Call& call, const Entry& entry, int items) const {
   if (items == 0 || waiting_.empty() || !has_room_for(entry.type)) return false;
   const Entry& last = waiting_.back();
-  return last.run == run_.number && last.run != 0 && last.type == entry.type &&
+  return last.batch == batch_.number && last.batch != 0 && last.type == entry.type &&
          last.answered == entry.answered && last.origin.json == entry.origin.json &&
-         last.origin.authorization == entry.origin.authorization && run_.items + items <= kMostJoinedItems &&
-         run_.filter == call.decline().filters().refuse_seconds();
+         last.origin.authorization == entry.origin.authorization &&
+         batch_.items + items <= kMostJoinedItems &&
+         batch_.filter == call.decline().filters().refuse_seconds();
 }
 
 bool CallQueue::admit(const mesos::Call& call, Entry& entry) {
@@ -149,9 +150,9 @@ void CallQueue::add(mesos::Call& call, CallOrigin origin) {
   entry.answered = entry.type == mesos::Call::DECLINE && session_.protocol().sees_answers &&
                    entry.origin.authorization == authorization_ && !session_.call_rate().limited();
   const int items = joinable_items(call);
-  const bool joins = continues_run(call, entry, items);
+  const bool joins = continues_batch(call, entry, items);
   if (!joins) {
-    run_.closed = true;
+    batch_.closed = true;
     pump();
   }
 
@@ -162,9 +163,9 @@ void CallQueue::add(mesos::Call& call, CallOrigin origin) {
   if (!waits) return translate(call, std::move(request));
 
   if (items > 0) {
-    if (!joins) run_ = {.number = run_.number + 1, .filter = call.decline().filters().refuse_seconds()};
-    run_.items += items;
-    entry.run = run_.number;
+    if (!joins) batch_ = {.number = batch_.number + 1, .filter = call.decline().filters().refuse_seconds()};
+    batch_.items += items;
+    entry.batch = batch_.number;
   }
   waiting_bytes_ += entry.bytes();
   waiting_.splice(waiting_.end(), request);
@@ -187,7 +188,8 @@ void CallQueue::pump() {
   while (can_send()) {
     if (mesos::Call own; session_.next_call(own, now())) {
       send_own(own);
-    } else if (waiting_.empty() || (waiting_.front().run == run_.number && !run_.closed && in_flight()) ||
+    } else if (waiting_.empty() ||
+               (waiting_.front().batch == batch_.number && !batch_.closed && in_flight()) ||
                !take_turn(waiting_.front())) {
       return;
     } else {
@@ -196,8 +198,8 @@ void CallQueue::pump() {
   }
 }
 
-// Sends the oldest call, joined with the rest of its run. Messages that are parsed as one have their lists
-// joined.
+// Sends the oldest call, joined with the rest of its batch. Parsing concatenated protobufs appends their
+// repeated fields, which merges the calls.
 void CallQueue::send_oldest() {
   Entries request;
   std::string bytes;
@@ -207,7 +209,7 @@ void CallQueue::send_oldest() {
     waiting_bytes_ -= entry.bytes();
     bytes += entry.original;
     if (!is_repeatable(entry.type)) entry.original = std::string();
-  } while (request.back().run != 0 && !waiting_.empty() && waiting_.front().run == request.back().run &&
+  } while (request.back().batch != 0 && !waiting_.empty() && waiting_.front().batch == request.back().batch &&
            take_turn(waiting_.front()));
   if (mesos::Call call; call.ParseFromString(bytes)) return translate(call, std::move(request));
   for (const Entry& entry : request) answer(entry, 400, "The call is nested too deeply");
@@ -260,7 +262,7 @@ std::optional<CallQueue::Failure> CallQueue::on_answer(MasterAnswer answered) {
   request.splice(request.end(), sent_, sent_.begin(),
                  std::find_if(std::next(sent_.begin()), sent_.end(), starts_request));
   sent_bytes_ -= first.request_bytes;
-  run_.closed = true;
+  batch_.closed = true;
   if (taken && !first.origin.authorization.empty() && !first.own) authorization_ = first.origin.authorization;
   session_.on_answer(first.type, first.held, answered.status, answered.text, now());
   for (const Entry& entry : request) answer(entry, answered.status, answered.text);

@@ -66,7 +66,7 @@ class CallQueue {
     Time arrived = {};
     MasterRateLimits::Turn turn = {};
     std::string original = {};  // in the framework's terms, while it waits or may go again
-    std::uint64_t run = 0;      // calls that may be joined have the same number; zero for any other
+    std::uint64_t batch = 0;    // calls that may be joined have the same number; zero for any other
     // The first entry of a request has these. The entries that were joined to it follow it.
     std::size_t request_bytes = 0;
     OfferAnswers::Held held = {};
@@ -77,8 +77,8 @@ class CallQueue {
     [[nodiscard]] std::size_t bytes() const { return original.size() + origin.authorization.size(); }
   };
   using Entries = std::list<Entry>;
-  // The latest run of calls that may be joined.
-  struct Run {
+  // The latest batch of calls that may be joined.
+  struct Batch {
     std::uint64_t number = 0;
     int items = 0;        // offers or tasks
     bool closed = false;  // it is sent now, without waiting for more calls to join it
@@ -89,7 +89,7 @@ class CallQueue {
   [[nodiscard]] bool can_send() const;
   [[nodiscard]] bool is_repeatable(mesos::Call::Type type) const;
   [[nodiscard]] bool has_room_for(mesos::Call::Type type) const;
-  [[nodiscard]] bool continues_run(const mesos::Call& call, const Entry& entry, int items) const;
+  [[nodiscard]] bool continues_batch(const mesos::Call& call, const Entry& entry, int items) const;
   [[nodiscard]] bool admit(const mesos::Call& call, Entry& entry);
   [[nodiscard]] bool take_turn(const Entry& entry);
   void send_own(const mesos::Call& call);
@@ -108,7 +108,7 @@ class CallQueue {
   std::size_t waiting_bytes_ = 0;
   std::size_t sent_bytes_ = 0;
   std::unique_ptr<mesos::Call> unstored_;  // the last of `sent_`, until the store has flushed
-  Run run_;
+  Batch batch_;
   Time last_failure_;
   bool open_ = false;
 };

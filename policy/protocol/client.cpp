@@ -45,7 +45,7 @@ void Client::on_subscribed() {
 
 // The offers stay usable, so that a launch that crosses this still works.
 bool Client::rescind_before_stop() {
-  if (!present() || session_.protocol().subscribes_again) return false;
+  if (!present() || session_.protocol().client_resubscribes) return false;
   const std::vector<std::string> offers = session_.offers().oldest_first();
   for (const std::string& offer : offers) deliver(rescind_event(offer));
   return !offers.empty();
@@ -85,7 +85,7 @@ void Client::emit(mesos::Event& event) {
   if (event.type() == mesos::Event::OFFERS) {
     if (state_ == State::kAborted) return take_back_after(Duration::zero());
     // The proxy is stopping, and the master frees these offers when the stream closes.
-    if (machines_.stopping() && !session_.protocol().subscribes_again) return;
+    if (machines_.stopping() && !session_.protocol().client_resubscribes) return;
     if (state_ == State::kRedialled && take_back_at_ == Time::max()) take_back_after(kSilenceTime);
   }
   actions_.deliver(event);

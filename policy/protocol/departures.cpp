@@ -48,7 +48,7 @@ void Departures::expire(Time now) {
   for (const std::string& id : expired) erase(id);
 }
 
-bool Departures::unseen(const FrameworkRecord& record) const {
+bool Departures::left_since_listing(const FrameworkRecord& record) const {
   constexpr std::chrono::seconds kTimeToClose{1};
   if (!record.has_left_at()) return false;
   if (ledgers_.view.frameworks_time() > Time(from_seconds(record.left_at())) + kTimeToClose) return false;
@@ -56,8 +56,9 @@ bool Departures::unseen(const FrameworkRecord& record) const {
   return listed != nullptr && listed->connected();
 }
 
-bool Departures::any_unseen() const {
-  return std::ranges::any_of(frameworks_.records(), [&](const auto& entry) { return unseen(entry.second); });
+bool Departures::any_left_since_listing() const {
+  return std::ranges::any_of(frameworks_.records(),
+                             [&](const auto& entry) { return left_since_listing(entry.second); });
 }
 
 // After a failover the master knows a framework only once an agent has brought one of its tasks back.

@@ -31,8 +31,8 @@ class Departures {
 
   // The framework has left after the last GET_FRAMEWORKS, so the view still has it as connected: a master
   // sends no event when a framework disconnects.
-  [[nodiscard]] bool unseen(const FrameworkRecord& record) const;
-  [[nodiscard]] bool any_unseen() const;
+  [[nodiscard]] bool left_since_listing(const FrameworkRecord& record) const;
+  [[nodiscard]] bool any_left_since_listing() const;
 
  private:
   [[nodiscard]] bool may_have_tasks(const std::string& id) const;

@@ -61,16 +61,16 @@ void FrameworkRegistry::put(FrameworkRecord& record, std::shared_ptr<const Terms
 
   const std::string& id = record.asked().framework_info().id().value();
   FrameworkRecord& kept = records_[id];
-  const bool recharge = terms != this->terms(id) || kept.takes_agents() != record.takes_agents();
+  const bool bounds_change = terms != this->terms(id) || kept.takes_agents() != record.takes_agents();
   kept = record;
   archive_.put(std::string(kFrameworkKeys) + id, record.SerializeAsString());
-  if (recharge) set_terms(id, std::move(terms));
+  if (bounds_change) set_terms(id, std::move(terms));
 }
 
 void FrameworkRegistry::set_terms(const std::string& id, std::shared_ptr<const Terms> terms) {
   InForce& in_force = in_force_[id];
   in_force.terms = std::move(terms);
-  usage_.recharge(id);
+  usage_.reload_bounds(id);
   decltype(in_force.holders) holders;
   for (const auto& [real, joined] : in_force.terms->by_real) holders.push_back(usage_.hold(id, real));
   in_force.holders = std::move(holders);
@@ -83,7 +83,7 @@ void FrameworkRegistry::erase(const std::string& id) {
   archive_.erase(std::string(kFrameworkKeys) + id);
   in_force_.erase(id);
   const auto removed = records_.extract(id);  // which lives on meanwhile, as `id` may be its own
-  usage_.recharge(id);
+  usage_.reload_bounds(id);
 }
 
 void FrameworkRegistry::replace(const Policy& former, const Policy& next) {

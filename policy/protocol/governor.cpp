@@ -71,7 +71,7 @@ void Governor::begin_revision(Time now) {
   for (const auto& [key, holder] : ledgers_.usage.holders()) {
     if (!frameworks_.record(key.first)) ungoverned.insert(key.first);
   }
-  for (const std::string& id : ungoverned) ledgers_.usage.recharge(id);
+  for (const std::string& id : ungoverned) ledgers_.usage.reload_bounds(id);
 }
 
 bool Governor::policy_applied() const {

@@ -60,15 +60,15 @@ void FrameworkMachine::step(Time time) {
   CallQueue& calls = live_->calls;
 
   if (phase_ == Phase::kClosing) {
-    if (due || !calls.in_flight()) retire();
+    if (due || !calls.in_flight()) release_session();
   } else if (live_->client.state() == ClientState::kDropped) {
     end();
   } else if (phase_ == Phase::kFinished) {
     // Closing the stream may remove the framework. If it is just coming back, that can wait.
-    if (has_client() ? due : !must_give_way()) return conclude();
+    if (has_client() ? due : !must_give_way()) return end_finished_session();
     if (!has_client()) set_deadline(Attempts::kFirstRetry);
   } else if (live_->session.finished()) {
-    next_phase(phase_, Trigger::kFinish) ? fire(Trigger::kFinish, kLingerTime) : conclude();
+    next_phase(phase_, Trigger::kFinish) ? fire(Trigger::kFinish, kLingerTime) : end_finished_session();
   } else if (live_->client.state() == ClientState::kLeftAfterFailure && is_ready_to_leave()) {
     actions_.notice(Notice::kInfo,
                     "may have closed its stream because the proxy failed it, and keeps the failover grace");
@@ -129,7 +129,7 @@ void FrameworkMachine::on_driver_aborted(Time time) {
 
 void FrameworkMachine::on_client_left(Time time) {
   governor().advance(time);
-  // One that returns under its id and gives up waiting for SUBSCRIBED has tasks to lose. A new one has none.
+  // A returning framework that closes before SUBSCRIBED may have timed out, so its tasks keep the grace.
   live_->client.on_left(registration_ != Registration::kAnnounced && !id().empty());
   actions_.wake();
 }
@@ -147,7 +147,7 @@ bool FrameworkMachine::on_stop() {
 void FrameworkMachine::on_secrets_change(Time time) {
   governor().advance(time);
   if (!has_client() || !actions_.secret_withdrawn()) return;
-  if (live_->session.protocol().subscribes_again || registration_ == Registration::kUnconfirmed) {
+  if (live_->session.protocol().client_resubscribes || registration_ == Registration::kUnconfirmed) {
     actions_.notice(Notice::kWarning,
                     "has had its secret withdrawn; closing its stream, with the failover grace");
     return end({401, "The principal's secret has been withdrawn"});
@@ -176,17 +176,17 @@ void FrameworkMachine::on_probed(const MasterAbilities& master, const MasterAnsw
   governor().advance(time);
   using enum SubscriptionState;
   const SubscriptionState state = subscription_state_in(answer);
-  const Attempts::Holder holder = live_->attempts.holder(state);
-  if (holder == Attempts::Holder::kNotKnownYet) return retry();
-  if (holder == Attempts::Holder::kScheduler) {
+  const Attempts::Rival rival = live_->attempts.rival(state);
+  if (rival == Attempts::Rival::kNotKnownYet) return retry();
+  if (rival == Attempts::Rival::kScheduler) {
     actions_.notice(Notice::kInfo, "has subscribed to the master without the proxy");
     live_->session.finish();
     governor().departures().mark_left(id(), now());
-    return conclude();
+    return end_finished_session();
   }
-  if (!has_client() && (holder == Attempts::Holder::kLostStream || state == kRefused ||
+  if (!has_client() && (rival == Attempts::Rival::kMaybeOwnStream || state == kRefused ||
                         (state == kUnknown && live_->calls.empty()))) {
-    absence_.on_obstacle(id(), state);
+    absence_.on_cannot_subscribe(id(), state);
     return end();
   }
   state == kNoLeader || state == kRefused ? fail_attempt(answer) : open_stream(master);
@@ -198,7 +198,7 @@ void FrameworkMachine::open_stream(const MasterAbilities& master) {
   if (leaving && absence_.has_left())
     actions_.notice(Notice::kInfo, "has not returned; its own failover time-out applies");
   if (leaving) live_->session.leave(now());
-  if (live_->session.finished() || client == ClientState::kDropped) return conclude();
+  if (live_->session.finished() || client == ClientState::kDropped) return end_finished_session();
   live_->attempts.on_subscribing();
   fire(Trigger::kSubscribe);
   actions_.open_stream(live_->session.subscription(master, leaving), live_->calls.own_origin());
@@ -271,7 +271,7 @@ void FrameworkMachine::fail_attempt(const MasterAnswer& answer) {
   }
   const bool harmless = !answer.written || answer.status == 307 || answer.status == 404;
   const bool in_time = registration_ == Registration::kUnconfirmed && live_->attempts.may_follow_redirect();
-  if (!has_client() || !session.protocol().subscribes_again || (harmless && in_time)) return retry();
+  if (!has_client() || !session.protocol().client_resubscribes || (harmless && in_time)) return retry();
   end({503, std::string(kNoLeaderText)});
 }
 
@@ -308,7 +308,7 @@ void FrameworkMachine::on_stream_end(const MasterAnswer& answer, Time time) {
   if (phase_ == Phase::kSubscribing) return fail_attempt(answer);
   if (answer.status == 0)
     actions_.notice(Notice::kWarning, "lost its stream from the master: " + answer.text);
-  if (phase_ == Phase::kFinished) return conclude();
+  if (phase_ == Phase::kFinished) return end_finished_session();
   live_->calls.set_open(false);
   fire(Trigger::kStreamEnded, kLingerTime);
 }
@@ -316,7 +316,7 @@ void FrameworkMachine::on_stream_end(const MasterAnswer& answer, Time time) {
 void FrameworkMachine::on_answer(MasterAnswer answer, Time time) {
   governor().advance(time);
   if (const auto failure = live_->calls.on_answer(std::move(answer))) {
-    if (phase_ == Phase::kClosing) return retire();
+    if (phase_ == Phase::kClosing) return release_session();
     return on_subscription_lost(failure->reason, !failure->master_lost && phase_ == Phase::kSubscribed);
   }
   step(time);
@@ -336,8 +336,8 @@ void FrameworkMachine::on_leader(bool moved, Time time) {
 void FrameworkMachine::on_subscription_lost(std::string_view reason, bool renew) {
   if (phase_ == Phase::kProbing || phase_ == Phase::kSubscribing) return fail_attempt({});
   live_->calls.interrupt();
-  if (live_->session.finished()) return conclude();
-  renew = renew || !has_client() || !live_->session.protocol().subscribes_again;
+  if (live_->session.finished()) return end_finished_session();
+  renew = renew || !has_client() || !live_->session.protocol().client_resubscribes;
   actions_.notice(Notice::kInfo, (renew ? "has its subscription renewed: " : "has its subscription ended: ") +
                                      std::string(reason));
   if (!renew) return end({503, std::string(kNoLeaderText)});
@@ -365,7 +365,8 @@ void FrameworkMachine::begin_leaving() {
   if (timeout == Duration::zero() && !session.finished()) live_->calls.send_teardown();
 }
 
-void FrameworkMachine::conclude() {
+// Unless the framework was torn down, another scheduler has its id.
+void FrameworkMachine::end_finished_session() {
   if (!live_->session.torn_down()) live_->client.deliver(error_event(kFailedOverText));
   end();
 }
@@ -381,7 +382,7 @@ void FrameworkMachine::end(const SubscriptionEnd& ending) {
   live_->client.drop();
 }
 
-void FrameworkMachine::retire() {
+void FrameworkMachine::release_session() {
   live_.reset();
   fire(should_watch_absence() ? Trigger::kKeepGrace : Trigger::kForget);
 }

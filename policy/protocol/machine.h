@@ -38,7 +38,7 @@ class FrameworkMachine {
   // The proxy gives the client up: the failover grace stays.
   void drop_client();
 
-  // From the master. A probe that did not ask for the holder has status 202.
+  // From the master. A probe that did not ask for the rival has status 202.
   void on_probed(const MasterAbilities& master, const MasterAnswer& answer, Time time);
   // A large OFFERS event may come in parts.
   void on_event(mesos::Event& event, Time time);
@@ -98,9 +98,9 @@ class FrameworkMachine {
   void retry(Duration extra = {}) { fire(Trigger::kRetry, extra + live_->attempts.next_delay()); }
   void on_subscription_lost(std::string_view reason, bool renew);
   void begin_leaving();
-  void conclude();
+  void end_finished_session();
   void end(const SubscriptionEnd& ending = {});
-  void retire();
+  void release_session();
 
   [[nodiscard]] Governor& governor() const { return machines_.governor(); }
   [[nodiscard]] Time now() const { return governor().now(); }

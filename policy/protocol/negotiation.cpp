@@ -16,8 +16,8 @@ namespace {
 
 using MasterFeature = MasterAbilities::Feature;
 
-// What a master's refusal of an update says that it has kept of the framework, where that is not
-// what the proxy has in `known`. It names one field at a time, and withholds a principal.
+// Reads from a master's refusal of an UPDATE_FRAMEWORK how its FrameworkInfo differs from `known`. The text
+// names one field at a time, and never a principal.
 std::optional<mesos::FrameworkInfo> kept_by_master(const std::string& text, mesos::FrameworkInfo known,
                                                    const mesos::FrameworkInfo& sent) {
   static const RE2 form(
@@ -113,7 +113,7 @@ mesos::Call::Subscribe Negotiation::subscription(const MasterAbilities& master, 
   if (!leaving) raise_timeout(*real.mutable_framework_info());
   const bool roles_abort = master.has(MasterAbilities::Defect::kSuppressedRoleChange);
   const bool metrics_abort = master.has(MasterAbilities::Defect::kPrincipalMetrics) && is_own &&
-                             !framework_.protocol().subscribes_again &&
+                             !framework_.protocol().client_resubscribes &&
                              framework_.record.peer().has_principal();
   if (framework_.id().empty() || !(roles_abort || metrics_abort)) {
     detour_ = {};

@@ -45,8 +45,8 @@ Handling OfferAnswers::on_decline(mesos::Call::Decline& decline, Held& held, Tim
   const bool any = keep_if(*decline.mutable_offer_ids(), [&](const mesos::OfferID& id) {
     HeldOffer* offer = offers_.usable(id.value());
     if (!offer) return false;
-    const double seconds = offers_.spend(*offer, asked, nullptr, now);
-    seconds == asked ? held.offers.push_back(id.value()) : offers_.decline_apart(id.value(), seconds);
+    const double seconds = offers_.note_answer(*offer, asked, nullptr, now);
+    seconds == asked ? held.offers.push_back(id.value()) : offers_.decline_separately(id.value(), seconds);
     return seconds == asked;
   });
   return any ? Handling{} : Handling{Answer()};
@@ -103,7 +103,7 @@ Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time n
   double seconds = std::numeric_limits<double>::infinity();
   const Amounts launched = amounts_launched(effects);
   for (HeldOffer* offer : offers)
-    seconds = std::min(seconds, offers_.spend(*offer, wanted, declined ? nullptr : &launched, now));
+    seconds = std::min(seconds, offers_.note_answer(*offer, wanted, declined ? nullptr : &launched, now));
   if (seconds != asked) accept.mutable_filters()->set_refuse_seconds(seconds);
   for (const mesos::OfferID& id : accept.offer_ids()) held.offers.push_back(id.value());
 
@@ -111,10 +111,10 @@ Handling OfferAnswers::on_accept(mesos::Call::Accept& accept, Held& held, Time n
   if (!declined) {
     cluster_.ledgers.reservations.expect(effects.agent, {role->real, framework_.terms->principal},
                                          effects.reserved, 1, now);
-    handling.durable = hold(effects, *role, launched, now);
+    handling.durable = count_effects(effects, *role, launched, now);
     held.effects = std::make_unique<AcceptEffects>(std::move(effects));
   }
-  if (plan.reserved_hidden_part) stop_borrowing(false, now);
+  if (plan.reserved_hidden_part) withhold_hidden_reservations(false, now);
   return handling;
 }
 
@@ -123,7 +123,7 @@ Handling OfferAnswers::refuse(const mesos::Call::Accept& accept, const Decision&
                               Time now) {
   for (const mesos::OfferID& id : accept.offer_ids()) {
     if (HeldOffer* offer = offers_.usable(id.value()))
-      offers_.decline_apart(id.value(), offers_.spend(*offer, 0, nullptr, now));
+      offers_.decline_separately(id.value(), offers_.note_answer(*offer, 0, nullptr, now));
   }
   for (const mesos::Event& refusal : refuse_accept(accept, why, framework_, role, now))
     host_.deliver(refusal);
@@ -131,7 +131,8 @@ Handling OfferAnswers::refuse(const mesos::Call::Accept& accept, const Decision&
 }
 
 // True if it has stored something that must outlast a crash.
-bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role, const Amounts& launched, Time now) {
+bool OfferAnswers::count_effects(AcceptEffects& effects, const RoleTerms& role, const Amounts& launched,
+                                 Time now) {
   Ledgers& ledgers = cluster_.ledgers;
   const std::string& id = framework_.id();
   bool durable = !effects.executors.empty() || !effects.reserved_in_pools.empty();
@@ -165,7 +166,7 @@ bool OfferAnswers::hold(AcceptEffects& effects, const RoleTerms& role, const Amo
 }
 
 void OfferAnswers::keep(const Held& held, Time now) {
-  offers_.settle(held.offers, true, now);
+  offers_.on_master_answer(held.offers, true, now);
   if (!held.effects) return;
   const AcceptEffects& effects = *held.effects;
   Ledgers& ledgers = cluster_.ledgers;
@@ -175,7 +176,7 @@ void OfferAnswers::keep(const Held& held, Time now) {
   for (const mesos::Resource& part : effects.unreserved_in_pools)
     ledgers.pools.unreserve(part, framework_.id());
   for (const mesos::Event& result : effects.results) host_.deliver(result);
-  if (effects.reserves && !effects.lens->refinement) stop_borrowing(true, now);
+  if (effects.reserves && !effects.lens->refinement) withhold_hidden_reservations(true, now);
 }
 
 void OfferAnswers::undo(const Held& held, const std::string& text, Time now) {
@@ -194,7 +195,7 @@ void OfferAnswers::undo(const Held& held, const std::string& text, Time now) {
                                        "The master refused the call: " + text, now));
     }
   }
-  offers_.settle(held.offers, false, now);
+  offers_.on_master_answer(held.offers, false, now);
 }
 
 void OfferAnswers::on_launch_refused(const std::string& task, Time now) {
@@ -205,12 +206,12 @@ void OfferAnswers::on_launch_refused(const std::string& task, Time now) {
 
 // Offers show the real role's hidden reservations as unreserved. A framework without RESERVATION_REFINEMENT
 // cannot reserve those, so they are left out once it sends RESERVE.
-void OfferAnswers::stop_borrowing(bool for_good, Time now) {
+void OfferAnswers::withhold_hidden_reservations(bool permanently, Time now) {
   FrameworkRecord& record = framework_.record;
   if (record.reserves()) return;
-  record.set_reserves(for_good);
-  for_good ? record.clear_reserves_until()
-           : record.set_reserves_until(epoch_seconds(now + kSecondChanceToReserve));
+  record.set_reserves(permanently);
+  permanently ? record.clear_reserves_until()
+              : record.set_reserves_until(epoch_seconds(now + kSecondChanceToReserve));
   framework_.store();
   negotiation_.reconsider();
 }

@@ -15,7 +15,7 @@ namespace mpp {
 // A framework's ACCEPT and DECLINE calls, from their translation to the master's answer.
 class OfferAnswers {
  public:
-  // What such a call holds while it is in flight.
+  // The offers and the effects of such a call, which the master's answer confirms or undoes.
   struct Held {
     std::vector<std::string> offers;
     std::unique_ptr<AcceptEffects> effects;
@@ -50,8 +50,9 @@ class OfferAnswers {
                                      Time now);
   [[nodiscard]] Handling refuse(const mesos::Call::Accept& accept, const Decision& why, const RoleTerms* role,
                                 Time now);
-  [[nodiscard]] bool hold(AcceptEffects& effects, const RoleTerms& role, const Amounts& launched, Time now);
-  void stop_borrowing(bool for_good, Time now);
+  [[nodiscard]] bool count_effects(AcceptEffects& effects, const RoleTerms& role, const Amounts& launched,
+                                   Time now);
+  void withhold_hidden_reservations(bool permanently, Time now);
 
   LiveCluster cluster_;
   GovernedFramework& framework_;

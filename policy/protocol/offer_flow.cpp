@@ -19,7 +19,7 @@ OfferFlow::OfferFlow(const LiveCluster& cluster, GovernedFramework& framework, S
       gate_(
           cluster,
           [this](const RoleTerms& role) {
-            return suppression_.wants(role) && !suppression_.held_back(role.real);
+            return suppression_.wants(role) && !suppression_.lacks_room(role.real);
           },
           std::move(on_change)) {}
 
@@ -65,7 +65,7 @@ bool OfferFlow::next_call(mesos::Call& call) {
 void OfferFlow::follow_gate(Time now) {
   gate_.follow(framework_.id(), framework_.terms, now);
   for (const auto& [real, joined] : framework_.terms->by_real) {
-    if (!gate_.role(real)) suppression_.set_held_back(real, false);
+    if (!gate_.role(real)) suppression_.set_lacks_room(real, false);
   }
 }
 
@@ -171,8 +171,8 @@ bool OfferFlow::on_offers(mesos::Event::Offers& event, bool roles_changing, Time
   const bool any = keep_if(offers, [&](mesos::Offer& offer) {
     if (const auto& by_real = framework_.terms->by_real;
         !by_real.empty() &&
-        suppression_.by_filters(offer.has_allocation_info() ? offer.allocation_info().role()
-                                                            : by_real.begin()->first)) {
+        suppression_.suppressed_by_declines(offer.has_allocation_info() ? offer.allocation_info().role()
+                                                                        : by_real.begin()->first)) {
       decline(offer.id().value(), filter_seconds({.reason = Reason::kBarred, .lasting = true}));
       suppression_.note_long_filter();
       return false;
@@ -248,7 +248,8 @@ void OfferFlow::rescind(const std::string& id, double filter_seconds, Time now) 
   (void)on_rescind(id, now);
 }
 
-// For a held offer that does not count against its room. It stays if it would be shown as it was.
+// The caller has taken the offer out of the sums of its limits. This puts it back, and rescinds it if it
+// would now be shown otherwise.
 void OfferFlow::recheck(const std::string& id, bool may_stay, Time now) {
   HeldOffer& held = held_.at(id);
   mesos::Offer offer;
@@ -260,7 +261,7 @@ void OfferFlow::recheck(const std::string& id, bool may_stay, Time now) {
   if (!stays) rescind(id, 0, now);
 }
 
-double OfferFlow::spend(HeldOffer& offer, double asked_seconds, const Amounts* launched, Time now) {
+double OfferFlow::note_answer(HeldOffer& offer, double asked_seconds, const Amounts* launched, Time now) {
   const RoleTerms& role = framework_.terms->roles.at(offer.lens->shown);
   offer.spent = true;
   const double own = gate_.filter_for(offer, asked_seconds, launched);
@@ -276,12 +277,12 @@ double OfferFlow::spend(HeldOffer& offer, double asked_seconds, const Amounts* l
   return seconds;
 }
 
-void OfferFlow::decline_apart(const std::string& id, double seconds) {
+void OfferFlow::decline_separately(const std::string& id, double seconds) {
   decline(id, seconds);
   held_.erase(id);
 }
 
-void OfferFlow::settle(const std::vector<std::string>& ids, bool taken, Time now) {
+void OfferFlow::on_master_answer(const std::vector<std::string>& ids, bool taken, Time now) {
   for (const std::string& id : ids) {
     if (taken) {
       held_.erase(id);
@@ -355,7 +356,7 @@ void OfferFlow::review_role(const std::string& real, OfferGate::Role& role, Time
     host_.deliver(event);
   }
   const Room::Verdict verdict = role.room.review(wants_offers, role.parked.next_size(), now);
-  suppression_.set_held_back(real, verdict.suppress);
+  suppression_.set_lacks_room(real, verdict.suppress);
   if (verdict.revive) suppression_.revive(real);
 }
 

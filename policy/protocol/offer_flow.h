@@ -42,11 +42,11 @@ class OfferFlow {
   [[nodiscard]] std::vector<std::string> oldest_first() const;
   // The framework has answered an offer, which leaves its room. `launched` is what it took, and null for a
   // decline. Returns the filter that the master is to get.
-  [[nodiscard]] double spend(HeldOffer& offer, double asked_seconds, const Amounts* launched, Time now);
+  [[nodiscard]] double note_answer(HeldOffer& offer, double asked_seconds, const Amounts* launched, Time now);
   // Declines an offer that the framework has answered, in a DECLINE of the proxy's own.
-  void decline_apart(const std::string& id, double seconds);
+  void decline_separately(const std::string& id, double seconds);
   // The master has answered the call that spent these.
-  void settle(const std::vector<std::string>& ids, bool taken, Time now);
+  void on_master_answer(const std::vector<std::string>& ids, bool taken, Time now);
 
   // Other frameworks have launched on these agents. Rescinds the offers that `whole_agent` now forbids.
   void review_tenancy(const std::unordered_set<std::string>& agents, Time now);

@@ -11,8 +11,8 @@ struct Protocol {
   std::string_view name;
   // A driver gets no answer to a call. The proxy repeats what was lost, and tells of a refusal in events.
   bool sees_answers;
-  // A driver never notices that the master's stream has ended, so the proxy subscribes again in its place.
-  bool subscribes_again;
+  // A v1 client subscribes again when its stream ends. A driver never notices, so the proxy does it instead.
+  bool client_resubscribes;
   // A driver shows its secret once, so a later change of that secret does not concern it.
   bool sends_secret_with_calls;
   // Inverse offers and the statuses of operations.
@@ -25,14 +25,14 @@ struct Protocol {
 
 inline constexpr Protocol kDriverProtocol{.name = "v0",
                                           .sees_answers = false,
-                                          .subscribes_again = false,
+                                          .client_resubscribes = false,
                                           .sends_secret_with_calls = false,
                                           .has_v1_events = false,
                                           .rate_limited_by_master = true,
                                           .refused_task = mesos::TASK_FAILED};
 inline constexpr Protocol kHttpProtocol{.name = "v1",
                                         .sees_answers = true,
-                                        .subscribes_again = true,
+                                        .client_resubscribes = true,
                                         .sends_secret_with_calls = true,
                                         .has_v1_events = true,
                                         .rate_limited_by_master = false,

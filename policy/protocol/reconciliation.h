@@ -24,7 +24,7 @@ class Reconciliation {
   void note_launch(const std::string& task, const std::string& agent);
   // True if the driver took the task to be live.
   bool forget(const std::string& task) { return tasks_.erase(task) > 0; }
-  // False for an answer to the proxy that the framework is better off without.
+  // False for a reply to the proxy's own RECONCILE that the framework is not to get.
   [[nodiscard]] bool on_status(const mesos::TaskStatus& status, Time now);
 
  private:

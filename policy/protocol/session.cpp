@@ -45,7 +45,7 @@ std::optional<std::string> Session::open(const mesos::Call::Subscribe& subscribe
 void Session::resume(const FrameworkRecord& record, Time now) {
   negotiation_.resume(record, now);
   suppression_.follow(nullptr);
-  reconciliation_.request(!protocol().subscribes_again);
+  reconciliation_.request(!protocol().client_resubscribes);
 }
 
 mesos::Call Session::subscription(const MasterAbilities& master, bool leaving) {
@@ -118,7 +118,7 @@ bool Session::on_event(mesos::Event& event, Time now) {
   if (event.type() == mesos::Event::OFFERS)
     shared_.ledgers.rooms.hand_out(now);  // those that wait come first
   const bool wanted = translate(event, now);
-  conclude(now);
+  share_room_and_review(now);
   return wanted;
 }
 
@@ -203,7 +203,7 @@ Handling Session::on_call(mesos::Call& call, OfferAnswers::Held& held, Time now)
   // The most frequent calls change no offer and no room.
   if (call.type() != mesos::Call::ACKNOWLEDGE && call.type() != mesos::Call::KILL &&
       call.type() != mesos::Call::RECONCILE) {
-    conclude(now);
+    share_room_and_review(now);
   }
   return handling;
 }
@@ -275,7 +275,7 @@ void Session::on_answer(mesos::Call::Type type, const OfferAnswers::Held& held, 
     shared_.departures.note_removed(id());
   }
   // The answer to most calls changes nothing.
-  if (!taken || held.effects || type == mesos::Call::UPDATE_FRAMEWORK) conclude(now);
+  if (!taken || held.effects || type == mesos::Call::UPDATE_FRAMEWORK) share_room_and_review(now);
 }
 
 void Session::on_unanswered(mesos::Call::Type type, const OfferAnswers::Held& held) {
@@ -300,9 +300,9 @@ void Session::on_dropped(const mesos::Call& call, Time now) {
   }
   for (const mesos::OfferID& offer :
        call.has_accept() ? call.accept().offer_ids() : call.decline().offer_ids()) {
-    if (offers_.usable(offer.value())) offers_.settle({offer.value()}, false, now);
+    if (offers_.usable(offer.value())) offers_.on_master_answer({offer.value()}, false, now);
   }
-  conclude(now);
+  share_room_and_review(now);
 }
 
 // A master sends a driver an error only for an update that it has read and refused. It drops an invalid call.
@@ -357,7 +357,7 @@ void Session::review(Time now) {
   if (next < alarm_) shared_.sessions.alarms.emplace(alarm_ = next, id());
 }
 
-void Session::conclude(Time now) {
+void Session::share_room_and_review(Time now) {
   // Room that this framework has given up goes to those that have waited longer, before its own offers.
   shared_.ledgers.rooms.hand_out(now);
   review(now);
@@ -373,13 +373,13 @@ bool Session::unserved(Time now) const {
 }
 
 bool Session::starved(Time now) const {
-  const auto lacks_room = [&](const auto& role) { return suppression_.held_back(role.first); };
+  const auto waits_for_room = [&](const auto& role) { return suppression_.lacks_room(role.first); };
   const auto lacks_first_task = [&](const auto& role) {
     return offers_.gate().lacks_first_task(role.first, unserved(now), now - OfferHistory::kPatience);
   };
   if (!wants_offers() || !offers_.held().empty() || terms()->is_held()) return false;
   if (std::ranges::any_of(terms()->by_real, lacks_first_task)) return true;
-  return std::ranges::none_of(terms()->by_real, lacks_room) &&
+  return std::ranges::none_of(terms()->by_real, waits_for_room) &&
          offers_.history().starved(*terms(), suppression_, shared_.in_force.idle_cluster().cluster_context(),
                                    now);
 }

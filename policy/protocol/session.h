@@ -138,7 +138,7 @@ class Session {
   void on_update_answer(bool taken, std::string& text, Time now);
   void note_departure(Time now);
   void review(Time now);
-  void conclude(Time now);
+  void share_room_and_review(Time now);
 
   SessionContext shared_;
   SessionHost& host_;

@@ -7,7 +7,7 @@
 namespace mpp {
 
 Time Suppression::RealRole::earliest_revive() const {
-  if (held_back) return Time::max();
+  if (lacks_room) return Time::max();
   if (revive_due) return {};
   return revive_asked ? std::max(paused_until, next_asked_revive) : paused_until;
 }
@@ -17,12 +17,12 @@ bool Suppression::wants(std::string_view real) const {
   return joined && std::ranges::any_of(*joined, [&](const RoleTerms* role) { return wants(*role); });
 }
 
-bool Suppression::held_back(std::string_view real) const {
+bool Suppression::lacks_room(std::string_view real) const {
   const RealRole* role = find_in(roles_, real);
-  return role && role->held_back;
+  return role && role->lacks_room;
 }
 
-bool Suppression::by_filters(std::string_view real) const {
+bool Suppression::suppressed_by_declines(std::string_view real) const {
   if (framework_.master.can(MasterAbilities::Feature::kSuppressedRoles)) return false;
   const RealRole* role = find_in(roles_, real);
   return role && (role->at_master || !wants(real));
@@ -66,7 +66,7 @@ void Suppression::amend(RoleList& roles, const Terms& terms, bool by_framework, 
   for (auto& [real, role] : roles_) {
     if (!terms.by_real.contains(real) || in_flight_.contains(real)) continue;
     role.revive_asked = role.revive_asked || (by_framework && role.at_master);
-    if (role.held_back || (role.at_master && now < role.earliest_revive()))
+    if (role.lacks_room || (role.at_master && now < role.earliest_revive()))
       *roles.Add() = *in_flight_.insert(real).first;
   }
 }
@@ -126,7 +126,7 @@ Handling Suppression::on_call(mesos::Call& call, std::vector<std::string>& woken
   });
   if (revive) note_revived({real_roles.begin(), real_roles.end()}, now);
   // A driver that has seen offers does not revive again, so the next proxy must not take it for suppressed.
-  Handling passed{.durable = revive && changed && !framework_.protocol().subscribes_again};
+  Handling passed{.durable = revive && changed && !framework_.protocol().client_resubscribes};
   if (named.empty() && real_roles.size() == terms.by_real.size() && terms.refusal.empty()) return passed;
   if (real_roles.empty()) return {Answer()};  // an empty list would mean all
   auto& sent = revive ? *call.mutable_revive()->mutable_roles() : *call.mutable_suppress()->mutable_roles();
@@ -136,7 +136,7 @@ Handling Suppression::on_call(mesos::Call& call, std::vector<std::string>& woken
 
 bool Suppression::next_call(mesos::Call& call, Time now) {
   for (auto& [real, role] : roles_) {
-    if (role.at_master || (!role.held_back && wants(real))) continue;
+    if (role.at_master || (!role.lacks_room && wants(real))) continue;
     role.at_master = true;
     if (!may_suppress(real)) continue;
     call.set_type(mesos::Call::SUPPRESS);
@@ -167,16 +167,16 @@ bool Suppression::next_call(mesos::Call& call, Time now) {
 Time Suppression::due() const {
   Time earliest = Time::max();
   for (const auto& [real, role] : roles_) {
-    const bool awake = !role.held_back && wants(real);
+    const bool awake = !role.lacks_room && wants(real);
     if (!awake && !role.at_master) return {};
     if (awake && role.needs_revive()) earliest = std::min(earliest, role.earliest_revive());
   }
   return earliest;
 }
 
-void Suppression::set_held_back(const std::string& real, bool held_back) {
+void Suppression::set_lacks_room(const std::string& real, bool lacks_room) {
   RealRole* role = find_in(roles_, real);
-  if (role && std::exchange(role->held_back, held_back) && !held_back) role->revive_due = true;
+  if (role && std::exchange(role->lacks_room, lacks_room) && !lacks_room) role->revive_due = true;
 }
 
 void Suppression::revive_all() {

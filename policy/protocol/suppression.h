@@ -25,10 +25,10 @@ class Suppression {
   [[nodiscard]] bool suppressed(std::string_view asked) const { return suppressed_.contains(asked); }
   [[nodiscard]] bool wants(const RoleTerms& role) const { return role.admitted() && !suppressed(role.asked); }
   [[nodiscard]] bool wants(std::string_view real) const;
-  [[nodiscard]] bool held_back(std::string_view real) const;
+  [[nodiscard]] bool lacks_room(std::string_view real) const;
   // An offer to this role comes only because the master could not be told to suppress it, or not in time.
   // It is to be declined unshown, with a long filter.
-  [[nodiscard]] bool by_filters(std::string_view real) const;
+  [[nodiscard]] bool suppressed_by_declines(std::string_view real) const;
   // A REVIVE of the framework's waits in the proxy.
   [[nodiscard]] bool revive_waits() const;
 
@@ -45,7 +45,7 @@ class Suppression {
   // When `next_call` will have something to give, or Time::max().
   [[nodiscard]] Time due() const;
 
-  void set_held_back(const std::string& real, bool held_back);
+  void set_lacks_room(const std::string& real, bool lacks_room);
   // The proxy's own REVIVE, which neither `min_refuse` nor a pause delays.
   void revive(const std::string& real) { roles_[real].revive_due = true; }
   void revive_all();
@@ -57,7 +57,7 @@ class Suppression {
  private:
   struct RealRole {
     bool at_master = false;  // suppressed there, or by filters
-    bool held_back = false;
+    bool lacks_room = false;
     bool revive_due = false;
     bool revive_asked = false;  // by the framework
     Time next_asked_revive;

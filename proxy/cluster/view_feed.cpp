@@ -53,7 +53,8 @@ void ViewFeed::step() {
   if (now >= subscribe_after_ && snapshot_due(now)) return subscribe();
   if (!current_) return;
   if (!poll_ && poll_due(now)) poll();
-  if (!framework_poll_ && now >= frameworks_after_ && governor_.departures().any_unseen()) poll_frameworks();
+  if (!framework_poll_ && now >= frameworks_after_ && governor_.departures().any_left_since_listing())
+    poll_frameworks();
 }
 
 bool ViewFeed::snapshot_due(Time now) const {
