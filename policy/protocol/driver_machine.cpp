@@ -75,7 +75,7 @@ DriverMachine::Todo DriverMachine::on_subscribed(const mesos::FrameworkID& id, T
 
 DriverMachine::Todo DriverMachine::on_hang_up(HangUp how) {
   // It may only be out of reach, or the proxy out of descriptors. If it stays so, its absence ends it.
-  if (is_in(kRedialling, kResumed) && how == HangUp::kUnreachable) return detach();
+  if (is_in(kRedialling, kResumed, kReplacing) && how == HangUp::kUnreachable) return detach();
   // Only a subscription can give the framework its own failover time-out back.
   if (phase_ == kRedialling)
     return enter(kGone, is_awaited() ? Todo{kLogExit, kResume, kLeave} : Todo{kLogExit, kLeave});

@@ -129,7 +129,7 @@ TEST(DriverMachine, EachPhaseTakesEachInputThatCanComeInIt) {
       {kReplacing, "call", kReplacing},
       {kReplacing, "open", kSubscribing, {kSubscribe}},
       {kReplacing, "refused", kHungUp, {kSetTimer}},
-      {kReplacing, "unreachable", kHungUp, {kSetTimer}},
+      {kReplacing, "unreachable", kOutOfReach, {kDetach, kSetTimer}},
       {kReplacing, "SUBSCRIBED", kReplacing},
       {kReplacing, "timer", kReplacing},
       {kReplacing, "ended", kGone, {kLeave}},
