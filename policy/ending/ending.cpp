@@ -81,7 +81,7 @@ void Ending::store_starts(const std::vector<TaskKey>& tasks) {
 
 void Ending::evict(const std::shared_ptr<const OrderNote>& order, const std::vector<TaskKey>& tasks,
                    Time now) {
-  const EndCause cause{EndRecord::EVICT, order->name, 0,
+  const EndCause cause{EndRecord::EVICT, order->name, Place{.order = order},
                        "Ended by order " + words::quote(order->name) + ": " + order->reason};
   for (const TaskUnit& unit : listed_units(tasks)) kills_.end(unit, cause, now);
 }

@@ -112,7 +112,7 @@ void OwnKills::end(const TaskUnit& unit, const EndCause& cause, Time now) {
     record.set_started(to_stored(known.started));
     record.set_reason(cause.reason);
     record.set_entry(cause.entry);
-    record.set_line(cause.line);
+    record.set_line(cause.place.line);
     record.set_message(cause.message);
     record.set_decided(to_stored(now));
     store(mark);

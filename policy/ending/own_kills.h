@@ -22,7 +22,7 @@ namespace mpp {
 struct EndCause {
   EndRecord::Reason reason;
   std::string entry;  // the name of the rule, guard, reservation or order
-  int line = 0;
+  Place place;
   std::string message;  // for the framework, so it names no other
 };
 

@@ -244,7 +244,7 @@ void Reclaims::follow_offer(const Total& total) {
     return;
   }
   const EndCause cause{
-      EndRecord::RECLAIM, total.entry.name, total.reclaim.place.line,
+      EndRecord::RECLAIM, total.entry.name, total.reclaim.place,
       ended_by(total.entry, "limits.reclaim takes back what a " +
                                 std::string(among_text(total.reclaim.among)) +
                                 " holds beyond its equal share of the total, now " + amounts_text(share))};

@@ -171,7 +171,7 @@ void ReservationClaims::evict(const std::string& agent, const AgentClaim& claim,
   if (!units || (!units->empty() && kills_.awaits_executor_on(agent))) return;
   held_.at(agent).untouched = false;
   const auto& order = entry.place.order;
-  const EndCause cause{EndRecord::EVICT_AFTER, entry.name, entry.place.line,
+  const EndCause cause{EndRecord::EVICT_AFTER, entry.name, entry.place,
                        order
                            ? "Ended by order " + words::quote(order->name) +
                                  ", which reserves resources of this agent: " + order->reason

@@ -94,8 +94,7 @@ void RunTimes::judge(const TaskList::Entry& task, RunTimeLimits& limits, Time no
                      "would be ended, as it " + why());
     } else if (const TaskUnit unit = unit_of(around_.ledgers, task); kills_.can_end(unit)) {
       return kills_.end(
-          unit,
-          {EndRecord::MAX_RUN_TIME, entry->name, entry->place.line, ended_by(*entry, "the task " + why())},
+          unit, {EndRecord::MAX_RUN_TIME, entry->name, entry->place, ended_by(*entry, "the task " + why())},
           now);
     } else {
       // An unreachable task may be long dead, and nobody can do anything about it.

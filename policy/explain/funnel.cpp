@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <tuple>
 
 #include "policy/engine/master_offer.h"
 #include "policy/engine/offer_stages.h"
@@ -15,10 +16,13 @@ namespace {
 struct FunnelObstacle {
   bool busy = false;  // their CPUs are in use
   Reason reason = Reason::kNone;
-  int line = 0;
+  Place place = {};
   std::string entry = {};
 
-  auto operator<=>(const FunnelObstacle&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
+  bool operator<(const FunnelObstacle& other) const {
+    return std::tie(busy, reason, place.line, entry) <
+           std::tie(other.busy, other.reason, other.place.line, other.entry);
+  }
 };
 
 constexpr ReasonRow kBusyRow{Reason::kNone,
@@ -41,7 +45,7 @@ FunnelObstacle obstacle_of(Reason reason, const Entry* entry) {
   if (entry == nullptr) return {.reason = reason};
   const Place& place =
       reason == Reason::kDedicated ? static_cast<const Rule*>(entry)->dedicated.front().place : entry->place;
-  return {false, reason, place.line, entry->name};
+  return {false, reason, place, entry->name};
 }
 
 class Funnel {
@@ -120,7 +124,7 @@ class Funnel {
       report::Explanation::Step& step = *out.add_funnel();
       step.set_kind(std::string(row.name));
       step.set_text(obstacle_text(row.passing, obstacle));
-      if (obstacle.line > 0) step.set_line(obstacle.line);
+      if (obstacle.place.line > 0) step.set_line(obstacle.place.line);
       step.set_together(left -= agents);
       if (left > 0) continue;
       shortage.set_kind(step.kind());
@@ -144,7 +148,9 @@ class Funnel {
     FunnelObstacle obstacle = {};
     bool on_offer = false;  // its free CPUs are all in some offer
 
-    [[nodiscard]] bool usable() const { return failed.empty() && obstacle == FunnelObstacle(); }
+    [[nodiscard]] bool usable() const {
+      return failed.empty() && !obstacle.busy && obstacle.reason == Reason::kNone;
+    }
   };
 
   [[nodiscard]] AgentResult try_role(const RoleTerms& role, const KnownAgent& agent) const {
@@ -182,8 +188,8 @@ class Funnel {
       report::Explanation::Remedy& remedy = *out.add_remedies();
       remedy.set_text(
           std::string(obstacle.reason == Reason::kDedicated ? "narrow `dedicated`" : "remove `whole_agent`") +
-          " of rule " + words::quote(obstacle.entry) + " in line " + std::to_string(obstacle.line));
-      remedy.set_line(obstacle.line);
+          " of rule " + words::quote(obstacle.entry) + " in " + to_text(obstacle.place));
+      remedy.set_line(obstacle.place.line);
       remedy.set_agents(agents);
     }
     for (auto& remedy : smallest_changes(constraints_, failures_)) *out.add_remedies() = std::move(remedy);
