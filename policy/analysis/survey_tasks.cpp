@@ -15,8 +15,8 @@ namespace mpp {
 namespace {
 
 // Changes the launch into what the master would get next time, and gives the objections to that.
-std::vector<Decision> relaunch(RunningLaunch& next, const RoleTerms& role,
-                               const PresumedFramework& framework) {
+std::vector<FailedCheck> relaunch(RunningLaunch& next, const RoleTerms& role,
+                                  const PresumedFramework& framework) {
   std::vector<mesos::TaskInfo*> tasks;
   for (mesos::TaskInfo& task : next.tasks) tasks.push_back(&task);
   Launch launch{.framework = {framework.info(), framework.record.peer(), &role.asked},
@@ -26,8 +26,9 @@ std::vector<Decision> relaunch(RunningLaunch& next, const RoleTerms& role,
   if (launch.group) launch.executor = &*next.group_executor;
   if (tasks.front()->has_executor()) launch.executor = tasks.front()->mutable_executor();
   ExecutorRecord unused;
-  const Changed changed = change_launch(role.entries, launch, unused);
-  return changed.refusal.passes() ? check_launch(role.entries, launch) : std::vector{changed.refusal};
+  const Decision refusal = change_launch(role.entries, launch, unused).refusal;
+  if (refusal.passes()) return failed_checks(role.entries, launch);
+  return {{refusal.entry, refusal.reason, "container", refusal.text}};
 }
 
 // Whether it can write files that outlive it.
@@ -99,15 +100,15 @@ void judge_relaunch(const RunningLaunch& launch, const RoleTerms& role, const Pr
     return row;
   };
   RunningLaunch next = launch;
-  const std::vector<Decision> objections = relaunch(next, role, framework);
-  for (const Decision& objection : objections) {
+  const std::vector<FailedCheck> objections = relaunch(next, role, framework);
+  for (const FailedCheck& objection : objections) {
     const Entry& entry = *objection.entry;
     if (role.audited && &entry != role.audited) continue;
-    const std::string key(keyed_text(objection).key), doubt = why_entry_may_not_apply(entry, role, framework);
+    const std::string doubt = why_entry_may_not_apply(entry, role, framework);
     for (const mesos::TaskInfo& task : launch.tasks) {
-      auto& row = add_row(found.refused[{entry.place.line, entry.name, key, &entry}], entry, task);
-      row.set_key(key);
-      row.set_text(std::string(keyed_text(objection).text));
+      auto& row = add_row(found.refused[{entry.place.line, entry.name, objection.key, &entry}], entry, task);
+      row.set_key(objection.key);
+      row.set_text(objection.text);
       if (!doubt.empty()) row.set_unless(doubt);
     }
   }

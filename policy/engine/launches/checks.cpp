@@ -28,8 +28,8 @@ bool is_exempt(const EntryInForce& in_force, const Launch& launch) {
   });
 }
 
-std::vector<Decision> check_launch(std::span<const EntryInForce> entries, const Launch& launch) {
-  std::vector<Decision> failures;
+std::vector<FailedCheck> failed_checks(std::span<const EntryInForce> entries, const Launch& launch) {
+  std::vector<FailedCheck> failures;
   std::optional<LaunchFacts> facts;
   for (const EntryInForce& in_force : entries) {
     const Entry& entry = *in_force.entry;
@@ -39,22 +39,17 @@ std::vector<Decision> check_launch(std::span<const EntryInForce> entries, const 
       if (!facts) facts = read_facts(entries, launch);
       Offences offences;
       check->run(entry, *facts, offences);
-      if (offences.empty()) continue;
-      failures.push_back(
-          {.reason = check->reason, .entry = &entry, .text = check->key + (": " + offences.text())});
+      if (!offences.empty()) failures.push_back({&entry, check->reason, check->key, offences.text()});
     }
   }
   return failures;
 }
 
-KeyedText keyed_text(const Decision& objection) {
-  const std::string_view text = objection.text;
-  for (const LaunchCheck* check : kLaunchChecks) {
-    const std::string_view key = check->key;
-    if (text.starts_with(key) && text.substr(key.size()).starts_with(": "))
-      return {key, text.substr(key.size() + 2)};
-  }
-  return {"container", text};  // the rule's conversion
+std::vector<Decision> check_launch(std::span<const EntryInForce> entries, const Launch& launch) {
+  std::vector<Decision> refusals;
+  for (const auto& [entry, reason, key, text] : failed_checks(entries, launch))
+    refusals.push_back({.reason = reason, .entry = entry, .text = (key + ": ").append(text)});
+  return refusals;
 }
 
 std::vector<std::pair<Reason, std::string>> describe_checks(const Entry& entry) {

@@ -13,15 +13,17 @@ namespace mpp {
 // sandbox and namespaces, so each of them must be covered.
 [[nodiscard]] bool is_exempt(const EntryInForce& in_force, const Launch& launch);
 
-// Every failure of every entry, in the entries' order. It takes the launch as `change_launch` left it.
-[[nodiscard]] std::vector<Decision> check_launch(std::span<const EntryInForce> entries, const Launch& launch);
-
-// An objection of `check_launch` or `change_launch`, taken apart. It points into the decision.
-struct KeyedText {
-  std::string_view key;  // such as "tasks.max"
-  std::string_view text;
+struct FailedCheck {
+  const Entry* entry;
+  Reason reason;
+  std::string key;  // such as "tasks.max"
+  std::string text;
 };
-[[nodiscard]] KeyedText keyed_text(const Decision& objection);
+// Every failure of every entry, in the entries' order. It takes the launch as `change_launch` left it.
+[[nodiscard]] std::vector<FailedCheck> failed_checks(std::span<const EntryInForce> entries,
+                                                     const Launch& launch);
+// The same as refusals, each of which starts with its key.
+[[nodiscard]] std::vector<Decision> check_launch(std::span<const EntryInForce> entries, const Launch& launch);
 
 // What the entry's checks do, as in "forbids privileged, root", each with its reason for a refusal.
 [[nodiscard]] std::vector<std::pair<Reason, std::string>> describe_checks(const Entry& entry);
