@@ -15,27 +15,14 @@ std::string names_of(const Settings& settings) {
 
 // As in "principal 'ann' or 'bo' and task 'backup-*'".
 std::string exception_text(const Exception& exception) {
-  std::vector<std::string> keys;
-  const auto add = [&](const std::string& key, const auto& values, const auto& text_of) {
-    const auto quoted = [&](const auto& value) { return words::quote(text_of(value)); };
-    if (!values.empty()) keys.push_back(key + ' ' + words::join(values, " or ", quoted));
+  std::vector<MatchKey> keys = keys_of(exception.match);
+  if (!exception.task.empty()) keys.push_back({"task", &exception.task});
+  const auto text_of = [&](const MatchKey& key) {
+    const auto values = key.patterns ? words::texts(*key.patterns, &Pattern::text)
+                                     : words::texts(exception.match.source, &Network::text);
+    return key.name + ' ' + words::join(values, " or ", words::quote);
   };
-  const auto add_patterns = [&](const std::string& key, const Patterns& patterns) {
-    add(key, patterns, [](const Pattern& pattern) { return pattern.text(); });
-  };
-  const Match& match = exception.match;
-  add_patterns("id", match.id);
-  add_patterns("name", match.name);
-  add_patterns("principal", match.principal);
-  add_patterns("user", match.user);
-  add_patterns("role", match.role);
-  add_patterns("rule", match.rule);
-  for (const auto& [key, patterns] : match.labels) add_patterns("label " + words::quote(key), patterns);
-  add("source", match.source, [](const Network& network) { return network.text; });
-  add_patterns("listener", match.listener);
-  add_patterns("certificate", match.certificate);
-  add_patterns("task", exception.task);
-  return keys.empty() ? "everybody" : words::join(keys, " and ");
+  return keys.empty() ? "everybody" : words::join(keys, " and ", text_of);
 }
 
 }  // namespace
@@ -101,6 +88,18 @@ std::vector<std::string> effects_of(const Entry& entry) {
   for (const Exception& exception : static_cast<const Guard&>(entry).except)
     effects.push_back("makes an exception for " + exception_text(exception));
   return effects;
+}
+
+std::vector<MatchKey> keys_of(const Match& match) {
+  std::vector<MatchKey> keys;
+  for (const PatternKey& key : kPatternKeys) {
+    if (!(match.*key.patterns).empty()) keys.push_back({key.name, &(match.*key.patterns)});
+    if (key.patterns != &Match::rule) continue;  // the two other keys come next, as in `why_not`
+    for (const auto& [label, values] : match.labels)
+      keys.push_back({"label " + words::quote(label), &values});
+    if (!match.source.empty()) keys.push_back({"source", nullptr});
+  }
+  return keys;
 }
 
 std::vector<PlacedMatch> matches_of(const Policy& policy) {

@@ -27,6 +27,28 @@ struct Key {
 // Their effects, and then a guard's exceptions.
 [[nodiscard]] std::vector<std::string> effects_of(const Entry& entry);
 
+// The keys of `match` that hold patterns, which are all but `labels` and `source`.
+struct PatternKey {
+  const char* name;
+  Patterns Match::*patterns;
+  bool may_be_absent = false;  // a framework may have no value for it, and then not even "*" matches
+};
+inline constexpr PatternKey kPatternKeys[] = {{"id", &Match::id, true},
+                                              {"name", &Match::name},
+                                              {"principal", &Match::principal, true},
+                                              {"user", &Match::user},
+                                              {"role", &Match::role},
+                                              {"rule", &Match::rule},
+                                              {"listener", &Match::listener},
+                                              {"certificate", &Match::certificate, true}};
+
+struct MatchKey {
+  std::string name;          // as in "user" or "label 'team'"
+  const Patterns* patterns;  // null for `source`
+};
+// The keys that are set.
+[[nodiscard]] std::vector<MatchKey> keys_of(const Match& match);
+
 // The `match` of a rule or a guard, or one of a guard's exceptions.
 struct PlacedMatch {
   const Match& match;

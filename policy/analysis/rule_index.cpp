@@ -5,12 +5,11 @@
 #include <cctype>
 #include <set>
 
+#include "policy/analysis/keys.h"
+
 namespace mpp {
 namespace {
 
-constexpr Patterns Match::*kPatternKeys[] = {&Match::name, &Match::principal, &Match::user,
-                                             &Match::role, &Match::listener,  &Match::certificate,
-                                             &Match::id};
 constexpr std::size_t kLongestAffix = 128;  // the bits of an address
 const std::string kAlwaysTried;
 
@@ -27,24 +26,6 @@ bool list_covers(const std::vector<T>& wide, const std::vector<T>& narrow, Cover
 
 bool patterns_cover(const Patterns& wide, const Patterns& narrow) {
   return list_covers(wide, narrow, [](const Pattern& a, const Pattern& b) { return a.covers(b); });
-}
-
-// One key of a match, whose values are patterns or networks.
-struct KeyValues {
-  std::string key;
-  const Patterns* patterns = nullptr;
-  const std::vector<Network>* networks = nullptr;
-};
-
-std::vector<KeyValues> keys_given(const Match& match) {
-  std::vector<KeyValues> keys;
-  for (std::size_t index = 0; index < std::size(kPatternKeys); ++index) {
-    const Patterns& patterns = match.*kPatternKeys[index];
-    if (!patterns.empty()) keys.push_back({std::to_string(index), &patterns});
-  }
-  for (const auto& [label, patterns] : match.labels) keys.push_back({"label " + label, &patterns});
-  if (!match.source.empty()) keys.push_back({"source", nullptr, &match.source});
-  return keys;
 }
 
 std::string bits_of(const Network& network) {
@@ -78,12 +59,12 @@ std::string index_key(const std::string& key, const Pattern& pattern) {
   return start.size() >= end.size() ? prefix_key(key, start) : suffix_key(key, end);
 }
 
-std::set<std::string> index_keys(const KeyValues& given) {
+std::set<std::string> index_keys(const Match& match, const MatchKey& given) {
   std::set<std::string> slots;
   if (given.patterns) {
-    for (const Pattern& pattern : *given.patterns) slots.insert(index_key(given.key, pattern));
+    for (const Pattern& pattern : *given.patterns) slots.insert(index_key(given.name, pattern));
   } else {
-    for (const Network& network : *given.networks) slots.insert(prefix_key(given.key, bits_of(network)));
+    for (const Network& network : match.source) slots.insert(prefix_key(given.name, bits_of(network)));
   }
   return slots;
 }
@@ -91,12 +72,11 @@ std::set<std::string> index_keys(const KeyValues& given) {
 }  // namespace
 
 bool match_covers(const Match& wide, const Match& narrow) {
-  for (const auto key : kPatternKeys) {
-    const Patterns& patterns = wide.*key;
-    const bool always_has_one = key != &Match::principal && key != &Match::certificate && key != &Match::id;
-    const auto everything = [](const Pattern& pattern) { return pattern.matches_everything(); };
-    if (always_has_one && std::ranges::any_of(patterns, everything)) continue;
-    if (!patterns_cover(patterns, narrow.*key)) return false;
+  for (const PatternKey& key : kPatternKeys) {
+    const Patterns& patterns = wide.*key.patterns;
+    if (key.patterns == &Match::rule) continue;
+    if (!key.may_be_absent && std::ranges::any_of(patterns, &Pattern::matches_everything)) continue;
+    if (!patterns_cover(patterns, narrow.*key.patterns)) return false;
   }
   const auto label_covered = [&](const auto& label) {
     return std::ranges::any_of(narrow.labels, [&](const auto& other) {
@@ -114,8 +94,8 @@ RuleIndex::RuleIndex(const Policy& policy) : policy_(policy) {
     // Index it by the key of `match` that the fewest rules share, as many rules may name one principal.
     std::set<std::string> best = {kAlwaysTried};
     std::size_t fewest = SIZE_MAX;
-    for (const KeyValues& given : keys_given(rule.match)) {
-      std::set<std::string> slots = index_keys(given);
+    for (const MatchKey& given : keys_of(rule.match)) {
+      std::set<std::string> slots = index_keys(rule.match, given);
       std::size_t others = 0;
       for (const std::string& slot : slots) others += by_index_key_[slot].size();
       if (others >= fewest || slots.contains(kAlwaysTried)) continue;
@@ -138,12 +118,11 @@ const Rule& RuleIndex::covering(const Match& match) const {
   };
   search(kAlwaysTried);
   // A rule that covers a list of patterns covers its first, so only that one is looked up.
-  for (const KeyValues& given : keys_given(match)) {
-    const std::string text =
-        given.patterns ? given.patterns->front().text() : bits_of(given.networks->front());
+  for (const MatchKey& given : keys_of(match)) {
+    const std::string text = given.patterns ? given.patterns->front().text() : bits_of(match.source.front());
     for (std::size_t size = 0; size <= std::min(text.size(), kLongestAffix); ++size) {
-      search(prefix_key(given.key, std::string_view(text).substr(0, size)));
-      if (given.patterns) search(suffix_key(given.key, std::string_view(text).substr(text.size() - size)));
+      search(prefix_key(given.name, std::string_view(text).substr(0, size)));
+      if (given.patterns) search(suffix_key(given.name, std::string_view(text).substr(text.size() - size)));
     }
   }
   return first ? *first : policy_.unmatched;
@@ -156,12 +135,12 @@ std::vector<const Rule*> RuleIndex::shadowing(const Rule& rule) const {
   };
   if (const Rule* whole = earlier_cover(rule.match)) return {whole};
   // Each entry of a list may be taken by another rule.
-  for (const auto key : kPatternKeys) {
-    if ((rule.match.*key).size() < 2) continue;
+  for (const PatternKey& key : kPatternKeys) {
+    if ((rule.match.*key.patterns).size() < 2) continue;
     std::set<const Rule*> covering_rules;
     Match part = rule.match;
-    for (const Pattern& pattern : rule.match.*key) {
-      part.*key = {pattern};
+    for (const Pattern& pattern : rule.match.*key.patterns) {
+      part.*key.patterns = {pattern};
       if (!*covering_rules.insert(earlier_cover(part)).first) break;
     }
     if (!covering_rules.contains(nullptr)) return {covering_rules.begin(), covering_rules.end()};

@@ -8,7 +8,7 @@
 
 namespace mpp {
 
-// Whether `wide` surely matches every framework that `narrow` does.
+// Whether `wide` surely matches every framework that `narrow` does. It leaves out the key `rule`.
 [[nodiscard]] bool match_covers(const Match& wide, const Match& narrow);
 
 // Finds the enforced rules that cover a match, without trying each. A rule with `name: spark-*` is indexed

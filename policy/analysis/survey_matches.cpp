@@ -68,11 +68,9 @@ std::map<std::string, KeyUse> uses_by_key(const Survey& survey) {
     }
   }
   for (const PlacedMatch& one : matches_of(*survey.policy)) {
-    for (const auto& [key, patterns] : {std::pair{"name", &Match::name},
-                                        {"principal", &Match::principal},
-                                        {"user", &Match::user},
-                                        {"role", &Match::role}}) {
-      for (const Pattern& pattern : one.match.*patterns) uses[key].named.emplace_back(pattern, one.place);
+    for (const PatternKey& key : kPatternKeys) {
+      for (const Pattern& pattern : one.match.*key.patterns)
+        uses[key.name].named.emplace_back(pattern, one.place);
     }
     for (const auto& label : one.match.labels)
       uses["label"].named.emplace_back(Pattern::literal(label.first), one.place);
