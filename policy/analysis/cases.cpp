@@ -83,7 +83,7 @@ std::string listed_for_people(Texts values) {
 class CaseJudge {
  public:
   CaseJudge(const std::shared_ptr<const Policy>& policy, const Scenario& scenario, Time now)
-      : policy_(*policy), scenario_(scenario), outcome_(run_trial(policy, scenario, now)) {}
+      : policy_(*policy), scenario_(scenario), outcome_(run_scenario(policy, scenario, now)) {}
 
   std::optional<Difference> judge(const Expectation& expected) const {
     Difference difference{&expected, listed_for_people(expected.values)};
@@ -201,7 +201,7 @@ class CaseJudge {
 
   const Policy& policy_;
   const Scenario& scenario_;
-  const TrialOutcome outcome_;
+  const ScenarioOutcome outcome_;
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "policy/analysis/trial.h"
+#include "policy/analysis/scenario.h"
 
 namespace mpp {
 

@@ -18,7 +18,7 @@ using Alternatives = std::span<const Condition>;
 struct Sample {
   std::optional<std::string> text;  // nothing for a subject that is missing
   std::optional<double> number;
-  bool open = false;  // it stands for many spellings, and a regular expression may match some
+  bool any_spelling = false;  // it stands for many texts, and a regular expression may match some
 };
 
 bool is_amount_subject(const Condition& condition) {
@@ -59,7 +59,7 @@ bool may_hold(const std::vector<Condition>& tests, const Sample& sample) {
     attribute.mutable_text()->set_value(*sample.text);
   }
   return std::ranges::any_of(tests, [&](const Condition& test) {
-    return (sample.open && test.test == Condition::Test::kMatches) ||
+    return (sample.any_spelling && test.test == Condition::Test::kMatches) ||
            holds(test, {.attributes = &attributes});
   });
 }
@@ -119,22 +119,22 @@ Warning contradiction_warning(const Constraint& constraint, const std::set<const
     return condition.subject == Condition::Subject::kAttribute &&
            condition.test != Condition::Test::kExists && !condition.negated;
   };
-  bool repeats_would_do = is_membership(constraint.any.front());
+  bool all_are_positive = is_membership(constraint.any.front());
   for (const Constraint* other : others) {
     named.push_back(words::quote(other->text) + " on " + to_text(other->place));
-    repeats_would_do = repeats_would_do && is_membership(other->any.front());
+    all_are_positive = all_are_positive && is_membership(other->any.front());
   }
   if (named.empty()) return {constraint.place, words::quote(constraint.text) + " can never hold"};
   return {constraint.place,
           words::quote(constraint.text) + " contradicts " + words::join(named, " and ") +
-              (repeats_would_do ? ", unless an agent has several values; for either one, use 'in' or 'any'"
+              (all_are_positive ? ", unless an agent has several values; for either one, use 'in' or 'any'"
                                 : ": no agent can pass")};
 }
 
 }  // namespace
 
 std::vector<Warning> find_contradictions(std::span<const Constraint> constraints) {
-  constexpr std::size_t kMostPerSubject = 32;  // keeps the work in step with the size of the list
+  constexpr std::size_t kMostPerSubject = 32;  // keeps the work linear in the size of the list
   std::map<SubjectKey, std::vector<const Constraint*>> settled;
   std::vector<Warning> warnings;
   // One that spans several subjects is tried last, against all the others.

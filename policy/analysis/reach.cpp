@@ -46,7 +46,7 @@ FrameworkRecord made_up_framework(const Rule& rule, std::string_view owner) {
 std::map<const Rule*, Reach> Reach::of_rules(const IdleCluster& cluster,
                                              const std::vector<std::shared_ptr<const Terms>>& frameworks,
                                              Time now) {
-  constexpr std::size_t kMostKinds = 32;  // of framework under one rule, for which agents are counted
+  constexpr std::size_t kMostKinds = 32;  // agents are counted for so many kinds of framework under a rule
   const Policy& policy = *cluster.policy();
   std::map<const Rule*, Reach> reaches{{&policy.unmatched, Reach(cluster, policy.unmatched, now)}};
   for (const Rule& rule : policy.rules) reaches.emplace(&rule, Reach(cluster, rule, now));

@@ -24,6 +24,7 @@ class Reach {
   [[nodiscard]] bool same_frameworks(const Reach& other) const;
 
  private:
+  // What decides a framework's offers: its real role, entries, capabilities and offer constraints.
   using Kind = std::tuple<std::string, std::vector<const Entry*>, std::uint32_t, std::string>;
   struct Sample {
     std::shared_ptr<const Terms> terms;

@@ -10,7 +10,7 @@ Survey::Survey(std::shared_ptr<const Policy> loaded, const ClusterView::State& s
     : policy(std::move(loaded)),
       now(time),
       frameworks(presume_frameworks(policy, state, now)),
-      ledgers(nowhere, {}, [this](const std::string& id, const std::string& role) {
+      ledgers(no_storage, {}, [this](const std::string& id, const std::string& role) {
         const PresumedFramework* framework = find_in(frameworks, id);
         return framework ? charges_of(framework->terms, framework->record, role, now)
                          : ungoverned_charges(policy, role);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What `check` finds when it holds a policy against a real cluster. Each part is in a file of its own.
+// What `check` finds when it compares a policy with a real cluster. Each part is in a file of its own.
 
 #include <string>
 
@@ -28,13 +28,13 @@ struct Survey {
   const std::shared_ptr<const Policy> policy;
   const Time now;
   const PresumedFrameworks frameworks;
-  Archive nowhere;
+  Archive no_storage;  // the ledgers need one, and this one keeps nothing
   Ledgers ledgers;
   ClusterView& view = ledgers.view;
   const IdleCluster idle{policy, view};
   ReservationPlan reservations;  // the first plan that `serve` would make
 
-  report::Check::Cluster out;
+  report::Check::Cluster out;  // what `check` prints
   std::vector<Warning> warnings;
   std::vector<Warning> errors;  // `serve` refuses the policy for these
 };
@@ -53,7 +53,8 @@ void survey_volumes(Survey& survey);
 // The running tasks whose next launch would be refused, or would get another user although they have volumes.
 void survey_tasks(Survey& survey, const ClusterView::State& state);
 // The running tasks that would be ended, and each `reclaim` over tasks that have volumes.
-void survey_ends(Survey& survey);
+void survey_ended_tasks(Survey& survey);
+inline void survey_ends(Survey& survey) { survey_ended_tasks(survey); }
 // Those who hold more than a limit or a quota allows, and each `reclaim` whose total is the whole cluster.
 void survey_limits(Survey& survey);
 // The agents whose own flags defeat what an entry forbids.

@@ -15,9 +15,9 @@ namespace mpp {
 namespace {
 
 // The names and values that the agents have, to tell a mistyped constraint from a strict one.
-class Vocabulary {
+class ConstraintSpelling {
  public:
-  Vocabulary(Survey& survey, const Amounts& totals)
+  ConstraintSpelling(Survey& survey, const Amounts& totals)
       : survey_(survey), resources_(known_resources(*survey.policy, totals)) {
     for (const auto& [id, agent] : survey.view.agents()) {
       for (const auto& attribute : agent.attributes()) attributes_.insert(attribute.name());
@@ -32,10 +32,10 @@ class Vocabulary {
 
  private:
   // One agent for each value of a subject.
-  using Holders = std::map<std::string, const KnownAgent*>;
+  using AgentByValue = std::map<std::string, const KnownAgent*>;
 
-  const Holders& holders_of(const Condition& condition) {
-    const auto [entry, fresh] = holders_.try_emplace({condition.subject, condition.name});
+  const AgentByValue& agents_by_value(const Condition& condition) {
+    const auto [entry, fresh] = by_subject_.try_emplace({condition.subject, condition.name});
     if (!fresh) return entry->second;
     for (const auto& [id, agent] : survey_.view.agents()) {
       for (std::string& value : actual_values(condition, agent.facts()))
@@ -53,8 +53,8 @@ class Vocabulary {
       return warn("no agent has the resource " + words::quote(condition.name) +
                   did_you_mean(condition.name, resources_));
     }
-    const Holders& holders = holders_of(condition);
-    if (holders.empty()) {
+    const AgentByValue& by_value = agents_by_value(condition);
+    if (by_value.empty()) {
       if (condition.subject != Condition::Subject::kAttribute) return warn("no agent has a fault domain");
       std::vector<std::string> subjects = words::texts(attributes_);
       subjects.insert(subjects.end(), {"agent.hostname", "agent.id", "agent.region", "agent.zone"});
@@ -69,10 +69,10 @@ class Vocabulary {
     Condition alone{condition.subject, condition.name, condition.test, false, {}, condition.regex};
     for (const Condition::Value& value : condition.values) {
       alone.values = {value};
-      const auto has_it = [&](const auto& holder) { return holds(alone, holder.second->facts()); };
-      if (const auto exact = holders.find(value.text); exact != holders.end() && has_it(*exact)) continue;
-      if (std::ranges::any_of(holders, has_it)) continue;
-      const auto real = words::texts(holders, &Holders::value_type::first);
+      const auto has_it = [&](const auto& one) { return holds(alone, one.second->facts()); };
+      if (const auto exact = by_value.find(value.text); exact != by_value.end() && has_it(*exact)) continue;
+      if (std::ranges::any_of(by_value, has_it)) continue;
+      const auto real = words::texts(by_value, &AgentByValue::value_type::first);
       const bool equals = condition.test == Condition::Test::kEquals;
       const std::string hint = equals ? did_you_mean(value.text, real) : "";
       warn("no agent has " + (equals ? "the value " + words::quote(value.text) : "such a value") + " for " +
@@ -84,15 +84,15 @@ class Vocabulary {
   Survey& survey_;
   std::set<std::string> attributes_;
   std::vector<std::string> resources_;
-  std::map<std::pair<Condition::Subject, std::string>, Holders> holders_;
+  std::map<std::pair<Condition::Subject, std::string>, AgentByValue> by_subject_;
 };
 
-void check_vocabulary(Survey& survey, const Amounts& totals) {
+void check_spelling(Survey& survey, const Amounts& totals) {
   const Policy& policy = *survey.policy;
-  Vocabulary vocabulary(survey, totals);
-  for (const Entry* entry : entries_of(policy)) vocabulary.check(entry->constraints);
-  for (const Rule& rule : policy.rules) vocabulary.check(rule.dedicated);
-  for (const ReservationRule& reservation : policy.reservations) vocabulary.check(reservation.constraints);
+  ConstraintSpelling spelling(survey, totals);
+  for (const Entry* entry : entries_of(policy)) spelling.check(entry->constraints);
+  for (const Rule& rule : policy.rules) spelling.check(rule.dedicated);
+  for (const ReservationRule& reservation : policy.reservations) spelling.check(reservation.constraints);
   for (Warning& warning : unknown_resources(policy, totals, std::numeric_limits<std::size_t>::max()))
     survey.warnings.push_back(std::move(warning));
 }
@@ -143,12 +143,12 @@ void count_for_rules(Survey& survey) {
   }
   auto reaches = Reach::of_rules(survey.idle, frameworks, survey.now);
   // Who can be offered an agent: nobody, only unmatched frameworks, or those of some rule.
-  enum Use { kIdle, kForUnmatched, kForRule };
+  enum Use { kForNobody, kForUnmatched, kForRule };
   std::vector<Use> uses(survey.view.agent_list().places().size());
   for (const Rule* rule : reported_rules(policy)) {
     const Use use = rule == &policy.unmatched                        ? kForUnmatched
                     : !rule->audit && index.shadowing(*rule).empty() ? kForRule
-                                                                     : kIdle;
+                                                                     : kForNobody;
     report::Check::Rule& row = *survey.out.add_rules();
     row.set_name(rule->name);
     row.set_audit(rule->audit);
@@ -172,15 +172,15 @@ void count_for_rules(Survey& survey) {
   }
 
   const bool has_rules = !std::ranges::all_of(policy.rules, &Rule::audit);
-  std::multiset<std::string> unused, idle;
+  std::multiset<std::string> unused, unoffered;
   for (const auto& [id, agent] : survey.view.agents()) {
     if (uses[agent.place()] != kForRule && has_rules) unused.emplace(agent.hostname());
-    if (uses[agent.place()] == kIdle) idle.emplace(agent.hostname());
+    if (uses[agent.place()] == kForNobody) unoffered.emplace(agent.hostname());
   }
   survey.out.mutable_unused_agents()->Assign(unused.begin(), unused.end());
-  if (!idle.empty())
-    survey.warn({}, words::count(idle.size(), "agent") +
-                        " would be offered to no framework: " + words::some_of(idle));
+  if (!unoffered.empty())
+    survey.warn({}, words::count(unoffered.size(), "agent") +
+                        " would be offered to no framework: " + words::some_of(unoffered));
 }
 
 }  // namespace
@@ -201,7 +201,7 @@ void survey_agents(Survey& survey) {
   if (agents.empty()) return survey.warn({}, "the cluster has no agents to check the policy against");
   Amounts totals;
   for (const auto& [id, agent] : agents) add_amounts(totals, agent.totals());
-  check_vocabulary(survey, totals);
+  check_spelling(survey, totals);
   check_guarantees(survey, totals);
   check_reservations(survey);
   count_for_rules(survey);

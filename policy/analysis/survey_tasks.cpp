@@ -32,7 +32,7 @@ std::vector<FailedCheck> relaunch(RunningLaunch& next, const RoleTerms& role,
 }
 
 // Whether it can write files that outlive it.
-bool writes_lasting_files(const mesos::ContainerInfo& container, const Resources& resources) {
+bool can_write_to_volumes(const mesos::ContainerInfo& container, const Resources& resources) {
   const auto lasts = [](const mesos::Volume& volume) {
     return volume.mode() == mesos::Volume::RW &&
            (volume.host_path().starts_with('/') || volume.source().has_host_path() ||
@@ -49,10 +49,10 @@ bool writes_lasting_files(const mesos::ContainerInfo& container, const Resources
          std::ranges::any_of(docker_options(container), mounts);
 }
 
-bool has_lasting_files(const RunningLaunch& launch, const mesos::TaskInfo& task) {
+bool has_writable_volumes(const RunningLaunch& launch, const mesos::TaskInfo& task) {
   const mesos::ExecutorInfo& executor = launch.group_executor ? *launch.group_executor : task.executor();
-  return writes_lasting_files(task.container(), task.resources()) ||
-         writes_lasting_files(executor.container(), executor.resources());
+  return can_write_to_volumes(task.container(), task.resources()) ||
+         can_write_to_volumes(executor.container(), executor.resources());
 }
 
 // The entry that decides a task's user: the last one that replaces root, or else the rule, which may convert
@@ -80,12 +80,12 @@ std::string why_entry_may_not_apply(const Entry& entry, const RoleTerms& role,
 }
 
 struct RelaunchFindings {
-  std::map<std::tuple<int, std::string, std::string, const Entry*>, TaskRows>
-      refused;                                                             // by line, entry and key
-  std::map<std::pair<std::string, const Entry*>, TaskRows> changed_users;  // by entry
+  // Each in the order of the report: by line, entry and key, and by entry.
+  std::map<std::tuple<int, std::string, std::string, const Entry*>, TaskRows> refused;
+  std::map<std::pair<std::string, const Entry*>, TaskRows> changed_users;
 };
 
-// Under a trial, only what its audited entry does is a finding.
+// If `role` has an audited entry switched on, only what that entry does is reported.
 void judge_relaunch(const RunningLaunch& launch, const RoleTerms& role, const PresumedFramework& framework,
                     RelaunchFindings& found) {
   if (!role.admitted() || !role.governs_launches) return;
@@ -121,7 +121,7 @@ void judge_relaunch(const RunningLaunch& launch, const RoleTerms& role, const Pr
                           one.group_executor ? &*one.group_executor : nullptr);
     };
     const std::string before = user_in(launch), after = user_in(next);
-    if (before == after || !has_lasting_files(launch, launch.tasks[index])) continue;
+    if (before == after || !has_writable_volumes(launch, launch.tasks[index])) continue;
     auto& row = add_row(found.changed_users[{entry.name, &entry}], entry, launch.tasks[index]);
     if (!before.empty()) row.set_user(before);
     row.set_new_user(after);
@@ -162,7 +162,7 @@ void survey_tasks(Survey& survey, const ClusterView::State& state) {
         framework->role_now_called(survey.view.footprint(launch.framework_id, task.resources()).role);
     if (!role) return;  // in a role that the framework has left, there is no next launch
     judge_relaunch(launch, *role, *framework, found);
-    for (const RoleTerms& trial : role->trials) judge_relaunch(launch, trial, *framework, found);
+    for (const RoleTerms& audited : role->trials) judge_relaunch(launch, audited, *framework, found);
   });
   for (auto& [key, rows] : found.refused) report_refused_tasks(survey, *std::get<const Entry*>(key), rows);
   for (const auto& [key, rows] : found.changed_users) report_changed_users(survey, *key.second, rows);

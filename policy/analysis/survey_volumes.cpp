@@ -8,7 +8,7 @@
 namespace mpp {
 namespace {
 
-// Whether a rule might take the framework for its connection, or for a role that cannot be guessed.
+// Whether an earlier rule might match the framework's connection, or an asked role that cannot be guessed.
 bool may_have_other_rule(const Policy& policy, const FrameworkRecord& record, const StrandedVolumes& volume) {
   for (const Rule& rule : policy.rules) {
     if (&rule == volume.rule) break;

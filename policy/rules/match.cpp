@@ -20,9 +20,9 @@ std::string mismatch_text(const std::string& key, std::vector<std::string> found
 }
 
 // Tries one key after another. Only when it is asked for the reason does it allocate.
-class MatchTrial {
+class MatchRun {
  public:
-  MatchTrial(const Applicant& applicant, std::string* why) : applicant_(applicant), why_(why) {}
+  MatchRun(const Applicant& applicant, std::string* why) : applicant_(applicant), why_(why) {}
 
   Matched run(const Match& match) {
     const mesos::FrameworkInfo& info = applicant_.info;
@@ -106,12 +106,12 @@ const std::string* Applicant::principal() const {
 }
 
 Matched matches(const Match& match, const Applicant& applicant) {
-  return MatchTrial(applicant, nullptr).run(match);
+  return MatchRun(applicant, nullptr).run(match);
 }
 
 std::string why_not(const Match& match, const Applicant& applicant) {
   std::string why;
-  MatchTrial(applicant, &why).run(match);
+  MatchRun(applicant, &why).run(match);
   return why;
 }
 

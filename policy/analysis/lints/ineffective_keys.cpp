@@ -19,74 +19,74 @@ bool may_allow_below(const std::string& glob, const std::string& mirror) {
   return start.starts_with(mirror + '/') || (start != glob && (mirror + '/').starts_with(start));
 }
 
-void add_container_faults(const ContainerRule& container, bool privileged_forbidden_to_all, Sentences& said) {
+void add_container_faults(const ContainerRule& container, bool privileged_forbidden_to_all, Sentences& out) {
   const bool converts = container.has_containerizer();
   const bool to_mesos = converts && container.containerizer() == mesos::ContainerInfo::MESOS;
   if (!converts && container.has_user() && !container.forbid_root())
-    said.emplace_back(
+    out.emplace_back(
         "has a 'user' that applies only beside 'containerizer' or 'forbid: [root]'; add one of them");
   if (!converts && container.has_bridge_network())
-    said.emplace_back(
+    out.emplace_back(
         "has a 'bridge_network' that applies only when a container is converted; add 'containerizer'");
   if (!to_mesos && (container.assume_entrypoint() || !container.ignore_parameters().empty())) {
-    said.push_back(std::string("has '") +
-                   (container.assume_entrypoint() ? "assume_entrypoint" : "ignore_parameters") +
-                   "', which applies only beside 'containerizer: mesos'");
+    out.push_back(std::string("has '") +
+                  (container.assume_entrypoint() ? "assume_entrypoint" : "ignore_parameters") +
+                  "', which applies only beside 'containerizer: mesos'");
   }
   if (!container.forbid_privileged() && !container.allowed_parameters().empty())
-    said.emplace_back(
+    out.emplace_back(
         "has 'allowed_parameters', which only widens a 'forbid: [privileged]' beside it; without that, every "
         "parameter passes");
   if (!container.forbid_privileged() && !container.allowed_capabilities().empty())
-    said.emplace_back(
+    out.emplace_back(
         "has 'allowed_capabilities', which only widens a 'forbid: [privileged]' beside it; without that, "
         "every capability passes");
   if (container.allowed_capabilities().empty() &&
       some_glob_matches(container.allowed_parameters(), "cap-add"))
-    said.emplace_back(
+    out.emplace_back(
         "lets 'cap-add' by, and with it SYS_ADMIN; name those that tasks need under 'allowed_capabilities'");
   if (!container.forbid_privileged() && !privileged_forbidden_to_all && container.has_allowed_host_paths())
-    said.emplace_back(
+    out.emplace_back(
         "has 'allowed_host_paths' without 'forbid: [privileged]', and a privileged container can mount any "
         "path");
   const auto& globs = container.allowed_images();
   for (const std::string& glob : globs) {
     if (glob != kNoImage && some_glob_matches(container.denied_images(), glob))
-      said.push_back("allows " + words::quote(glob) + " in vain, as 'denied_images' wins; narrow that");
+      out.push_back("allows " + words::quote(glob) + " in vain, as 'denied_images' wins; narrow that");
   }
   for (const auto& mirror : container.mirrors()) {
     const auto allows = [&](const std::string& glob) { return may_allow_below(glob, mirror.second); };
     if (globs.empty() || std::ranges::any_of(globs, allows)) continue;
-    said.push_back("refuses the images that it mirrors, as 'allowed_images' sees the new names; add " +
-                   words::quote(mirror.second + "/*"));
+    out.push_back("refuses the images that it mirrors, as 'allowed_images' sees the new names; add " +
+                  words::quote(mirror.second + "/*"));
   }
 }
 
-void add_unreachable_amounts(const Limit& limit, const Limit& wider, Sentences& said) {
+void add_unreachable_amounts(const Limit& limit, const Limit& wider, Sentences& out) {
   if (!scope_includes(wider.scope, limit.scope)) return;
   for (const auto& [part, unit] : {std::pair{&Limit::most, ""}, {&Limit::percent, "%"}}) {
     for (const auto& [name, most] : limit.*part) {
       const Milli* all = find_in(wider.*part, name);
       if (all == nullptr || most <= *all) continue;
-      said.push_back("has a limit of " + milli_text(most) + unit + ' ' + name +
-                     " that nobody reaches, as its " + words::quote(name_of(wider.scope)) + " is " +
-                     milli_text(*all) + unit);
+      out.push_back("has a limit of " + milli_text(most) + unit + ' ' + name +
+                    " that nobody reaches, as its " + words::quote(name_of(wider.scope)) + " is " +
+                    milli_text(*all) + unit);
     }
   }
 }
 
-void add_unmet_labels(const TaskRule& tasks, Sentences& said) {
+void add_unmet_labels(const TaskRule& tasks, Sentences& out) {
   for (const auto& [key, patterns] : tasks.require_labels) {
     const auto set = std::ranges::find(tasks.set_labels, key, &Settings::value_type::first);
     if (set == tasks.set_labels.end() || set->second.find('{') != std::string::npos ||
         any_matches(patterns, set->second))
       continue;
-    said.push_back("refuses every task, as it sets the label " + words::quote(key) +
-                   " to a value that its 'require_labels' does not allow");
+    out.push_back("refuses every task, as it sets the label " + words::quote(key) +
+                  " to a value that its 'require_labels' does not allow");
   }
 }
 
-void add_useless_reclaim(const Entry& entry, const Limit& total, Sentences& said) {
+void add_useless_reclaim(const Entry& entry, const Limit& total, Sentences& out) {
   const auto names_one = [](const Patterns& names) { return names.size() == 1 && names[0].is_one_name(); };
   const auto has_one_role = [&] {
     if (entry.is_guard) return names_one(entry.match.role);
@@ -97,22 +97,22 @@ void add_useless_reclaim(const Entry& entry, const Limit& total, Sentences& said
   if ((among == Limit::Scope::kPrincipal && names_one(entry.match.principal)) ||
       (among == Limit::Scope::kUser && names_one(entry.match.user)) ||
       (among == Limit::Scope::kRole && has_one_role())) {
-    said.emplace_back("reclaims nothing, as all its frameworks count as one; choose another 'among'");
+    out.emplace_back("reclaims nothing, as all its frameworks count as one; choose another 'among'");
   }
   for (const auto& [name, percent] : total.percent) {
     if (percent < to_milli(100)) continue;
-    said.push_back("cannot reclaim " + name + ", as a newcomer starts on what lies outside the 'total'; " +
-                   "set that below 100%");
+    out.push_back("cannot reclaim " + name + ", as a newcomer starts on what lies outside the 'total'; " +
+                  "set that below 100%");
   }
 }
 
-void add_unaudited_keys(const Entry& entry, Sentences& said) {
+void add_unaudited_keys(const Entry& entry, Sentences& out) {
   std::vector<std::string> names;
   for (const Key& key : keys_of(entry)) {
     if ((key.traits & Key::kUnaudited) && std::ranges::count(names, key.name) == 0) names.push_back(key.name);
   }
   if (!names.empty())
-    said.push_back("is audited, and audit reports nothing for its " + words::join(names, ", ", words::quote));
+    out.push_back("is audited, and audit reports nothing for its " + words::join(names, ", ", words::quote));
 }
 
 bool forbids_privileged_to_all(const Guard& guard) {
@@ -173,17 +173,17 @@ void lint_ineffective_keys(LintRun& run) {
       run.warn(rule, "rejects its frameworks, so its other keys have no effect");
   }
   for (const Entry* entry : entries_of(policy)) {
-    Sentences said;
-    if (entry->container) add_container_faults(*entry->container, forbidden, said);
+    Sentences out;
+    if (entry->container) add_container_faults(*entry->container, forbidden, out);
     for (const Limit& limit : entry->limits) {
-      for (const Limit& wider : entry->limits) add_unreachable_amounts(limit, wider, said);
+      for (const Limit& wider : entry->limits) add_unreachable_amounts(limit, wider, out);
     }
-    add_unmet_labels(entry->tasks, said);
+    add_unmet_labels(entry->tasks, out);
     for (const Limit& limit : entry->limits) {
-      if (limit.reclaim) add_useless_reclaim(*entry, limit, said);
+      if (limit.reclaim) add_useless_reclaim(*entry, limit, out);
     }
-    if (entry->audit) add_unaudited_keys(*entry, said);
-    for (const std::string& text : said) run.warn(*entry, text);
+    if (entry->audit) add_unaudited_keys(*entry, out);
+    for (const std::string& text : out) run.warn(*entry, text);
   }
   lint_pools(run);
   for (const Quota& quota : policy.quotas) {

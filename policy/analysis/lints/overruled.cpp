@@ -86,11 +86,11 @@ bool lifts_for_all(const Exception& exception, const Guard& guard) {
 }  // namespace
 
 void lint_overruled_keys(LintRun& run) {
-  constexpr std::size_t kMostGuards = 64;  // keeps the work in step with the number of entries
-  std::vector<const Guard*> general;
+  constexpr std::size_t kMostGuards = 64;  // keeps the work linear in the number of entries
+  std::vector<const Guard*> on_everybody;
   for (const Guard& guard : run.policy.guards) {
-    if (general.size() < kMostGuards && is_unconditional(guard) && guard.except.empty())
-      general.push_back(&guard);
+    if (on_everybody.size() < kMostGuards && is_unconditional(guard) && guard.except.empty())
+      on_everybody.push_back(&guard);
     for (const Exception& exception : guard.except) {
       if (lifts_for_all(exception, guard))
         run.warn(guard, "applies to nobody, as its exception on " + to_text(exception.place) +
@@ -98,7 +98,7 @@ void lint_overruled_keys(LintRun& run) {
     }
   }
   for (const Entry* entry : entries_of(run.policy)) {
-    for (const Guard* guard : general) {
+    for (const Guard* guard : on_everybody) {
       if (entry == guard || !applies_under(*guard, *entry)) continue;
       const OverruledKeys keys = overruled_keys(*entry, *guard);
       if (keys.empty()) continue;

@@ -1,4 +1,4 @@
-// Who can come into a real role, and keys that take a real role but name an asked one.
+// Who can get into a role at the master, and keys that need such a role but name one that a rule replaces.
 
 #include "policy/mesos/roles.h"
 
@@ -11,11 +11,11 @@
 namespace mpp {
 namespace {
 
-bool takes_role(const Match& match, const std::string& role) {
+bool role_fits(const Match& match, const std::string& role) {
   return match.role.empty() || any_matches(match.role, role);
 }
 
-bool leaves_role(const Rule& rule, const std::string& role) {
+bool keeps_role(const Rule& rule, const std::string& role) {
   return !rule.reject && (rule.role.all.empty() || rule.role.all == "{role}") &&
          !rule.role.by_role.contains(role);
 }
@@ -78,7 +78,7 @@ class RoleLinter {
   void warn_of_open_targets(const Rule& rule) {
     for (const std::string& target : targets_of(rule)) {
       const Rule& of_any_framework = governing({}, sample_role(target));
-      if (&of_any_framework == &rule || !leaves_role(of_any_framework, sample_role(target))) continue;
+      if (&of_any_framework == &rule || !keeps_role(of_any_framework, sample_role(target))) continue;
       run_.warn(rule,
                 "hands out role " + words::quote(target) + ", which any framework may ask for directly (" +
                     run_.place_of(of_any_framework) +
@@ -90,18 +90,18 @@ class RoleLinter {
   // A role map such as {dev: test} looks like a list of all allowed roles, but any other role passes
   // unchanged.
   void warn_of_unmapped_roles(const Rule& rule) {
-    constexpr std::size_t kMostTried = 64;  // keeps the work in step with the number of rules
+    constexpr std::size_t kMostTried = 64;  // keeps the work linear in the number of rules
     if (rule.role.by_role.empty()) return;
     const std::set<std::string> own = targets_of(rule);
     std::size_t tried = 0;
-    for (const auto& [target, giver] : handed_out_) {
+    for (const auto& [target, other] : handed_out_) {
       if (++tried > kMostTried + own.size()) return;
       const std::string role = sample_role(target);
-      if (own.contains(target) || !takes_role(rule.match, role) || !leaves_role(rule, role)) continue;
+      if (own.contains(target) || !role_fits(rule.match, role) || !keeps_role(rule, role)) continue;
       if (&governing(rule.match, role) != &rule || &governing({}, role) == &rule) continue;
       return run_.warn(
           rule, "leaves the roles that its map does not name as they are, so its frameworks may ask for " +
-                    words::quote(target) + ", which " + run_.place_of(*giver) +
+                    words::quote(target) + ", which " + run_.place_of(*other) +
                     " hands out; list the roles that they may ask for under 'match.role'");
     }
   }
@@ -110,7 +110,7 @@ class RoleLinter {
     for (const auto& [asked, target] : named_mappings(rule)) {
       if (asked != target) mapped_away_.emplace(asked, std::pair(target, &rule));
       if (target == kDefaultRole || target.find("{role}") != std::string::npos) continue;
-      const auto& [first_asked, first_rule] = sources_.try_emplace(target, asked, &rule).first->second;
+      const auto& [first_asked, first_rule] = first_asked_.try_emplace(target, asked, &rule).first->second;
       if (first_asked == asked) continue;
       run_.warn(
           rule,
@@ -124,7 +124,7 @@ class RoleLinter {
 
   void warn_of_unused_role_keys(const Rule& rule) {
     for (const auto& [asked, target] : rule.role.by_role) {
-      if (!takes_role(rule.match, asked))
+      if (!role_fits(rule.match, asked))
         run_.warn(rule, "maps " + words::quote(asked) +
                             " to no effect, as its 'match.role' does not take that role");
     }
@@ -153,7 +153,7 @@ class RoleLinter {
 
   LintRun& run_;
   std::map<std::string, const Rule*> handed_out_;   // by target, the first rule that has it
-  std::map<std::string, RoleAndRule> sources_;      // by target, the first asked role
+  std::map<std::string, RoleAndRule> first_asked_;  // by target, the first asked role
   std::map<std::string, RoleAndRule> mapped_away_;  // by asked role, the first target
 };
 

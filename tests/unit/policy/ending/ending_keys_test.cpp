@@ -83,11 +83,11 @@ TEST(EndingKeys, CheckWarnsOfReclaimOverTasksWithVolumes) {
   rig.add_framework("f");
   rig.run("f", "web");
   Survey before(rig.policy, rig.state, rig.now);
-  survey_ends(before);
+  survey_ended_tasks(before);
   expect_warning(before.warnings, "");
   rig.run("f", "db", "a", "cpus:1 disk(r+)[v]:1");
   Survey after(rig.policy, rig.state, rig.now);
-  survey_ends(after);
+  survey_ended_tasks(after);
   expect_warning(after.warnings, "persistent volumes");
   EXPECT_TRUE(before.out.ended_tasks().empty() && after.out.ended_tasks().empty());
 }

@@ -4,8 +4,8 @@
 #include <rapidcheck/gtest.h>
 
 #include "policy/analysis/eligible_agents.h"
+#include "policy/analysis/scenario.h"
 #include "policy/analysis/survey.h"
-#include "policy/analysis/trial.h"
 #include "policy/explain/explain.h"
 #include "policy/mesos/roles.h"
 #include "tests/unit/policy/protocol/choices.h"
@@ -45,7 +45,7 @@ RC_GTEST_PROP(Tools, SayThatAnIdleAgentIsOfferedExactlyWhenServeOffersIt, ()) {
   Scenario scenario{.framework = job.session.record().asked().framework_info(),
                     .agents = {rig.cluster.get_agents().agents(0).agent_info()}};
   *scenario.agents[0].mutable_resources() = resources(total);
-  const TrialOutcome tested = run_trial(rig.governor->policy(), scenario, rig.now);
+  const ScenarioOutcome tested = run_scenario(rig.governor->policy(), scenario, rig.now);
   RC_ASSERT(tested.rejection == job.refusal.value_or(""));
   if (job.refusal) return;
   job.own_calls();

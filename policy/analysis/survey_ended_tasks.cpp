@@ -87,7 +87,7 @@ void survey_evictions(const Survey& survey, EndedTasksByKey& ended) {
 
 }  // namespace
 
-void survey_ends(Survey& survey) {
+void survey_ended_tasks(Survey& survey) {
   EndedTasksByKey ended;
   for (const auto& [id, framework] : survey.frameworks)
     survey_run_times_and_reclaim(survey, framework, ended);

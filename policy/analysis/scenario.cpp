@@ -1,4 +1,4 @@
-#include "policy/analysis/trial.h"
+#include "policy/analysis/scenario.h"
 
 #include "policy/engine/master_offer.h"
 #include "policy/engine/terms.h"
@@ -35,15 +35,15 @@ mesos::Offer::Operation launch_operation(const Scenario& scenario, const mesos::
 }
 
 // Plays the master and the framework for one Session, and stores nothing.
-class Trial : SessionHost, Findings, Archive {
+class ScenarioRun : SessionHost, Findings, Archive {
  public:
-  Trial(const std::shared_ptr<const Policy>& policy, const Scenario& scenario, Time now)
+  ScenarioRun(const std::shared_ptr<const Policy>& policy, const Scenario& scenario, Time now)
       : scenario_(scenario),
         now_(now),
         governor_(policy, {.pushdown = false}, *this, *this, {}),
         session_(governor_.session_context(), *this) {}
 
-  TrialOutcome run() {
+  ScenarioOutcome run() {
     show_cluster();
     if (!subscribe()) return std::move(outcome_);
     for (const mesos::AgentInfo& agent : scenario_.agents) {
@@ -105,7 +105,7 @@ class Trial : SessionHost, Findings, Archive {
     return pass(event);
   }
 
-  // Gives the session an event, and agrees to the calls that it makes of its own.
+  // Gives the session an event, and answers each of the session's own calls with success.
   bool pass(mesos::Event& event) {
     const bool forwarded = session_.on_event(event, now_);
     for (mesos::Call call; session_.ready() && session_.next_call(call, now_); call.Clear()) {
@@ -161,7 +161,7 @@ class Trial : SessionHost, Findings, Archive {
 
   const Scenario& scenario_;
   Time now_;
-  TrialOutcome outcome_;
+  ScenarioOutcome outcome_;
   int offers_made_ = 0;
   Governor governor_;
   Session session_;
@@ -169,8 +169,9 @@ class Trial : SessionHost, Findings, Archive {
 
 }  // namespace
 
-TrialOutcome run_trial(const std::shared_ptr<const Policy>& policy, const Scenario& scenario, Time now) {
-  return Trial(policy, scenario, now).run();
+ScenarioOutcome run_scenario(const std::shared_ptr<const Policy>& policy, const Scenario& scenario,
+                             Time now) {
+  return ScenarioRun(policy, scenario, now).run();
 }
 
 }  // namespace mpp

@@ -28,7 +28,7 @@ struct Scenario {
   std::string task_role;  // an asked one; empty for the first in which that agent is offered
 };
 
-struct TrialOutcome {
+struct ScenarioOutcome {
   std::shared_ptr<const Terms> terms;
   std::map<std::string, std::string>
       audited;            // the audited entries that would object, each with its last objection
@@ -42,7 +42,7 @@ struct TrialOutcome {
 };
 
 // Each agent is offered alone, so that one offer does not use up a pool for the next.
-[[nodiscard]] TrialOutcome run_trial(const std::shared_ptr<const Policy>& policy, const Scenario& scenario,
-                                     Time now);
+[[nodiscard]] ScenarioOutcome run_scenario(const std::shared_ptr<const Policy>& policy,
+                                           const Scenario& scenario, Time now);
 
 }  // namespace mpp
