@@ -125,6 +125,8 @@ Handling Suppression::on_call(mesos::Call& call, std::vector<std::string>& woken
     return revive ? now < role.earliest_revive() : !may_suppress(real);
   });
   if (revive) note_revived({real_roles.begin(), real_roles.end()}, now);
+  // A REVIVE that waits ends with this session, and a later SUBSCRIBE may lift no filters.
+  if (revive && revive_waits()) note_long_filter();
   // A driver that has seen offers does not revive again, so the next proxy must not take it for suppressed.
   Handling passed{.durable = revive && changed && !framework_.protocol().client_resubscribes};
   if (named.empty() && real_roles.size() == terms.by_real.size() && terms.refusal.empty()) return passed;

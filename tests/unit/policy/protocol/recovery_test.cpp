@@ -19,6 +19,17 @@ TEST(Recovery, APolicyThatIsReplacedDuringASubscriptionIsStoredForThatFramework)
   EXPECT_TRUE(rig.archived.contains("former_policy/" + former->hash));
 }
 
+TEST(Recovery, AReviveThatWaitsForMinRefuseOutlastsTheSubscription) {
+  for (const int revives : {1, 2}) {
+    Rig rig("rules: [{name: team, offers: {min_refuse: 1m}}]");
+    {
+      Tenant job(rig, "job");
+      for (int sent = 0; sent < revives; ++sent) EXPECT_EQ(job.send("type: REVIVE").has_value(), sent == 0);
+    }
+    EXPECT_EQ(Tenant(rig, "job").own_call_types(), revives == 2 ? "REVIVE" : "");
+  }
+}
+
 TEST(Recovery, ADriversReviveIsStoredBeforeTheMasterGetsIt) {
   Rig rig("rules: [{name: team}]");
   Tenant job(rig, "job", "", "suppressed_roles: '*'", proto<Peer>("driver_pid: 'driver@127.0.0.1:1'"));

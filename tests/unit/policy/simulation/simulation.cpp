@@ -5,7 +5,8 @@ namespace {
 
 // Longer than any wait of the proxy's, of the master's model or of a scheduler's.
 constexpr Duration kRestTime = 45s;
-// A pool's share returns this long after the master has ended its task unseen by the agent.
+// A task with a share of a pool keeps it, and its whole agent, this long after the master has ended it
+// unseen by the agent.
 constexpr Duration kUnconfirmedEndTime = 2min;
 constexpr Duration kLongestUnrest = 8min;
 
@@ -184,7 +185,7 @@ void Simulation::come_to_rest() {
   }
   for (Scheduler& scheduler : schedulers_) scheduler.calm_down();
   const Time calm = timeline_.now();
-  const Duration rest = kRestTime + (keys_.seats > 0 ? kUnconfirmedEndTime : Duration());
+  const Duration rest = kRestTime + (keys_.seats > 0 || keys_.whole_agent ? kUnconfirmedEndTime : Duration());
   while (timeline_.now() < std::max(calm, master_.last_call().first) + rest) {
     if (timeline_.now() > calm + kLongestUnrest)
       throw BrokenPromise("nothing changes, yet the master still gets " + master_.last_call().second);
