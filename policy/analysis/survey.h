@@ -54,7 +54,6 @@ void survey_volumes(Survey& survey);
 void survey_tasks(Survey& survey, const ClusterView::State& state);
 // The running tasks that would be ended, and each `reclaim` over tasks that have volumes.
 void survey_ended_tasks(Survey& survey);
-inline void survey_ends(Survey& survey) { survey_ended_tasks(survey); }
 // Those who hold more than a limit or a quota allows, and each `reclaim` whose total is the whole cluster.
 void survey_limits(Survey& survey);
 // The agents whose own flags defeat what an entry forbids.

@@ -89,7 +89,7 @@ void check_master(AskedMaster& asked, const config::Config& config, Time now, Ch
   survey_matches(survey);
   survey_volumes(survey);
   survey_tasks(survey, state);
-  survey_ends(survey);
+  survey_ended_tasks(survey);
   survey_limits(survey);
   check_quotas(asked, survey, checked.report);
   const auto rests_on_agents = [](const Entry* entry) { return keeps_tasks_from_root(*entry); };

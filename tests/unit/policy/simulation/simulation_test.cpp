@@ -10,6 +10,12 @@
 namespace mpp::simulation {
 namespace {
 
+#ifdef NDEBUG
+constexpr std::uint64_t kUsualFaults = 20'000;
+#else
+constexpr std::uint64_t kUsualFaults = 1'300;  // under the sanitizers
+#endif
+
 std::uint64_t setting(const char* variable, std::uint64_t otherwise) {
   const char* text = std::getenv(variable);
   return text ? std::stoull(text) : otherwise;
@@ -19,7 +25,7 @@ TEST(Simulation, KeepsEveryPromise) {
   constexpr int kMostFailures = 20;
   const bool tracing = setting("SIMULATE_TRACE", 0) > 0;
   const std::uint64_t first = tracing ? setting("SIMULATE_TRACE", 0) : setting("SIMULATE_FROM", 1);
-  const std::uint64_t wanted = tracing ? 1 : setting("SIMULATE_FAULTS", 1300);
+  const std::uint64_t wanted = tracing ? 1 : setting("SIMULATE_FAULTS", kUsualFaults);
   std::uint64_t seed = first;
   std::uint64_t faults = 0;
   for (int failures = 0; faults < wanted && failures < kMostFailures; ++seed) {
