@@ -160,12 +160,20 @@ bool Link::flush() {
 
 void Link::deliver(mesos::Event& event) {
   if (!line_) return;
-  if (event.has_rescind()) line_->offered.erase(event.rescind().offer_id().value());
+  if (event.has_rescind()) {
+    const std::string& id = event.rescind().offer_id().value();
+    line_->offered.erase(id);
+    // As at a master, a DECLINE that crosses a RESCIND sets no filter. But an offer that has had its answer
+    // must not be taken back for want of one.
+    if (!std::exchange(proxy_.process_->taking_back, false))
+      std::erase_if(line_->declined, [&](const Line::Shown& declined) { return declined.id == id; });
+  }
   for (const mesos::Offer& offer : event.offers().offers()) {
     line_->offered[offer.id().value()] = {{.agent = offer.agent_id().value(),
                                            .cpus = cpus_of(offer.resources()),
                                            .memory = memory_of(offer.resources()),
-                                           .reserved = reserved_cpus_of(offer.resources())}};
+                                           .reserved = reserved_cpus_of(offer.resources())},
+                                          offer.id().value()};
     timeline_.trace([&] {
       return line_->name + ": is shown " + offer.id().value() + " with " +
              std::to_string(cpus_of(offer.resources())) + " CPUs" +

@@ -96,7 +96,8 @@ struct Proxy::Process final : SharedActions, Findings {
   std::optional<Leader> leader;
   ConnectionPtr listing;
   Governor governor;
-  OutageWatch outages;  // the simulated loop never stands still
+  bool taking_back = false;  // the next RESCIND is for an offer that was held too long
+  OutageWatch outages;       // the simulated loop never stands still
   Machines machines;
   ViewFeed feed{proxy};
   std::list<Link> links;

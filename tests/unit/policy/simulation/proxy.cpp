@@ -130,6 +130,7 @@ void Proxy::Process::list_frameworks() {
 }
 
 void Proxy::Process::report(const Finding& finding) {
+  if (finding.kind == Finding::Kind::kOfferTakenBack) taking_back = true;
   if (finding.reason.empty() || finding.kind == Finding::Kind::kRewrite) return;
   proxy.timeline_.trace([&] {
     return "proxy: " + finding.framework_id() + ": " + std::string(finding.reason) + ' ' +

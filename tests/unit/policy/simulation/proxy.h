@@ -19,6 +19,7 @@ class Link;
 struct Line {
   struct Shown {
     Allocator::Offer offer;
+    std::string id;
     Time declined = {}, filter_ends = {};
   };
 
