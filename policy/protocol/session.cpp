@@ -72,7 +72,7 @@ void Session::on_subscribed(const mesos::Event::Subscribed& subscribed, Time now
   if (timeout_restored) return note_departure(now);
   serving_since_ = now;
   suppression_.confirm(now);
-  if (record().filtered()) suppression_.revive_all();
+  if (record().filtered() || record().revive_owed()) suppression_.revive_all();
   offers_.start(now);
   negotiation_.refresh(now);
 }

@@ -54,7 +54,15 @@ std::vector<std::string> Suppression::follow(const Terms* old) {
     // roles under it does.
     if (terms.by_real.at(role.real).size() > 1) roles_[role.real].revive_asked = true;
   }
+  store_waiting_revive();
   return woken;
+}
+
+// A REVIVE that waits ends with this session, and a later SUBSCRIBE may lift no filters.
+void Suppression::store_waiting_revive() {
+  if (framework_.record.revive_owed() || !revive_waits()) return;
+  framework_.record.set_revive_owed(true);
+  framework_.store();
 }
 
 void Suppression::amend(RoleList& roles, const Terms& terms, bool by_framework, Time now) {
@@ -125,8 +133,7 @@ Handling Suppression::on_call(mesos::Call& call, std::vector<std::string>& woken
     return revive ? now < role.earliest_revive() : !may_suppress(real);
   });
   if (revive) note_revived({real_roles.begin(), real_roles.end()}, now);
-  // A REVIVE that waits ends with this session, and a later SUBSCRIBE may lift no filters.
-  if (revive && revive_waits()) note_long_filter();
+  store_waiting_revive();
   // A driver that has seen offers does not revive again, so the next proxy must not take it for suppressed.
   Handling passed{.durable = revive && changed && !framework_.protocol().client_resubscribes};
   if (named.empty() && real_roles.size() == terms.by_real.size() && terms.refusal.empty()) return passed;
@@ -159,8 +166,11 @@ bool Suppression::next_call(mesos::Call& call, Time now) {
     }
   }
   note_revived(call.revive().roles(), now);
-  if (!filters_remain && std::exchange(lifting_filters_, false) && framework_.record.filtered()) {
-    framework_.record.clear_filtered();
+  if (FrameworkRecord& record = framework_.record; !filters_remain &&
+                                                   std::exchange(lifting_filters_, false) &&
+                                                   (record.filtered() || record.revive_owed())) {
+    record.clear_filtered();
+    if (!revive_waits()) record.clear_revive_owed();
     framework_.store();
   }
   return call.has_revive();

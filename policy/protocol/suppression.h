@@ -68,6 +68,7 @@ class Suppression {
   };
 
   [[nodiscard]] bool may_suppress(const std::string& real) const;
+  void store_waiting_revive();
   void note_revived(const RoleList& real_roles, Time now);
 
   GovernedFramework& framework_;

@@ -37,6 +37,7 @@ struct OfferNotes {
     trimmed = trimmed || former.trimmed;
     other_disks = other_disks || former.other_disks;
     overdraft = former.overdraft;
+    overdue_since = former.overdue_since;
   }
 };
 

@@ -30,6 +30,17 @@ TEST(Recovery, AReviveThatWaitsForMinRefuseOutlastsTheSubscription) {
   }
 }
 
+TEST(Recovery, AReviveThatWaitsForMinRefuseGoesNoSoonerForANewGuard) {
+  const std::string rule = "rules: [{name: team, offers: {min_refuse: 1m}}]\n";
+  Rig rig(rule);
+  Tenant job(rig, "job");
+  job.send("type: REVIVE"), job.send("type: REVIVE");
+  rig.reload(rule + "guards: [{name: g, container: {forbid: [privileged]}}]");
+  EXPECT_EQ(job.own_call_types(), "");
+  rig.pass(std::chrono::minutes(1));
+  EXPECT_EQ(job.own_call_types(), "REVIVE");
+}
+
 TEST(Recovery, ADriversReviveIsStoredBeforeTheMasterGetsIt) {
   Rig rig("rules: [{name: team}]");
   Tenant job(rig, "job", "", "suppressed_roles: '*'", proto<Peer>("driver_pid: 'driver@127.0.0.1:1'"));
