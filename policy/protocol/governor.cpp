@@ -65,7 +65,7 @@ void Governor::set_policy(std::shared_ptr<const Policy> policy, Time now) {
 
 void Governor::begin_revision(Time now) {
   in_force_.begin_revision(now);
-  sweep_.clear();
+  sessions_.to_refresh.clear();
   sweep_again_ = true;
   std::set<std::string> ungoverned;
   for (const auto& [key, holder] : ledgers_.usage.holders()) {
@@ -111,15 +111,16 @@ void Governor::tick(Time now) {
 }
 
 void Governor::sweep(Time now) {
-  if (sweep_.empty() && std::exchange(sweep_again_, false)) {
-    for (const auto& [id, record] : records()) sweep_.push_back(id);
+  std::deque<std::string>& ids = sessions_.to_refresh;
+  if (ids.empty() && std::exchange(sweep_again_, false)) {
+    for (const auto& [id, record] : records()) ids.push_back(id);
   }
   // A session that needs no UPDATE_FRAMEWORK costs a tenth of one that does.
   // A pushdown has a test for each rule with `dedicated`, so many such rules make both dearer.
   const int weight = 1 + static_cast<int>(cluster_context().summary.dedicating.size() / 40);
-  for (int budget = kSessionsPerTick * 10; budget > 0 && !sweep_.empty(); sweep_.pop_front()) {
-    Session* const* session = find_in(sessions(), sweep_.front());
-    if (!session) refresh_absent(sweep_.front(), now);
+  for (int budget = kSessionsPerTick * 10; budget > 0 && !ids.empty(); ids.pop_front()) {
+    Session* const* session = find_in(sessions(), ids.front());
+    if (!session) refresh_absent(ids.front(), now);
     budget -= weight * (session && (*session)->refresh(now) ? 10 : 1);
   }
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
 #include <string>
@@ -83,7 +82,6 @@ class Governor {
   PolicyInForce in_force_;
   Departures departures_;
   std::unique_ptr<Ending> ending_;
-  std::deque<std::string> sweep_;  // frameworks that have yet to catch up with a change
   bool sweep_again_ = false;
   Time next_expiry_;
 };

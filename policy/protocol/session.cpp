@@ -31,7 +31,10 @@ void Session::stop_serving(bool rescind) {
 void Session::finish() {
   finished_ = true;
   stop_serving(false);
-  if (std::exchange(framework_.registered, false)) shared_.sessions.by_id.erase(id());
+  if (std::exchange(framework_.registered, false)) {
+    shared_.sessions.by_id.erase(id());
+    shared_.sessions.to_refresh.push_back(id());  // a session with no stream does not follow reloads
+  }
   host_.wake();
 }
 

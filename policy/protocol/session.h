@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,6 +21,7 @@ class Session;
 struct SessionTable {
   std::map<std::string, Session*, std::less<>> by_id;
   std::multimap<Time, std::string> alarms;  // framework ids
+  std::deque<std::string> to_refresh;       // frameworks that have yet to catch up with a change
   Time now;                                 // the latest time that any caller has given
 
   void advance(Time time) { now = std::max(now, time); }

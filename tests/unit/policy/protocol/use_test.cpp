@@ -167,6 +167,19 @@ TEST(Use, AReservationCountsWhenAPollIsTheFirstNewsOfANewMaster) {
   EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
 }
 
+TEST(Use, ALimitThatIsAddedWhileAFrameworkHasNoStreamCountsItsTasksOnceItHasGone) {
+  RoomRig rig("per_framework: {cpus: 8}");
+  {
+    Tenant job(rig, "job");
+    rig.run(job, job.offer("a").value(), "t", "cpus:3");
+    job.session.stream_lost(false);
+    rig.reload(kTotalOfFive);
+    rig.pass(100ms);
+  }
+  rig.pass(100ms);
+  EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
+}
+
 TEST(Use, AnAgentThatReturnsFromAPartitionWithSomethingRunningIsFollowedByASnapshot) {
   RoomRig rig("total: {cpus: 5}");
   const auto add_agent = [&](const std::string& id, const std::string& allocated) {

@@ -37,7 +37,7 @@ mesos::Event update_event(const Status& status) {
 // A task's name is the number of seconds for which it runs, or 0 for ever.
 const Task& Agents::launch(const Use& use, const mesos::TaskInfo& info) {
   const std::string& id = info.task_id().value();
-  Task& task = cluster_.tasks[id] = {use, {}, timeline_.now()};
+  Task& task = cluster_.tasks[id] = {use};
   task.info.set_name(info.name());
   *task.info.mutable_task_id() = info.task_id();
   *task.info.mutable_framework_id() = use.framework.id();

@@ -96,7 +96,6 @@ struct Use {
 
 struct Task : Use {
   mesos::Task info = {};
-  Time launched = {};
   std::deque<mesos::TaskStatus> unacknowledged = {};
   bool killed = false;
 

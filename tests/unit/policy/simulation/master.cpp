@@ -323,7 +323,7 @@ void Master::on_accept(const Framework& framework, const mesos::Call::Accept& ac
 void Master::launch(const Framework& framework, const mesos::TaskInfo& task, Allocator::Offer& rest) {
   const Allocator::Offer own = part_of(task.resources(), rest);
   Allocator::Offer all = own;
-  if (!rest.contains(own))
+  if (!rest.contains(own) && !task.has_executor())
     throw BrokenPromise("task " + task.task_id().value() + " does not fit the real offer");
   // An executor that has exited since the offer listed it is started again, if the offer can hold it.
   const auto is_of_former_role = [&](const mesos::Resource& resource) {

@@ -146,8 +146,9 @@ void Promises::check_shown(const Line& line, const mesos::Offer& offer,
 }
 
 bool Promises::is_due(const Task& task) const {
+  const Time launched = launches_.at(task.id());  // a frozen master may take the launch much later
   return RuleKeys::governs(task.framework.name()) && lately([&](const RuleKeys& keys) {
-           if (keys.max_run_seconds > 0 && timeline_.now() >= task.launched + keys.max_run_seconds * 1s - 4s)
+           if (keys.max_run_seconds > 0 && timeline_.now() >= launched + keys.max_run_seconds * 1s - 4s)
              return true;
            return keys.reclaim && std::ranges::any_of(cluster_.tasks, [&](const auto& other) {
                     return other.second.framework.principal() != task.framework.principal();
