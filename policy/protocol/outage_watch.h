@@ -26,9 +26,7 @@ class OutageWatch {
   void on_overload(Time now) { last_ = now; }
 
   // After a stall, a scheduler's close may be read ahead of the next look.
-  [[nodiscard]] Time last(Time now) const {
-    return now - kClientPatience + kPeriod >= due_ ? now : last_;
-  }
+  [[nodiscard]] Time last(Time now) const { return now - kClientPatience + kPeriod >= due_ ? now : last_; }
 
  private:
   Time due_ = Time::max();  // what precedes the first look is no outage
