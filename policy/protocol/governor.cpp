@@ -25,7 +25,7 @@ Governor::Governor(std::shared_ptr<const Policy> policy, GovernorOptions options
       departures_(frameworks_, ledgers_, [this](const std::string& id) { return sessions().contains(id); }),
       ending_(std::make_unique<Ending>(
           Ending::Surroundings{ledgers_, frameworks_, in_force_.live_cluster().first_picks, findings, archive,
-                               [this](const std::string& id) { return sessions().contains(id); }},
+                               [this](const std::string& id) { return serving_since(id) != Time::max(); }},
           archived)) {
   ledgers_.on_task_end = [this](const EndedTask& ended) {
     if (!ended.task.end_unconfirmed) findings_.task_ended(ended);
@@ -138,6 +138,11 @@ SessionContext Governor::session_context() {
   return {in_force_, ledgers_, frameworks_, departures_, ending_->kills(), findings_, sessions_};
 }
 
+Time Governor::serving_since(const std::string& id) const {
+  Session* const* session = find_in(sessions(), id);
+  return session ? (*session)->serving_since() : Time::max();
+}
+
 bool Governor::wants_snapshot(Time now) const {
   const PolicySummary& summary = cluster_context().summary;
   if ((summary.needs_tasks || summary.governs_launches) &&
@@ -146,8 +151,7 @@ bool Governor::wants_snapshot(Time now) const {
   if (!summary.needs_tasks) return false;
   // A master does not repeat the FAILURE of an executor that ended while its framework had no stream.
   const auto is_unwatched = [&](const std::string& framework) {
-    Session* const* session = find_in(sessions(), framework);
-    return !session || (*session)->serving_since() > view().snapshot_time();
+    return serving_since(framework) > view().snapshot_time();
   };
   return view().in_doubt() || ledgers_.tasks.overdue(now) || ledgers_.unlisted.wants_snapshot(now) ||
          ledgers_.wants_executors(now, is_unwatched);

@@ -73,6 +73,7 @@ class Governor {
   void begin_revision(Time now);
   void sweep(Time now);
   void refresh_absent(const std::string& id, Time now);
+  [[nodiscard]] Time serving_since(const std::string& id) const;
   [[nodiscard]] Charges charges(const std::string& framework, const std::string& role) const;
 
   Findings& findings_;

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "policy/ending/ending.h"
 #include "tests/unit/policy/protocol/room_rig.h"
 
 namespace mpp::testing {
@@ -178,6 +179,20 @@ TEST(Use, ALimitThatIsAddedWhileAFrameworkHasNoStreamCountsItsTasksOnceItHasGone
   }
   rig.pass(100ms);
   EXPECT_EQ(room_for_newcomer(rig), "cpus(*):2");
+}
+
+TEST(Use, NoTaskIsChosenToBeEndedWhileItsFrameworkHasNoStream) {
+  RoomRig rig("total: {cpus: 5}", ", tasks: {max_run_time: 1m}");
+  Tenant job(rig, "job");
+  rig.run(job, job.offer("a").value(), "t", "cpus:1");
+  job.session.stream_lost(true);
+  const auto is_chosen_within = [&](int seconds) {
+    while (seconds-- > 0) rig.pass(1s);
+    return rig.governor->ending().kills().is_ending({"job", "t"});
+  };
+  EXPECT_FALSE(is_chosen_within(120));
+  job.subscribe();
+  EXPECT_TRUE(is_chosen_within(10));
 }
 
 TEST(Use, AnAgentThatReturnsFromAPartitionWithSomethingRunningIsFollowedByASnapshot) {
