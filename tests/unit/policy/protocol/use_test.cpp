@@ -186,8 +186,8 @@ TEST(Use, NoTaskIsChosenToBeEndedWhileItsFrameworkHasNoStream) {
   Tenant job(rig, "job");
   rig.run(job, job.offer("a").value(), "t", "cpus:1");
   job.session.stream_lost(true);
-  const auto is_chosen_within = [&](int seconds) {
-    while (seconds-- > 0) rig.pass(1s);
+  const auto is_chosen_within = [&](int ticks) {
+    while (ticks-- > 0) rig.pass(1s);
     return rig.governor->ending().kills().is_ending({"job", "t"});
   };
   EXPECT_FALSE(is_chosen_within(120));
